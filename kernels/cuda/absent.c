@@ -1,0 +1,58 @@
+// Stands in for the CUDA back ends in a build without the CUDA Toolkit.
+#include "kernels/gpu.h"
+#include "kernels/kmeans.h"
+
+struct gk_gpu {
+    const char *problem;
+};
+
+bool gk_gpu_built_in(void) {
+    return false;
+}
+
+gk_gpu *gk_gpu_start(int ordinal) {
+    static gk_gpu absent = {"this gk was built without the CUDA Toolkit"};
+    (void)ordinal;
+    return &absent;
+}
+
+void gk_gpu_offer(gk_gpu *gpu, const void *values, size_t capacity, size_t ready) {
+    (void)gpu, (void)values, (void)capacity, (void)ready;
+}
+
+void gk_gpu_withdraw(gk_gpu *gpu) {
+    (void)gpu;
+}
+
+const char *gk_gpu_problem(gk_gpu *gpu) {
+    return gpu->problem;
+}
+
+const char *gk_gpu_name(const gk_gpu *gpu) {
+    (void)gpu;
+    return "none";
+}
+
+bool gk_gpu_is_hopper(const gk_gpu *gpu) {
+    (void)gpu;
+    return false;
+}
+
+size_t gk_gpu_peak_bytes(const gk_gpu *gpu) {
+    (void)gpu;
+    return 0;
+}
+
+void gk_gpu_stop(gk_gpu *gpu) {
+    (void)gpu;
+}
+
+const gk_kmeans_kernel *gk_kmeans_cuda_kernel(const char *name) {
+    (void)name;
+    return NULL;
+}
+
+const char *gk_kmeans_cuda_choice(const gk_kmeans_problem *problem) {
+    (void)problem;
+    return "cuda-direct";
+}
