@@ -1,0 +1,28 @@
+// A column of short strings, stored end to end.
+#ifndef GK_COMMON_TABLE_TEXTS_H
+#define GK_COMMON_TABLE_TEXTS_H
+
+#include <stddef.h>
+
+// Zero it to start.
+typedef struct {
+    char *bytes;    // each string ends in a NUL
+    size_t *starts; // count + 1 offsets into `bytes`
+    size_t count;
+    size_t byte_capacity;
+    size_t start_capacity;
+} gk_texts;
+
+static inline const char *gk_texts_at(const gk_texts *texts, size_t index) {
+    return texts->bytes + texts->starts[index];
+}
+
+static inline size_t gk_texts_length(const gk_texts *texts, size_t index) {
+    return texts->starts[index + 1] - texts->starts[index] - 1;
+}
+
+void gk_texts_add(gk_texts *texts, const char *text, size_t length);
+void gk_texts_add_range(gk_texts *texts, const gk_texts *from, size_t first, size_t count);
+void gk_texts_release(gk_texts *texts);
+
+#endif
