@@ -4,6 +4,9 @@
 
 #include "common/portable.h"
 
+#include <stdbool.h>
+#include <stddef.h>
+
 GK_BEGIN_C
 
 typedef enum {
@@ -16,11 +19,36 @@ typedef enum {
     GK_EXIT_NOT_CONVERGED = 6,
 } gk_exit;
 
+// Call these before any thread starts. The name is not copied.
+void gk_set_tool_name(const char *name);
+void gk_set_quiet(bool quiet);
+
+const char *gk_tool_name(void);
+
+// A message is one line: the functions below add the newline, and escape control characters and
+// invalid UTF-8, so that no file name or cell can command the terminal.
+
 // Prints the message, removes unfinished output files and ends the process. Any thread may call it.
+// Exit handlers do not run, as CUDA's are unsafe while another thread is starting it.
 GK_NORETURN GK_PRINTF(2) void gk_fail(gk_exit status, const char *format, ...);
 
 // Prints a warning, unless --quiet was given.
 GK_PRINTF(1) void gk_warn(const char *format, ...);
+
+// Prints a line that is neither an error nor a warning, such as those of --verbose.
+GK_PRINTF(1) void gk_note(const char *format, ...);
+
+// Shows `text` on the terminal's last line until the next message or call. NULL erases it.
+void gk_show_status(const char *text);
+
+typedef struct {
+    char text[256];
+} gk_quoted;
+
+// The user's text in double quotes, escaped, and cut short with "..." if it is long. The result
+// lives to the end of the statement: gk_warn("no column %s", gk_quote(name).text).
+gk_quoted gk_quote(const char *text);
+gk_quoted gk_quote_bytes(const char *bytes, size_t length);
 
 GK_END_C
 

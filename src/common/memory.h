@@ -1,0 +1,43 @@
+// Allocation that checks its arithmetic and never returns NULL: failure is exit 5.
+#ifndef GK_COMMON_MEMORY_H
+#define GK_COMMON_MEMORY_H
+
+#include "common/portable.h"
+
+#include <stddef.h>
+
+GK_BEGIN_C
+
+#define GK_NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
+
+// a * b and a + b, for sizes. Overflow is exit 5.
+size_t gk_size_product(size_t a, size_t b);
+size_t gk_size_sum(size_t a, size_t b);
+
+// Room for `count` items, which may be 0. Release all of these with free().
+GK_NEVER_NULL void *gk_alloc(size_t count, size_t size);
+GK_NEVER_NULL void *gk_alloc_zeroed(size_t count, size_t size);
+GK_NEVER_NULL void *gk_alloc_aligned(size_t count, size_t size); // to a cache line; not zeroed
+GK_NEVER_NULL void *gk_resize(void *items, size_t count, size_t size);
+
+// Makes room for `needed` items in an array that may start as NULL, at least doubling *capacity.
+GK_NEVER_NULL void *gk_grow(void *items, size_t *capacity, size_t needed, size_t size);
+
+// New NUL-terminated strings.
+GK_NEVER_NULL char *gk_copy_text(const char *text);
+GK_NEVER_NULL char *gk_copy_bytes(const char *bytes, size_t length);
+GK_NEVER_NULL GK_PRINTF(1) char *gk_format_text(const char *format, ...);
+
+// Zeroed, page-aligned memory for arrays that grow with the data, on huge pages when it is large.
+// Pages cost nothing until they are touched. Release it with gk_free_big.
+GK_NEVER_NULL void *gk_alloc_big(size_t count, size_t size);
+
+// The same for an upper bound that may be far above what gets used, and above the machine's memory.
+// NULL when the address space is refused, so that the caller can ask for less.
+void *gk_try_reserve_big(size_t bytes);
+
+void gk_free_big(void *items); // accepts NULL
+
+GK_END_C
+
+#endif

@@ -1,0 +1,48 @@
+// Where results go: standard output, or a file that is written whole or not at all.
+//
+// A regular file is built beside its destination and takes its place, and its permissions, on
+// close; a symbolic link is followed. Devices and FIFOs are written directly. Every failure is
+// exit 4, except that a closed pipe ends the process quietly by SIGPIPE.
+#ifndef GK_COMMON_OUTPUT_H
+#define GK_COMMON_OUTPUT_H
+
+#include "common/portable.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+GK_BEGIN_C
+
+// For one thread at a time.
+typedef struct gk_output gk_output;
+
+// Whether the path means standard output: NULL or "-".
+bool gk_output_is_standard(const char *path);
+
+// Fails now if gk_output_open would, so that no long computation is wasted. Changes nothing.
+void gk_output_check(const char *path);
+
+gk_output *gk_output_open(const char *path);
+
+// Small writes are buffered; large ones go straight out.
+void gk_output_write(gk_output *output, const void *bytes, size_t length);
+void gk_output_text(gk_output *output, const char *text);
+GK_PRINTF(2) void gk_output_printf(gk_output *output, const char *format, ...);
+
+// Hands what is buffered to a reader that is waiting for it.
+void gk_output_flush(gk_output *output);
+
+// Finishes the file, puts it in place and frees `output`.
+void gk_output_close(gk_output *output);
+
+// Has `rescue` called once, on the writing thread, before a closed pipe ends the process: the last
+// chance for files that are written after the rows, such as the report. NULL cancels it.
+void gk_output_on_closed_pipe(void (*rescue)(void *context), void *context);
+
+// Makes a closed pipe or a file size limit show as a failed write, and keeps files from taking the
+// place of a closed standard stream. A tool calls it first of all.
+void gk_output_prepare_process(void);
+
+GK_END_C
+
+#endif

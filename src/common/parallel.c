@@ -1,0 +1,224 @@
+#include "common/parallel.h"
+
+#include "common/clock.h"
+#include "common/cpus.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+// Waking a sleeping thread costs tens of microseconds, as much as a whole pass over a small table,
+// so threads stay awake for this long in case another loop follows.
+static const double spin_seconds = 100e-6;
+
+// Several ranges for each thread even out their speeds.
+enum { RANGES_PER_THREAD = 8 };
+
+typedef struct loop {
+    gk_task_function *function;
+    void *context;
+    size_t tasks;
+    size_t worker_limit;
+    size_t workers_joined;
+    struct loop *next;
+    atomic_size_t helpers_inside;
+    _Alignas(64) atomic_size_t next_task;
+} loop;
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t loop_posted;
+    pthread_cond_t helper_left;
+    loop *open_loops;
+    size_t helpers;
+    atomic_size_t posts;
+    atomic_size_t thread_count; // 0 until it is known
+    atomic_bool spinning_pays;
+} pool = {
+#ifdef PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
+    .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+#else
+    .lock = PTHREAD_MUTEX_INITIALIZER,
+#endif
+    .loop_posted = PTHREAD_COND_INITIALIZER,
+    .helper_left = PTHREAD_COND_INITIALIZER,
+};
+
+static size_t smaller(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static size_t divide_up(size_t a, size_t b) {
+    return a / b + (a % b != 0);
+}
+
+void gk_set_thread_count(size_t count) {
+    size_t cpus = gk_usable_cpus();
+    pool.spinning_pays = count <= cpus;
+    pool.thread_count = smaller(count > 0 ? count : cpus, GK_MAX_THREADS);
+}
+
+size_t gk_thread_count(void) {
+    if (pool.thread_count == 0) {
+        gk_set_thread_count(0);
+    }
+    return pool.thread_count;
+}
+
+// Gives up after spin_seconds, and returns whether the value changed.
+static bool spin_until_changed(const atomic_size_t *value, size_t seen) {
+    double deadline = gk_seconds() + spin_seconds;
+    while (*value == seen) {
+        if (!pool.spinning_pays || gk_seconds() > deadline) {
+            return false;
+        }
+#if defined(__x86_64__) || defined(__i386__)
+        __builtin_ia32_pause();
+#endif
+    }
+    return true;
+}
+
+static void run_tasks(loop *work, size_t worker) {
+    for (size_t task = work->next_task++; task < work->tasks; task = work->next_task++) {
+        work->function(work->context, task, worker);
+    }
+}
+
+static loop *loop_wanting_help(void) {
+    loop *work = pool.open_loops;
+    while (work && (work->workers_joined == work->worker_limit || work->next_task >= work->tasks)) {
+        work = work->next;
+    }
+    return work;
+}
+
+// Called, like the next function, with the lock held.
+static void help(loop *work) {
+    size_t worker = work->workers_joined++;
+    work->helpers_inside++;
+    pthread_mutex_unlock(&pool.lock);
+    run_tasks(work, worker);
+    // The loop lives on its caller's stack, and may be gone as soon as this reaches zero.
+    bool last = --work->helpers_inside == 0;
+    pthread_mutex_lock(&pool.lock);
+    if (last) {
+        pthread_cond_broadcast(&pool.helper_left);
+    }
+}
+
+static void await_post(void) {
+    size_t seen = pool.posts;
+    pthread_mutex_unlock(&pool.lock);
+    spin_until_changed(&pool.posts, seen);
+    pthread_mutex_lock(&pool.lock);
+    while (pool.posts == seen) {
+        pthread_cond_wait(&pool.loop_posted, &pool.lock);
+    }
+}
+
+static void *helper_main(void *unused) {
+    pthread_mutex_lock(&pool.lock);
+    for (;;) {
+        loop *work = loop_wanting_help();
+        if (work) {
+            help(work);
+        } else {
+            await_post();
+        }
+    }
+    return unused;
+}
+
+// If the system refuses a thread, the loop runs on those that it has.
+static void start_helpers(size_t wanted) {
+    pthread_t thread;
+    while (pool.helpers < wanted && pthread_create(&thread, NULL, helper_main, NULL) == 0) {
+        pthread_detach(thread);
+        pool.helpers++;
+    }
+}
+
+static void post(loop *work) {
+    size_t wanted = work->worker_limit - 1;
+    pthread_mutex_lock(&pool.lock);
+    start_helpers(wanted);
+    bool wants_all = wanted >= pool.helpers;
+    work->next = pool.open_loops;
+    pool.open_loops = work;
+    pool.posts++;
+    pthread_mutex_unlock(&pool.lock);
+    if (wants_all) {
+        pthread_cond_broadcast(&pool.loop_posted);
+        return;
+    }
+    for (size_t i = 0; i < wanted; i++) {
+        pthread_cond_signal(&pool.loop_posted);
+    }
+}
+
+static void retire(loop *work) {
+    pthread_mutex_lock(&pool.lock);
+    loop **link = &pool.open_loops;
+    while (*link != work) {
+        link = &(*link)->next;
+    }
+    *link = work->next;
+    pthread_mutex_unlock(&pool.lock);
+
+    size_t inside = work->helpers_inside;
+    while (inside > 0 && spin_until_changed(&work->helpers_inside, inside)) {
+        inside = work->helpers_inside;
+    }
+    if (inside > 0) {
+        pthread_mutex_lock(&pool.lock);
+        while (work->helpers_inside > 0) {
+            pthread_cond_wait(&pool.helper_left, &pool.lock);
+        }
+        pthread_mutex_unlock(&pool.lock);
+    }
+}
+
+void gk_parallel_for(size_t tasks, gk_task_function *function, void *context) {
+    loop work = {
+        .function = function,
+        .context = context,
+        .tasks = tasks,
+        .worker_limit = tasks > 1 ? smaller(tasks, gk_thread_count()) : 1,
+        .workers_joined = 1,
+    };
+    if (work.worker_limit == 1) {
+        run_tasks(&work, 0);
+        return;
+    }
+    post(&work);
+    run_tasks(&work, 0);
+    retire(&work);
+}
+
+typedef struct {
+    gk_range_function *function;
+    void *context;
+    size_t count;
+    size_t step;
+} range_loop;
+
+static void run_range(void *context, size_t task, size_t worker) {
+    const range_loop *ranges = context;
+    size_t begin = task * ranges->step;
+    size_t end = begin + smaller(ranges->step, ranges->count - begin);
+    ranges->function(ranges->context, begin, end, worker);
+}
+
+void gk_parallel_ranges(size_t count, size_t grain, gk_range_function *function, void *context) {
+    if (count == 0) {
+        return;
+    }
+    grain = grain > 0 ? grain : 1;
+    range_loop ranges = {function, context, count, count};
+    if (count > grain && gk_thread_count() > 1) {
+        size_t grains = divide_up(count, grain);
+        ranges.step = grain * divide_up(grains, gk_thread_count() * RANGES_PER_THREAD);
+    }
+    gk_parallel_for(divide_up(count, ranges.step), run_range, &ranges);
+}
