@@ -143,6 +143,23 @@ static char *follow_links(const char *path) {
     fail_to_write(path, ELOOP);
 }
 
+char *gk_output_destination(const char *path) {
+    target found = find_target(path);
+    if (found.kind == TO_STREAM || found.kind == TO_DEVICE) {
+        return NULL;
+    }
+    char *file = follow_links(path);
+    const char *slash = strrchr(file, '/');
+    const char *name = slash ? slash + 1 : file;
+    char *directory = gk_format_text("%.*s.", (int)(name - file), file);
+    char resolved[PATH_MAX];
+    char *destination =
+        gk_format_text("%s/%s", realpath(directory, resolved) ? resolved : directory, name);
+    free(directory);
+    free(file);
+    return destination;
+}
+
 // Only root may give a file away, and some file systems have no modes. The file then stays as it
 // was created, private to its writer.
 static void inherit_permissions(int descriptor, const struct stat *old) {

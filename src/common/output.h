@@ -22,6 +22,10 @@ bool gk_output_is_standard(const char *path);
 // Fails now if gk_output_open would, so that no long computation is wasted. Changes nothing.
 void gk_output_check(const char *path);
 
+// The canonical name of the file that the path would replace, to be freed; NULL for a stream or a
+// device.
+char *gk_output_destination(const char *path);
+
 gk_output *gk_output_open(const char *path);
 
 // Small writes are buffered; large ones go straight out.

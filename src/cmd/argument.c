@@ -1,0 +1,80 @@
+#include "cmd/argument.h"
+
+#include "common/error.h"
+#include "common/number.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void gk_fail_usage(const char *format, ...) {
+    char message[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    gk_fail(GK_EXIT_USAGE, "%s (see %s --help)", message, gk_tool_name());
+}
+
+void gk_fail_argument(gk_argument argument, const char *expected) {
+    gk_fail(GK_EXIT_USAGE, "%s: %s is not %s", argument.flag, gk_quote(argument.text).text,
+            expected);
+}
+
+uint64_t gk_argument_integer(gk_argument argument, uint64_t least, uint64_t most) {
+    uint64_t value = 0;
+    bool overflow = false;
+    const char *digit = argument.text;
+    for (; *digit >= '0' && *digit <= '9'; digit++) {
+        overflow = overflow || __builtin_mul_overflow(value, 10, &value) ||
+                   __builtin_add_overflow(value, *digit - '0', &value);
+    }
+    bool too_large = overflow || value > most;
+    if (digit > argument.text && *digit == '\0' && !too_large && value >= least) {
+        return value;
+    }
+    char expected[80];
+    if (too_large) {
+        snprintf(expected, sizeof expected, "a whole number from %" PRIu64 " to %" PRIu64, least,
+                 most);
+    } else {
+        snprintf(expected, sizeof expected, "a whole number of %" PRIu64 " or more", least);
+    }
+    gk_fail_argument(argument, expected);
+}
+
+double gk_argument_number(gk_argument argument, double least) {
+    double value = 0;
+    if (!gk_parse_number(argument.text, strlen(argument.text), &value) || !isfinite(value)) {
+        gk_fail_argument(argument, "a finite number");
+    }
+    if (value < least) {
+        char expected[80];
+        snprintf(expected, sizeof expected, "a number of %g or more", least);
+        gk_fail_argument(argument, expected);
+    }
+    return value;
+}
+
+int gk_argument_choice(gk_argument argument, const char *choices) {
+    const char *choice = choices;
+    for (int position = 0; *choice; position++) {
+        size_t length = strcspn(choice, "|");
+        if (length == strlen(argument.text) && memcmp(choice, argument.text, length) == 0) {
+            return position;
+        }
+        choice += length + (choice[length] == '|');
+    }
+    char expected[160];
+    snprintf(expected, sizeof expected, "one of %s", choices);
+    gk_fail_argument(argument, expected);
+}
+
+const char *gk_argument_text(gk_argument argument) {
+    if (*argument.text == '\0') {
+        gk_fail(GK_EXIT_USAGE, "%s: the value is empty", argument.flag);
+    }
+    return argument.text;
+}

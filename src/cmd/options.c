@@ -1,0 +1,172 @@
+#include "cmd/options.h"
+
+#include "cmd/help.h"
+#include "cmd/shared_flags.h"
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/output.h"
+#include "common/progress.h"
+
+#include <assert.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_FLAGS = 2 * GK_MAX_SHARED_FLAGS, MAX_OUTPUTS = 8 };
+
+// A tool's flags, its own before the shared ones, and the same as getopt_long wants them.
+typedef struct {
+    gk_flag flags[MAX_FLAGS];
+    size_t own_count;
+    size_t count;
+    char letters[3 * MAX_FLAGS + 2];
+    struct option names[MAX_FLAGS + 1];
+} flag_table;
+
+// getopt_long's code for a flag given by name. Keys will not do: a tool's overlap the shared ones.
+static int code_of(size_t position) {
+    return GK_FIRST_LONG_KEY + (int)position;
+}
+
+static void build_table(flag_table *table, const gk_tool *tool) {
+    for (const gk_flag *flag = tool->flags; flag && flag->key; flag++) {
+        assert(table->own_count < MAX_FLAGS - GK_MAX_SHARED_FLAGS);
+        table->flags[table->own_count++] = *flag;
+    }
+    table->count = table->own_count +
+                   gk_list_shared_flags(tool->shared_flags, table->flags + table->own_count);
+
+    char *letter = stpcpy(table->letters, ":");
+    struct option *name = table->names;
+    for (size_t i = 0; i < table->count; i++) {
+        const gk_flag *flag = &table->flags[i];
+        bool optional = flag->value && flag->value[0] == '[';
+        if (flag->key < GK_FIRST_LONG_KEY) {
+            *letter++ = (char)flag->key;
+            letter = stpcpy(letter, optional ? "::" : flag->value ? ":" : "");
+        }
+        if (flag->name) {
+            int takes = optional      ? optional_argument
+                        : flag->value ? required_argument
+                                      : no_argument;
+            *name++ = (struct option){flag->name, takes, NULL, code_of(i)};
+        }
+    }
+}
+
+static size_t position_of(const flag_table *table, int code) {
+    if (code >= GK_FIRST_LONG_KEY) {
+        return (size_t)(code - GK_FIRST_LONG_KEY);
+    }
+    size_t position = 0;
+    while (table->flags[position].key != code) {
+        position++;
+    }
+    return position;
+}
+
+// It lasts as long as the process, so that a tool may keep a gk_argument for later.
+static const char *flag_name(const flag_table *table, size_t position) {
+    static char names[MAX_FLAGS][32];
+    const gk_flag *flag = &table->flags[position];
+    if (flag->name) {
+        snprintf(names[position], sizeof *names, "--%s", flag->name);
+    } else {
+        snprintf(names[position], sizeof *names, "-%c", flag->key);
+    }
+    return names[position];
+}
+
+GK_NORETURN static void refuse_name(const flag_table *table, const char *word) {
+    size_t length = strcspn(word, "=");
+    size_t matches = 0;
+    for (const struct option *option = table->names; option->name; option++) {
+        matches += strncmp(option->name, word + 2, length - 2) == 0;
+    }
+    gk_fail_usage("%s option %s", matches > 1 ? "ambiguous" : "unknown",
+                  gk_quote_bytes(word, length).text);
+}
+
+GK_NORETURN static void refuse(const flag_table *table, int code, const char *word) {
+    if (code == ':') {
+        gk_fail_usage("%s needs a value", flag_name(table, position_of(table, optopt)));
+    }
+    if (optopt >= GK_FIRST_LONG_KEY) {
+        gk_fail_usage("%s takes no value", flag_name(table, position_of(table, optopt)));
+    }
+    if (optopt != 0) {
+        gk_fail_usage("unknown option %s", gk_quote_bytes((char[]){'-', (char)optopt}, 2).text);
+    }
+    refuse_name(table, word);
+}
+
+static void read_flags(const gk_tool *tool, void *context, int argc, char **argv,
+                       gk_options *options) {
+    flag_table table = {0};
+    build_table(&table, tool);
+    for (int code; (code = getopt_long(argc, argv, table.letters, table.names, NULL)) != -1;) {
+        if (code == '?' || code == ':') {
+            refuse(&table, code, argv[optind - 1]);
+        }
+        size_t position = position_of(&table, code);
+        int key = table.flags[position].key;
+        gk_argument argument = {flag_name(&table, position), optarg};
+        if (position < table.own_count) {
+            tool->take_flag(context, key, argument);
+        } else if (key == 'h') {
+            gk_print_help(tool, table.flags, table.count);
+            exit(GK_EXIT_OK);
+        } else if (key == 'V') {
+            gk_print_version(tool);
+            exit(GK_EXIT_OK);
+        } else {
+            gk_take_shared_flag(options, key, argument);
+        }
+    }
+}
+
+void gk_check_output_flag(gk_argument argument) {
+    static struct {
+        const char *flag;
+        char *destination;
+    } checked[MAX_OUTPUTS];
+    static size_t checked_count;
+
+    if (!argument.text) {
+        return;
+    }
+    gk_output_check(gk_argument_text(argument));
+    char *destination = gk_output_destination(argument.text);
+    if (!destination) {
+        return;
+    }
+    for (size_t i = 0; i < checked_count; i++) {
+        if (strcmp(checked[i].destination, destination) == 0) {
+            gk_fail(GK_EXIT_USAGE, "%s and %s name the same file, %s", checked[i].flag,
+                    argument.flag, argument.text);
+        }
+    }
+    assert(checked_count < MAX_OUTPUTS);
+    checked[checked_count].flag = argument.flag;
+    checked[checked_count++].destination = destination;
+}
+
+gk_options gk_parse_options(const gk_tool *tool, void *context, int argc, char **argv) {
+    gk_options options = {.started = gk_seconds()};
+    gk_set_tool_name(tool->name);
+    gk_output_prepare_process();
+
+    read_flags(tool, context, argc, argv, &options);
+    gk_settle_shared_flags(&options, tool->shared_flags);
+    options.files = (const char *const *)argv + optind;
+    options.file_count = (size_t)(argc - optind);
+
+    gk_set_quiet(options.quiet);
+    if (!options.quiet) {
+        gk_progress_enable();
+    }
+    gk_check_output_flag((gk_argument){"--output", options.output ? options.output : "-"});
+    gk_check_output_flag((gk_argument){"--report", options.report});
+    return options;
+}

@@ -1,0 +1,74 @@
+// The command line: the flags that tools share, each tool's own, --help and --version.
+#ifndef GK_CMD_OPTIONS_H
+#define GK_CMD_OPTIONS_H
+
+#include "cmd/argument.h"
+#include "common/choices.h"
+#include "common/table/options.h"
+#include "common/table/row_writer.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Groups of shared flags. Every tool has --output, --threads, --quiet, --help, --version, and
+// --format, --delimiter, --header, --no-header and --skip.
+enum {
+    GK_FLAGS_FEATURES = 1 << 0, // --columns --ignore --categorical --missing --scale --precision
+                                // --decimal --width
+    GK_FLAGS_ID = 1 << 1,       // --id
+    GK_FLAGS_LABEL = 1 << 2,    // --label --labels
+    GK_FLAGS_WEIGHT = 1 << 3,   // --weight
+    GK_FLAGS_ROWS_OUT = 1 << 4, // --brief --prefix --escape-formulas
+    GK_FLAGS_COMPUTE = 1 << 5,  // --device --seed --verify --report --verbose
+    GK_FLAGS_STRICT = 1 << 6,   // --strict
+};
+
+// A flag's key is its letter or, if it has none, a number from here up.
+enum { GK_FIRST_LONG_KEY = 256 };
+
+typedef struct {
+    int key;
+    const char *name;  // without dashes; NULL for a letter alone
+    const char *value; // its name in --help, in [brackets] if it is optional; NULL if none is taken
+    const char *help;  // at most 52 characters on a line; NULL to list the flag by name only
+} gk_flag;
+
+typedef struct {
+    const char *name;
+    const char *synopsis; // what follows the name: "-k N [OPTION]... [FILE]..."
+    const char *summary;  // this and `examples` are whole lines, printed as they are
+    const char *examples;
+    unsigned shared_flags;
+    const gk_flag *flags; // the tool's own, ending in {0}
+    void (*take_flag)(void *context, int key, gk_argument argument);
+} gk_tool;
+
+typedef struct {
+    const char *const *files; // none means standard input
+    size_t file_count;
+    gk_read_options read; // keep_text is set for a tool that writes rows, unless --brief
+    gk_write_options write;
+    gk_scale scale;
+    gk_device_request device; // from --device, else $GK_DEVICE
+    bool device_given;        // by the flag
+    uint64_t seed;
+    size_t verify;
+    const char *output; // NULL means standard output
+    const char *report;
+    bool verbose;
+    bool quiet;
+    bool strict;
+    double started; // gk_seconds() when the tool began
+} gk_options;
+
+// The first thing that a tool does. It sets up messages, signals, the thread count and the progress
+// bar, passes the tool's own flags to take_flag with `context`, and checks that --output and
+// --report can be written. It does not return from a usage error, --help or --version.
+gk_options gk_parse_options(const gk_tool *tool, void *context, int argc, char **argv);
+
+// For each further file that a tool will write, with `text` NULL if it was not asked for: fails now
+// if it cannot be written, or if another flag that has been checked names the same file.
+void gk_check_output_flag(gk_argument argument);
+
+#endif
