@@ -1,10 +1,30 @@
-# make            the tools, in bin/
-# make CUDA=no    the same without the GPU back ends, even where nvcc is found
+# make            the tools, in bin/; CPU-only unless a CUDA Toolkit 12 or later is found
+# make CUDA=no    the same without the GPU back ends; CUDA=yes insists on them
+# make test       build everything and run the tests
+# make lint       run the formatters' checks and the linters
+# make install    copy the tools and man pages under $(DESTDIR)$(PREFIX); make uninstall undoes it
 
 BUILD ?= build
 BIN ?= bin
-NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
-CUDA ?= $(if $(NVCC),yes,no)
+PREFIX ?= /usr/local
+CUDA ?= auto
+ifndef NVCC
+NVCC := $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+endif
+
+ifeq ($(filter $(CUDA),auto yes no),)
+$(error CUDA must be auto, yes or no)
+endif
+ifneq ($(filter-out clean lint uninstall,$(or $(MAKECMDGOALS),all)),)
+CUDA_PROBE := $(if $(filter no,$(CUDA)),CUDA=no was given,\
+	$(shell scripts/probe-cuda '$(BUILD)/cuda-probe' '$(NVCC)' '$(CXX)'))
+WITH_CUDA := $(if $(filter yes,$(firstword $(CUDA_PROBE))),yes,no)
+ifeq ($(CUDA)-$(WITH_CUDA),yes-no)
+$(error CUDA=yes, but $(strip $(CUDA_PROBE)))
+else ifeq ($(WITH_CUDA),no)
+$(info Building CPU-only tools: $(strip $(CUDA_PROBE)).)
+endif
+endif
 
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
@@ -18,51 +38,73 @@ CUDA_TARGETS ?= -gencode arch=compute_75,code=sm_75 -gencode arch=compute_80,cod
 	-gencode arch=compute_90,code=sm_90 -gencode arch=compute_80,code=compute_80
 LIBS := -lz -lzstd -lm -pthread
 
-SOURCES := $(shell find src kernels -name '*.c' -o -name '*.cpp' -o -name '*.cu')
-ifeq ($(CUDA),yes)
+SOURCES := $(sort $(shell find src kernels -name '*.c' -o -name '*.cpp' -o -name '*.cu'))
+ifeq ($(WITH_CUDA),yes)
 SOURCES := $(filter-out kernels/cuda/absent.c,$(SOURCES))
-LIBS += -L$(dir $(realpath $(NVCC)))../lib64 -lcudart_static -ldl -lrt
+LIBS += $(filter-out yes,$(CUDA_PROBE)) -lcudart_static -ldl -lrt
 else
 SOURCES := $(filter-out %.cu,$(SOURCES))
 endif
 
+object_of = $(addprefix $(BUILD)/,$(addsuffix .o,$(basename $(1))))
 TEST_SOURCES := $(filter %_test.c %_test.cu,$(SOURCES))
-TOOL_SOURCES := $(filter src/cmd/gk-%.c,$(SOURCES))
-LIBRARY_SOURCES := $(filter-out $(TEST_SOURCES) $(TOOL_SOURCES),$(SOURCES))
+TOOL_SOURCES := $(filter-out $(TEST_SOURCES),$(filter src/cmd/gk-%.c,$(SOURCES)))
+LIBRARY_OBJECTS := $(call object_of,$(filter-out $(TEST_SOURCES) $(TOOL_SOURCES),$(SOURCES)))
 TOOLS := $(TOOL_SOURCES:src/cmd/%.c=$(BIN)/%)
 TESTS := $(addprefix $(BUILD)/,$(basename $(TEST_SOURCES)))
-LIBRARY := $(BUILD)/libgk-cuda-$(CUDA).a
-object_of = $(addprefix $(BUILD)/,$(addsuffix .o,$(basename $(1))))
+LIBRARY := $(BUILD)/libgk.a
+MAN_PAGES := $(notdir $(wildcard man/*.[1-9]))
+installed_page = $(DESTDIR)$(PREFIX)/share/man/man$(subst .,,$(suffix $(1)))/$(1)
 
-.PHONY: all test-programs clean
-.SECONDARY:
+.PHONY: all test-programs test lint install uninstall clean FORCE
+.DELETE_ON_ERROR:
 all: $(TOOLS)
 test-programs: $(TESTS)
 
-$(LIBRARY): $(call object_of,$(LIBRARY_SOURCES))
-	rm -f $@ && $(AR) qcs $@ $^
+test: all test-programs
+	@GK_BIN='$(BIN)' GK_BUILD='$(BUILD)' scripts/test/run
 
-$(BIN)/%: $(BUILD)/src/cmd/%.o $(LIBRARY)
+lint:
+	@scripts/lint
+
+install: all
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 $(TOOLS) '$(DESTDIR)$(PREFIX)/bin'
+	$(foreach page,$(MAN_PAGES),install -D -m 644 man/$(page) '$(call installed_page,$(page))' &&) :
+
+uninstall:
+	rm -f $(foreach tool,$(notdir $(TOOLS)),'$(DESTDIR)$(PREFIX)/bin/$(tool)')
+	rm -f $(foreach page,$(MAN_PAGES),'$(call installed_page,$(page))')
+
+clean:
+	rm -rf $(BUILD) $(TOOLS)
+
+# Changes only when the list does, so that switching CUDA or deleting a source relinks everything.
+$(BUILD)/libgk.members: FORCE
+	@mkdir -p $(@D)
+	@echo '$(LIBRARY_OBJECTS)' | cmp -s - $@ || echo '$(LIBRARY_OBJECTS)' >$@
+
+$(LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/libgk.members
+	rm -f $@ && $(AR) qcs $@ $(LIBRARY_OBJECTS)
+
+$(TOOLS): $(BIN)/%: $(BUILD)/src/cmd/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) -static-libstdc++ -static-libgcc -o $@ $^ $(LIBS)
 
-$(BUILD)/%_test: $(BUILD)/%_test.o $(LIBRARY)
+$(TESTS): %: %.o $(LIBRARY)
 	$(CXX) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) -std=c11 $(HOST_FLAGS) $(CFLAGS) -c -o $@ $<
+	$(CC) -std=c11 $(HOST_FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 $(BUILD)/%.o: %.cpp
 	@mkdir -p $(@D)
-	$(CXX) -std=c++17 $(HOST_FLAGS) $(CXXFLAGS) -c -o $@ $<
+	$(CXX) -std=c++17 $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -c -o $@ $<
 
-$(BUILD)/kernels/cuda/sm90_%.o: CUDA_TARGETS := -gencode arch=compute_90a,code=sm_90a
+$(BUILD)/kernels/cuda/sm90_%.o: override CUDA_TARGETS := -gencode arch=compute_90a,code=sm_90a
 $(BUILD)/%.o: %.cu
 	@mkdir -p $(@D)
 	$(NVCC) $(NVCC_FLAGS) $(CUDA_TARGETS) -c -o $@ $<
-
-clean:
-	rm -rf $(BUILD) $(BIN)
 
 -include $(patsubst %.o,%.d,$(call object_of,$(SOURCES)))
