@@ -1,0 +1,30 @@
+// Stored rows as a distance sees them: scaled and, for the cosine metric, of length 1.
+#ifndef GK_COMMON_FEATURE_SPACE_H
+#define GK_COMMON_FEATURE_SPACE_H
+
+#include "common/scaling.h"
+
+GK_BEGIN_C
+
+typedef struct {
+    gk_scale scale;
+    bool cosine;
+    const bool *one_hot; // may be NULL
+    char *const *names;  // of the columns, for messages
+} gk_space_options;
+
+typedef struct {
+    gk_rows rows;             // points to the stored values and to the arrays below
+    gk_column_stats *columns; // of `rows`
+    double *shift;
+    double *scale;
+    gk_row_norms norms;
+} gk_feature_space;
+
+// Fits the scaling to `stored`. Warns of an unscaled column that drowns the others.
+gk_feature_space gk_feature_space_fit(const gk_rows *stored, const gk_space_options *options);
+void gk_feature_space_free(gk_feature_space *space);
+
+GK_END_C
+
+#endif

@@ -1,0 +1,99 @@
+#include "common/row_access.h"
+
+#include "common/memory.h"
+#include "common/parallel.h"
+#include "common/simd.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+GK_ALSO_FOR("avx") static void widen(const float *stored, size_t count, double *values) {
+    size_t at = 0;
+    for (; at + 4 <= count; at += 4) {
+        const float *four = stored + at;
+        *(gk_f64x4 *)(values + at) = (gk_f64x4){four[0], four[1], four[2], four[3]};
+    }
+    for (; at < count; at++) {
+        values[at] = stored[at];
+    }
+}
+
+GK_ALSO_FOR("avx") static void transform(const gk_rows *rows, size_t row, double *values) {
+    size_t column = 0;
+    for (; column + 4 <= rows->width; column += 4) {
+        gk_f64x4 four = *(gk_f64x4 *)(values + column);
+        if (rows->shift) {
+            four -= *(const gk_f64x4 *)(rows->shift + column);
+            four /= *(const gk_f64x4 *)(rows->scale + column);
+        }
+        if (rows->norms) {
+            four /= rows->norms[row];
+        }
+        *(gk_f64x4 *)(values + column) = four;
+    }
+    for (; column < rows->width; column++) {
+        values[column] = gk_rows_transform(rows, row, column, values[column]);
+    }
+}
+
+void gk_rows_load(const gk_rows *rows, size_t first, size_t count, double *values) {
+    if (rows->type == GK_FLOAT32) {
+        widen(gk_rows_stored(rows, first), count * rows->width, values);
+    } else {
+        memcpy(values, gk_rows_stored(rows, first), count * rows->width * sizeof *values);
+    }
+    if (rows->shift || rows->norms) {
+        for (size_t row = 0; row < count; row++) {
+            transform(rows, first + row, values + row * rows->width);
+        }
+    }
+}
+
+const double *gk_rows_view(const gk_rows *rows, size_t first, size_t count, double *scratch) {
+    if (rows->type == GK_FLOAT64 && !rows->shift && !rows->norms) {
+        return gk_rows_stored(rows, first);
+    }
+    gk_rows_load(rows, first, count, scratch);
+    return scratch;
+}
+
+size_t gk_rows_per_task(size_t width) {
+    enum { VALUES_PER_TASK = 1 << 16 };
+    return VALUES_PER_TASK / width + 1;
+}
+
+typedef struct {
+    const gk_rows *rows;
+    const size_t *chosen;
+    gk_row_subset subset;
+} gathering;
+
+static void gather_range(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    gathering *job = context;
+    size_t bytes = job->rows->width * gk_value_size(job->rows->type);
+    for (size_t at = begin; at < end; at++) {
+        memcpy(job->subset.values + at * bytes, gk_rows_stored(job->rows, job->chosen[at]), bytes);
+        if (job->subset.norms) {
+            job->subset.norms[at] = job->rows->norms[job->chosen[at]];
+        }
+    }
+}
+
+gk_row_subset gk_row_subset_gather(const gk_rows *rows, const size_t *chosen, size_t count) {
+    gk_row_subset subset = {.rows = *rows};
+    subset.values = gk_alloc(count * rows->width, gk_value_size(rows->type));
+    subset.norms = rows->norms ? gk_alloc(count, sizeof(double)) : NULL;
+    subset.rows.values = subset.values;
+    subset.rows.norms = subset.norms;
+    subset.rows.count = count;
+    gathering job = {rows, chosen, subset};
+    gk_parallel_ranges(count, gk_rows_per_task(rows->width), gather_range, &job);
+    return subset;
+}
+
+void gk_row_subset_free(gk_row_subset *subset) {
+    free(subset->values);
+    free(subset->norms);
+    *subset = (gk_row_subset){0};
+}

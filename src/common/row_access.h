@@ -1,0 +1,34 @@
+// Reading whole rows out of a gk_rows view.
+#ifndef GK_COMMON_ROW_ACCESS_H
+#define GK_COMMON_ROW_ACCESS_H
+
+#include "common/rows.h"
+
+GK_BEGIN_C
+
+GK_INLINE const void *gk_rows_stored(const gk_rows *rows, size_t row) {
+    return (const char *)rows->values + row * rows->width * gk_value_size(rows->type);
+}
+
+// Writes gk_rows_value for every cell of `count` rows from `first`.
+void gk_rows_load(const gk_rows *rows, size_t first, size_t count, double *values);
+
+// The same values, in place when they are stored as they are seen and else in `scratch`.
+const double *gk_rows_view(const gk_rows *rows, size_t first, size_t count, double *scratch);
+
+// How many rows of this width are worth handing to a thread at once.
+size_t gk_rows_per_task(size_t width);
+
+// A copy of chosen rows, which shares the original's shift and scale.
+typedef struct {
+    gk_rows rows;
+    char *values;
+    double *norms;
+} gk_row_subset;
+
+gk_row_subset gk_row_subset_gather(const gk_rows *rows, const size_t *chosen, size_t count);
+void gk_row_subset_free(gk_row_subset *subset);
+
+GK_END_C
+
+#endif
