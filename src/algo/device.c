@@ -1,0 +1,132 @@
+#include "algo/device.h"
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "kernels/cpu/isa.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const double cuda_start_seconds = 0.35;
+static const double upload_values_per_second = 2.5e9;
+
+static bool is_cuda_kernel(const char *name) {
+    static const char *const names[] = {"cuda-sm90", "cuda-mma", "cuda-narrow", "cuda-direct"};
+    for (size_t at = 0; at < sizeof names / sizeof *names; at++) {
+        if (strcmp(name, names[at]) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static gk_device_kind kind_of_kernel(const char *name) {
+    if (is_cuda_kernel(name)) {
+        return GK_DEVICE_GPU;
+    }
+    gk_isa isa;
+    if (gk_isa_from_name(name, &isa)) {
+        if (!gk_isa_usable(isa)) {
+            gk_fail(GK_EXIT_DEVICE, "GK_KERNEL=%s: this processor lacks the instructions", name);
+        }
+    } else if (strcmp(name, "ref") != 0) {
+        gk_fail(GK_EXIT_USAGE,
+                "GK_KERNEL: no kernel %s; choose ref, cpu, cpu-baseline, cpu-avx2, cpu-avx512, "
+                "cuda-sm90, cuda-mma, cuda-narrow or cuda-direct",
+                gk_quote(name).text);
+    }
+    return GK_DEVICE_CPU;
+}
+
+static void start_cuda(gk_device *device) {
+    if (!device->gpu) {
+        device->start_time = gk_seconds();
+        device->gpu = gk_gpu_start(device->ordinal);
+    }
+}
+
+gk_device gk_device_open(gk_device_request request, gk_cpu_estimate *estimate,
+                         const void *estimate_context) {
+    gk_device device = {.kind = request.kind,
+                        .ordinal = request.ordinal,
+                        .estimate = estimate,
+                        .estimate_context = estimate_context};
+    const char *forced = getenv("GK_KERNEL");
+    if (forced && forced[0]) {
+        device.forced_kernel = forced;
+        device.kind = kind_of_kernel(forced);
+        if (request.kind != GK_DEVICE_AUTO && request.kind != device.kind) {
+            gk_fail(GK_EXIT_USAGE, "GK_KERNEL=%s does not run on the device asked for, the %s",
+                    forced, request.kind == GK_DEVICE_GPU ? "GPU" : "CPU");
+        }
+    }
+    if (device.kind == GK_DEVICE_GPU) {
+        start_cuda(&device);
+    }
+    return device;
+}
+
+static bool wants_gpu(const gk_device *device, size_t rows, size_t width) {
+    if (device->kind != GK_DEVICE_AUTO) {
+        return device->kind == GK_DEVICE_GPU;
+    }
+    // Half of the start-up is still charged when it is over, for loading kernels and allocating.
+    double elapsed = device->gpu ? gk_seconds() - device->start_time : 0;
+    double overhead = fmax(cuda_start_seconds - elapsed, cuda_start_seconds / 2) +
+                      (double)rows * (double)width / upload_values_per_second;
+    return gk_gpu_built_in() && device->estimate(device->estimate_context, rows, width) > overhead;
+}
+
+static void size_estimated(void *context, size_t rows, size_t width) {
+    if (wants_gpu(context, rows, width)) {
+        start_cuda(context);
+    }
+}
+
+static void rows_ready(void *context, const void *values, size_t capacity, size_t ready) {
+    gk_device *device = context;
+    if (device->gpu) {
+        gk_gpu_offer(device->gpu, values, capacity, ready);
+    }
+}
+
+gk_read_observer gk_device_observer(gk_device *device) {
+    return (gk_read_observer){device, size_estimated, rows_ready};
+}
+
+gk_gpu *gk_device_choose(gk_device *device, size_t rows, size_t width) {
+    if (!wants_gpu(device, rows, width)) {
+        if (device->gpu) {
+            gk_gpu_withdraw(device->gpu);
+        }
+        return NULL;
+    }
+    start_cuda(device);
+    const char *problem = gk_gpu_problem(device->gpu);
+    if (problem && device->kind == GK_DEVICE_GPU) {
+        gk_fail(GK_EXIT_DEVICE, "cannot use GPU %d: %s", device->ordinal, problem);
+    }
+    if (problem) {
+        return NULL;
+    }
+    const char *forced = device->forced_kernel;
+    if (forced && strcmp(forced, "cuda-sm90") == 0 && !gk_gpu_is_hopper(device->gpu)) {
+        gk_fail(GK_EXIT_DEVICE, "GK_KERNEL=cuda-sm90 needs a Hopper card, not the %s",
+                gk_gpu_name(device->gpu));
+    }
+    return device->gpu;
+}
+
+void gk_device_give_up_gpu(gk_device *device) {
+    const char *name = gk_gpu_name(device->gpu);
+    if (device->kind == GK_DEVICE_GPU) {
+        gk_fail(GK_EXIT_DEVICE,
+                "the %s has too little free memory for this job; try --precision 32 or "
+                "--device cpu",
+                name);
+    }
+    gk_warn("the %s has too little free memory for this job, so it runs on the CPU", name);
+    gk_gpu_withdraw(device->gpu);
+    device->kind = GK_DEVICE_CPU;
+}

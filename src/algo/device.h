@@ -1,0 +1,40 @@
+// Where a job runs: what --device and GK_KERNEL ask for, and what is faster where they leave it
+// open.
+#ifndef GK_ALGO_DEVICE_H
+#define GK_ALGO_DEVICE_H
+
+#include "common/choices.h"
+#include "common/table/options.h"
+#include "kernels/gpu.h"
+
+// Roughly how long the CPU would compute on a matrix of this size.
+typedef double gk_cpu_estimate(const void *context, size_t rows, size_t width);
+
+typedef struct {
+    gk_device_kind kind; // what was asked for; a forced kernel settles it
+    int ordinal;
+    const char *forced_kernel; // NULL leaves the choice to the algorithm
+
+    gk_cpu_estimate *estimate;
+    const void *estimate_context;
+
+    gk_gpu *gpu; // NULL until CUDA is started
+    double start_time;
+} gk_device;
+
+// Reads GK_KERNEL, and starts CUDA if only a GPU will do. A kernel that is unknown, that this
+// processor cannot run, or that contradicts the request, ends the process.
+gk_device gk_device_open(gk_device_request request, gk_cpu_estimate *estimate,
+                         const void *estimate_context);
+
+// Starts CUDA as soon as the input looks large enough, and copies rows while others are parsed.
+gk_read_observer gk_device_observer(gk_device *device);
+
+// The card to use for these rows, once it has started, or NULL for the CPU. Ends the process if
+// only a GPU will do and there is none.
+gk_gpu *gk_device_choose(gk_device *device, size_t rows, size_t width);
+
+// For when the chosen card lacks the memory. Returns only if the job may move to the CPU.
+void gk_device_give_up_gpu(gk_device *device);
+
+#endif

@@ -1,0 +1,472 @@
+#include "algo/kmeans.h"
+
+#include "algo/refine.h"
+#include "algo/seeding.h"
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/memory.h"
+#include "common/parallel.h"
+#include "common/progress.h"
+#include "kernels/kmeans_problem.h"
+#include "kernels/ref/kmeans.h"
+
+#include <stdlib.h>
+
+// What each random stream is for.
+enum { FOR_SAMPLE, FOR_START, FOR_SWAPS, FOR_VERIFYING };
+
+typedef struct gk_kmeans_job {
+    const gk_kmeans_input *input;
+    gk_kmeans_options options; // with the defaults filled in
+    gk_device *device;
+    gk_kmeans_result result;
+    double mark; // when the time was last charged to a stage
+
+    double *weights;        // the input's, with 0 for rows that have no direction
+    double directionless;   // the weight that those rows had
+    double *distinct_start; // every distinct row, when there are fewer than the k asked for
+    gk_kmeans_engine full;
+    gk_kmeans_engine sample; // of no rows, unless the input is large
+    gk_row_subset sample_rows;
+    size_t start; // the one in hand, from 1
+} job;
+
+static void charge(job *job, double *stage) {
+    *stage += gk_lap(&job->mark);
+}
+
+static bool is_plain_run(const gk_kmeans_options *options) {
+    return options->init == GK_INIT_FIRST || options->init == GK_INIT_GIVEN;
+}
+
+// In proportion to the time of one iteration.
+static double iteration_work(size_t rows, size_t width, size_t k) {
+    return (double)rows * ((double)k + 8) * ((double)width + 8);
+}
+
+static gk_kmeans_options with_defaults(gk_kmeans_options options, size_t rows, size_t width) {
+    const double affordable_work = 1.5e8;
+    const double most_restarts = 10;
+    const double most_swaps_per_cluster = 60;
+    double runs = affordable_work / iteration_work(rows, width, options.k);
+    if (is_plain_run(&options) || options.k == 1) {
+        runs = 1;
+    }
+    if (options.restarts == GK_BY_JOB_SIZE) {
+        options.restarts = (size_t)fmax(1, fmin(runs / 3, most_restarts));
+    }
+    if (options.swaps == GK_BY_JOB_SIZE) {
+        options.swaps = (size_t)fmin(runs * 2 / 3, most_swaps_per_cluster * (double)options.k);
+        options.swaps = options.swaps < 2 ? 0 : options.swaps;
+    }
+    return options;
+}
+
+double gk_kmeans_cpu_seconds(const void *context, size_t rows, size_t width) {
+    const double seconds_per_work = 4e-11;
+    const double seconds_per_seeding_term = 2e-10;
+    const double seconds_per_prepared_value = 4e-9;
+    const double usual_iterations = 100;
+    gk_kmeans_options options = *(const gk_kmeans_options *)context;
+    if (options.k == 0 || rows == 0 || width == 0) {
+        return 0;
+    }
+    // The runs that a small job gets by default are too short to gain from a GPU.
+    double restarts = options.restarts == GK_BY_JOB_SIZE ? 1 : (double)options.restarts;
+    double swaps = options.swaps == GK_BY_JOB_SIZE ? 0 : (double)options.swaps;
+    size_t sample = gk_sample_size(rows, width, options.k);
+    double work = restarts * iteration_work(rows, width, options.k) +
+                  swaps * iteration_work(sample, width, options.k);
+    double iterations = fmin((double)options.max_iterations, usual_iterations) + 1;
+    double seconds = iterations * work * seconds_per_work +
+                     (double)rows * (double)width * seconds_per_prepared_value;
+    if (options.init == GK_INIT_PLUS_PLUS) {
+        seconds += restarts * iteration_work(sample, width, options.k) *
+                   (double)gk_seed_trials(options.k) * seconds_per_seeding_term;
+    }
+    // Threads share memory and often cores.
+    return seconds / pow((double)gk_thread_count(), 0.75);
+}
+
+static bool is_directionless(const gk_kmeans_input *input, size_t row) {
+    return input->space.norms.is_zero && input->space.norms.is_zero[row];
+}
+
+static void set_aside_directionless_rows(job *job) {
+    const gk_kmeans_input *input = job->input;
+    job->weights = gk_alloc(input->space.rows.count, sizeof *job->weights);
+    gk_total total = {{0}};
+    for (size_t row = 0; row < input->space.rows.count; row++) {
+        job->weights[row] = input->weights ? input->weights[row] : 1;
+        if (is_directionless(input, row)) {
+            gk_total_add(total.limbs, 1, job->weights[row]);
+            gk_total_carry(total.limbs, 1);
+            job->weights[row] = 0;
+        }
+    }
+    job->directionless = gk_total_value(total);
+    job->full.problem.weights = job->weights;
+}
+
+static void lay_out(const job *job, gk_kmeans_problem *problem) {
+    size_t width = problem->rows.width;
+    gk_column_stats *ranges = gk_alloc(width, sizeof *ranges);
+    memcpy(ranges, job->input->space.columns, width * sizeof *ranges);
+    for (size_t at = 0; job->options.init == GK_INIT_GIVEN && at < problem->k * width; at++) {
+        gk_column_stats *range = &ranges[at % width];
+        range->min = fmin(range->min, job->options.given[at]);
+        range->max = fmax(range->max, job->options.given[at]);
+    }
+    size_t culprit = 0;
+    if (!gk_kmeans_lay_out(problem, ranges, &culprit)) {
+        gk_fail(GK_EXIT_DATA,
+                "column %s: with values from %g to %g%s, sums of squared distances would overflow "
+                "float64; %s",
+                gk_quote(job->input->names[culprit]).text, ranges[culprit].min, ranges[culprit].max,
+                problem->weights ? " and these weights" : "",
+                problem->rows.shift || problem->spherical ? "use smaller units"
+                                                          : "try --scale standard");
+    }
+    free(ranges);
+}
+
+static void limit_k_to_distinct_rows(job *job) {
+    gk_kmeans_problem *problem = &job->full.problem;
+    size_t found = 0;
+    double *distinct = gk_first_distinct_rows(problem, &found);
+    if (found == problem->k) {
+        free(distinct);
+        return;
+    }
+    if (found == 0) {
+        gk_fail(GK_EXIT_DATA, "nothing to cluster: every row %s",
+                job->weights ? "is a zero vector or has weight 0" : "has weight 0");
+    }
+    gk_warn("only %zu distinct %s, so there %s %zu %s instead of %zu", found,
+            found == 1 ? "row" : "rows", found == 1 ? "is" : "are", found,
+            found == 1 ? "cluster" : "clusters", problem->k);
+    job->distinct_start = distinct;
+    job->options.k = problem->k = found;
+    job->options.restarts = 1;
+    job->options.swaps = 0;
+}
+
+static void draw_sample(job *job) {
+    const gk_kmeans_problem *full = &job->full.problem;
+    size_t size = gk_sample_size(full->rows.count, full->rows.width, full->k);
+    bool seeds = job->options.init == GK_INIT_PLUS_PLUS && !job->distinct_start;
+    gk_kmeans_problem *seeded = &job->full.problem;
+    if (size < full->rows.count && (seeds || job->options.swaps > 0)) {
+        job->sample_rows =
+            gk_sample_rows(full, size, gk_random_stream(job->options.seed, FOR_SAMPLE, 0));
+        seeded = &job->sample.problem;
+        *seeded = (gk_kmeans_problem){
+            .rows = job->sample_rows.rows, .k = full->k, .spherical = full->spherical};
+        lay_out(job, seeded);
+    }
+    seeded->seed_trials = seeds ? gk_seed_trials(full->k) : 0;
+}
+
+static const gk_kmeans_kernel *choose_kernel(const gk_kmeans_problem *problem, const char *forced) {
+    if (!problem->gpu) {
+        return &gk_kmeans_ref_kernel;
+    }
+    if (forced && strcmp(forced, "cuda-narrow") == 0 && problem->rows.width > GK_NARROW_WIDTH) {
+        gk_fail(GK_EXIT_DEVICE, "GK_KERNEL=cuda-narrow takes at most %d features, not %zu",
+                GK_NARROW_WIDTH, problem->rows.width);
+    }
+    return gk_kmeans_cuda_kernel(forced ? forced : gk_kmeans_cuda_choice(problem));
+}
+
+// Engines open when they are first needed, so that the sample is seeded while the rest is copied.
+static gk_kmeans_engine *opened(job *job, gk_kmeans_engine *engine) {
+    while (!engine->state) {
+        engine->problem.gpu = job->result.gpu;
+        engine->kernel = choose_kernel(&engine->problem, job->device->forced_kernel);
+        engine->state = engine->kernel->open(&engine->problem);
+        if (!engine->state) {
+            gk_device_give_up_gpu(job->device);
+            job->result.gpu = NULL;
+        }
+    }
+    charge(job, &job->result.seconds.upload);
+    return engine;
+}
+
+static bool has_sample(const job *job) {
+    return job->sample.problem.rows.count > 0;
+}
+
+static void choose_start(job *job, double *centroids) {
+    const gk_kmeans_problem *problem = &job->full.problem;
+    gk_random stream = gk_random_stream(job->options.seed, FOR_START, job->start);
+    if (job->distinct_start || job->options.init == GK_INIT_GIVEN) {
+        memcpy(centroids, job->distinct_start ? job->distinct_start : job->options.given,
+               problem->k * problem->rows.width * sizeof *centroids);
+    } else if (job->options.init == GK_INIT_FIRST) {
+        gk_seed_first(problem, centroids);
+    } else if (job->options.init == GK_INIT_RANDOM) {
+        gk_seed_random(problem, stream, centroids);
+    } else {
+        gk_seed_plus_plus(opened(job, has_sample(job) ? &job->sample : &job->full), stream,
+                          centroids);
+    }
+    charge(job, &job->result.seconds.init);
+}
+
+// The cosine distance between unit vectors is half of their squared distance.
+static double inertia_in_metric(const job *job, double measured) {
+    return job->full.problem.spherical ? measured / 2 + job->directionless : measured;
+}
+
+static void observe_iteration(void *context, size_t iteration, double inertia, size_t moved,
+                              double seconds) {
+    const job *job = context;
+    gk_progress("clustering", iteration, job->options.max_iterations);
+    if (job->options.verbose) {
+        double gigabytes = (double)gk_rows_bytes(&job->full.problem.rows) * 1e-9;
+        gk_note("iteration %zu: inertia %.12g, %zu moved, %.3f ms, %.1f GB/s", iteration,
+                inertia_in_metric(job, inertia), moved, seconds * 1e3,
+                gigabytes / fmax(seconds, 1e-9));
+    }
+}
+
+static void observe_swap(void *context, size_t swap, bool kept, double inertia) {
+    const job *job = context;
+    gk_progress("refining", swap, job->options.swaps);
+    if (job->options.verbose && kept) {
+        gk_note("swap %zu of %zu: inertia %.12g%s", swap, job->options.swaps,
+                inertia_in_metric(job, inertia), has_sample(job) ? " on the sample" : "");
+    }
+}
+
+static void refine(job *job, const gk_lloyd_options *lloyd, gk_kmeans_solution *best) {
+    gk_random stream = gk_random_stream(job->options.seed, FOR_SWAPS, 0);
+    if (!has_sample(job)) {
+        gk_refine(&job->full, lloyd, job->options.swaps, stream, observe_swap, best);
+        return;
+    }
+    charge(job, &job->result.seconds.compute);
+    gk_kmeans_engine *sample = opened(job, &job->sample);
+    sample->kernel->prepare(sample->state);
+    gk_kmeans_solution on_sample = {
+        .centroids = gk_alloc(sample->problem.k * sample->problem.rows.width, sizeof(double)),
+        .inertia = INFINITY};
+    gk_lloyd_options unobserved = *lloyd;
+    unobserved.observe = NULL;
+    gk_try_start(sample, &unobserved, best->centroids, &on_sample);
+    if (gk_refine(sample, lloyd, job->options.swaps, stream, observe_swap, &on_sample) > 0) {
+        gk_try_start(&job->full, lloyd, on_sample.centroids, best);
+    }
+    free(on_sample.centroids);
+}
+
+typedef struct {
+    const double *values;
+    size_t width;
+} centroid;
+
+static int compare_centroids(const void *left, const void *right) {
+    const centroid *a = left;
+    const centroid *b = right;
+    for (size_t column = 0; column < a->width; column++) {
+        if (a->values[column] != b->values[column]) {
+            return a->values[column] < b->values[column] ? -1 : 1;
+        }
+    }
+    return (a->values > b->values) - (a->values < b->values);
+}
+
+static void sort_centroids(const double *centroids, size_t k, size_t width, double *sorted) {
+    centroid *order = gk_alloc(k, sizeof *order);
+    for (size_t cluster = 0; cluster < k; cluster++) {
+        order[cluster] = (centroid){centroids + cluster * width, width};
+    }
+    qsort(order, k, sizeof *order, compare_centroids);
+    for (size_t cluster = 0; cluster < k; cluster++) {
+        memcpy(sorted + cluster * width, order[cluster].values, width * sizeof *sorted);
+    }
+    free(order);
+}
+
+// Leaves the full engine assigned to the final centroids and measured.
+static void search(job *job) {
+    const gk_kmeans_options *options = &job->options;
+    gk_kmeans_result *result = &job->result;
+    gk_kmeans_engine *full = &job->full;
+    size_t width = full->problem.rows.width;
+    gk_lloyd_options lloyd = {
+        .max_iterations = options->max_iterations,
+        .shift_limit = options->tol * gk_mean_variance(job->input->space.columns, width),
+        .loss_tol = options->loss_tol,
+        .observe = observe_iteration,
+        .context = job,
+        .wants_inertia = options->verbose,
+    };
+    double *start = gk_alloc(options->k * width, sizeof *start);
+    gk_kmeans_solution best = {.centroids = gk_alloc(options->k * width, sizeof(double)),
+                               .inertia = INFINITY};
+    bool compares_runs = options->restarts > 1 || options->swaps > 0;
+    for (job->start = 1; job->start <= options->restarts; job->start++) {
+        choose_start(job, start);
+        if (job->start == 1) {
+            opened(job, full);
+            full->kernel->prepare(full->state);
+        }
+        if (options->verbose && options->restarts > 1) {
+            gk_note("start %zu of %zu", job->start, options->restarts);
+        }
+        if (compares_runs) {
+            gk_try_start(full, &lloyd, start, &best);
+        } else {
+            full->kernel->set_centroids(full->state, start);
+            best.outcome = gk_lloyd(full, &lloyd);
+        }
+        charge(job, &result->seconds.compute);
+    }
+    if (options->swaps > 0) {
+        refine(job, &lloyd, &best);
+    }
+
+    bool labels_current = best.outcome.labels_current;
+    if (compares_runs || !is_plain_run(options)) {
+        if (!compares_runs) {
+            full->kernel->get_centroids(full->state, best.centroids);
+        }
+        if (!is_plain_run(options)) {
+            sort_centroids(best.centroids, options->k, width, start);
+        }
+        full->kernel->set_centroids(full->state, is_plain_run(options) ? best.centroids : start);
+        labels_current = false;
+    }
+    result->inertia = inertia_in_metric(job, gk_lloyd_score(full, labels_current));
+    result->iterations = best.outcome.iterations;
+    result->converged = best.outcome.converged;
+    charge(job, &result->seconds.compute);
+    free(best.centroids);
+    free(start);
+}
+
+// Turns a row's nearest centroid and squared distance into the answer in the metric.
+static void finish_row(const gk_kmeans_input *input, size_t row, gk_cluster *label,
+                       double *distance) {
+    if (is_directionless(input, row)) {
+        *label = 0;
+        *distance = 1;
+    } else {
+        *distance = input->space.rows.norms ? *distance / 2 : sqrt(*distance);
+    }
+}
+
+static void finish_rows(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    job *job = context;
+    for (size_t row = begin; row < end; row++) {
+        finish_row(job->input, row, &job->result.labels[row], &job->result.distances[row]);
+    }
+}
+
+static void collect(job *job) {
+    gk_kmeans_result *result = &job->result;
+    const gk_kmeans_engine *full = &job->full;
+    size_t count = full->problem.rows.count;
+    result->k = full->problem.k;
+    result->restarts = job->options.restarts;
+    result->swaps = job->options.swaps;
+    result->kernel = full->kernel->name;
+    result->rechecked = full->rechecked / (double)full->assignments;
+    result->centroids = gk_alloc(result->k * full->problem.rows.width, sizeof(double));
+    result->labels = gk_alloc_big(count, sizeof *result->labels);
+    result->distances = gk_alloc_big(count, sizeof *result->distances);
+    full->kernel->get_centroids(full->state, result->centroids);
+    full->kernel->fetch(full->state, result->labels, result->distances);
+    gk_parallel_ranges(count, gk_rows_per_task(1), finish_rows, job);
+
+    result->sizes = gk_alloc_zeroed(result->k, sizeof *result->sizes);
+    size_t occupied = 0;
+    for (size_t row = 0; row < count; row++) {
+        occupied += result->sizes[result->labels[row]]++ == 0;
+    }
+    if (occupied < result->k && job->options.max_iterations > 0) {
+        gk_warn("%zu of the %zu clusters ended with no rows", result->k - occupied, result->k);
+    }
+    charge(job, &result->seconds.write);
+}
+
+gk_kmeans_result gk_kmeans(const gk_kmeans_input *input, const gk_kmeans_options *options,
+                           gk_device *device) {
+    const gk_rows *rows = &input->space.rows;
+    if (rows->count < options->k) {
+        gk_fail(GK_EXIT_DATA, "cannot make %zu clusters of %zu %s", options->k, rows->count,
+                rows->count == 1 ? "row" : "rows");
+    }
+    job *job = gk_alloc_zeroed(1, sizeof *job);
+    job->input = input;
+    job->options = with_defaults(*options, rows->count, rows->width);
+    job->device = device;
+    job->mark = gk_seconds();
+    job->result.job = job;
+    job->full.problem = (gk_kmeans_problem){.rows = *rows,
+                                            .weights = input->weights,
+                                            .k = options->k,
+                                            .spherical = rows->norms != NULL};
+    if (input->space.norms.is_zero) {
+        set_aside_directionless_rows(job);
+    }
+    lay_out(job, &job->full.problem);
+    charge(job, &job->result.seconds.read);
+
+    limit_k_to_distinct_rows(job);
+    draw_sample(job);
+    charge(job, &job->result.seconds.init);
+
+    job->result.gpu = gk_device_choose(device, rows->count, rows->width);
+    charge(job, &job->result.seconds.upload);
+
+    search(job);
+    collect(job);
+    return job->result;
+}
+
+bool gk_kmeans_verify(const gk_kmeans_input *input, const gk_kmeans_result *result, size_t count,
+                      uint64_t seed, size_t *wrong_row) {
+    const gk_rows *rows = &input->space.rows;
+    gk_random stream = gk_random_stream(seed, FOR_VERIFYING, 0);
+    double *values = gk_alloc(rows->width, sizeof *values);
+    count = count < rows->count ? count : rows->count;
+    bool agrees = true;
+    // One row from each of `count` stretches, so that none is checked twice.
+    for (size_t stretch = 0, first = 0; agrees && stretch < count; stretch++) {
+        size_t length = rows->count / count + (stretch < rows->count % count);
+        size_t row = first + gk_random_below(&stream, length);
+        first += length;
+        for (size_t column = 0; column < rows->width; column++) {
+            values[column] = gk_rows_value(rows, row, column);
+        }
+        double distance = 0;
+        gk_cluster label =
+            gk_ref_nearest(values, result->centroids, result->k, rows->width, &distance);
+        finish_row(input, row, &label, &distance);
+        agrees = label == result->labels[row] && distance == result->distances[row];
+        *wrong_row = row;
+    }
+    free(values);
+    return agrees;
+}
+
+void gk_kmeans_result_free(gk_kmeans_result *result) {
+    job *job = result->job;
+    if (job->sample.state) {
+        job->sample.kernel->close(job->sample.state);
+    }
+    job->full.kernel->close(job->full.state);
+    gk_row_subset_free(&job->sample_rows);
+    free(job->distinct_start);
+    free(job->weights);
+    free(job);
+    free(result->centroids);
+    gk_free_big(result->labels);
+    gk_free_big(result->distances);
+    free(result->sizes);
+    *result = (gk_kmeans_result){0};
+}

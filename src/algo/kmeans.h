@@ -1,0 +1,73 @@
+// A whole k-means job: starts, Lloyd's algorithm, refinement and the final assignment.
+#ifndef GK_ALGO_KMEANS_H
+#define GK_ALGO_KMEANS_H
+
+#include "algo/device.h"
+#include "common/feature_space.h"
+#include "kernels/kmeans.h"
+
+typedef enum { GK_INIT_PLUS_PLUS, GK_INIT_RANDOM, GK_INIT_FIRST, GK_INIT_GIVEN } gk_kmeans_init;
+
+// For `restarts` and `swaps`: as many as a job of this size can afford.
+#define GK_BY_JOB_SIZE SIZE_MAX
+
+typedef struct {
+    size_t k;
+    gk_kmeans_init init;
+    const double *given; // for GK_INIT_GIVEN: k centroids in the feature space
+    size_t restarts;
+    size_t swaps;
+    size_t max_iterations;
+    double tol;
+    double loss_tol;
+    uint64_t seed;
+    bool verbose;
+} gk_kmeans_options;
+
+typedef struct {
+    gk_feature_space space;
+    const double *weights; // may be NULL
+    char *const *names;    // of the features, for messages
+} gk_kmeans_input;
+
+typedef struct {
+    size_t k; // less than was asked for if there are too few distinct rows
+    double *centroids;
+    gk_cluster *labels;
+    double *distances; // in the metric, so not squared
+    size_t *sizes;
+    double inertia;
+    size_t iterations; // of the run that gave the centroids
+    bool converged;
+    size_t restarts;
+    size_t swaps;
+
+    const char *kernel;
+    gk_gpu *gpu; // NULL on the CPU
+    double rechecked;
+    struct {
+        double read;
+        double upload;
+        double init;
+        double compute;
+        double write;
+    } seconds;
+    struct gk_kmeans_job *job;
+} gk_kmeans_result;
+
+// A gk_cpu_estimate whose context is a gk_kmeans_options.
+double gk_kmeans_cpu_seconds(const void *context, size_t rows, size_t width);
+
+// Ends the process on input that cannot be clustered. The arguments must outlive the result.
+gk_kmeans_result gk_kmeans(const gk_kmeans_input *input, const gk_kmeans_options *options,
+                           gk_device *device);
+
+// Recomputes `count` sampled rows with the reference code. Returns false, with the row, at the
+// first whose cluster or distance differs.
+bool gk_kmeans_verify(const gk_kmeans_input *input, const gk_kmeans_result *result, size_t count,
+                      uint64_t seed, size_t *wrong_row);
+
+// Also closes the back end. A process that is about to exit need not call it.
+void gk_kmeans_result_free(gk_kmeans_result *result);
+
+#endif
