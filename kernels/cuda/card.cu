@@ -1,0 +1,169 @@
+// Starts CUDA on a thread of its own, which then copies rows as the reader offers them.
+#include "kernels/cuda/card.cuh"
+
+#include <cstdlib>
+#include <utility>
+
+namespace gk {
+namespace {
+
+constexpr int kOldestCapability = 75;
+
+using Lock = std::unique_lock<std::mutex>;
+
+// Empty when the card is usable.
+std::string open_card(gk_gpu *gpu) {
+    int driver = 0;
+    if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
+        return "no NVIDIA driver is installed";
+    }
+    int cards = 0;
+    cudaError_t status = cudaGetDeviceCount(&cards);
+    if (status != cudaSuccess) {
+        return cudaGetErrorString(status);
+    }
+    if (gpu->ordinal >= cards) {
+        return "there is no card " + std::to_string(gpu->ordinal) + "; this machine has " +
+               std::to_string(cards) + ", numbered from 0";
+    }
+    cudaDeviceProp card;
+    status = cudaGetDeviceProperties(&card, gpu->ordinal);
+    if (status != cudaSuccess) {
+        return cudaGetErrorString(status);
+    }
+    int capability = card.major * 10 + card.minor;
+    if (capability < kOldestCapability) {
+        return std::string(card.name) + " is older than compute capability 7.5";
+    }
+    gpu->name = card.name;
+    gpu->multiprocessors = card.multiProcessorCount;
+    gpu->is_hopper = capability == 90;
+    status = cudaSetDevice(gpu->ordinal);
+    if (status == cudaSuccess) {
+        status = cudaFree(nullptr); // makes the context
+    }
+    return status == cudaSuccess ? "" : cudaGetErrorString(status);
+}
+
+// The offer's other fields stay put while `copying` is set.
+void copy_what_is_ready(gk_gpu *gpu, Lock &lock) {
+    Offer work = gpu->offer;
+    gpu->offer.copying = true;
+    lock.unlock();
+    if (!work.device) {
+        work.device = static_cast<char *>(allocate(gpu, work.capacity));
+    }
+    if (work.device) {
+        upload_bytes(gpu, work.device + work.copied, work.host + work.copied,
+                     work.ready - work.copied);
+    }
+    lock.lock();
+    gpu->offer.device = work.device;
+    gpu->offer.too_large = !work.device;
+    gpu->offer.copied = work.device ? work.ready : 0;
+    gpu->offer.copying = false;
+    gpu->changed.notify_all();
+}
+
+void serve(gk_gpu *gpu) {
+    std::string problem = open_card(gpu);
+    Lock lock(gpu->mutex);
+    gpu->problem = problem;
+    gpu->started = true;
+    gpu->changed.notify_all();
+    while (problem.empty() && !gpu->stopping) {
+        if (gpu->offer.ready > gpu->offer.copied && !gpu->offer.too_large) {
+            copy_what_is_ready(gpu, lock);
+        } else {
+            gpu->changed.wait(lock);
+        }
+    }
+}
+
+Offer end_offer(gk_gpu *gpu, Lock &lock) {
+    gpu->offer.ready = 0;
+    gpu->changed.wait(lock, [gpu] { return !gpu->offer.copying; });
+    return std::exchange(gpu->offer, Offer());
+}
+
+} // namespace
+
+void use(const gk_gpu *gpu) {
+    GK_CUDA(cudaSetDevice(gpu->ordinal));
+}
+
+int multiprocessors(const gk_gpu *gpu) {
+    return gpu->multiprocessors;
+}
+
+Offer adopt_offer(gk_gpu *gpu, const void *host, size_t bytes) {
+    Lock lock(gpu->mutex);
+    bool matches = gpu->offer.host == host && bytes <= gpu->offer.capacity;
+    return matches ? end_offer(gpu, lock) : Offer();
+}
+
+} // namespace gk
+
+bool gk_gpu_built_in(void) {
+    return true;
+}
+
+gk_gpu *gk_gpu_start(int ordinal) {
+    // Kernels then load while the input is parsed, not one by one at their first launch.
+    setenv("CUDA_MODULE_LOADING", "EAGER", 0);
+    auto *gpu = new gk_gpu;
+    gpu->ordinal = ordinal;
+    gpu->worker = std::thread(gk::serve, gpu);
+    return gpu;
+}
+
+void gk_gpu_offer(gk_gpu *gpu, const void *values, size_t capacity, size_t ready) {
+    gk::Lock lock(gpu->mutex);
+    if (gpu->offer.host && (gpu->offer.host != values || gpu->offer.capacity != capacity)) {
+        lock.unlock();
+        gk_gpu_withdraw(gpu);
+        lock.lock();
+    }
+    gpu->offer.host = static_cast<const char *>(values);
+    gpu->offer.capacity = capacity;
+    gpu->offer.ready = std::max(gpu->offer.ready, ready);
+    gpu->changed.notify_all();
+}
+
+void gk_gpu_withdraw(gk_gpu *gpu) {
+    gk::Lock lock(gpu->mutex);
+    gk::Offer offer = gk::end_offer(gpu, lock);
+    lock.unlock();
+    if (offer.device) {
+        gk::release(gpu, offer.device, offer.capacity);
+    }
+}
+
+const char *gk_gpu_problem(gk_gpu *gpu) {
+    gk::Lock lock(gpu->mutex);
+    gpu->changed.wait(lock, [gpu] { return gpu->started; });
+    return gpu->problem.empty() ? nullptr : gpu->problem.c_str();
+}
+
+const char *gk_gpu_name(const gk_gpu *gpu) {
+    return gpu->name.c_str();
+}
+
+bool gk_gpu_is_hopper(const gk_gpu *gpu) {
+    return gpu->is_hopper;
+}
+
+size_t gk_gpu_peak_bytes(const gk_gpu *gpu) {
+    return gpu->peak_bytes;
+}
+
+void gk_gpu_stop(gk_gpu *gpu) {
+    gk_gpu_withdraw(gpu);
+    {
+        gk::Lock lock(gpu->mutex);
+        gpu->stopping = true;
+        gpu->changed.notify_all();
+    }
+    gpu->worker.join();
+    delete gpu;
+}

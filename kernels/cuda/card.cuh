@@ -1,0 +1,73 @@
+// The inside of a gk_gpu, shared by card.cu, arena.cu and transfer.cu.
+#pragma once
+
+#include "kernels/cuda/device.cuh"
+
+#include <condition_variable>
+#include <mutex>
+#include <string>
+#include <thread>
+
+namespace gk {
+
+// Pinning memory costs more than copying through it, so large copies reuse a few small buffers.
+// Each lane is one thread's pair: it fills one while the card drains the other.
+class PinnedRing {
+  public:
+    PinnedRing() = default;
+    PinnedRing(const PinnedRing &) = delete;
+    PinnedRing &operator=(const PinnedRing &) = delete;
+    ~PinnedRing();
+
+    void copy(const gk_gpu *gpu, void *to, const void *from, size_t bytes, cudaMemcpyKind kind);
+
+    struct Lane {
+        cudaStream_t stream[2];
+        char *buffer[2];
+    };
+
+  private:
+    void make_lanes();
+
+    std::mutex busy_;
+    char *memory_ = nullptr;
+    std::vector<Lane> lanes_;
+};
+
+// Rows that are being copied while the rest of them are parsed.
+struct Offer {
+    const char *host = nullptr;
+    char *device = nullptr;
+    size_t capacity = 0;
+    size_t ready = 0;
+    size_t copied = 0;
+    bool copying = false;
+    bool too_large = false;
+};
+
+// Null when the card is full.
+void *allocate(gk_gpu *gpu, size_t bytes);
+void release(gk_gpu *gpu, void *memory, size_t bytes);
+
+// Ends the offer and hands over its copy, if it is of the bytes at `host`.
+Offer adopt_offer(gk_gpu *gpu, const void *host, size_t bytes);
+
+} // namespace gk
+
+struct gk_gpu {
+    int ordinal = 0;
+    std::string name;
+    int multiprocessors = 0;
+    bool is_hopper = false;
+    gk::PinnedRing ring;
+    std::thread worker;
+
+    std::mutex mutex; // guards all that follows
+    std::condition_variable changed;
+    bool started = false;
+    bool stopping = false;
+    std::string problem;
+    gk::Offer offer;
+    size_t bytes_held = 0;
+    size_t peak_bytes = 0;
+};

@@ -1,0 +1,12 @@
+// Each row's exact distance to its centroid, and their exact weighted total.
+#pragma once
+
+#include "kernels/cuda/nearest.cuh"
+
+namespace gk {
+
+// `total` is room on the card.
+double measure_inertia(const Assignment &job, const double *weights, double *squared_distances,
+                       gk_total *total);
+
+} // namespace gk

@@ -1,0 +1,181 @@
+// The CUDA back ends of kernels/kmeans.h, which differ only in how they screen.
+#include "kernels/cuda/cluster_sums.cuh"
+#include "kernels/cuda/inertia.cuh"
+#include "kernels/cuda/seed_trials.cuh"
+
+#include <cstring>
+
+namespace gk {
+namespace {
+
+enum class Method { kHopper, kPortable, kNarrow, kDirect };
+
+// After a screen has left most rows to the direct kernel, this many assignments go without it.
+constexpr int kScreenRest = 7;
+
+bool can_be_screened(const gk_kmeans_problem &problem) {
+    return std::max(problem.rows.count, problem.k) <= kScreenMostVectors &&
+           problem.rows.width <= kScreenMostWidth;
+}
+
+std::unique_ptr<CentroidScreen> make_screen(Arena &arena, const Assignment &job, Method method) {
+    switch (method) {
+    case Method::kHopper:
+        return make_tensor_screen(arena, job, TensorCores::kHopper);
+    case Method::kPortable:
+        return make_tensor_screen(arena, job, TensorCores::kPortable);
+    case Method::kNarrow:
+        return make_narrow_screen(arena, job);
+    default:
+        return nullptr;
+    }
+}
+
+struct State {
+    Arena arena;
+    gk_rows host_rows;
+    double *centroids;
+    Assignment job;
+    const double *weights;
+    double *squared_distances;
+    gk_total *total;
+    ClusterSums sums;
+    SeedTrials seeds;
+    std::unique_ptr<CentroidScreen> screen;
+    int screen_rests = 0;
+
+    State(const gk_kmeans_problem &problem, Method method)
+        : arena(problem.gpu), host_rows(problem.rows),
+          centroids(arena.take<double>(problem.k * problem.rows.width)),
+          job{problem.gpu, arena.copy_of(problem.rows),
+              plain_rows(centroids, problem.k, problem.rows.width),
+              arena.take<gk_cluster>(problem.rows.count)},
+          weights(arena.copy_of(problem.weights, problem.rows.count)),
+          squared_distances(arena.take<double>(problem.rows.count)), total(arena.take<gk_total>(1)),
+          sums(arena, job, weights, problem), seeds(arena, job, weights, problem.seed_trials),
+          screen(make_screen(arena, job, can_be_screened(problem) ? method : Method::kDirect)) {}
+
+    size_t centroid_values() const {
+        return job.centroids.count * job.centroids.width;
+    }
+};
+
+State &enter(void *state) {
+    auto &entered = *static_cast<State *>(state);
+    use(entered.job.gpu);
+    return entered;
+}
+
+template <Method kMethod>
+void *open(const gk_kmeans_problem *problem) {
+    use(problem->gpu);
+    auto state = std::make_unique<State>(*problem, kMethod);
+    GK_CUDA(cudaDeviceSynchronize());
+    return state->arena.exhausted() ? nullptr : state.release();
+}
+
+void close(void *state) {
+    delete &enter(state);
+}
+
+void prepare(void *opaque) {
+    State &state = enter(opaque);
+    if (state.screen) {
+        state.screen->prepare(state.host_rows);
+        GK_CUDA(cudaDeviceSynchronize()); // so that the time is not put down to what follows
+    }
+}
+
+void set_centroids(void *opaque, const double *centroids) {
+    State &state = enter(opaque);
+    upload(state.job.gpu, state.centroids, centroids, state.centroid_values());
+}
+
+void get_centroids(void *opaque, double *centroids) {
+    State &state = enter(opaque);
+    download(state.job.gpu, centroids, state.centroids, state.centroid_values());
+}
+
+size_t assign(void *opaque) {
+    State &state = enter(opaque);
+    size_t rows = state.job.rows.count;
+    if (!state.screen || state.screen_rests-- > 0) {
+        assign_directly(state.job, nullptr, rows);
+        return rows;
+    }
+    CentroidScreen::Outcome outcome = state.screen->assign();
+    state.screen_rests = outcome.unscreened > rows / 10 * 9 ? kScreenRest : 0;
+    return outcome.rechecked;
+}
+
+void relabel(void *opaque, size_t row, gk_cluster cluster) {
+    State &state = enter(opaque);
+    upload(state.job.gpu, state.job.labels + row, &cluster, 1);
+}
+
+size_t accumulate(void *state, double *cluster_weights) {
+    return enter(state).sums.follow_labels(cluster_weights);
+}
+
+void update(void *state, double *squared_shifts) {
+    enter(state).sums.move_centroids(squared_shifts);
+}
+
+double measure(void *opaque) {
+    State &state = enter(opaque);
+    return measure_inertia(state.job, state.weights, state.squared_distances, state.total);
+}
+
+void fetch(void *opaque, gk_cluster *labels, double *squared_distances) {
+    State &state = enter(opaque);
+    if (labels) {
+        download(state.job.gpu, labels, state.job.labels, state.job.rows.count);
+    }
+    if (squared_distances) {
+        download(state.job.gpu, squared_distances, state.squared_distances, state.job.rows.count);
+    }
+}
+
+void seed_try(void *state, const size_t *candidates, size_t trials, bool first,
+              double *block_sums) {
+    enter(state).seeds.attempt(candidates, trials, first, block_sums);
+}
+
+const double *seed_keep(void *state, size_t trial) {
+    return enter(state).seeds.keep(trial);
+}
+
+template <Method kMethod>
+constexpr gk_kmeans_kernel kernel_named(const char *name) {
+    return {name,    open<kMethod>, close,  prepare, set_centroids, get_centroids, assign,
+            relabel, accumulate,    update, measure, fetch,         seed_try,      seed_keep};
+}
+
+const gk_kmeans_kernel kKernels[] = {
+    kernel_named<Method::kHopper>("cuda-sm90"),
+    kernel_named<Method::kPortable>("cuda-mma"),
+    kernel_named<Method::kNarrow>("cuda-narrow"),
+    kernel_named<Method::kDirect>("cuda-direct"),
+};
+
+} // namespace
+} // namespace gk
+
+const gk_kmeans_kernel *gk_kmeans_cuda_kernel(const char *name) {
+    for (const gk_kmeans_kernel &kernel : gk::kKernels) {
+        if (strcmp(kernel.name, name) == 0) {
+            return &kernel;
+        }
+    }
+    return nullptr;
+}
+
+const char *gk_kmeans_cuda_choice(const gk_kmeans_problem *problem) {
+    if (!gk::can_be_screened(*problem)) {
+        return "cuda-direct";
+    }
+    if (problem->rows.width <= GK_NARROW_WIDTH) {
+        return "cuda-narrow";
+    }
+    return gk_gpu_is_hopper(problem->gpu) ? "cuda-sm90" : "cuda-mma";
+}

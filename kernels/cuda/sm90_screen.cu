@@ -1,0 +1,289 @@
+// The sweep for Hopper. In each persistent block one thread feeds shared memory with bulk tensor
+// copies, and two warpgroups each multiply 128 of the block's rows with every tile of columns, one
+// selecting from its scores while the other has the tensor cores.
+#include "kernels/cuda/selections.cuh"
+#include "kernels/cuda/sm90_ptx.cuh"
+
+namespace gk {
+namespace {
+
+using namespace sm90;
+
+constexpr int kConsumers = 2;
+constexpr int kThreads = (kConsumers + 1) * kWarpgroup;
+constexpr int kConsumerRows = 128;
+constexpr int kBlockRows = kConsumers * kConsumerRows;
+constexpr int kChunk = 64; // features in a panel: one 128-byte swizzle span
+constexpr int kVectorBytes = kChunk * sizeof(__half);
+
+// Slots for panels, each with a barrier that says "full" and one that says "empty".
+template <int kSlotCount, int kVectors>
+struct Ring {
+    static constexpr int kSlots = kSlotCount;
+    static constexpr int kPanelBytes = kVectors * kVectorBytes;
+    static constexpr int kBytes = kSlots * kPanelBytes;
+    static constexpr int kBarrierBytes = 2 * kSlots * sizeof(uint64_t);
+    static_assert(kPanelBytes % 1024 == 0, "the swizzle repeats every 1024 bytes");
+
+    uint32_t panels;
+    uint32_t barriers;
+    unsigned slot = 0;
+    unsigned parity = 0;
+
+    __device__ uint32_t panel() const {
+        return panels + slot * kPanelBytes;
+    }
+
+    __device__ uint32_t full() const {
+        return barriers + slot * 2 * sizeof(uint64_t);
+    }
+
+    __device__ uint32_t empty() const {
+        return full() + sizeof(uint64_t);
+    }
+
+    __device__ void advance() {
+        if (++slot == kSlots) {
+            slot = 0;
+            parity ^= 1;
+        }
+    }
+
+    __device__ void init_barriers() const {
+        for (Ring ring = *this; ring.parity == 0; ring.advance()) {
+            init_barrier(ring.full(), 1);
+            init_barrier(ring.empty(), kConsumers * kWarpgroup / kWarp);
+        }
+    }
+
+    __device__ void fill(const CUtensorMap &map, unsigned chunk, unsigned vector) {
+        wait_for_phase(empty(), parity ^ 1);
+        arrive_expecting(full(), kPanelBytes);
+        load_box(panel(), map, chunk * kChunk, vector, full());
+        advance();
+    }
+};
+
+using RowRing = Ring<4, kBlockRows>;
+using ColumnRing = Ring<6, kTileColumns>;
+
+constexpr int kSharedBytes = 1024 + RowRing::kBytes + ColumnRing::kBytes + RowRing::kBarrierBytes +
+                             ColumnRing::kBarrierBytes;
+static_assert(kSharedBytes <= 227 * 1024, "more shared memory than a block can have");
+
+struct Shape {
+    size_t works;
+    unsigned chunks;
+    bool rows_stay; // they fit the ring, so they are loaded once for all of a work's tiles
+};
+
+__device__ void feed(const Sweep &sweep, Shape shape, const CUtensorMap &row_map,
+                     const CUtensorMap &column_map, RowRing row_ring, ColumnRing column_ring) {
+    for (size_t index = blockIdx.x; index < shape.works; index += gridDim.x) {
+        Work work(sweep, index, kBlockRows);
+        for (unsigned tile = work.first_tile; tile < work.end_tile; tile++) {
+            for (unsigned chunk = 0; chunk < shape.chunks; chunk++) {
+                if (!shape.rows_stay || tile == work.first_tile) {
+                    row_ring.fill(row_map, chunk, work.first_row);
+                }
+                column_ring.fill(column_map, chunk, tile * kTileColumns);
+            }
+            // The next rows may have to wait for a slot, but they can come as far as the cache.
+            if (shape.rows_stay && tile == work.first_tile && index + gridDim.x < shape.works) {
+                Work next(sweep, index + gridDim.x, kBlockRows);
+                for (unsigned chunk = 0; chunk < shape.chunks; chunk++) {
+                    prefetch_box(row_map, chunk * kChunk, next.first_row);
+                }
+            }
+        }
+    }
+}
+
+__device__ void multiply_chunk(Products &products, uint32_t rows, uint32_t columns, bool add) {
+    constexpr int kStepBytes = 16 * sizeof(__half);
+    uint64_t row_panel = describe_panel(rows);
+    uint64_t column_panel = describe_panel(columns);
+    begin_products();
+#pragma unroll
+    for (int step = 0; step < kVectorBytes; step += kStepBytes) {
+#pragma unroll
+        for (int half = 0; half < 2; half++) {
+            multiply(products[half], row_panel + ((half * 64 * kVectorBytes + step) >> 4),
+                     column_panel + (step >> 4), add || step > 0);
+        }
+    }
+    commit_products();
+}
+
+// The slots that a chunk's products are still reading.
+struct Borrowed {
+    uint32_t row_slot = 0; // 0 for a slot that is kept
+    uint32_t column_slot = 0;
+
+    __device__ void give_back() const {
+        if (threadIdx.x % kWarp == 0) {
+            if (row_slot) {
+                arrive(row_slot);
+            }
+            arrive(column_slot);
+        }
+    }
+};
+
+// Left alone, the warpgroups would multiply together and then leave the tensor cores idle together.
+// Wide rows cannot take turns, as the ring holds less than a tile of them, and have little need to.
+struct Turns {
+    bool enabled;
+    int consumer;
+
+    __device__ void take() const {
+        if (enabled) {
+            wait_at_named_barrier(1 + consumer, kConsumers * kWarpgroup);
+        }
+    }
+
+    __device__ void pass() const {
+        if (enabled) {
+            pass_named_barrier(2 - consumer, kConsumers * kWarpgroup);
+        }
+    }
+};
+
+template <typename Selection>
+__device__ void consume(const Sweep &sweep, const Selection &selection, Shape shape, int consumer,
+                        RowRing row_ring, ColumnRing column_ring) {
+    Turns turns = {shape.rows_stay, consumer};
+    if (consumer == 1) {
+        turns.pass();
+    }
+    Products products = {};
+    for (size_t index = blockIdx.x; index < shape.works; index += gridDim.x) {
+        Work work(sweep, index, kBlockRows);
+        ThreadRows rows = {
+            work.first_row + consumer * kConsumerRows + threadIdx.x % kWarpgroup / kWarp * 16, 64};
+        Selector<Selection> selector(selection, sweep, rows);
+        for (unsigned tile = work.first_tile; tile < work.end_tile; tile++) {
+            Biases biases(sweep.bias, tile);
+            bool rows_done = !shape.rows_stay || tile + 1 == work.end_tile;
+            RowRing row_cursor = row_ring;
+            Borrowed borrowed;
+            turns.take();
+            for (unsigned chunk = 0; chunk < shape.chunks; chunk++) {
+                wait_for_phase(row_cursor.full(), row_cursor.parity);
+                wait_for_phase(column_ring.full(), column_ring.parity);
+                multiply_chunk(products,
+                               row_cursor.panel() + consumer * kConsumerRows * kVectorBytes,
+                               column_ring.panel(), chunk > 0);
+                if (chunk + 1 == shape.chunks) {
+                    turns.pass();
+                }
+                wait_for_products<1>();
+                if (chunk > 0) {
+                    borrowed.give_back();
+                }
+                borrowed = {rows_done ? row_cursor.empty() : 0, column_ring.empty()};
+                row_cursor.advance();
+                column_ring.advance();
+            }
+            wait_for_products<0>();
+            pin(products[0]);
+            pin(products[1]);
+            borrowed.give_back();
+            if (rows_done) {
+                row_ring = row_cursor;
+            }
+            selector.add(selection, rows, tile, {products, biases});
+            __syncwarp();
+        }
+        selector.finish(selection, sweep, rows, work.split);
+        __syncwarp();
+    }
+    if (consumer == 0) {
+        turns.take(); // the last one passed to it
+    }
+}
+
+template <typename Selection>
+__global__ void __launch_bounds__(kThreads, 1)
+    sweep_wgmma(const __grid_constant__ CUtensorMap row_map,
+                const __grid_constant__ CUtensorMap column_map, Sweep sweep, Selection selection,
+                Shape shape) {
+    extern __shared__ char shared[];
+    auto panels = uint32_t(round_up(__cvta_generic_to_shared(shared), 1024));
+    uint32_t barriers = panels + RowRing::kBytes + ColumnRing::kBytes;
+    RowRing row_ring = {panels, barriers};
+    ColumnRing column_ring = {panels + RowRing::kBytes, barriers + RowRing::kBarrierBytes};
+    if (threadIdx.x == 0) {
+        row_ring.init_barriers();
+        column_ring.init_barriers();
+        publish_barriers();
+    }
+    __syncthreads();
+
+    // The shuffle tells the compiler that a warp's threads agree, so it can use uniform registers.
+    int warpgroup = __shfl_sync(kWholeWarp, threadIdx.x / kWarpgroup, 0);
+    if (warpgroup == kConsumers) {
+        give_up_registers<40>();
+        if (threadIdx.x % kWarpgroup == 0) {
+            feed(sweep, shape, row_map, column_map, row_ring, column_ring);
+        }
+    } else {
+        claim_registers<232>();
+        consume(sweep, selection, shape, warpgroup, row_ring, column_ring);
+    }
+}
+
+// Found through the runtime, so that gk does not link with the driver and starts without one.
+decltype(&cuTensorMapEncodeTiled) find_map_encoder() {
+    void *function = nullptr;
+#if CUDART_VERSION >= 12050
+    GK_CUDA(cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000,
+                                             cudaEnableDefault, nullptr));
+#else
+    GK_CUDA(
+        cudaGetDriverEntryPoint("cuTensorMapEncodeTiled", &function, cudaEnableDefault, nullptr));
+#endif
+    if (!function) {
+        gk_fail(GK_EXIT_DEVICE, "GPU failure: the driver lacks cuTensorMapEncodeTiled");
+    }
+    return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(function);
+}
+
+CUtensorMap map_of(const ScreenCopy &copy, unsigned box_vectors) {
+    static const auto encode = find_map_encoder();
+    const cuuint64_t sizes[] = {copy.pitch, copy.count};
+    const cuuint64_t strides[] = {copy.pitch * sizeof(__half)};
+    const cuuint32_t box[] = {kChunk, box_vectors};
+    const cuuint32_t steps[] = {1, 1};
+    CUtensorMap map;
+    CUresult status = encode(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 2, copy.values, sizes, strides,
+                             box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+                             CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    if (status != CUDA_SUCCESS) {
+        gk_fail(GK_EXIT_DEVICE, "GPU failure: cuTensorMapEncodeTiled gave error %d", int(status));
+    }
+    return map;
+}
+
+} // namespace
+
+template <typename Selection>
+void sweep_on_hopper(const gk_gpu *gpu, const Sweep &sweep, const Selection &selection) {
+    Shape shape;
+    shape.works = ceil_div(sweep.rows.count, kBlockRows) * sweep.splits;
+    shape.chunks = unsigned(ceil_div(sweep.rows.pitch, kChunk));
+    shape.rows_stay = shape.chunks <= RowRing::kSlots;
+    auto blocks = unsigned(std::min<size_t>(shape.works, multiprocessors(gpu)));
+    GK_CUDA(cudaFuncSetAttribute(sweep_wgmma<Selection>,
+                                 cudaFuncAttributeMaxDynamicSharedMemorySize, kSharedBytes));
+    sweep_wgmma<<<blocks, kThreads, kSharedBytes>>>(map_of(sweep.rows, kBlockRows),
+                                                    map_of(sweep.columns, kTileColumns), sweep,
+                                                    selection, shape);
+    GK_CUDA(cudaGetLastError());
+}
+
+template void sweep_on_hopper(const gk_gpu *, const Sweep &, const LowestTwo &);
+template void sweep_on_hopper(const gk_gpu *, const Sweep &, const WithinLimit &);
+template void sweep_on_hopper(const gk_gpu *, const Sweep &, const GroupMinima &);
+
+} // namespace gk

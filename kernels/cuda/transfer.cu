@@ -1,0 +1,126 @@
+// Copies between the host and the card. Large ones go through pinned buffers on several threads,
+// since one thread's memcpy is several times slower than the bus.
+#include "common/parallel.h"
+#include "kernels/cuda/card.cuh"
+
+#include <atomic>
+#include <cstring>
+
+namespace gk {
+namespace {
+
+constexpr size_t kPieceBytes = size_t(1) << 20;
+constexpr size_t kMostLanes = 8;
+constexpr size_t kSmallCopyBytes = 4 * kPieceBytes;
+
+struct Transfer {
+    const gk_gpu *gpu;
+    const PinnedRing::Lane *lanes;
+    char *to;
+    const char *from;
+    size_t bytes;
+    std::atomic<size_t> next{0};
+
+    // The offset of a piece that no lane has yet; `bytes` or more when none is left.
+    size_t claim() {
+        return next.fetch_add(kPieceBytes);
+    }
+
+    size_t length(size_t offset) const {
+        return std::min(kPieceBytes, bytes - offset);
+    }
+};
+
+void run_upload_lane(void *context, size_t task, size_t) {
+    auto &transfer = *static_cast<Transfer *>(context);
+    const PinnedRing::Lane &lane = transfer.lanes[task];
+    use(transfer.gpu);
+    int side = 0;
+    for (size_t at = transfer.claim(); at < transfer.bytes; at = transfer.claim(), side ^= 1) {
+        GK_CUDA(cudaStreamSynchronize(lane.stream[side]));
+        memcpy(lane.buffer[side], transfer.from + at, transfer.length(at));
+        GK_CUDA(cudaMemcpyAsync(transfer.to + at, lane.buffer[side], transfer.length(at),
+                                cudaMemcpyHostToDevice, lane.stream[side]));
+    }
+    for (cudaStream_t stream : lane.stream) {
+        GK_CUDA(cudaStreamSynchronize(stream));
+    }
+}
+
+void run_download_lane(void *context, size_t task, size_t) {
+    auto &transfer = *static_cast<Transfer *>(context);
+    const PinnedRing::Lane &lane = transfer.lanes[task];
+    use(transfer.gpu);
+    auto request = [&](int side) {
+        size_t at = transfer.claim();
+        if (at < transfer.bytes) {
+            GK_CUDA(cudaMemcpyAsync(lane.buffer[side], transfer.from + at, transfer.length(at),
+                                    cudaMemcpyDeviceToHost, lane.stream[side]));
+        }
+        return at;
+    };
+    int side = 0;
+    for (size_t at = request(side); at < transfer.bytes; side ^= 1) {
+        size_t following = request(side ^ 1);
+        GK_CUDA(cudaStreamSynchronize(lane.stream[side]));
+        memcpy(transfer.to + at, lane.buffer[side], transfer.length(at));
+        at = following;
+    }
+}
+
+void copy(gk_gpu *gpu, void *to, const void *from, size_t bytes, cudaMemcpyKind kind) {
+    if (bytes <= kSmallCopyBytes) {
+        GK_CUDA(cudaMemcpy(to, from, bytes, kind));
+    } else {
+        gpu->ring.copy(gpu, to, from, bytes, kind);
+    }
+}
+
+} // namespace
+
+PinnedRing::~PinnedRing() {
+    for (const Lane &lane : lanes_) {
+        for (cudaStream_t stream : lane.stream) {
+            GK_CUDA(cudaStreamDestroy(stream));
+        }
+    }
+    if (memory_) {
+        GK_CUDA(cudaFreeHost(memory_));
+    }
+}
+
+// The streams are of the kind that waits for the default stream, where the kernels run.
+void PinnedRing::make_lanes() {
+    lanes_.resize(std::min(kMostLanes, gk_thread_count()));
+    GK_CUDA(cudaMallocHost(&memory_, lanes_.size() * 2 * kPieceBytes));
+    char *unused = memory_;
+    for (Lane &lane : lanes_) {
+        for (int side = 0; side < 2; side++, unused += kPieceBytes) {
+            GK_CUDA(cudaStreamCreate(&lane.stream[side]));
+            lane.buffer[side] = unused;
+        }
+    }
+}
+
+void PinnedRing::copy(const gk_gpu *gpu, void *to, const void *from, size_t bytes,
+                      cudaMemcpyKind kind) {
+    std::lock_guard<std::mutex> lock(busy_);
+    if (lanes_.empty()) {
+        make_lanes();
+    }
+    Transfer transfer{gpu, lanes_.data(), static_cast<char *>(to), static_cast<const char *>(from),
+                      bytes};
+    gk_parallel_for(lanes_.size(),
+                    kind == cudaMemcpyHostToDevice ? run_upload_lane : run_download_lane,
+                    &transfer);
+}
+
+void upload_bytes(gk_gpu *gpu, void *device, const void *host, size_t bytes) {
+    copy(gpu, device, host, bytes, cudaMemcpyHostToDevice);
+}
+
+void download_bytes(gk_gpu *gpu, void *host, const void *device, size_t bytes) {
+    copy(gpu, host, device, bytes, cudaMemcpyDeviceToHost);
+}
+
+} // namespace gk
