@@ -1,6 +1,7 @@
 // Stands in for the CUDA back ends in a build without the CUDA Toolkit.
 #include "kernels/gpu.h"
 #include "kernels/kmeans.h"
+#include "kernels/knn.h"
 
 struct gk_gpu {
     const char *problem;
@@ -53,6 +54,16 @@ const gk_kmeans_kernel *gk_kmeans_cuda_kernel(const char *name) {
 }
 
 const char *gk_kmeans_cuda_choice(const gk_kmeans_problem *problem) {
+    (void)problem;
+    return "cuda-direct";
+}
+
+const gk_knn_kernel *gk_knn_cuda_kernel(const char *name) {
+    (void)name;
+    return NULL;
+}
+
+const char *gk_knn_cuda_choice(const gk_knn_problem *problem) {
     (void)problem;
     return "cuda-direct";
 }

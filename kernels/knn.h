@@ -1,0 +1,83 @@
+// Exact search of a reference table. Every back end finds the same rows at the same distances.
+#ifndef GK_KERNELS_KNN_H
+#define GK_KERNELS_KNN_H
+
+#include "common/rows.h"
+#include "kernels/gpu.h"
+#include "kernels/ref/distance.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+GK_BEGIN_C
+
+typedef struct {
+    double distance; // gk_distance(measure, reference row, query)
+    uint64_t row;
+} gk_neighbour;
+
+GK_INLINE bool gk_is_nearer(gk_neighbour a, gk_neighbour b) {
+    return a.distance < b.distance || (a.distance == b.distance && a.row < b.row);
+}
+
+// The arrays outlive the back end's state. The caller checks that no distance can overflow.
+typedef struct {
+    gk_rows reference; // at least one row
+    gk_measure measure;
+    size_t k;            // for `nearest`, at most the reference's rows; 0 if only `within` is used
+    size_t most_queries; // in one batch; at most gk_knn_batch_limit
+    gk_gpu *gpu;         // for the CUDA back ends
+} gk_knn_problem;
+
+// The most queries in a batch. Batches near it keep a GPU busy, and their memory stays bounded.
+GK_INLINE size_t gk_knn_batch_limit(size_t k, size_t width) {
+    size_t by_results = ((size_t)1 << 22) / (k ? k : 1);
+    size_t by_values = ((size_t)1 << 23) / width;
+    size_t limit = by_results < by_values ? by_results : by_values;
+    return limit < 1 ? 1 : limit > 16384 ? 16384 : limit;
+}
+
+// Takes what `within` found for `queries` consecutive queries of the batch, from `first`. Those of
+// query first + i are found[ends[i - 1]] (or found[0]) up to found[ends[i]], in no order; the sink
+// may reorder them. A back end hands over a bounded number at a time, unless one query has more.
+typedef void gk_neighbour_sink(void *context, size_t first, size_t queries, const size_t *ends,
+                               gk_neighbour *found);
+
+// One thread at a time may call these, though not always the same one.
+typedef struct {
+    const char *name;
+
+    // Allocates and uploads. NULL when the device lacks the memory.
+    void *(*open)(const gk_knn_problem *problem);
+    void (*close)(void *state);
+
+    // Takes a batch of at least one query, of the reference's width and of either type. Its arrays
+    // stay valid until it has been searched.
+    void (*load)(void *state, const gk_rows *queries);
+
+    // Finds each query's k nearest. The first search that needs a screen's copy makes it.
+    void (*nearest)(void *state);
+
+    // Copies out queries * k neighbours, each query's in the order of gk_is_nearer.
+    void (*fetch)(void *state, gk_neighbour *neighbours);
+
+    // Gives the sink every row at a distance of at most `limit`, for each query in turn.
+    void (*within)(void *state, double limit, gk_neighbour_sink *sink, void *context);
+
+    // How many pairs of a query and a row have been measured in float64 so far.
+    double (*exact_pairs)(void *state);
+} gk_knn_kernel;
+
+// The CUDA back ends, by name; NULL for another name, and in a build without CUDA.
+//   cuda-sm90    the wgmma screen, for Hopper only
+//   cuda-mma     the portable tensor-core screen
+//   cuda-direct  float64 for every pair
+// The first two also use the third for a batch of a few queries, and for GK_MANHATTAN.
+const gk_knn_kernel *gk_knn_cuda_kernel(const char *name);
+
+// The name of the fastest of them for this problem on its card.
+const char *gk_knn_cuda_choice(const gk_knn_problem *problem);
+
+GK_END_C
+
+#endif
