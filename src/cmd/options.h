@@ -22,6 +22,7 @@ enum {
     GK_FLAGS_ROWS_OUT = 1 << 4, // --brief --prefix --escape-formulas
     GK_FLAGS_COMPUTE = 1 << 5,  // --device --seed --verify --report --verbose
     GK_FLAGS_STRICT = 1 << 6,   // --strict
+    GK_FLAGS_TEXT_OUT = 1 << 7, // --escape-formulas, for a tool that does not write rows back
 };
 
 // A flag's key is its letter or, if it has none, a number from here up.

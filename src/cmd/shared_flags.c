@@ -32,7 +32,7 @@ enum {
 enum { EVERY_TOOL = 0 };
 
 static const struct {
-    unsigned group;
+    unsigned groups;
     gk_flag flag;
 } shared_flags[] = {
     {GK_FLAGS_FEATURES, {'c', "columns", "COLS", "the features: names, numbers, 2-5, emb_*"}},
@@ -56,7 +56,7 @@ static const struct {
     {EVERY_TOOL, {KEY_SKIP, "skip", "N", NULL}},
     {GK_FLAGS_FEATURES, {KEY_PRECISION, "precision", "32|64", NULL}},
     {GK_FLAGS_ROWS_OUT, {KEY_PREFIX, "prefix", "TEXT", NULL}},
-    {GK_FLAGS_ROWS_OUT, {KEY_ESCAPE_FORMULAS, "escape-formulas", NULL, NULL}},
+    {GK_FLAGS_ROWS_OUT | GK_FLAGS_TEXT_OUT, {KEY_ESCAPE_FORMULAS, "escape-formulas", NULL, NULL}},
     {EVERY_TOOL, {'j', "threads", "N", NULL}},
     {GK_FLAGS_COMPUTE, {KEY_SEED, "seed", "N", NULL}},
     {GK_FLAGS_COMPUTE, {KEY_VERIFY, "verify", "N", NULL}},
@@ -74,7 +74,7 @@ _Static_assert((int)SHARED_FLAG_COUNT <= (int)GK_MAX_SHARED_FLAGS, "raise GK_MAX
 size_t gk_list_shared_flags(unsigned groups, gk_flag *flags) {
     size_t count = 0;
     for (size_t i = 0; i < SHARED_FLAG_COUNT; i++) {
-        if (shared_flags[i].group == EVERY_TOOL || (shared_flags[i].group & groups)) {
+        if (shared_flags[i].groups == EVERY_TOOL || (shared_flags[i].groups & groups)) {
             flags[count++] = shared_flags[i].flag;
         }
     }

@@ -22,7 +22,7 @@ typedef struct loop {
     size_t workers_joined;
     struct loop *next;
     atomic_size_t helpers_inside;
-    _Alignas(64) atomic_size_t next_task;
+    atomic_size_t next_task;
 } loop;
 
 static struct {
