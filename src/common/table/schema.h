@@ -27,6 +27,7 @@ typedef struct {
 } gk_schema;
 
 // The number of features, after one-hot encoding.
+size_t gk_column_width(const gk_feature_column *column);
 size_t gk_schema_width(const gk_schema *schema);
 
 // A name for each feature, "column=category" for a one-hot one. One free() releases them all.

@@ -1,0 +1,52 @@
+// Binary arrays: .npy, IDX, raw floats and the vecs family, all seen as rows of one element type.
+#ifndef GK_COMMON_TABLE_ARRAY_H
+#define GK_COMMON_TABLE_ARRAY_H
+
+#include "common/table/buffer.h"
+#include "common/table/options.h"
+#include "common/table/source.h"
+
+#define GK_UNCOUNTED SIZE_MAX
+
+typedef struct {
+    char kind; // as NumPy's: 'f', 'i', 'u', 'b', or the strings 'S' and 'U'
+    size_t size;
+    bool swapped; // from this machine's byte order
+} gk_element_type;
+
+typedef struct {
+    gk_element_type element;
+    size_t rows; // GK_UNCOUNTED where the file does not say
+    size_t width;
+    size_t prefix;  // bytes before each row, which repeat its width
+    bool by_column; // Fortran order
+} gk_array;
+
+// Consumes the file's header, if the format has one. `width` is for raw floats.
+gk_array gk_read_array_header(gk_source *source, gk_format format, size_t width);
+
+static inline size_t gk_array_row_bytes(const gk_array *array) {
+    return array->prefix + array->width * array->element.size;
+}
+
+static inline bool gk_is_big_endian(void) {
+    return __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
+}
+
+static inline bool gk_element_is_string(gk_element_type type) {
+    return type.kind == 'S' || type.kind == 'U';
+}
+
+// Whether float32 holds every value of the type.
+static inline bool gk_element_fits_float(gk_element_type type) {
+    return type.size <= (type.kind == 'f' ? 4U : 2U);
+}
+
+// Reads `count` numbers that lie `stride` bytes apart.
+void gk_decode_elements(gk_element_type type, const char *bytes, size_t stride, size_t count,
+                        double *values);
+
+// Adds one element as text, with all of its digits.
+void gk_add_element_text(gk_buffer *text, gk_element_type type, const char *bytes);
+
+#endif

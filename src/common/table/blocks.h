@@ -1,0 +1,74 @@
+// Blocks of rows that are decoded in parallel, each straight into its place in the table.
+#ifndef GK_COMMON_TABLE_BLOCKS_H
+#define GK_COMMON_TABLE_BLOCKS_H
+
+#include "common/table/storage.h"
+
+typedef struct {
+    uint64_t offset;
+    size_t length;
+    size_t rows;
+    size_t lines;
+
+    size_t first_row; // in the table
+    size_t first_line;
+
+    // What decoding finds, for merging in file order.
+    gk_texts *slots;
+    gk_line_marks marks;
+    bool has_missing;
+    gk_fault fault;
+    char decimal;             // the first mark in a file whose mark was not yet known
+    bool decimal_is_doubtful; // it might separate thousands
+    char *decimal_complaint;  // what to say if the mark turns out to be wrong
+} gk_block;
+
+typedef struct {
+    gk_block *blocks;
+    size_t count;
+    size_t capacity;
+    size_t rows;
+    size_t bytes;
+} gk_block_list;
+
+void gk_block_list_add(gk_block_list *list, gk_block block);
+
+// A worker's own memory.
+typedef struct {
+    gk_buffer bytes;
+    gk_buffer cell;
+    gk_buffer numbers;
+} gk_scratch;
+
+typedef struct gk_decoding gk_decoding;
+
+struct gk_decoding {
+    gk_table_storage *storage;
+    gk_input *input;
+    const gk_block_list *list;
+    const char *bytes; // what the blocks' offsets count from; NULL to read them from the file
+    void (*decode)(const gk_decoding *decoding, gk_block *block, gk_scratch *scratch);
+    void (*meanwhile)(void *context); // runs beside the decoding; may be NULL
+    void *context;
+};
+
+// Adds the blocks' rows to the table, or fails on the first fault among them.
+void gk_decode_blocks(const gk_decoding *decoding);
+
+typedef enum {
+    GK_VALUE_OK,
+    GK_VALUE_MISSING,
+    GK_VALUE_INFINITE,
+    GK_VALUE_BEYOND_FLOAT32,
+    GK_VALUE_NEGATIVE,
+} gk_verdict;
+
+// Whether a number, NaN if it is missing, will do in this role.
+gk_verdict gk_judge_value(const gk_table_storage *storage, const gk_role *role, double value);
+
+// The message for one cell of a file's column: `sales.csv:7: column "x": "text" <problem>`.
+char *gk_cell_complaint(const gk_input *input, size_t line, size_t column, const char *text,
+                        size_t length, const char *problem);
+const char *gk_verdict_problem(gk_verdict verdict, const gk_role *role);
+
+#endif

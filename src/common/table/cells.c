@@ -1,0 +1,201 @@
+#include "common/table/cells.h"
+
+#include "common/number.h"
+#include "common/table/encoding.h"
+
+#include <math.h>
+#include <strings.h>
+
+enum { LONGEST_COMMA_NUMBER = 512 };
+
+static const char *find(const char *text, const char *end, char byte) {
+    return memchr(text, byte, (size_t)(end - text));
+}
+
+static bool is_blank(char byte) {
+    return byte == ' ' || byte == '\t';
+}
+
+static bool is_delimiter(gk_dialect dialect, char byte) {
+    if (dialect.delimiter == 0) {
+        return byte != 0 && strchr(GK_DELIMITERS, byte);
+    }
+    return byte == dialect.delimiter || (dialect.delimiter == ' ' && byte == '\t');
+}
+
+static bool opens_cell(gk_dialect dialect, const char *record, const char *quote) {
+    while (dialect.delimiter != ' ' && quote > record && quote[-1] == ' ') {
+        quote--;
+    }
+    return quote == record || is_delimiter(dialect, quote[-1]);
+}
+
+static const char *closing_quote(const char *opening, const char *end) {
+    const char *quote = find(opening + 1, end, '"');
+    while (quote && quote + 1 < end && quote[1] == '"') {
+        quote = find(quote + 2, end, '"');
+    }
+    return quote;
+}
+
+const char *gk_record_end(gk_dialect dialect, const char *text, const char *end, size_t *lines) {
+    size_t count = 1;
+    const char *line_end = find(text, end, dialect.line_end);
+    for (const char *at = text; line_end;) {
+        const char *quote = find(at, line_end, '"');
+        if (!quote) {
+            *lines += count;
+            return line_end + 1;
+        }
+        if (opens_cell(dialect, text, quote)) {
+            quote = closing_quote(quote, end);
+            if (!quote) {
+                return NULL;
+            }
+        }
+        at = quote + 1;
+        for (; line_end && line_end < at; count++) {
+            line_end = find(line_end + 1, end, dialect.line_end);
+        }
+    }
+    return NULL;
+}
+
+static const char *skip_blanks(const char *text) {
+    while (is_blank(*text)) {
+        text++;
+    }
+    return text;
+}
+
+// Makes the cell the quoted text, unless more follows the closing quote.
+static void unquote(gk_dialect dialect, gk_cell *cell, const char *opening, const char *closing) {
+    const char *after = closing + 1;
+    while (*after == ' ' && after < cell->raw + cell->raw_length) {
+        after++;
+    }
+    cell->quoted = after == cell->raw + cell->raw_length;
+    if (cell->quoted) {
+        cell->text = opening + 1;
+        cell->length = (size_t)(closing - cell->text);
+    } else {
+        cell->runaway = find(opening, closing, dialect.line_end) != NULL;
+    }
+}
+
+const char *gk_next_cell(gk_dialect dialect, const char *text, const char *end, gk_cell *cell) {
+    bool spaced = dialect.delimiter == ' ';
+    text = spaced ? skip_blanks(text) : text;
+    const char *opening = text;
+    while (*opening == ' ') {
+        opening++;
+    }
+    const char *closing = *opening == '"' ? closing_quote(opening, end) : NULL;
+    const char *stop = closing ? closing : text;
+    char other_delimiter = (char)(spaced ? '\t' : dialect.delimiter);
+    while (*stop != dialect.delimiter && *stop != other_delimiter && *stop != dialect.line_end) {
+        stop++;
+    }
+    const char *cell_end =
+        *stop == dialect.line_end ? gk_ending_start(dialect, text, stop + 1) : stop;
+    size_t length = (size_t)(cell_end - text);
+    *cell = (gk_cell){text, length, text, length, .last = *stop == dialect.line_end};
+    if (closing) {
+        unquote(dialect, cell, opening, closing);
+    }
+    const char *after_blanks = spaced ? gk_blank_line_end(dialect, stop) : NULL;
+    cell->last |= after_blanks != NULL;
+    return after_blanks ? after_blanks : stop + 1;
+}
+
+size_t gk_count_cells(gk_dialect dialect, const char *record, const char *end) {
+    size_t count = 0;
+    for (gk_cell cell = {0}; !cell.last; count++) {
+        record = gk_next_cell(dialect, record, end, &cell);
+    }
+    return count;
+}
+
+static bool is_no_break_space(const char *text, size_t length) {
+    return length >= 2 && memcmp(text, "\xc2\xa0", 2) == 0;
+}
+
+gk_cell gk_cell_trimmed(gk_cell cell) {
+    while (cell.length > 0 && (is_blank(*cell.text) || is_no_break_space(cell.text, cell.length))) {
+        size_t size = is_blank(*cell.text) ? 1 : 2;
+        cell.text += size;
+        cell.length -= size;
+    }
+    while (cell.length > 0) {
+        if (is_blank(cell.text[cell.length - 1])) {
+            cell.length--;
+        } else if (cell.length >= 2 && is_no_break_space(cell.text + cell.length - 2, 2)) {
+            cell.length -= 2;
+        } else {
+            break;
+        }
+    }
+    return cell;
+}
+
+void gk_add_cell_text(gk_buffer *buffer, const gk_cell *cell) {
+    size_t start = buffer->length;
+    gk_add_as_utf8(buffer, cell->text, cell->length);
+    if (!cell->quoted) {
+        return;
+    }
+    size_t length = start;
+    for (size_t at = start; at < buffer->length; at += 1U + (buffer->bytes[at] == '"')) {
+        buffer->bytes[length++] = buffer->bytes[at];
+    }
+    buffer->length = length;
+}
+
+static bool is_missing(const char *text, size_t length) {
+    static const char *const markers[] = {"", "NA", "N/A", "#N/A", "null", "?"};
+    for (size_t i = 0; i < sizeof markers / sizeof *markers; i++) {
+        if (length == strlen(markers[i]) && strncasecmp(text, markers[i], length) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_like_a_group(const char *text, size_t length, const char *comma) {
+    const char *first = text + (*text == '-' || *text == '+');
+    return comma > first && comma - first <= 3 && *first != '0' && comma + 4 == text + length;
+}
+
+static bool parse_with_either_mark(const char *text, size_t length, gk_cell_value *result) {
+    const char *comma = memchr(text, ',', length);
+    if (!comma) {
+        result->mark = memchr(text, '.', length) ? '.' : 0;
+        return gk_parse_number(text, length, &result->value);
+    }
+    char copy[LONGEST_COMMA_NUMBER];
+    if (length > sizeof copy || comma == text + length - 1) {
+        return false;
+    }
+    memcpy(copy, text, length);
+    copy[comma - text] = '.';
+    result->mark = ',';
+    result->like_a_group = is_like_a_group(text, length, comma);
+    return gk_parse_number(copy, length, &result->value);
+}
+
+gk_cell_value gk_cell_value_of(const gk_cell *cell) {
+    gk_cell trimmed = gk_cell_trimmed(*cell);
+    // Typeset text and some locales use U+2212 for the minus sign.
+    size_t minus =
+        trimmed.length > 3 && memcmp(trimmed.text, "\xe2\x88\x92", 3) == 0 && trimmed.text[3] != '-'
+            ? 3
+            : 0;
+    gk_cell_value result = {.kind = GK_CELL_NUMBER};
+    bool parsed = parse_with_either_mark(trimmed.text + minus, trimmed.length - minus, &result);
+    if (parsed && !isnan(result.value)) {
+        result.value = minus ? -result.value : result.value;
+        return result;
+    }
+    bool missing = parsed || is_missing(trimmed.text, trimmed.length);
+    return (gk_cell_value){.kind = missing ? GK_CELL_MISSING : GK_CELL_TEXT, .value = NAN};
+}

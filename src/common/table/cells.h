@@ -1,0 +1,77 @@
+// The grammar of delimited text: records, cells, and what a cell holds.
+//
+// A quote is special only at the start of a cell, so that 5" is ordinary text. Where a space is
+// the delimiter, any run of spaces and tabs is one.
+#ifndef GK_COMMON_TABLE_CELLS_H
+#define GK_COMMON_TABLE_CELLS_H
+
+#include "common/table/buffer.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+// The delimiters that are detected, in order of precedence.
+#define GK_DELIMITERS "\t;|,"
+
+typedef struct {
+    char delimiter; // 0 while it may be any of GK_DELIMITERS
+    char line_end;  // '\n', which may follow any '\r'; or '\r'
+} gk_dialect;
+
+// Just past the line end of the record at `text`, or NULL if that is not before `end`. Adds the
+// lines of a whole record to *lines.
+const char *gk_record_end(gk_dialect dialect, const char *text, const char *end, size_t *lines);
+
+// Where the line ending that stops at `record_end` begins.
+static inline const char *gk_ending_start(gk_dialect dialect, const char *record,
+                                          const char *record_end) {
+    const char *ending = record_end - 1;
+    while (dialect.line_end == '\n' && ending > record && ending[-1] == '\r') {
+        ending--;
+    }
+    return ending;
+}
+
+// Just past the line at `text` if it is blank, else NULL. A line end must follow somewhere.
+static inline const char *gk_blank_line_end(gk_dialect dialect, const char *text) {
+    for (; *text != dialect.line_end; text++) {
+        if (*text != ' ' && *text != '\r' && (*text != '\t' || dialect.delimiter == '\t')) {
+            return NULL;
+        }
+    }
+    return text + 1;
+}
+
+typedef struct {
+    const char *raw; // as it was typed
+    size_t raw_length;
+    const char *text; // without the outer quotes; inner ones are still doubled
+    size_t length;
+    bool quoted;
+    bool last;
+    bool runaway; // its opening quote seems to have swallowed the lines that follow
+} gk_cell;
+
+// Reads the cell at `text`, where the byte before `end` is a line end. Returns where the next cell
+// or record starts.
+const char *gk_next_cell(gk_dialect dialect, const char *text, const char *end, gk_cell *cell);
+
+size_t gk_count_cells(gk_dialect dialect, const char *record, const char *end);
+
+gk_cell gk_cell_trimmed(gk_cell cell);
+
+// Adds what the cell says, in UTF-8.
+void gk_add_cell_text(gk_buffer *buffer, const gk_cell *cell);
+
+typedef enum { GK_CELL_NUMBER, GK_CELL_MISSING, GK_CELL_TEXT } gk_cell_kind;
+
+typedef struct {
+    gk_cell_kind kind;
+    double value;      // may be infinite
+    char mark;         // the decimal mark in a number, '.' or ','; or 0
+    bool like_a_group; // the comma could separate thousands, as in 1,234
+} gk_cell_value;
+
+gk_cell_value gk_cell_value_of(const gk_cell *cell);
+
+#endif

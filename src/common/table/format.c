@@ -1,0 +1,99 @@
+#include "common/table/format.h"
+
+#include "common/number.h"
+
+#include <strings.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+enum { MOST_IDX_DIMENSIONS = 8 };
+
+bool gk_format_from_name(const char *name, gk_format *format) {
+    static const char *const names[] = {
+        [GK_FORMAT_CSV] = "csv",     [GK_FORMAT_NPY] = "npy",       [GK_FORMAT_FVECS] = "fvecs",
+        [GK_FORMAT_BVECS] = "bvecs", [GK_FORMAT_IVECS] = "ivecs",   [GK_FORMAT_IDX] = "idx",
+        [GK_FORMAT_F32] = "f32",     [GK_FORMAT_LIBSVM] = "libsvm", [GK_FORMAT_F64] = "f64"};
+    for (size_t i = GK_FORMAT_CSV; i < COUNT(names); i++) {
+        if (strcasecmp(name, names[i]) == 0) {
+            *format = (gk_format)i;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void refuse_foreign_formats(gk_source *source) {
+    static const char *const foreign[][2] = {
+        {"PK\x03\x04", "a zip archive, such as .xlsx or .npz; export it as CSV or .npy"},
+        {"\xd0\xcf\x11\xe0", "an Excel workbook; export it as CSV"},
+        {"PAR1\x15", "a Parquet file; export it as CSV or .npy"},
+        {"\x89HDF", "an HDF5 file; export it as CSV or .npy"},
+        {"\xfd\x37zXZ", "compressed with xz; pipe it through xzcat"},
+        {"BZh91AY", "compressed with bzip2; pipe it through bzcat"},
+    };
+    for (size_t i = 0; i < COUNT(foreign); i++) {
+        if (gk_source_starts_with(source, foreign[i][0], strlen(foreign[i][0]))) {
+            gk_fail(GK_EXIT_DATA, "%s is %s", source->name, foreign[i][1]);
+        }
+    }
+}
+
+static bool starts_like_idx(gk_source *source) {
+    if (!gk_source_starts_with(source, "\0\0", 2) || !gk_source_want(source, 4)) {
+        return false;
+    }
+    const char *bytes = gk_source_bytes(source);
+    return bytes[2] >= 0x08 && bytes[2] <= 0x0E && bytes[3] >= 1 && bytes[3] <= MOST_IDX_DIMENSIONS;
+}
+
+static gk_format format_of_extension(const char *path) {
+    const char *end = path + strlen(path);
+    const char *dot = strrchr(path, '.');
+    if (dot && (strcasecmp(dot, ".gz") == 0 || strcasecmp(dot, ".zst") == 0)) {
+        end = dot;
+        dot = memrchr(path, '.', (size_t)(end - path));
+    }
+    char extension[8] = "";
+    if (dot && (size_t)(end - dot) <= sizeof extension) {
+        memcpy(extension, dot + 1, (size_t)(end - dot) - 1);
+    }
+    gk_format format = GK_FORMAT_DETECT;
+    gk_format_from_name(extension, &format);
+    return format;
+}
+
+gk_format gk_detect_format(gk_source *source) {
+    if (gk_source_starts_with(source, "\x93NUMPY", 6)) {
+        return GK_FORMAT_NPY;
+    }
+    if (starts_like_idx(source)) {
+        return GK_FORMAT_IDX;
+    }
+    refuse_foreign_formats(source);
+    return format_of_extension(source->name);
+}
+
+bool gk_is_libsvm_line(const char *line, const char *end) {
+    size_t words = 0;
+    for (const char *word = line, *stop = line; word < end && *word != '#'; word = stop + 1) {
+        for (stop = word; stop < end && !strchr(" \t\r\n", *stop);) {
+            stop++;
+        }
+        if (stop == word) {
+            continue;
+        }
+        const char *colon = memchr(word, ':', (size_t)(stop - word));
+        const char *number = colon ? colon + 1 : word;
+        double value = 0;
+        if ((words++ > 0) != (colon != NULL) ||
+            !gk_parse_number(number, (size_t)(stop - number), &value)) {
+            return false;
+        }
+    }
+    return words > 1;
+}
+
+void gk_refuse_libsvm(const char *name) {
+    gk_fail(GK_EXIT_DATA, "%s: the LIBSVM format is not supported; convert it to CSV or .npy",
+            name);
+}

@@ -1,0 +1,186 @@
+#include "common/table/header.h"
+
+#include "common/error.h"
+#include "common/number.h"
+
+enum { FIRST_YEAR = 1900, LAST_YEAR = 2100, SHORTEST_COUNT = 3, STREAM_ROWS_BELOW_A_COUNT = 100 };
+
+static bool schema_uses(const gk_schema *schema, const char *name) {
+    if (!schema || !schema->named) {
+        return false;
+    }
+    for (size_t i = 0; i < schema->column_count; i++) {
+        if (gk_names_alike(schema->columns[i].name, name)) {
+            return true;
+        }
+    }
+    return schema->label && gk_names_alike(schema->label, name);
+}
+
+static bool flags_use(const gk_read_options *options, const char *name) {
+    const char *lists[] = {options->columns, options->ignore, options->id,
+                           options->label,   options->weight, options->categorical};
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
+        if (gk_list_mentions(lists[i], name)) {
+            return true;
+        }
+    }
+    for (size_t i = 0; i < options->text_column_count; i++) {
+        if (gk_list_mentions(options->text_columns[i].column, name) ||
+            gk_list_mentions(options->text_columns[i].fallback, name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool holds_a_known_name(const gk_sample *sample, gk_header_hints hints) {
+    const gk_names *first_file = hints.first_file;
+    gk_buffer text = {0};
+    bool known = false;
+    for (size_t column = 0; column < gk_sample_width(sample, 0) && !known; column++) {
+        const gk_cell *cell = gk_sample_cell(sample, 0, column);
+        if (gk_cell_value_of(cell).kind == GK_CELL_TEXT) {
+            text.length = 0;
+            gk_add_cell_text(&text, cell);
+            const char *name = gk_buffer_text(&text);
+            known = flags_use(hints.options, name) || schema_uses(hints.options->schema, name) ||
+                    (first_file && first_file->from_header &&
+                     gk_names_find(first_file, name, column) != GK_NONE);
+        }
+    }
+    gk_buffer_release(&text);
+    return known;
+}
+
+static bool cell_is(const gk_cell *cell, const char *text) {
+    return cell->length == strlen(text) && memcmp(cell->text, text, cell->length) == 0;
+}
+
+// Names that are numbers, such as years, are known only if all of them are in their old places.
+static bool repeats_known_header(const gk_sample *sample, gk_header_hints hints) {
+    size_t width = gk_sample_width(sample, 0);
+    const gk_names *first_file = hints.first_file;
+    const gk_schema *schema = hints.options->schema;
+    bool repeats = first_file && first_file->from_header && first_file->count == width;
+    for (size_t column = 0; repeats && column < width; column++) {
+        repeats = cell_is(gk_sample_cell(sample, 0, column), gk_name_at(first_file, column));
+    }
+    if (repeats || !schema || !schema->named || schema->column_count < 2) {
+        return repeats;
+    }
+    for (size_t i = 0; i < schema->column_count; i++) {
+        size_t column = width == schema->column_count ? i : schema->columns[i].position;
+        if (column >= width ||
+            !cell_is(gk_sample_cell(sample, 0, column), schema->columns[i].name)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// The names that pandas gives to an array's columns, after a blank one if it writes its index too.
+static bool counts_from_zero(const gk_sample *sample) {
+    size_t width = gk_sample_width(sample, 0);
+    size_t first = gk_sample_cell(sample, 0, 0)->length == 0;
+    for (size_t column = first; column < width; column++) {
+        char number[GK_NUMBER_SIZE];
+        gk_format_unsigned(number, column - first);
+        if (!cell_is(gk_sample_cell(sample, 0, column), number)) {
+            return false;
+        }
+    }
+    return width >= SHORTEST_COUNT;
+}
+
+static bool has_fractions_below(const gk_sample *sample) {
+    for (size_t row = 1; row < sample->rows; row++) {
+        if (gk_sample_row_census(sample, row).fractions > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool has_text_above_numbers(const gk_sample *sample) {
+    for (size_t column = 0; column < gk_sample_width(sample, 0); column++) {
+        if (gk_cell_value_of(gk_sample_cell(sample, 0, column)).kind == GK_CELL_TEXT) {
+            gk_census below = gk_sample_column_census(sample, column, 1);
+            if (below.numbers > below.words) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static bool lists_years(const gk_sample *sample, size_t row) {
+    size_t years = 0;
+    double previous = FIRST_YEAR - 1;
+    for (size_t column = 0; column < gk_sample_width(sample, row); column++) {
+        const gk_cell *cell = gk_sample_cell(sample, row, column);
+        gk_cell_value value = gk_cell_value_of(cell);
+        if (value.kind == GK_CELL_NUMBER) {
+            if (value.mark || value.value <= previous || value.value > LAST_YEAR) {
+                return false;
+            }
+            previous = value.value;
+            years++;
+        }
+    }
+    return years >= 2;
+}
+
+static bool has_no_number(const gk_sample *sample) {
+    gk_census first = gk_sample_row_census(sample, 0);
+    return first.numbers == 0 && first.words > 0;
+}
+
+static size_t numeric_features(const gk_schema *schema) {
+    size_t count = 0;
+    for (size_t i = 0; schema && i < schema->column_count; i++) {
+        count += schema->columns[i].category_count == 0;
+    }
+    return count;
+}
+
+bool gk_header_is_decidable(const gk_sample *sample, gk_header_hints hints) {
+    if (sample->rows == 0) {
+        return false;
+    }
+    if (hints.options->header != GK_HEADER_DETECT) {
+        return sample->rows > (hints.options->header == GK_HEADER_PRESENT);
+    }
+    if (holds_a_known_name(sample, hints) || repeats_known_header(sample, hints) ||
+        has_no_number(sample)) {
+        return sample->rows > 1;
+    }
+    if (counts_from_zero(sample)) {
+        return has_fractions_below(sample) || sample->rows > STREAM_ROWS_BELOW_A_COUNT;
+    }
+    gk_census first = gk_sample_row_census(sample, 0);
+    return sample->rows > 1 || first.cells - first.words >= numeric_features(hints.options->schema);
+}
+
+bool gk_has_header(const gk_sample *sample, gk_header_hints hints) {
+    if (hints.options->header != GK_HEADER_DETECT) {
+        return hints.options->header == GK_HEADER_PRESENT;
+    }
+    if (has_no_number(sample) || holds_a_known_name(sample, hints) ||
+        repeats_known_header(sample, hints) || has_text_above_numbers(sample)) {
+        return true;
+    }
+    const char *name = sample->source->name;
+    bool counts = counts_from_zero(sample);
+    if (counts && has_fractions_below(sample)) {
+        gk_warn("%s: taking the first row, 0,1,2..., as a header; say --header or --no-header",
+                name);
+        return true;
+    }
+    if (counts || (lists_years(sample, 0) && (sample->rows == 1 || !lists_years(sample, 1)))) {
+        gk_warn("%s: taking the first row as data, but it might be a header; say --header or "
+                "--no-header",
+                name);
+    }
+    return false;
+}

@@ -1,0 +1,39 @@
+// One of a table's files: how it is laid out, and how far it has been read.
+#ifndef GK_COMMON_TABLE_INPUT_H
+#define GK_COMMON_TABLE_INPUT_H
+
+#include "common/table/array.h"
+#include "common/table/cells.h"
+#include "common/table/encoding.h"
+#include "common/table/names.h"
+#include "common/table/source.h"
+
+// What is known of delimited text once its first rows have been seen. It never changes afterwards,
+// except that reading a whole table may settle `decimal`.
+typedef struct {
+    gk_dialect dialect;
+    char ending[3];
+    char decimal; // 0 if the first rows do not tell
+    gk_encoding encoding;
+    bool has_mark;
+    gk_buffer header; // as typed, with its line ending; empty if there is none
+    bool last_is_empty;
+    bool *wordy; // for each column: its first rows hold text and no number
+} gk_text_layout;
+
+typedef struct {
+    const char *name;
+    gk_names names;
+    size_t *columns; // the plan's column for each of this file's
+    bool is_text;
+    gk_text_layout text;
+    gk_array array;
+
+    gk_source *source; // NULL once it is finished
+    size_t line;       // the number of the next line
+    size_t rows_read;
+    size_t row_bytes; // of a typical row
+    char decimal;     // the mark that numbers must have, or 0 until one has been seen
+} gk_input;
+
+#endif

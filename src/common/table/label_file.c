@@ -1,0 +1,72 @@
+#include "common/table/label_file.h"
+
+#include "common/table/array.h"
+#include "common/table/decompress.h"
+#include "common/table/format.h"
+#include "common/table/sample.h"
+#include "common/table/text_layout.h"
+
+static void read_array(gk_source *source, gk_format format, gk_texts *labels) {
+    gk_array array = gk_read_array_header(source, format, 1);
+    if (array.width != 1) {
+        gk_fail(GK_EXIT_DATA, "%s has %zu columns, but a file of labels has one", source->name,
+                array.width);
+    }
+    size_t row_bytes = gk_array_row_bytes(&array);
+    gk_buffer text = {0};
+    while (labels->count < array.rows && gk_source_want(source, row_bytes)) {
+        text.length = 0;
+        gk_add_element_text(&text, array.element, gk_source_bytes(source) + array.prefix);
+        gk_texts_add(labels, text.bytes, text.length);
+        gk_source_consume(source, row_bytes);
+    }
+    gk_buffer_release(&text);
+    bool more = gk_source_want(source, 1);
+    gk_fault_raise(&source->fault);
+    if (array.rows == GK_UNCOUNTED ? more : labels->count < array.rows) {
+        gk_fail(GK_EXIT_DATA, "%s is cut off after %zu labels", source->name, labels->count);
+    }
+    if (more) {
+        gk_fail(GK_EXIT_DATA, "%s goes on after the %zu labels that its header gives", source->name,
+                array.rows);
+    }
+}
+
+static void read_lines(gk_source *source, gk_texts *labels) {
+    gk_dialect dialect;
+    char ending[3];
+    gk_detect_line_ending(source, &dialect, ending);
+    dialect.delimiter = dialect.line_end; // so that a whole line is one cell
+    gk_buffer text = {0};
+    size_t lines = 0;
+    size_t through_last_label = 0;
+    for (size_t length; (length = gk_await_record(source, dialect, ending, 0, &lines)) > 0;) {
+        gk_cell cell;
+        gk_next_cell(dialect, gk_source_bytes(source), gk_source_bytes(source) + length, &cell);
+        cell = cell.quoted ? cell : gk_cell_trimmed(cell);
+        text.length = 0;
+        gk_add_cell_text(&text, &cell);
+        gk_texts_add(labels, text.bytes, text.length);
+        through_last_label = cell.quoted || cell.length > 0 ? labels->count : through_last_label;
+        gk_source_consume(source, length);
+    }
+    labels->count = through_last_label;
+    gk_buffer_release(&text);
+    gk_check_text_end(&(gk_input){.name = source->name, .source = source, .line = lines + 1});
+}
+
+gk_texts gk_read_label_file(const char *path) {
+    gk_source *source = gk_decompressed(gk_source_open(path));
+    gk_format format = gk_detect_format(source);
+    gk_texts labels = {0};
+    if (format == GK_FORMAT_DETECT || format == GK_FORMAT_CSV || format == GK_FORMAT_LIBSVM) {
+        gk_encoding encoding = GK_UTF8;
+        bool has_mark = false;
+        source = gk_decoded(source, &encoding, &has_mark);
+        read_lines(source, &labels);
+    } else {
+        read_array(source, format, &labels);
+    }
+    gk_source_close(source);
+    return labels;
+}

@@ -1,0 +1,72 @@
+// A table's column names, and the COLS syntax that picks among them.
+#ifndef GK_COMMON_TABLE_NAMES_H
+#define GK_COMMON_TABLE_NAMES_H
+
+#include "common/table/buffer.h"
+#include "common/table/texts.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define GK_NONE SIZE_MAX
+#define GK_AMBIGUOUS (SIZE_MAX - 1)
+
+// Zero it, add every name, then index it.
+typedef struct {
+    gk_texts texts;
+    size_t count;
+    size_t *sorted;
+    const char *file;
+    bool from_header;
+    bool first_is_blank;
+} gk_names;
+
+// A blank name becomes c1, c2, ..., by its position.
+void gk_names_add(gk_names *names, const char *name, size_t length);
+void gk_names_index(gk_names *names);
+void gk_names_release(gk_names *names);
+
+static inline const char *gk_name_at(const gk_names *names, size_t column) {
+    return gk_texts_at(&names->texts, column);
+}
+
+// Equal but for case and surrounding spaces.
+bool gk_names_alike(const char *a, const char *b);
+
+// A column, GK_NONE or GK_AMBIGUOUS. The second falls back on a name that is alike, and settles
+// duplicates in favour of the column `expected`.
+size_t gk_names_find_exactly(const gk_names *names, const char *name);
+size_t gk_names_find(const gk_names *names, const char *name, size_t expected);
+
+// Builds `"a", "b" and 7 more` for messages. Zero it to start.
+typedef struct {
+    gk_buffer text;
+    size_t count;
+} gk_name_list;
+
+void gk_name_list_add(gk_name_list *list, const char *name);
+const char *gk_name_list_finish(gk_name_list *list);
+
+typedef struct {
+    size_t column;
+    bool by_itself; // named alone, not through a range or a glob
+} gk_pick;
+
+typedef struct {
+    gk_pick *picks; // release with free()
+    size_t count;
+    size_t capacity;
+} gk_selection;
+
+// What a COLS list names, in its order; nothing for NULL. Naming a column that the table lacks is
+// a usage error unless `lenient`.
+gk_selection gk_select(const gk_names *names, const char *flag, const char *list, bool lenient);
+
+// The same for a flag that takes one column. GK_NONE if there is none.
+size_t gk_select_one(const gk_names *names, const char *flag, const char *column, bool lenient);
+
+// Whether a COLS list, which may be NULL, would pick a column for having this name.
+bool gk_list_mentions(const char *list, const char *name);
+
+#endif

@@ -1,0 +1,304 @@
+#include "common/table/reader.h"
+
+#include "common/memory.h"
+#include "common/table/array_reader.h"
+#include "common/table/categories.h"
+#include "common/table/decompress.h"
+#include "common/table/format.h"
+#include "common/table/label_file.h"
+#include "common/table/missing.h"
+#include "common/table/text_layout.h"
+#include "common/table/text_reader.h"
+
+#include <stdlib.h>
+
+static gk_format choose_format(const gk_read_options *options, gk_source *source) {
+    gk_format format = options->format ? options->format : gk_detect_format(source);
+    if (format == GK_FORMAT_LIBSVM) {
+        gk_refuse_libsvm(source->name);
+    }
+    if (format == GK_FORMAT_DETECT && options->width > 0 && !options->schema) {
+        gk_fail(GK_EXIT_USAGE, "--width is for raw floats; add --format f32 or --format f64");
+    }
+    return format;
+}
+
+static void open_input(gk_reader *reader, size_t index) {
+    const gk_read_options *options = &reader->options;
+    const gk_input *first = &reader->inputs[0];
+    gk_input *input = &reader->inputs[index];
+    input->source = gk_decompressed(gk_source_open(reader->paths[index]));
+    input->name = input->names.file = input->source->name;
+    gk_format format = choose_format(options, input->source);
+    bool is_text = format == GK_FORMAT_DETECT || format == GK_FORMAT_CSV;
+    if (index > 0 && is_text != first->is_text) {
+        gk_fail(GK_EXIT_USAGE, "%s and %s cannot be one table, as only one of them is text",
+                first->name, input->name);
+    }
+    gk_sample sample = {0};
+    if (is_text) {
+        gk_header_hints hints = {options, index > 0 ? &first->names : NULL};
+        sample = gk_begin_text_layout(input, hints, !options->format, reader->streaming);
+    } else {
+        gk_begin_array(input, format, options->width);
+    }
+    gk_names_index(&input->names);
+    if (index == 0) {
+        reader->plan = gk_plan_make(options, &input->names, input->text.last_is_empty);
+    }
+    input->columns = gk_plan_match(&reader->plan, &input->names);
+    if (is_text) {
+        gk_finish_text_layout(input, &sample, &reader->plan, options);
+    }
+}
+
+// Moves on to the next file, and returns NULL after the last.
+static gk_input *next_input(gk_reader *reader) {
+    gk_source_close(reader->inputs[reader->current].source);
+    reader->inputs[reader->current].source = NULL;
+    if (++reader->current == reader->input_count) {
+        return NULL;
+    }
+    open_input(reader, reader->current);
+    return &reader->inputs[reader->current];
+}
+
+static void check_options(const gk_read_options *options, const char *const *paths, size_t count) {
+    if (options->label && options->labels) {
+        gk_fail(GK_EXIT_USAGE, "give --label or --labels, not both");
+    }
+    if (options->missing == GK_MISSING_MEAN && options->schema && !options->schema->means) {
+        gk_fail(GK_EXIT_USAGE, "--missing mean needs a model that was made with --missing mean");
+    }
+    size_t standard_inputs = options->labels && strcmp(options->labels, "-") == 0;
+    for (size_t i = 0; i < count; i++) {
+        standard_inputs += strcmp(paths[i], "-") == 0;
+    }
+    if (standard_inputs > 1) {
+        gk_fail(GK_EXIT_USAGE, "standard input can be read only once");
+    }
+}
+
+static gk_reader *open_reader(const gk_read_options *options, const char *const *paths,
+                              size_t count, bool streaming) {
+    static const char *const standard_input[] = {"-"};
+    gk_reader *reader = gk_alloc_zeroed(1, sizeof *reader);
+    reader->options = *options;
+    reader->paths = count > 0 ? paths : standard_input;
+    reader->input_count = count > 0 ? count : 1;
+    reader->inputs = gk_alloc_zeroed(reader->input_count, sizeof(gk_input));
+    reader->streaming = streaming;
+    check_options(options, reader->paths, reader->input_count);
+    open_input(reader, 0);
+    reader->options.keep_text &= reader->inputs[0].is_text;
+    if (streaming && !options->schema &&
+        (reader->plan.has_categories || options->missing == GK_MISSING_MEAN)) {
+        gk_fail(GK_EXIT_USAGE, "--categorical and --missing mean need a model here");
+    }
+    reader->fitted = gk_plan_schema(&reader->plan, options->missing);
+    if (options->labels) {
+        reader->file_labels = gk_read_label_file(options->labels);
+    }
+    return reader;
+}
+
+gk_reader *gk_reader_open(const gk_read_options *options, const char *const *paths, size_t count) {
+    return open_reader(options, paths, count, false);
+}
+
+gk_reader *gk_reader_open_stream(const gk_read_options *options, const char *const *paths,
+                                 size_t count) {
+    return open_reader(options, paths, count, true);
+}
+
+static gk_value_type type_for(const gk_reader *reader, const gk_input *input) {
+    if (reader->options.precision) {
+        return reader->options.precision == 32 ? GK_FLOAT32 : GK_FLOAT64;
+    }
+    return !input->is_text && gk_element_fits_float(input->array.element) ? GK_FLOAT32 : GK_FLOAT64;
+}
+
+// Wide integers are read as float64, and usually turn out to be small.
+static bool may_narrow(const gk_reader *reader, const gk_input *input) {
+    return !reader->options.precision && !input->is_text && input->array.element.kind != 'f' &&
+           type_for(reader, input) == GK_FLOAT64;
+}
+
+static void narrow_if_exact(gk_table_storage *storage) {
+    const double *values = storage->values.start;
+    for (size_t at = 0; at < storage->count * storage->width; at++) {
+        if ((double)(float)values[at] != values[at]) {
+            return;
+        }
+    }
+    gk_storage_convert(storage, GK_FLOAT32);
+}
+
+static void finish_features(gk_reader *reader, gk_table_storage *storage) {
+    const gk_read_options *options = &reader->options;
+    const gk_schema *schema = options->schema ? options->schema : &reader->fitted;
+    if (storage->has_missing && options->missing == GK_MISSING_SKIP) {
+        gk_skip_incomplete_rows(storage);
+    }
+    if (storage->whole && storage->count == 0) {
+        gk_fail(GK_EXIT_DATA, "%s: every row has a missing value, so none is left",
+                reader->inputs[0].name);
+    }
+    if (reader->plan.has_categories) {
+        if (!options->schema) {
+            gk_fit_categories(storage, &reader->fitted);
+        }
+        gk_encode_categories(storage, schema, &reader->warned_of_category);
+    }
+    if (options->missing == GK_MISSING_MEAN && !options->schema) {
+        gk_fit_means(storage, &reader->fitted);
+    }
+    if (options->missing == GK_MISSING_MEAN && storage->has_missing) {
+        gk_impute(storage, schema->means);
+    }
+}
+
+static void check_label_count(const gk_reader *reader, bool at_end) {
+    size_t labels = reader->file_labels.count;
+    if (reader->options.labels &&
+        (at_end ? labels != reader->rows_read : labels < reader->rows_read)) {
+        gk_fail(GK_EXIT_DATA, "%s has %zu labels, but the table has %s%zu rows%s",
+                reader->options.labels, labels, at_end ? "" : "at least ", reader->rows_read,
+                labels == reader->rows_read + 1 ? "; a file of labels has no header" : "");
+    }
+}
+
+static const gk_texts *slot_texts(const gk_table_storage *storage, size_t slot) {
+    return storage->slots[slot].count > 0 ? &storage->slots[slot] : NULL;
+}
+
+static gk_table *finish_table(gk_reader *reader, gk_table_storage *storage) {
+    const gk_read_options *options = &reader->options;
+    size_t first_row = reader->rows_read;
+    size_t input_count = storage->count;
+    reader->rows_read += input_count;
+    check_label_count(reader, storage->whole);
+    if (options->labels) {
+        gk_texts_add_range(&storage->slots[GK_LABEL_SLOT], &reader->file_labels, first_row,
+                           input_count);
+    }
+    finish_features(reader, storage);
+    gk_region_trim(&storage->values, storage->count * gk_storage_row_bytes(storage));
+    storage->requested_texts = gk_alloc(options->text_column_count, sizeof(void *));
+    for (size_t i = 0; i < options->text_column_count; i++) {
+        storage->requested_texts[i] = slot_texts(storage, GK_FIRST_REQUESTED_SLOT + i);
+    }
+    gk_table *table = gk_alloc(1, sizeof *table);
+    *table = (gk_table){
+        .rows = {storage->values.start, storage->type, storage->count, .width = storage->width},
+        .weights = storage->weights.start,
+        .input_count = input_count,
+        .first_input_row = first_row,
+        .input_rows = storage->input_rows,
+        .ids = slot_texts(storage, GK_ID_SLOT),
+        .labels = slot_texts(storage, GK_LABEL_SLOT),
+        .texts = storage->requested_texts,
+        .schema = options->schema ? options->schema : &reader->fitted,
+        .storage = storage,
+    };
+    return table;
+}
+
+GK_NORETURN static void fail_no_rows(const gk_reader *reader) {
+    gk_fail(GK_EXIT_DATA, "%s has a header but no rows", reader->inputs[0].name);
+}
+
+gk_table *gk_reader_read_all(gk_reader *reader) {
+    gk_input *input = &reader->inputs[0];
+    gk_table_storage *storage =
+        gk_storage_new(&reader->options, &reader->plan, type_for(reader, input), true);
+    bool narrows = may_narrow(reader, input);
+    storage->rows_are_final = reader->input_count == 1 && !narrows &&
+                              !reader->plan.has_categories &&
+                              reader->options.missing == GK_MISSING_ERROR;
+    for (; input; input = next_input(reader)) {
+        if (type_for(reader, input) == GK_FLOAT64) {
+            gk_storage_convert(storage, GK_FLOAT64);
+        }
+        if (input->is_text) {
+            gk_read_all_text(storage, input);
+        } else {
+            gk_read_all_array(storage, input);
+        }
+    }
+    if (storage->count == 0) {
+        fail_no_rows(reader);
+    }
+    if (narrows) {
+        narrow_if_exact(storage);
+    }
+    gk_table *table = finish_table(reader, storage);
+    gk_storage_announce(storage, storage->count, storage->count);
+    return table;
+}
+
+gk_table *gk_reader_next(gk_reader *reader, size_t max_rows) {
+    gk_input *input =
+        reader->current < reader->input_count ? &reader->inputs[reader->current] : NULL;
+    for (; input; input = next_input(reader)) {
+        gk_table_storage *storage =
+            gk_storage_new(&reader->options, &reader->plan, type_for(reader, input), false);
+        if (input->is_text ? gk_read_text_batch(storage, input, max_rows)
+                           : gk_read_array_batch(storage, input, max_rows)) {
+            return finish_table(reader, storage);
+        }
+        gk_storage_free(storage);
+    }
+    if (reader->rows_read == 0) {
+        fail_no_rows(reader);
+    }
+    check_label_count(reader, true);
+    return NULL;
+}
+
+static const char *slot_name(const gk_reader *reader, size_t slot) {
+    const gk_names *names = reader->plan.names;
+    size_t column = reader->plan.slots[slot].column;
+    if (column == GK_NONE || !names->from_header || (column == 0 && names->first_is_blank)) {
+        return NULL;
+    }
+    return gk_name_at(names, column);
+}
+
+const char *gk_reader_id_name(const gk_reader *reader) {
+    return slot_name(reader, GK_ID_SLOT);
+}
+
+const char *gk_reader_label_name(const gk_reader *reader) {
+    return slot_name(reader, GK_LABEL_SLOT);
+}
+
+const char *gk_reader_text_name(const gk_reader *reader, size_t text_column) {
+    return slot_name(reader, GK_FIRST_REQUESTED_SLOT + text_column);
+}
+
+void gk_table_free(gk_table *table) {
+    if (table) {
+        gk_storage_free(table->storage);
+        free(table);
+    }
+}
+
+void gk_reader_close(gk_reader *reader) {
+    if (!reader) {
+        return;
+    }
+    for (size_t i = 0; i < reader->input_count; i++) {
+        gk_input *input = &reader->inputs[i];
+        gk_source_close(input->source);
+        gk_names_release(&input->names);
+        gk_buffer_release(&input->text.header);
+        free(input->text.wordy);
+        free(input->columns);
+    }
+    gk_plan_release(&reader->plan);
+    gk_schema_release(&reader->fitted);
+    gk_texts_release(&reader->file_labels);
+    free(reader->inputs);
+    free(reader);
+}

@@ -1,0 +1,22 @@
+// The inside of a gk_reader, which the row writer also needs.
+#ifndef GK_COMMON_TABLE_READER_H
+#define GK_COMMON_TABLE_READER_H
+
+#include "common/table/storage.h"
+
+struct gk_reader {
+    gk_read_options options;
+    const char *const *paths;
+    gk_input *inputs; // the first gives the table its columns and its layout
+    size_t input_count;
+    size_t current;
+    bool streaming;
+
+    gk_plan plan;
+    gk_schema fitted;
+    gk_texts file_labels;
+    size_t rows_read;
+    bool warned_of_category;
+};
+
+#endif

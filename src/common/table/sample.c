@@ -1,0 +1,166 @@
+#include "common/table/sample.h"
+
+#include "common/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { SAMPLE_BYTES = 128 << 10, LONG_RECORD = 4 << 20 };
+
+bool gk_await_more_text(gk_source *source, const char *ending, size_t partial) {
+    size_t available = gk_source_available(source);
+    // Each call is followed by a new scan of the record, which must not cost quadratic time.
+    gk_source_want(source, available + (partial > LONG_RECORD ? partial : 1));
+    if (gk_source_available(source) > available) {
+        return true;
+    }
+    if (partial == 0 || source->fault.message) {
+        return false;
+    }
+    char last = gk_source_bytes(source)[available - 1];
+    if (last == ending[strlen(ending) - 1]) {
+        return false;
+    }
+    gk_buffer_add_text(&source->window, ending + (last == ending[0]));
+    source->produced += gk_source_available(source) - available;
+    return true;
+}
+
+size_t gk_await_record(gk_source *source, gk_dialect dialect, const char *ending, size_t offset,
+                       size_t *lines) {
+    do {
+        const char *text = gk_source_bytes(source);
+        const char *end =
+            gk_record_end(dialect, text + offset, text + gk_source_available(source), lines);
+        if (end) {
+            return (size_t)(end - text);
+        }
+    } while (gk_await_more_text(source, ending, gk_source_available(source) - offset));
+    return 0;
+}
+
+bool gk_sample_extend(gk_sample *sample, gk_dialect dialect, size_t records) {
+    size_t added = 0;
+    while (added < records && (added == 0 || sample->length < SAMPLE_BYTES)) {
+        size_t lines = 0;
+        size_t end =
+            gk_await_record(sample->source, dialect, sample->ending, sample->length, &lines);
+        if (end == 0) {
+            break;
+        }
+        added += !gk_blank_line_end(dialect, gk_source_bytes(sample->source) + sample->length);
+        sample->length = end;
+    }
+    return added > 0;
+}
+
+static void end_row(gk_sample *sample, size_t cells) {
+    sample->first_cells =
+        gk_grow(sample->first_cells, &sample->row_capacity, sample->rows + 1, sizeof(size_t));
+    sample->first_cells[sample->rows] = cells;
+}
+
+void gk_sample_split(gk_sample *sample, gk_dialect dialect) {
+    const char *at = gk_source_bytes(sample->source);
+    const char *end = at + sample->length;
+    size_t cells = 0;
+    size_t lines = 0;
+    sample->rows = 0;
+    end_row(sample, cells);
+    for (const char *next; (next = gk_record_end(dialect, at, end, &lines)); at = next) {
+        if (gk_blank_line_end(dialect, at)) {
+            continue;
+        }
+        do {
+            sample->cells =
+                gk_grow(sample->cells, &sample->cell_capacity, cells + 1, sizeof(gk_cell));
+            at = gk_next_cell(dialect, at, next, &sample->cells[cells]);
+        } while (!sample->cells[cells++].last);
+        sample->rows++;
+        end_row(sample, cells);
+    }
+}
+
+static void count_cell(gk_census *census, const gk_cell *cell) {
+    gk_cell_value value = gk_cell_value_of(cell);
+    census->numbers += value.kind == GK_CELL_NUMBER;
+    census->fractions += value.kind == GK_CELL_NUMBER && value.value != floor(value.value);
+    census->words += value.kind == GK_CELL_TEXT;
+    census->empty += gk_cell_trimmed(*cell).length == 0;
+    census->cells++;
+}
+
+gk_census gk_sample_row_census(const gk_sample *sample, size_t row) {
+    gk_census census = {0};
+    for (size_t column = 0; column < gk_sample_width(sample, row); column++) {
+        count_cell(&census, gk_sample_cell(sample, row, column));
+    }
+    return census;
+}
+
+gk_census gk_sample_column_census(const gk_sample *sample, size_t column, size_t first_row) {
+    gk_census census = {0};
+    for (size_t row = first_row; row < sample->rows; row++) {
+        if (column < gk_sample_width(sample, row)) {
+            count_cell(&census, gk_sample_cell(sample, row, column));
+        }
+    }
+    return census;
+}
+
+static size_t rows_as_wide_as(const gk_sample *sample, size_t width) {
+    size_t rows = 0;
+    for (size_t row = 0; row < sample->rows; row++) {
+        rows += gk_sample_width(sample, row) == width;
+    }
+    return rows;
+}
+
+// Higher where the split gives more rows of one width and, after that, more numbers in the last
+// row. Zero unless it splits both the first row and most of the others.
+static double split_score(const gk_sample *sample) {
+    size_t unsplit = rows_as_wide_as(sample, 1);
+    if (sample->rows == 0 || gk_sample_width(sample, 0) == 1 || 2 * unsplit >= sample->rows) {
+        return 0;
+    }
+    double numbers = (double)gk_sample_row_census(sample, sample->rows - 1).numbers;
+    return (double)rows_as_wide_as(sample, gk_sample_width(sample, 0)) + numbers / (numbers + 1);
+}
+
+// For text that is ragged whatever the delimiter, so that the error will make sense.
+static char first_that_splits(gk_sample *sample, char line_end, char decimal) {
+    for (const char *candidate = GK_DELIMITERS; *candidate; candidate++) {
+        gk_sample_split(sample, (gk_dialect){*candidate, line_end});
+        if (*candidate != decimal && rows_as_wide_as(sample, 1) < sample->rows) {
+            return *candidate;
+        }
+    }
+    return decimal == ',' ? ';' : ',';
+}
+
+char gk_sample_guess_delimiter(gk_sample *sample, char line_end, char decimal) {
+    char best = 0;
+    double best_score = 0;
+    for (const char *candidate = GK_DELIMITERS " "; *candidate; candidate++) {
+        // Spaces are so common in text that they delimit only where nothing else does.
+        if (*candidate == decimal || (*candidate == ' ' && best)) {
+            continue;
+        }
+        gk_sample_split(sample, (gk_dialect){*candidate, line_end});
+        double score = split_score(sample);
+        if (score > best_score) {
+            best = *candidate;
+            best_score = score;
+        }
+    }
+    if (!best) {
+        best = first_that_splits(sample, line_end, decimal);
+    }
+    gk_sample_split(sample, (gk_dialect){best, line_end});
+    return best;
+}
+
+void gk_sample_release(gk_sample *sample) {
+    free(sample->cells);
+    free(sample->first_cells);
+}

@@ -1,0 +1,142 @@
+#include "common/table/text_index.h"
+
+#include "common/memory.h"
+#include "common/parallel.h"
+
+#include <stdlib.h>
+
+// Each range guesses that its first line break ends a record. The guess is wrong only inside a
+// quoted cell; the range before then shows it, and the range is scanned again from the right place.
+typedef struct {
+    const gk_input *input;
+    uint64_t start;
+    uint64_t end;
+    size_t range_bytes;
+    size_t overhang; // how far beyond a range to read, for its last record
+    gk_block *guesses;
+    gk_buffer *buffers;
+} indexer;
+
+gk_block gk_scan_records(gk_dialect dialect, const char *text, const char *stop, const char *end,
+                         size_t max_rows) {
+    gk_block block = {0};
+    const char *at = text;
+    for (const char *next; at < stop && block.rows < max_rows; at = next) {
+        next = gk_record_end(dialect, at, end, &block.lines);
+        if (!next) {
+            break;
+        }
+        block.rows += !gk_blank_line_end(dialect, at);
+    }
+    block.length = (size_t)(at - text);
+    return block;
+}
+
+gk_fault gk_load_text(const gk_input *input, uint64_t offset, size_t length, gk_buffer *into) {
+    uint64_t size = input->source->size;
+    size_t stored = offset >= size ? 0 : length < size - offset ? length : (size_t)(size - offset);
+    into->length = 0;
+    char *text = gk_buffer_room(into, length);
+    into->length = length;
+    if (stored < length) {
+        memcpy(text + stored, input->text.ending + (offset + stored - size), length - stored);
+    }
+    return gk_source_read_at(input->source, text, stored, offset);
+}
+
+static uint64_t smaller(uint64_t a, uint64_t b) {
+    return a < b ? a : b;
+}
+
+static uint64_t range_end(const indexer *index, size_t range) {
+    return smaller(index->start + (range + 1) * index->range_bytes, index->end);
+}
+
+static void guess_range(void *context, size_t range, size_t worker) {
+    indexer *index = context;
+    gk_dialect dialect = index->input->text.dialect;
+    gk_buffer *buffer = &index->buffers[worker];
+    uint64_t from = index->start + range * index->range_bytes - (range > 0);
+    uint64_t stop = range_end(index, range);
+    gk_fault fault = gk_load_text(index->input, from,
+                                  smaller(stop + index->overhang, index->end) - from, buffer);
+    if (fault.message) { // the second scan will meet it again, in its turn
+        free(fault.message);
+        return;
+    }
+    const char *first = buffer->bytes;
+    if (range > 0) {
+        first = memchr(first, dialect.line_end, buffer->length);
+        if (!first++) {
+            return;
+        }
+    }
+    index->guesses[range] = gk_scan_records(dialect, first, buffer->bytes + (stop - from),
+                                            buffer->bytes + buffer->length, SIZE_MAX);
+    index->guesses[range].offset = from + (uint64_t)(first - buffer->bytes);
+}
+
+static gk_block scan_from(indexer *index, uint64_t from, uint64_t stop) {
+    gk_buffer *buffer = &index->buffers[0];
+    for (uint64_t overhang = index->overhang;; overhang *= 2) {
+        uint64_t end = smaller(stop + overhang, index->end);
+        gk_fault fault = gk_load_text(index->input, from, end - from, buffer);
+        gk_fault_raise(&fault);
+        gk_block block = gk_scan_records(index->input->text.dialect, buffer->bytes,
+                                         buffer->bytes + (stop - from),
+                                         buffer->bytes + buffer->length, SIZE_MAX);
+        block.offset = from;
+        if (from + block.length >= stop || end == index->end) {
+            return block;
+        }
+    }
+}
+
+static uint64_t end_with_ending(const gk_input *input) {
+    char last = 0;
+    gk_fault fault = gk_source_read_at(input->source, &last, 1, input->source->size - 1);
+    gk_fault_raise(&fault);
+    return input->source->size +
+           (last == input->text.dialect.line_end ? 0 : strlen(input->text.ending));
+}
+
+gk_block_list gk_index_text_file(const gk_input *input) {
+    size_t overhang = 4096 + 2 * input->row_bytes;
+    indexer index = {
+        .input = input,
+        .start = gk_source_offset(input->source),
+        .end = end_with_ending(input),
+        .range_bytes = overhang > GK_TEXT_BLOCK_BYTES ? overhang : GK_TEXT_BLOCK_BYTES,
+        .overhang = overhang,
+        .buffers = gk_alloc_zeroed(gk_thread_count(), sizeof(gk_buffer)),
+    };
+    index.start = smaller(index.start, index.end);
+    size_t ranges = (index.end - index.start + index.range_bytes - 1) / index.range_bytes;
+    index.guesses = gk_alloc_zeroed(ranges, sizeof(gk_block));
+    gk_parallel_for(ranges, guess_range, &index);
+
+    gk_block_list list = {0};
+    for (size_t range = 0; range < ranges; range++) {
+        uint64_t from = index.start + list.bytes;
+        uint64_t stop = range_end(&index, range);
+        gk_block block = index.guesses[range];
+        if (from >= stop) {
+            continue;
+        }
+        if (block.offset != from || from + block.length < stop) {
+            block = scan_from(&index, from, stop);
+        }
+        if (block.length > 0) {
+            gk_block_list_add(&list, block);
+        }
+        if (from + block.length < stop) { // a quote that is never closed
+            break;
+        }
+    }
+    for (size_t worker = 0; worker < gk_thread_count(); worker++) {
+        gk_buffer_release(&index.buffers[worker]);
+    }
+    free(index.buffers);
+    free(index.guesses);
+    return list;
+}

@@ -1,0 +1,20 @@
+// Cuts delimited text into blocks of whole records and counts their rows, so that each block's
+// place in the matrix is known before any is parsed.
+#ifndef GK_COMMON_TABLE_TEXT_INDEX_H
+#define GK_COMMON_TABLE_TEXT_INDEX_H
+
+#include "common/table/blocks.h"
+
+enum { GK_TEXT_BLOCK_BYTES = 256 << 10 };
+
+// The whole records from `text` that start before `stop` and finish by `end`, up to `max_rows`.
+gk_block gk_scan_records(gk_dialect dialect, const char *text, const char *stop, const char *end,
+                         size_t max_rows);
+
+// For a source with random access: all of its whole records, found in parallel.
+gk_block_list gk_index_text_file(const gk_input *input);
+
+// Reads a range of such a source, which acts as if its last line had an ending.
+gk_fault gk_load_text(const gk_input *input, uint64_t offset, size_t length, gk_buffer *into);
+
+#endif

@@ -1,0 +1,226 @@
+#include "common/table/text_layout.h"
+
+#include "common/memory.h"
+#include "common/table/format.h"
+
+enum { SAMPLE_RECORDS = 1000, LONGEST_QUOTED_NAME = 4096 };
+
+void gk_detect_line_ending(gk_source *source, gk_dialect *dialect, char ending[3]) {
+    size_t at = 0;
+    // A spreadsheet may put another kind of line break inside a quoted name.
+    size_t quoted_until = 0;
+    for (char previous = ','; gk_source_want(source, at + 1); at++) {
+        char byte = gk_source_bytes(source)[at];
+        if (byte == '"' && at < quoted_until) {
+            quoted_until = 0;
+        } else if (byte == '"' && strchr(GK_DELIMITERS "\"", previous)) {
+            quoted_until = at + LONGEST_QUOTED_NAME;
+        } else if ((byte == '\n' || byte == '\r') && at >= quoted_until) {
+            break;
+        }
+        previous = byte;
+    }
+    size_t returns = 0;
+    while (gk_source_want(source, at + 1) && gk_source_bytes(source)[at] == '\r') {
+        returns++;
+        at++;
+    }
+    bool feed =
+        returns == 0 || (gk_source_want(source, at + 1) && gk_source_bytes(source)[at] == '\n');
+    dialect->line_end = feed ? '\n' : '\r';
+    stpcpy(stpcpy(ending, returns > 0 ? "\r" : ""), feed ? "\n" : "");
+}
+
+void gk_check_text_end(const gk_input *input) {
+    gk_fault_raise(&input->source->fault);
+    if (gk_source_available(input->source) > 0) {
+        gk_fail(GK_EXIT_DATA, "%s:%zu: a quote is never closed; the file may be cut off",
+                input->name, input->line);
+    }
+}
+
+// The length of the next line, with its ending, or 0 if there is none.
+static size_t await_line(gk_input *input) {
+    gk_source *source = input->source;
+    do {
+        const char *text = gk_source_bytes(source);
+        const char *end = memchr(text, input->text.dialect.line_end, gk_source_available(source));
+        if (end) {
+            return (size_t)(end + 1 - text);
+        }
+    } while (gk_await_more_text(source, input->text.ending, gk_source_available(source)));
+    return 0;
+}
+
+// Passes over --skip lines, blank ones, and the "sep=;" by which Excel is told the delimiter.
+static void skip_preamble(gk_input *input, size_t skip) {
+    gk_dialect *dialect = &input->text.dialect;
+    for (size_t length; (length = await_line(input)) > 0; input->line++) {
+        const char *line = gk_source_bytes(input->source);
+        bool names_delimiter = gk_ending_start(*dialect, line, line + length) == line + 5 &&
+                               memcmp(line, "sep=", 4) == 0 && line[4] &&
+                               strchr(GK_DELIMITERS, line[4]);
+        if (names_delimiter && !dialect->delimiter) {
+            dialect->delimiter = line[4];
+        }
+        if (input->line > skip && !names_delimiter && !gk_blank_line_end(*dialect, line)) {
+            return;
+        }
+        gk_source_consume(input->source, length);
+    }
+}
+
+static void refuse_other_formats(gk_input *input, bool may_be_libsvm) {
+    size_t length = await_line(input);
+    const char *line = gk_source_bytes(input->source);
+    if (memchr(line, '\0', length)) {
+        gk_fail(GK_EXIT_DATA,
+                "%s is neither text nor a known binary format; raw floats need --format f32 or "
+                "f64, and --width",
+                input->name);
+    }
+    if (may_be_libsvm && gk_is_libsvm_line(line, line + length)) {
+        gk_refuse_libsvm(input->name);
+    }
+}
+
+static gk_sample take_sample(gk_input *input, gk_header_hints hints, bool streaming) {
+    gk_sample sample = {.source = input->source, .ending = input->text.ending};
+    gk_dialect given = input->text.dialect;
+    gk_dialect *dialect = &input->text.dialect;
+    while (gk_sample_extend(&sample, given, streaming ? 1 : SAMPLE_RECORDS)) {
+        if (!given.delimiter) {
+            dialect->delimiter =
+                gk_sample_guess_delimiter(&sample, given.line_end, hints.options->decimal);
+        }
+        gk_sample_split(&sample, *dialect);
+        if (streaming ? gk_header_is_decidable(&sample, hints) : sample.rows > 1) {
+            break;
+        }
+    }
+    if (sample.length > 0) {
+        gk_sample_split(&sample, *dialect); // a read that found nothing may have moved the window
+    }
+    if (sample.rows == 0) {
+        gk_check_text_end(input);
+        gk_fail(GK_EXIT_DATA, "%s is empty%s", input->name,
+                hints.options->skip > 0 ? " after --skip" : "");
+    }
+    return sample;
+}
+
+// R's write.table gives its quoted row names no heading at all.
+static bool header_omits_row_names(const gk_sample *sample) {
+    for (size_t row = 1; row < sample->rows; row++) {
+        if (gk_sample_width(sample, row) != gk_sample_width(sample, 0) + 1 ||
+            !gk_sample_cell(sample, row, 0)->quoted) {
+            return false;
+        }
+    }
+    return sample->rows > 1 && gk_sample_cell(sample, 0, 0)->quoted;
+}
+
+static void take_header(gk_input *input, const gk_sample *sample) {
+    gk_text_layout *layout = &input->text;
+    if (header_omits_row_names(sample)) {
+        gk_names_add(&input->names, "", 0);
+        gk_buffer_add_text(&layout->header, "\"\"");
+        gk_buffer_add_byte(&layout->header, layout->dialect.delimiter);
+    }
+    gk_buffer name = {0};
+    for (size_t column = 0; column < gk_sample_width(sample, 0); column++) {
+        name.length = 0;
+        gk_add_cell_text(&name, gk_sample_cell(sample, 0, column));
+        gk_names_add(&input->names, name.bytes, name.length);
+    }
+    gk_buffer_release(&name);
+    const char *text = gk_source_bytes(input->source);
+    const char *end = gk_record_end(layout->dialect, text, text + sample->length, &input->line);
+    gk_buffer_add(&layout->header, text, (size_t)(end - text));
+    gk_source_consume(input->source, (size_t)(end - text));
+}
+
+// Left alone, this would be reported as a column that the flags name and the file lacks.
+static void refuse_title(const gk_input *input, const gk_sample *sample) {
+    size_t width = gk_sample_width(sample, sample->rows - 1);
+    for (size_t row = sample->rows / 2; row < sample->rows; row++) {
+        if (gk_sample_width(sample, row) != width) {
+            return;
+        }
+    }
+    size_t first_width = gk_sample_width(sample, 0);
+    if (first_width < width && sample->rows > 2 && !header_omits_row_names(sample)) {
+        gk_fail(GK_EXIT_DATA,
+                "%s:%zu: the first row has %zu cell%s, but later rows have %zu; see --skip for "
+                "lines above the table, and --delimiter",
+                input->name, input->line, first_width, first_width == 1 ? "" : "s", width);
+    }
+}
+
+gk_sample gk_begin_text_layout(gk_input *input, gk_header_hints hints, bool may_be_libsvm,
+                               bool streaming) {
+    gk_text_layout *layout = &input->text;
+    input->is_text = true;
+    input->line = 1;
+    input->source = gk_decoded(input->source, &layout->encoding, &layout->has_mark);
+    layout->dialect.delimiter = hints.options->delimiter;
+    gk_detect_line_ending(input->source, &layout->dialect, layout->ending);
+    skip_preamble(input, hints.options->skip);
+    refuse_other_formats(input, may_be_libsvm && !layout->dialect.delimiter);
+
+    gk_sample sample = take_sample(input, hints, streaming);
+    if (layout->encoding == GK_UTF8 && !gk_is_utf8(gk_source_bytes(input->source), sample.length)) {
+        layout->encoding = GK_LEGACY_8_BIT;
+    }
+    input->row_bytes = sample.length / sample.rows;
+    refuse_title(input, &sample);
+    input->names.from_header = gk_has_header(&sample, hints);
+    if (input->names.from_header) {
+        take_header(input, &sample);
+    }
+    while (input->names.count < gk_sample_width(&sample, 0)) {
+        gk_names_add(&input->names, "", 0);
+    }
+    size_t last = input->names.count - 1;
+    gk_census census = gk_sample_column_census(&sample, last, 0);
+    layout->last_is_empty =
+        last > 0 && census.empty == sample.rows && (input->names.from_header || sample.rows > 1);
+    return sample;
+}
+
+static char detect_decimal(const gk_input *input, const gk_sample *sample, const gk_plan *plan) {
+    char delimiter = input->text.dialect.delimiter;
+    size_t points = 0;
+    size_t commas = 0;
+    for (size_t row = input->names.from_header; row < sample->rows; row++) {
+        size_t width = gk_sample_width(sample, row);
+        for (size_t column = 0; column < width && width == input->names.count; column++) {
+            const gk_cell *cell = gk_sample_cell(sample, row, column);
+            if (gk_role_is_numeric(&plan->roles[input->columns[column]])) {
+                gk_cell_value value = gk_cell_value_of(cell);
+                points += value.mark == '.';
+                commas += value.mark == ',' && (!value.like_a_group || delimiter == ';');
+            }
+        }
+    }
+    if (commas > 0 && commas >= points) {
+        return ',';
+    }
+    return points > 0 || delimiter == ',' ? '.' : 0;
+}
+
+void gk_finish_text_layout(gk_input *input, gk_sample *sample, const gk_plan *plan,
+                           const gk_read_options *options) {
+    gk_text_layout *layout = &input->text;
+    layout->decimal = options->decimal;
+    if (!layout->decimal) {
+        layout->decimal = detect_decimal(input, sample, plan);
+    }
+    input->decimal = layout->decimal;
+    layout->wordy = gk_alloc_zeroed(input->names.count, sizeof(bool));
+    for (size_t column = 0; column < input->names.count && !options->schema; column++) {
+        gk_census census = gk_sample_column_census(sample, column, input->names.from_header);
+        layout->wordy[column] = census.words > census.numbers;
+    }
+    gk_sample_release(sample);
+}
