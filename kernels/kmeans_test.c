@@ -6,6 +6,7 @@
 #include "common/row_access.h"
 #include "common/scaling.h"
 #include "common/testing.h"
+#include "kernels/cpu/kmeans.h"
 #include "kernels/hard_data.h"
 #include "kernels/kmeans_problem.h"
 #include "kernels/ref/kmeans.h"
@@ -311,6 +312,26 @@ static void run_cases(const gk_kmeans_kernel *kernel, gk_gpu *gpu, size_t widest
     }
 }
 
+static void test_cpu_back_ends(void) {
+    static const size_t thread_counts[] = {1, 2, 7};
+    for (gk_isa isa = GK_ISA_BASELINE; isa < GK_ISA_COUNT; isa++) {
+        const char *name = gk_isa_name(isa);
+        bool selected = is_selected("GK_KERNEL", name) ||
+                        (isa == gk_isa_best() && is_selected("GK_KERNEL", "cpu"));
+        for (size_t at = 0; selected && at < COUNT(thread_counts); at++) {
+            gk_test_begin();
+            if (gk_isa_usable(isa)) {
+                gk_set_thread_count(thread_counts[at]);
+                run_cases(gk_kmeans_cpu_kernel(isa), NULL, SIZE_MAX);
+            } else {
+                gk_test_skip("this processor lacks the instructions");
+            }
+            gk_test_end("%s with -j %zu gives the reference's bits", name, thread_counts[at]);
+        }
+    }
+    gk_set_thread_count(0);
+}
+
 static void test_cuda_back_ends(void) {
     static const char *const names[] = {"cuda-direct", "cuda-narrow", "cuda-mma", "cuda-sm90"};
     gk_gpu *gpu = gk_gpu_start(0);
@@ -337,6 +358,7 @@ static void test_cuda_back_ends(void) {
 int main(void) {
     GK_RUN(the_reference_runs_every_case);
     test_cuda_back_ends();
+    test_cpu_back_ends();
     for (size_t number = 0; number < CASES; number++) {
         free_case(&cases[number]);
         free(transcripts[number].items);

@@ -7,6 +7,7 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/progress.h"
+#include "kernels/cpu/kmeans.h"
 #include "kernels/kmeans_problem.h"
 #include "kernels/ref/kmeans.h"
 
@@ -169,7 +170,9 @@ static void draw_sample(job *job) {
 
 static const gk_kmeans_kernel *choose_kernel(const gk_kmeans_problem *problem, const char *forced) {
     if (!problem->gpu) {
-        return &gk_kmeans_ref_kernel;
+        gk_isa isa = gk_isa_best();
+        bool is_reference = forced && !gk_isa_from_name(forced, &isa);
+        return is_reference ? &gk_kmeans_ref_kernel : gk_kmeans_cpu_kernel(isa);
     }
     if (forced && strcmp(forced, "cuda-narrow") == 0 && problem->rows.width > GK_NARROW_WIDTH) {
         gk_fail(GK_EXIT_DEVICE, "GK_KERNEL=cuda-narrow takes at most %d features, not %zu",

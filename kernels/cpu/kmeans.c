@@ -1,0 +1,254 @@
+#include "kernels/cpu/kmeans.h"
+
+#include "common/memory.h"
+#include "common/parallel.h"
+#include "common/row_access.h"
+#include "kernels/cpu/cluster_sums.h"
+#include "kernels/cpu/nearest.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+typedef struct {
+    gk_kmeans_problem problem;
+    const gk_cpu_ops *ops;
+    double *centroids;
+    gk_cluster *labels;
+    double *distances;
+    gk_cluster_sums sums;
+
+    gk_screen_frame frame;
+    gk_screen_copy row_copy;
+    gk_screen_copy centroid_copy;
+
+    double *trial_potentials; // [trial][row]
+    double *kept_potentials;
+} cpu_state;
+
+static void *open_with(gk_isa isa, const gk_kmeans_problem *problem) {
+    const gk_cpu_ops *ops = gk_cpu_ops_for(isa);
+    size_t count = problem->rows.count;
+    size_t width = problem->rows.width;
+    cpu_state *self = gk_alloc(1, sizeof *self);
+    *self = (cpu_state){
+        .problem = *problem,
+        .ops = ops,
+        .centroids = gk_alloc_aligned(problem->k, width * sizeof(double)),
+        .labels = gk_alloc_big(count, sizeof(gk_cluster)),
+        .distances = gk_alloc_big(count, sizeof(double)),
+        .row_copy = gk_screen_copy_alloc(count, width, ops->row_lanes, false),
+        .centroid_copy = gk_screen_copy_alloc(problem->k, width, ops->target_lanes, true),
+    };
+    self->sums = gk_cluster_sums_open(&self->problem, ops);
+    if (problem->seed_trials > 0) {
+        self->trial_potentials = gk_alloc_big(problem->seed_trials * count, sizeof(double));
+        self->kept_potentials = gk_alloc_big(count, sizeof(double));
+    }
+    return self;
+}
+
+static void cpu_close(void *state) {
+    cpu_state *self = state;
+    free(self->centroids);
+    gk_free_big(self->labels);
+    gk_free_big(self->distances);
+    gk_cluster_sums_close(&self->sums);
+    gk_screen_frame_free(&self->frame);
+    gk_screen_copy_free(&self->row_copy);
+    gk_screen_copy_free(&self->centroid_copy);
+    gk_free_big(self->trial_potentials);
+    gk_free_big(self->kept_potentials);
+    free(self);
+}
+
+static void cpu_prepare(void *state) {
+    cpu_state *self = state;
+    self->frame = gk_screen_frame_for(&self->problem.rows);
+    gk_screen_copy_fill(&self->row_copy, &self->frame, &self->problem.rows);
+}
+
+static void cpu_set_centroids(void *state, const double *centroids) {
+    cpu_state *self = state;
+    memcpy(self->centroids, centroids, self->problem.k * self->problem.rows.width * sizeof(double));
+}
+
+static void cpu_get_centroids(void *state, double *centroids) {
+    cpu_state *self = state;
+    memcpy(centroids, self->centroids, self->problem.k * self->problem.rows.width * sizeof(double));
+}
+
+static size_t cpu_assign(void *state) {
+    cpu_state *self = state;
+    gk_rows centroids = {.values = self->centroids,
+                         .type = GK_FLOAT64,
+                         .count = self->problem.k,
+                         .width = self->problem.rows.width};
+    gk_screen_copy_fill(&self->centroid_copy, &self->frame, &centroids);
+    gk_nearest_search search = {self->ops, &self->problem.rows, &self->row_copy, self->centroids,
+                                &self->centroid_copy};
+    return gk_find_nearest(&search, self->labels);
+}
+
+static void cpu_relabel(void *state, size_t row, gk_cluster cluster) {
+    cpu_state *self = state;
+    self->labels[row] = cluster;
+}
+
+static size_t cpu_accumulate(void *state, double *cluster_weights) {
+    cpu_state *self = state;
+    return gk_cluster_sums_follow(&self->sums, self->labels, cluster_weights);
+}
+
+static void cpu_update(void *state, double *squared_shifts) {
+    cpu_state *self = state;
+    gk_cluster_sums_move_centroids(&self->sums, self->centroids, squared_shifts);
+}
+
+static double weight_of(const cpu_state *self, size_t row) {
+    return self->problem.weights ? self->problem.weights[row] : 1;
+}
+
+typedef struct {
+    cpu_state *self;
+    pthread_mutex_t lock;
+    gk_total total;
+} measuring;
+
+static void measure_rows(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    measuring *job = context;
+    cpu_state *self = job->self;
+    const gk_rows *rows = &self->problem.rows;
+    double *scratch = gk_alloc_aligned(rows->width, sizeof *scratch);
+    gk_total total = {{0}};
+    for (size_t row = begin; row < end; row++) {
+        self->distances[row] = self->ops->squared_distance(
+            gk_rows_view(rows, row, 1, scratch), self->centroids + self->labels[row] * rows->width,
+            rows->width);
+        gk_total_add(total.limbs, 1, weight_of(self, row) * self->distances[row]);
+        if (row % (1U << 20) == 0) {
+            gk_total_carry(total.limbs, 1);
+        }
+    }
+    free(scratch);
+
+    pthread_mutex_lock(&job->lock);
+    for (size_t limb = 0; limb < GK_TOTAL_LIMBS; limb++) {
+        job->total.limbs[limb] += total.limbs[limb];
+    }
+    gk_total_carry(job->total.limbs, 1);
+    pthread_mutex_unlock(&job->lock);
+}
+
+static double cpu_measure(void *state) {
+    measuring job = {.self = state, .lock = PTHREAD_MUTEX_INITIALIZER};
+    const gk_rows *rows = &job.self->problem.rows;
+    gk_parallel_ranges(rows->count, gk_rows_per_task(rows->width), measure_rows, &job);
+    return gk_total_value(job.total);
+}
+
+static void cpu_fetch(void *state, gk_cluster *labels, double *squared_distances) {
+    cpu_state *self = state;
+    if (labels) {
+        memcpy(labels, self->labels, self->problem.rows.count * sizeof *labels);
+    }
+    if (squared_distances) {
+        memcpy(squared_distances, self->distances, self->problem.rows.count * sizeof(double));
+    }
+}
+
+typedef struct {
+    cpu_state *self;
+    const double *candidates; // their values
+    size_t trials;
+    bool first;
+    size_t blocks;
+    double *block_sums;
+} seeding;
+
+static void try_block(const seeding *job, size_t block, double *scratch) {
+    const cpu_state *self = job->self;
+    const gk_rows *rows = &self->problem.rows;
+    double sums[GK_SEED_MAX_TRIALS] = {0};
+    size_t first = block * GK_SEED_BLOCK;
+    for (size_t row = first; row < first + GK_SEED_BLOCK && row < rows->count; row++) {
+        const double *values = gk_rows_view(rows, row, 1, scratch);
+        double weight = weight_of(self, row);
+        double kept = job->first ? INFINITY : self->kept_potentials[row];
+        for (size_t trial = 0; trial < job->trials; trial++) {
+            const double *candidate = job->candidates + trial * rows->width;
+            double potential = weight * self->ops->squared_distance(values, candidate, rows->width);
+            potential = kept < potential ? kept : potential;
+            self->trial_potentials[trial * rows->count + row] = potential;
+            sums[trial] += potential;
+        }
+    }
+    for (size_t trial = 0; trial < job->trials; trial++) {
+        job->block_sums[trial * job->blocks + block] = sums[trial];
+    }
+}
+
+static void try_blocks(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    const seeding *job = context;
+    double *scratch = gk_alloc_aligned(job->self->problem.rows.width, sizeof *scratch);
+    for (size_t block = begin; block < end; block++) {
+        try_block(job, block, scratch);
+    }
+    free(scratch);
+}
+
+static void cpu_seed_try(void *state, const size_t *candidates, size_t trials, bool first,
+                         double *block_sums) {
+    cpu_state *self = state;
+    const gk_rows *rows = &self->problem.rows;
+    double *values = gk_alloc_aligned(trials, rows->width * sizeof *values);
+    for (size_t trial = 0; trial < trials; trial++) {
+        gk_rows_load(rows, candidates[trial], 1, values + trial * rows->width);
+    }
+    seeding job = {.self = self,
+                   .candidates = values,
+                   .trials = trials,
+                   .first = first,
+                   .blocks = (rows->count + GK_SEED_BLOCK - 1) / GK_SEED_BLOCK};
+    job.block_sums = block_sums;
+    gk_parallel_ranges(job.blocks, gk_rows_per_task(GK_SEED_BLOCK * rows->width), try_blocks, &job);
+    free(values);
+}
+
+static const double *cpu_seed_keep(void *state, size_t trial) {
+    cpu_state *self = state;
+    size_t count = self->problem.rows.count;
+    memcpy(self->kept_potentials, self->trial_potentials + trial * count, count * sizeof(double));
+    return self->kept_potentials;
+}
+
+static void *open_baseline(const gk_kmeans_problem *problem) {
+    return open_with(GK_ISA_BASELINE, problem);
+}
+
+static void *open_avx2(const gk_kmeans_problem *problem) {
+    return open_with(GK_ISA_AVX2, problem);
+}
+
+static void *open_avx512(const gk_kmeans_problem *problem) {
+    return open_with(GK_ISA_AVX512, problem);
+}
+
+#define CPU_KERNEL(kernel_name, open_function)                                                     \
+    {                                                                                              \
+        .name = (kernel_name), .open = (open_function), .close = cpu_close,                        \
+        .prepare = cpu_prepare, .set_centroids = cpu_set_centroids,                                \
+        .get_centroids = cpu_get_centroids, .assign = cpu_assign, .relabel = cpu_relabel,          \
+        .accumulate = cpu_accumulate, .update = cpu_update, .measure = cpu_measure,                \
+        .fetch = cpu_fetch, .seed_try = cpu_seed_try, .seed_keep = cpu_seed_keep,                  \
+    }
+
+const gk_kmeans_kernel *gk_kmeans_cpu_kernel(gk_isa isa) {
+    static const gk_kmeans_kernel kernels[GK_ISA_COUNT] = {
+        [GK_ISA_BASELINE] = CPU_KERNEL("cpu-baseline", open_baseline),
+        [GK_ISA_AVX2] = CPU_KERNEL("cpu-avx2", open_avx2),
+        [GK_ISA_AVX512] = CPU_KERNEL("cpu-avx512", open_avx512),
+    };
+    return &kernels[isa];
+}
