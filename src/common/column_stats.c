@@ -249,13 +249,16 @@ static double *find_means(const gk_rows *rows, gk_column_stats *columns) {
 // neither overflow nor, where they matter, underflow, and one short layout holds them all.
 static void find_deviations(const gk_rows *rows, gk_column_stats *columns,
                             const double *residuals) {
-    const gk_bit_range squares = {-80, 2};
+    gk_bit_range squares = {-80, 2};
     double *factors = gk_alloc(rows->width, sizeof *factors);
     double *centres = gk_alloc(rows->width, sizeof *centres);
     double *means = gk_alloc(rows->width, sizeof *means);
     for (size_t column = 0; column < rows->width; column++) {
         double range = fmin(columns[column].max - columns[column].min, DBL_MAX);
         factors[column] = range > 0 ? gk_power_of_two(clamp(-ilogb(range) - 1, -1024, 1023)) : 1;
+        if (range > 0 && range < DBL_MIN) { // no factor is large enough
+            squares.low = -80 - 2 * DBL_MANT_DIG;
+        }
         means[column] = columns[column].mean;
         centres[column] = means[column] * factors[column];
     }
