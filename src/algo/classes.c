@@ -1,0 +1,72 @@
+#include "algo/classes.h"
+
+#include "common/memory.h"
+#include "common/number.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const char *name;
+    size_t length;
+    double value;
+    gk_symbol symbol;
+} spelling;
+
+static int by_bytes(const void *left, const void *right) {
+    const spelling *a = left;
+    const spelling *b = right;
+    int order = memcmp(a->name, b->name, a->length < b->length ? a->length : b->length);
+    return order != 0 ? order : (a->length > b->length) - (a->length < b->length);
+}
+
+static int by_value(const void *left, const void *right) {
+    const spelling *a = left;
+    const spelling *b = right;
+    if (a->value != b->value) {
+        return a->value < b->value ? -1 : 1;
+    }
+    if (a->length != b->length) {
+        return a->length < b->length ? -1 : 1;
+    }
+    return by_bytes(a, b);
+}
+
+// From 2^53 on, different integers share a double, and such labels are identifiers anyway.
+static bool same_number(const spelling *a, const spelling *b) {
+    return a->value == b->value && fabs(a->value) < 0x1p53;
+}
+
+gk_classes gk_classes_of(const gk_symbols *symbols) {
+    size_t count = symbols->texts.count;
+    spelling *spellings = gk_alloc(count, sizeof *spellings);
+    bool numeric = true;
+    for (gk_symbol symbol = 0; symbol < count; symbol++) {
+        spelling *one = &spellings[symbol];
+        *one = (spelling){gk_texts_at(&symbols->texts, symbol),
+                          gk_texts_length(&symbols->texts, symbol), 0, symbol};
+        numeric =
+            numeric && gk_parse_number(one->name, one->length, &one->value) && isfinite(one->value);
+    }
+    qsort(spellings, count, sizeof *spellings, numeric ? by_value : by_bytes);
+
+    gk_classes classes = {
+        .names = gk_alloc(count, sizeof *classes.names),
+        .of_symbol = gk_alloc(count, sizeof *classes.of_symbol),
+    };
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || !numeric || !same_number(&spellings[i - 1], &spellings[i])) {
+            classes.names[classes.count++] = spellings[i].name;
+        }
+        classes.of_symbol[spellings[i].symbol] = (uint32_t)(classes.count - 1);
+    }
+    free(spellings);
+    return classes;
+}
+
+void gk_classes_release(gk_classes *classes) {
+    free((void *)classes->names);
+    free(classes->of_symbol);
+    *classes = (gk_classes){0};
+}

@@ -1,0 +1,17 @@
+// Puts class names in order. If all are numbers they sort as numbers, and spellings of one number
+// ("1", "1.0") are one class; otherwise they sort by bytes.
+#ifndef GK_ALGO_CLASSES_H
+#define GK_ALGO_CLASSES_H
+
+#include "algo/symbols.h"
+
+typedef struct {
+    size_t count;
+    const char **names;  // each class's shortest spelling; they point into the symbols
+    uint32_t *of_symbol; // each symbol's class
+} gk_classes;
+
+gk_classes gk_classes_of(const gk_symbols *symbols);
+void gk_classes_release(gk_classes *classes);
+
+#endif

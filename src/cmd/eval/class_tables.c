@@ -1,0 +1,62 @@
+#include "cmd/eval/class_tables.h"
+
+#include "algo/prediction_metrics.h"
+#include "common/number.h"
+#include "common/table/cell_writer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void write_name(gk_output *output, const char *name, bool escape_formulas) {
+    gk_style style = GK_PLAIN_STYLE;
+    style.escape_formulas = escape_formulas;
+    gk_buffer cell = {0};
+    gk_add_text_cell(&cell, &style, name, strlen(name));
+    gk_output_write(output, cell.bytes, cell.length);
+    gk_buffer_release(&cell);
+}
+
+static void append_count(gk_output *output, uint64_t count) {
+    char cell[1 + GK_NUMBER_SIZE] = ",";
+    gk_output_write(output, cell, 1 + gk_format_unsigned(cell + 1, count));
+}
+
+static void append_score(gk_output *output, double score) {
+    char cell[1 + GK_NUMBER_SIZE] = ",";
+    gk_output_write(output, cell, 1 + gk_format_result(cell + 1, score));
+}
+
+void gk_write_confusion(gk_output *output, const gk_labelled *labelled, bool escape_formulas) {
+    const gk_contingency *table = &labelled->table;
+    write_name(output, labelled->label_name, escape_formulas);
+    for (size_t answer = 0; answer < table->answer_count; answer++) {
+        gk_output_text(output, ",");
+        write_name(output, labelled->answers.names[answer], escape_formulas);
+    }
+    gk_output_text(output, "\n");
+
+    const gk_pair_count *cell = table->cells;
+    const gk_pair_count *end = cell + table->cell_count;
+    for (size_t row = 0; row < table->class_count; row++) {
+        write_name(output, labelled->classes.names[row], escape_formulas);
+        for (size_t answer = 0; answer < table->answer_count; answer++) {
+            bool stored = cell < end && cell->first == row && cell->second == answer;
+            append_count(output, stored ? (cell++)->count : 0);
+        }
+        gk_output_text(output, "\n");
+    }
+}
+
+void gk_write_per_class(gk_output *output, const gk_labelled *labelled, bool escape_formulas) {
+    gk_class_scores *scores = gk_score_classes(&labelled->table);
+    gk_output_text(output, "class,precision,recall,f1,support\n");
+    for (size_t i = 0; i < labelled->table.class_count; i++) {
+        write_name(output, labelled->classes.names[i], escape_formulas);
+        append_score(output, scores[i].precision);
+        append_score(output, scores[i].recall);
+        append_score(output, scores[i].f1);
+        append_count(output, labelled->table.class_rows[i]);
+        gk_output_text(output, "\n");
+    }
+    free(scores);
+}

@@ -1,0 +1,54 @@
+// gk-eval's results by name, and the gates on them.
+#ifndef GK_CMD_EVAL_METRIC_LIST_H
+#define GK_CMD_EVAL_METRIC_LIST_H
+
+#include "cmd/argument.h"
+#include "common/output.h"
+
+#include <stdbool.h>
+
+// In the order of the output.
+typedef enum {
+    GK_EVAL_ROWS,
+    GK_EVAL_SKIPPED,
+    GK_EVAL_ACCURACY,
+    GK_EVAL_BALANCED_ACCURACY,
+    GK_EVAL_PRECISION_MACRO,
+    GK_EVAL_RECALL_MACRO,
+    GK_EVAL_F1_MACRO,
+    GK_EVAL_MCC,
+    GK_EVAL_PURITY,
+    GK_EVAL_ARI,
+    GK_EVAL_NMI,
+    GK_EVAL_RECALL,
+    GK_EVAL_METRIC_COUNT,
+} gk_eval_metric;
+
+// What the input holds, as bits.
+enum { GK_EVAL_PREDICTIONS = 1, GK_EVAL_CLUSTERS = 2, GK_EVAL_NEIGHBOURS = 4 };
+
+typedef struct {
+    unsigned input;
+    double values[GK_EVAL_METRIC_COUNT]; // of the metrics that this input gives
+} gk_metric_list;
+
+void gk_write_metrics_csv(gk_output *output, const gk_metric_list *metrics);
+void gk_write_metrics_json(gk_output *output, const gk_metric_list *metrics);
+
+typedef struct {
+    gk_argument argument;
+    gk_eval_metric metric;
+    double bound;
+    bool is_minimum;
+} gk_gate;
+
+// From NAME=X.
+gk_gate gk_parse_gate(gk_argument argument, bool is_minimum);
+
+// A usage error unless this input gives the gate's metric.
+void gk_require_gate_metric(const gk_gate *gate, unsigned input);
+
+// If not, it says why on standard error.
+bool gk_gate_holds(const gk_gate *gate, const gk_metric_list *metrics);
+
+#endif

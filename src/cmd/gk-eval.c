@@ -1,0 +1,264 @@
+// gk-eval: scores predictions, clusters and neighbour lists against the truth.
+#include "algo/cluster_metrics.h"
+#include "algo/prediction_metrics.h"
+#include "cmd/eval/class_tables.h"
+#include "cmd/eval/metric_list.h"
+#include "cmd/eval/neighbours.h"
+#include "cmd/options.h"
+#include "common/error.h"
+#include "common/memory.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum { SHOW_METRICS, SHOW_JSON, SHOW_CONFUSION, SHOW_PER_CLASS } view;
+
+typedef struct {
+    const char *predicted;
+    const char *truth;
+    view view;
+    const char *view_flag;
+    gk_gate *gates;
+    size_t gate_count;
+    size_t gate_capacity;
+} settings;
+
+enum {
+    KEY_PREDICTED = GK_FIRST_LONG_KEY,
+    KEY_TRUTH,
+    KEY_MIN,
+    KEY_MAX,
+    KEY_JSON,
+    KEY_CONFUSION,
+    KEY_PER_CLASS,
+};
+
+static const gk_flag flags[] = {
+    {KEY_PREDICTED, "predicted", "COL", "what to score (default: prediction, else cluster)"},
+    {KEY_TRUTH, "truth", "FILE", "the true neighbours: a list, .ivecs or .npy"},
+    {KEY_MIN, "min", "NAME=X", "exit 1 unless the metric is at least X"},
+    {KEY_MAX, "max", "NAME=X", "exit 1 unless the metric is at most X"},
+    {KEY_JSON, "json", NULL, "write the metrics as a JSON object"},
+    {KEY_CONFUSION, "confusion", NULL, "write the confusion matrix instead"},
+    {KEY_PER_CLASS, "per-class", NULL, "write each class's scores instead"},
+    {0},
+};
+
+static void choose_view(settings *chosen, view wanted, const char *flag) {
+    if (chosen->view_flag && chosen->view != wanted) {
+        gk_fail_usage("give %s or %s, not both", chosen->view_flag, flag);
+    }
+    chosen->view = wanted;
+    chosen->view_flag = flag;
+}
+
+static void take_flag(void *context, int key, gk_argument argument) {
+    settings *chosen = context;
+    switch (key) {
+    case KEY_PREDICTED:
+        chosen->predicted = gk_argument_text(argument);
+        break;
+    case KEY_TRUTH:
+        chosen->truth = gk_argument_text(argument);
+        break;
+    case KEY_JSON:
+        choose_view(chosen, SHOW_JSON, argument.flag);
+        break;
+    case KEY_CONFUSION:
+        choose_view(chosen, SHOW_CONFUSION, argument.flag);
+        break;
+    case KEY_PER_CLASS:
+        choose_view(chosen, SHOW_PER_CLASS, argument.flag);
+        break;
+    default:
+        chosen->gates = gk_grow(chosen->gates, &chosen->gate_capacity, chosen->gate_count + 1,
+                                sizeof *chosen->gates);
+        chosen->gates[chosen->gate_count++] = gk_parse_gate(argument, key == KEY_MIN);
+    }
+}
+
+static const gk_tool tool = {
+    .name = "gk-eval",
+    .synopsis = "[OPTION]... [FILE]...",
+    .summary = "Score results against the truth, and write metric,value. The metrics are\n"
+               "  for any input:    rows skipped\n"
+               "  for predictions:  accuracy balanced_accuracy precision_macro recall_macro\n"
+               "                    f1_macro mcc\n"
+               "  for clusters:     purity ari nmi\n"
+               "  for neighbours:   recall\n",
+    .examples = "  gk-kmeans -k 3 --label species iris.csv | gk-eval --label species\n"
+                "  gk-eval --label churned --min accuracy=0.9 scored.csv\n"
+                "  gk-eval --truth groundtruth.ivecs neighbours.csv\n",
+    .shared_flags = GK_FLAGS_LABEL | GK_FLAGS_TEXT_OUT,
+    .flags = flags,
+    .take_flag = take_flag,
+};
+
+static void require_gate_metrics(const settings *chosen, unsigned input) {
+    for (size_t i = 0; i < chosen->gate_count; i++) {
+        gk_require_gate_metric(&chosen->gates[i], input);
+    }
+}
+
+// `labelled` is needed only by the views of classes.
+static void write_view(const gk_options *options, view shown, const gk_metric_list *metrics,
+                       const gk_labelled *labelled) {
+    if (metrics->values[GK_EVAL_ROWS] == 0) {
+        gk_warn("no row could be scored, so the metrics are undefined");
+    }
+    gk_output *output = gk_output_open(options->output);
+    switch (shown) {
+    case SHOW_METRICS:
+        gk_write_metrics_csv(output, metrics);
+        break;
+    case SHOW_JSON:
+        gk_write_metrics_json(output, metrics);
+        break;
+    case SHOW_CONFUSION:
+        gk_write_confusion(output, labelled, options->write.escape_formulas);
+        break;
+    case SHOW_PER_CLASS:
+        gk_write_per_class(output, labelled, options->write.escape_formulas);
+        break;
+    }
+    gk_output_close(output);
+}
+
+static void warn_of_absent_classes(const gk_labelled *labelled, const uint64_t *margin,
+                                   const char *absence, const char *score) {
+    size_t count = labelled->classes.count;
+    size_t absent = count - gk_margin_used(margin, count);
+    if (absent == 0) {
+        return;
+    }
+    size_t first = 0;
+    while (margin[first] > 0) {
+        first++;
+    }
+    gk_quoted name = gk_quote(labelled->classes.names[first]);
+    if (absent == 1) {
+        gk_warn("class %s is never %s, so its %s counts as 0", name.text, absence, score);
+    } else {
+        gk_warn("class %s and %zu more are never %s, so their %s counts as 0", name.text,
+                absent - 1, absence, score);
+    }
+}
+
+static gk_metric_list measure_labelled(const gk_labelled *labelled) {
+    const gk_contingency *table = &labelled->table;
+    gk_metric_list metrics = {.input = labelled->input};
+    metrics.values[GK_EVAL_ROWS] = (double)table->rows;
+    metrics.values[GK_EVAL_SKIPPED] = (double)labelled->skipped;
+    if (labelled->input & GK_EVAL_PREDICTIONS) {
+        gk_prediction_metrics scores = gk_score_predictions(table);
+        metrics.values[GK_EVAL_ACCURACY] = scores.accuracy;
+        metrics.values[GK_EVAL_BALANCED_ACCURACY] = scores.balanced_accuracy;
+        metrics.values[GK_EVAL_PRECISION_MACRO] = scores.macro.precision;
+        metrics.values[GK_EVAL_RECALL_MACRO] = scores.macro.recall;
+        metrics.values[GK_EVAL_F1_MACRO] = scores.macro.f1;
+        metrics.values[GK_EVAL_MCC] = scores.mcc;
+    }
+    if (labelled->input & GK_EVAL_CLUSTERS) {
+        metrics.values[GK_EVAL_PURITY] = gk_purity(table);
+        metrics.values[GK_EVAL_ARI] = gk_adjusted_rand_index(table);
+        metrics.values[GK_EVAL_NMI] = gk_normalized_mutual_information(table);
+    }
+    return metrics;
+}
+
+static gk_metric_list evaluate_labelled(const gk_options *options, const settings *chosen) {
+    gk_labelled labelled;
+    gk_labelled_open(&labelled, options, chosen->predicted);
+    require_gate_metrics(chosen, labelled.input);
+    bool has_predictions = labelled.input & GK_EVAL_PREDICTIONS;
+    if (chosen->view == SHOW_PER_CLASS && !has_predictions) {
+        gk_fail(GK_EXIT_USAGE, "--per-class needs predictions; for clusters there is --confusion");
+    }
+    gk_labelled_read(&labelled);
+    if (has_predictions && chosen->view != SHOW_CONFUSION) {
+        warn_of_absent_classes(&labelled, labelled.table.answer_rows, "predicted", "precision");
+        warn_of_absent_classes(&labelled, labelled.table.class_rows, "the true class", "recall");
+    }
+    gk_metric_list metrics = measure_labelled(&labelled);
+    write_view(options, chosen->view, &metrics, &labelled);
+    gk_labelled_close(&labelled);
+    return metrics;
+}
+
+static bool reads_standard_input(const gk_options *options) {
+    bool found = options->file_count == 0;
+    for (size_t i = 0; i < options->file_count; i++) {
+        found = found || strcmp(options->files[i], "-") == 0;
+    }
+    return found;
+}
+
+static void refuse_clashes_with_truth(const gk_options *options, const settings *chosen) {
+    if (options->read.label || options->read.labels || chosen->predicted) {
+        gk_fail_usage(
+            "--truth scores neighbours, so --label, --labels and --predicted do not apply");
+    }
+    if (chosen->view == SHOW_CONFUSION || chosen->view == SHOW_PER_CLASS) {
+        gk_fail_usage("--truth scores neighbours, so %s does not apply", chosen->view_flag);
+    }
+    if (strcmp(chosen->truth, "-") == 0 && reads_standard_input(options)) {
+        gk_fail_usage("the neighbours and --truth cannot both be standard input");
+    }
+}
+
+static void comment_on_recall(const gk_recall *recall, const gk_recall_result *result,
+                              const char *truth) {
+    if (result->stray) {
+        gk_fail(GK_EXIT_DATA, "%s: there is no query %s; both sides must name rows the same way",
+                truth, gk_quote(result->stray).text);
+    }
+    if (result->skipped > 0) {
+        gk_warn("skipped %" PRIu64 " of %" PRIu64 " queries for an empty result or truth",
+                result->skipped, result->skipped + result->scored);
+    }
+    if (result->unanswered > 0) {
+        gk_warn("the input lacks %" PRIu64
+                " of the queries in %s; their neighbours count as missed",
+                result->unanswered, truth);
+    }
+    if (recall->truth_depth < recall->found_depth) {
+        gk_warn("%s stops at rank %" PRIu64 " and the input at %" PRIu64 ", which flatters recall",
+                truth, recall->truth_depth, recall->found_depth);
+    }
+}
+
+static gk_metric_list evaluate_neighbours(const gk_options *options, const settings *chosen) {
+    refuse_clashes_with_truth(options, chosen);
+    require_gate_metrics(chosen, GK_EVAL_NEIGHBOURS);
+    gk_recall recall = {0};
+    gk_read_neighbours(options->read, options->files, options->file_count, gk_recall_add_found,
+                       &recall);
+    gk_read_neighbours((gk_read_options){0}, &chosen->truth, 1, gk_recall_add_truth, &recall);
+    gk_recall_result result = gk_recall_finish(&recall);
+    comment_on_recall(&recall, &result, chosen->truth);
+    gk_recall_release(&recall);
+
+    gk_metric_list metrics = {.input = GK_EVAL_NEIGHBOURS};
+    metrics.values[GK_EVAL_ROWS] = (double)result.scored;
+    metrics.values[GK_EVAL_SKIPPED] = (double)result.skipped;
+    metrics.values[GK_EVAL_RECALL] = result.recall;
+    write_view(options, chosen->view, &metrics, NULL);
+    return metrics;
+}
+
+int main(int argc, char **argv) {
+    settings chosen = {0};
+    gk_options options = gk_parse_options(&tool, &chosen, argc, argv);
+    gk_metric_list metrics = chosen.truth ? evaluate_neighbours(&options, &chosen)
+                                          : evaluate_labelled(&options, &chosen);
+
+    gk_exit status = GK_EXIT_OK;
+    for (size_t i = 0; i < chosen.gate_count; i++) {
+        if (!gk_gate_holds(&chosen.gates[i], &metrics)) {
+            status = GK_EXIT_GATE;
+        }
+    }
+    free(chosen.gates);
+    return (int)status;
+}
