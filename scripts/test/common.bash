@@ -10,7 +10,12 @@
 # bats' `run` sets status, output and stderr.
 # shellcheck disable=SC2154
 
-bats_require_minimum_version 1.5.0
+if declare -F bats_require_minimum_version >/dev/null; then
+    bats_require_minimum_version 1.5.0
+else
+    # shellcheck source=scripts/test/old_bats.bash
+    source "${BASH_SOURCE[0]%/*}/old_bats.bash"
+fi
 
 GK_ROOT=$(cd "${BASH_SOURCE[0]%/*}/../.." && pwd)
 GK_BIN=$(realpath -m "${GK_BIN:-$GK_ROOT/bin}")
@@ -22,7 +27,8 @@ export GK_TESTDATA=$GK_ROOT/testdata
 common_setup() {
     PATH=$GK_BIN:$PATH
     unset GK_DEVICE GK_KERNEL
-    # bats keeps files of its own in BATS_TEST_TMPDIR.
+    # Old bats has no BATS_TEST_TMPDIR, and new bats keeps files of its own there.
+    : "${BATS_TEST_TMPDIR:=$(mktemp -d "$BATS_RUN_TMPDIR/test.XXXXXX")}"
     mkdir "$BATS_TEST_TMPDIR/work"
     cd "$BATS_TEST_TMPDIR/work" || return
 }
@@ -122,7 +128,8 @@ need_no_gpu() {
 
 # Prints every value of GK_KERNEL that this machine can run. cuda-narrow takes at most 16 columns.
 kernels() {
-    printf '%s\n' ref cpu
+    printf '%s\n' ref cpu cpu-baseline
+    usable_kernels cpu-avx2 cpu-avx512
     if have_gpu; then
         usable_kernels cuda-sm90
         printf '%s\n' cuda-mma cuda-narrow cuda-direct

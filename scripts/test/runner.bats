@@ -1,0 +1,31 @@
+#!/usr/bin/env bats
+# The test runner must not mistake a broken test program for a passing one.
+
+load common
+
+# verdict SCRIPT: the runner's exit status and last line, for a test program that runs SCRIPT.
+verdict() {
+    printf '#!/bin/sh\n%s\n' "$1" >fake_test
+    chmod +x fake_test
+    run "$GK_ROOT/scripts/test/run" "$PWD/fake_test"
+    echo "$status: ${lines[-1]}"
+}
+
+@test "passes, failures and skips are counted" {
+    assert_equal "$(verdict 'echo ok 1 a; echo "ok 2 b # skip why"; echo 1..2')" \
+        "0: 1 passed, 0 failed, 1 skipped"
+    assert_equal "$(verdict 'echo 1..2; echo ok 1 a; echo not ok 2 b; exit 1')" \
+        "1: 1 passed, 1 failed, 0 skipped"
+}
+
+@test "a crash, an early exit, silence and a hang are failures" {
+    assert_equal "$(verdict 'echo ok 1 a; echo 1..1; kill -KILL $$')" "1: 1 passed, 1 failed, 0 skipped"
+    assert_equal "$(verdict 'echo ok 1 a')" "1: 1 passed, 1 failed, 0 skipped"
+    assert_equal "$(verdict true)" "1: 0 passed, 1 failed, 0 skipped"
+    assert_equal "$(GK_TEST_TIMEOUT=0.1 verdict 'exec sleep 60')" "1: 0 passed, 1 failed, 0 skipped"
+}
+
+@test "a program that was not built is a failure" {
+    run "$GK_ROOT/scripts/test/run" src/absent_test.c
+    assert_equal "$status: ${lines[-1]}" "1: 0 passed, 1 failed, 0 skipped"
+}
