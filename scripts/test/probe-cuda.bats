@@ -8,7 +8,7 @@ toolkit() {
     mkdir -p cuda/bin
     cat >cuda/bin/nvcc <<SCRIPT
 #!/bin/sh
-[ "\$1" = --version ] && exec echo "Cuda compilation tools, release $1, V$1.0"
+[ "\$1" != --version ] || exec echo "Cuda compilation tools, release $1, V$1.0"
 ${2-}
 SCRIPT
     chmod +x cuda/bin/nvcc
