@@ -48,7 +48,7 @@ static double iteration_work(size_t rows, size_t width, size_t k) {
 static gk_kmeans_options with_defaults(gk_kmeans_options options, size_t rows, size_t width) {
     const double affordable_work = 1.5e8;
     const double most_restarts = 10;
-    const double most_swaps_per_cluster = 60;
+    const double most_swaps = 20 * (double)options.k * (double)options.k;
     double runs = affordable_work / iteration_work(rows, width, options.k);
     if (is_plain_run(&options) || options.k == 1) {
         runs = 1;
@@ -57,7 +57,7 @@ static gk_kmeans_options with_defaults(gk_kmeans_options options, size_t rows, s
         options.restarts = (size_t)fmax(1, fmin(runs / 3, most_restarts));
     }
     if (options.swaps == GK_BY_JOB_SIZE) {
-        options.swaps = (size_t)fmin(runs * 2 / 3, most_swaps_per_cluster * (double)options.k);
+        options.swaps = (size_t)fmin(runs * 2 / 3, most_swaps);
         options.swaps = options.swaps < 2 ? 0 : options.swaps;
     }
     return options;

@@ -72,7 +72,7 @@ static size_t draw_victim(const gk_kmeans_problem *problem, const double *centro
 
 size_t gk_refine(gk_kmeans_engine *engine, const gk_lloyd_options *options, size_t swaps,
                  gk_random stream, gk_swap_observer *observe, gk_kmeans_solution *best) {
-    enum { MOST_DRAWS = 32 };
+    enum { MOST_DRAWS = 32, PATIENCE = 4 };
     const gk_kmeans_problem *problem = &engine->problem;
     size_t width = problem->rows.width;
     double *start = gk_alloc(problem->k * width, sizeof *start);
@@ -86,16 +86,21 @@ size_t gk_refine(gk_kmeans_engine *engine, const gk_lloyd_options *options, size
     unobserved.observe = NULL;
     unobserved.wants_inertia = false;
     size_t kept = 0;
+    size_t failures = 0; // since the last swap that was kept
     for (size_t swap = 0; swap < swaps && best->inertia > 0; swap++) {
-        // Aimed swaps mend a crowded region quickly, and blind ones reach what those never try.
-        size_t draws = swap % 2 ? 1 : problem->k < MOST_DRAWS ? problem->k : MOST_DRAWS;
+        // Taking a dispensable centroid to where the loss is high mends gross faults quickly. When
+        // that stops paying, mostly blind swaps find the small gains that it never tries.
+        bool aimed = failures < PATIENCE || swap % 4 == 0;
+        size_t draws = !aimed ? 1 : problem->k < MOST_DRAWS ? problem->k : MOST_DRAWS;
         size_t victim =
             draw_victim(problem, best->centroids, current.cluster_weights, draws, &stream);
-        size_t row = gk_draw_index(current.row_losses, problem->rows.count, &stream);
+        const double *shares = aimed || swap % 2 == 0 ? current.row_losses : problem->weights;
+        size_t row = gk_draw_index(shares, problem->rows.count, &stream);
         memcpy(start, best->centroids, problem->k * width * sizeof *start);
         gk_rows_load(&problem->rows, row, 1, start + victim * width);
 
         bool improved = gk_try_start(engine, &unobserved, start, best);
+        failures = improved ? 0 : failures + 1;
         if (improved) {
             take_survey(engine, &current);
             kept++;
