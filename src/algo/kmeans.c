@@ -20,6 +20,7 @@ typedef struct gk_kmeans_job {
     const gk_kmeans_input *input;
     gk_kmeans_options options; // with the defaults filled in
     gk_device *device;
+    gk_gpu *gpu; // for engines that are yet to open
     gk_kmeans_result result;
     double mark; // when the time was last charged to a stage
 
@@ -29,7 +30,6 @@ typedef struct gk_kmeans_job {
     gk_kmeans_engine full;
     gk_kmeans_engine sample; // of no rows, unless the input is large
     gk_row_subset sample_rows;
-    size_t start; // the one in hand, from 1
 } job;
 
 static void charge(job *job, double *stage) {
@@ -184,12 +184,12 @@ static const gk_kmeans_kernel *choose_kernel(const gk_kmeans_problem *problem, c
 // Engines open when they are first needed, so that the sample is seeded while the rest is copied.
 static gk_kmeans_engine *opened(job *job, gk_kmeans_engine *engine) {
     while (!engine->state) {
-        engine->problem.gpu = job->result.gpu;
+        engine->problem.gpu = job->gpu;
         engine->kernel = choose_kernel(&engine->problem, job->device->forced_kernel);
         engine->state = engine->kernel->open(&engine->problem);
         if (!engine->state) {
             gk_device_give_up_gpu(job->device);
-            job->result.gpu = NULL;
+            job->gpu = NULL;
         }
     }
     charge(job, &job->result.seconds.upload);
@@ -200,9 +200,9 @@ static bool has_sample(const job *job) {
     return job->sample.problem.rows.count > 0;
 }
 
-static void choose_start(job *job, double *centroids) {
+static void choose_start(job *job, size_t number, double *centroids) {
     const gk_kmeans_problem *problem = &job->full.problem;
-    gk_random stream = gk_random_stream(job->options.seed, FOR_START, job->start);
+    gk_random stream = gk_random_stream(job->options.seed, FOR_START, number);
     if (job->distinct_start || job->options.init == GK_INIT_GIVEN) {
         memcpy(centroids, job->distinct_start ? job->distinct_start : job->options.given,
                problem->k * problem->rows.width * sizeof *centroids);
@@ -280,8 +280,13 @@ static int compare_centroids(const void *left, const void *right) {
     return (a->values > b->values) - (a->values < b->values);
 }
 
-static void sort_centroids(const double *centroids, size_t k, size_t width, double *sorted) {
+static void sort_centroids(gk_kmeans_engine *engine) {
+    size_t k = engine->problem.k;
+    size_t width = engine->problem.rows.width;
+    double *centroids = gk_alloc(k * width, sizeof *centroids);
+    double *sorted = gk_alloc(k * width, sizeof *sorted);
     centroid *order = gk_alloc(k, sizeof *order);
+    engine->kernel->get_centroids(engine->state, centroids);
     for (size_t cluster = 0; cluster < k; cluster++) {
         order[cluster] = (centroid){centroids + cluster * width, width};
     }
@@ -289,13 +294,30 @@ static void sort_centroids(const double *centroids, size_t k, size_t width, doub
     for (size_t cluster = 0; cluster < k; cluster++) {
         memcpy(sorted + cluster * width, order[cluster].values, width * sizeof *sorted);
     }
+    engine->kernel->set_centroids(engine->state, sorted);
     free(order);
+    free(sorted);
+    free(centroids);
 }
 
-// Leaves the full engine assigned to the final centroids and measured.
-static void search(job *job) {
+static void close_engine(gk_kmeans_engine *engine) {
+    if (engine->state) {
+        engine->kernel->close(engine->state);
+        engine->state = NULL;
+    }
+}
+
+static void start_full_engine(job *job) {
+    if (job->options.restarts == 1 && job->options.swaps == 0) {
+        close_engine(&job->sample); // its memory may be needed
+    }
+    opened(job, &job->full);
+    job->full.kernel->prepare(job->full.state);
+}
+
+// Leaves the best centroids in the full engine. A single run is not scored on its own.
+static gk_lloyd_outcome search(job *job) {
     const gk_kmeans_options *options = &job->options;
-    gk_kmeans_result *result = &job->result;
     gk_kmeans_engine *full = &job->full;
     size_t width = full->problem.rows.width;
     gk_lloyd_options lloyd = {
@@ -307,47 +329,34 @@ static void search(job *job) {
         .wants_inertia = options->verbose,
     };
     double *start = gk_alloc(options->k * width, sizeof *start);
+    choose_start(job, 1, start);
+    start_full_engine(job);
+    if (options->restarts == 1 && options->swaps == 0) {
+        full->kernel->set_centroids(full->state, start);
+        free(start);
+        return gk_lloyd(full, &lloyd);
+    }
+
     gk_kmeans_solution best = {.centroids = gk_alloc(options->k * width, sizeof(double)),
                                .inertia = INFINITY};
-    bool compares_runs = options->restarts > 1 || options->swaps > 0;
-    for (job->start = 1; job->start <= options->restarts; job->start++) {
-        choose_start(job, start);
-        if (job->start == 1) {
-            opened(job, full);
-            full->kernel->prepare(full->state);
+    for (size_t number = 1; number <= options->restarts; number++) {
+        if (number > 1) {
+            choose_start(job, number, start);
         }
-        if (options->verbose && options->restarts > 1) {
-            gk_note("start %zu of %zu", job->start, options->restarts);
+        if (options->verbose) {
+            gk_note("start %zu of %zu", number, options->restarts);
         }
-        if (compares_runs) {
-            gk_try_start(full, &lloyd, start, &best);
-        } else {
-            full->kernel->set_centroids(full->state, start);
-            best.outcome = gk_lloyd(full, &lloyd);
-        }
-        charge(job, &result->seconds.compute);
+        gk_try_start(full, &lloyd, start, &best);
+        charge(job, &job->result.seconds.compute);
     }
     if (options->swaps > 0) {
         refine(job, &lloyd, &best);
     }
-
-    bool labels_current = best.outcome.labels_current;
-    if (compares_runs || !is_plain_run(options)) {
-        if (!compares_runs) {
-            full->kernel->get_centroids(full->state, best.centroids);
-        }
-        if (!is_plain_run(options)) {
-            sort_centroids(best.centroids, options->k, width, start);
-        }
-        full->kernel->set_centroids(full->state, is_plain_run(options) ? best.centroids : start);
-        labels_current = false;
-    }
-    result->inertia = inertia_in_metric(job, gk_lloyd_score(full, labels_current));
-    result->iterations = best.outcome.iterations;
-    result->converged = best.outcome.converged;
-    charge(job, &result->seconds.compute);
+    full->kernel->set_centroids(full->state, best.centroids);
+    best.outcome.labels_current = false;
     free(best.centroids);
     free(start);
+    return best.outcome;
 }
 
 // Turns a row's nearest centroid and squared distance into the answer in the metric.
@@ -376,6 +385,7 @@ static void collect(job *job) {
     result->k = full->problem.k;
     result->restarts = job->options.restarts;
     result->swaps = job->options.swaps;
+    result->gpu = full->problem.gpu;
     result->kernel = full->kernel->name;
     result->rechecked = full->rechecked / (double)full->assignments;
     result->centroids = gk_alloc(result->k * full->problem.rows.width, sizeof(double));
@@ -423,10 +433,20 @@ gk_kmeans_result gk_kmeans(const gk_kmeans_input *input, const gk_kmeans_options
     draw_sample(job);
     charge(job, &job->result.seconds.init);
 
-    job->result.gpu = gk_device_choose(device, rows->count, rows->width);
+    job->gpu = gk_device_choose(device, rows->count, rows->width);
     charge(job, &job->result.seconds.upload);
 
-    search(job);
+    gk_lloyd_outcome outcome = search(job);
+    if (!is_plain_run(options)) {
+        sort_centroids(&job->full);
+        outcome.labels_current = false;
+    }
+    double measured = gk_lloyd_score(&job->full, outcome.labels_current);
+    job->result.inertia = inertia_in_metric(job, measured);
+    job->result.iterations = outcome.iterations;
+    job->result.converged = outcome.converged;
+    charge(job, &job->result.seconds.compute);
+
     collect(job);
     return job->result;
 }
@@ -459,10 +479,8 @@ bool gk_kmeans_verify(const gk_kmeans_input *input, const gk_kmeans_result *resu
 
 void gk_kmeans_result_free(gk_kmeans_result *result) {
     job *job = result->job;
-    if (job->sample.state) {
-        job->sample.kernel->close(job->sample.state);
-    }
-    job->full.kernel->close(job->full.state);
+    close_engine(&job->sample);
+    close_engine(&job->full);
     gk_row_subset_free(&job->sample_rows);
     free(job->distinct_start);
     free(job->weights);
