@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <vector>
 
 namespace gk {
@@ -33,7 +34,7 @@ inline unsigned grid_for(size_t tasks) {
 }
 
 template <typename... Parameters, typename... Arguments>
-void launch(void (*kernel)(Parameters...), unsigned blocks, unsigned threads,
+void launch(void (*kernel)(Parameters...), dim3 blocks, unsigned threads,
             const Arguments &...arguments) {
     kernel<<<blocks, threads>>>(arguments...);
     GK_CUDA(cudaGetLastError());
@@ -47,6 +48,17 @@ void with_value_type(gk_value_type type, Body body) {
     } else {
         body(double());
     }
+}
+
+// Null when no back end has the name.
+template <typename Kernel, size_t kCount>
+const Kernel *find_named(const Kernel (&kernels)[kCount], const char *name) {
+    for (const Kernel &kernel : kernels) {
+        if (strcmp(kernel.name, name) == 0) {
+            return &kernel;
+        }
+    }
+    return nullptr;
 }
 
 // Copies between ordinary host memory and the card, in order with kernels. Both return when the

@@ -3,8 +3,6 @@
 #include "kernels/cuda/inertia.cuh"
 #include "kernels/cuda/seed_trials.cuh"
 
-#include <cstring>
-
 namespace gk {
 namespace {
 
@@ -162,12 +160,7 @@ const gk_kmeans_kernel kKernels[] = {
 } // namespace gk
 
 const gk_kmeans_kernel *gk_kmeans_cuda_kernel(const char *name) {
-    for (const gk_kmeans_kernel &kernel : gk::kKernels) {
-        if (strcmp(kernel.name, name) == 0) {
-            return &kernel;
-        }
-    }
-    return nullptr;
+    return gk::find_named(gk::kKernels, name);
 }
 
 const char *gk_kmeans_cuda_choice(const gk_kmeans_problem *problem) {
