@@ -238,7 +238,7 @@ enum { QUERIES = 40, CANDIDATES = 30, TRUTH_DEPTH = 12 };
 
 // The truth's neighbours are distinct; what was found may repeat itself.
 static void check_recall(gk_test_random *random, size_t k) {
-    char names[QUERIES][4];
+    char names[QUERIES][12];
     for (int i = 0; i < QUERIES; i++) {
         snprintf(names[i], sizeof *names, "%d", i);
     }
