@@ -177,7 +177,8 @@ static void check_seeding(run *run, gk_random *stream) {
         }
         run->kernel->seed_try(run->state, candidates, trials, run->round != 1, block_sums);
         expect(run, "block sums", block_sums, trials * blocks);
-        const double *kept = run->kernel->seed_keep(run->state, gk_random_below(stream, trials));
+        size_t chosen = trials > 1 ? gk_random_below(stream, trials) : 0;
+        const double *kept = run->kernel->seed_keep(run->state, chosen);
         expect(run, "potentials", kept, problem->rows.count);
     }
     free(block_sums);

@@ -98,10 +98,10 @@ static void follow_share(void *context, size_t task, size_t worker) {
     size_t owner = task % sums->owners;
     size_t end = rows->count * (replica + 1) / sums->replicas;
     double *scratch = gk_alloc(rows->width, sizeof *scratch);
+    size_t listed[BATCH] = {0};
     size_t moved = 0;
     for (size_t first = rows->count * replica / sums->replicas; first < end; first += BATCH) {
         // Listing the rows first avoids a branch on each, and lets their cache misses overlap.
-        size_t listed[BATCH];
         size_t count = 0;
         size_t last = end - first < BATCH ? end : first + BATCH;
         for (size_t row = first; row < last; row++) {

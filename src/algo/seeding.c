@@ -78,7 +78,7 @@ static size_t locate(const double *shares, size_t count, double *target) {
 
 size_t gk_draw_index(const double *shares, size_t count, gk_random *stream) {
     double total = shares ? sum_of(shares, count) : 0;
-    if (!(total > 0)) {
+    if (!shares || total == 0) {
         return gk_random_below(stream, count);
     }
     double target = gk_random_unit(stream) * total;
@@ -89,7 +89,7 @@ size_t gk_seed_trials(size_t k) {
     return 2 + (size_t)log((double)k);
 }
 
-// The rows' potentials under the centroids chosen so far.
+// The rows' potentials under the centroids chosen so far; NULL before the first.
 typedef struct {
     const double *of_rows;
     const double *of_blocks;
@@ -98,7 +98,7 @@ typedef struct {
 
 static size_t draw_candidate(const gk_kmeans_problem *problem, potentials kept, gk_random *stream) {
     size_t count = problem->rows.count;
-    if (!(kept.total > 0)) {
+    if (!kept.of_rows || !kept.of_blocks || kept.total == 0) {
         return gk_draw_index(problem->weights, count, stream);
     }
     double target = gk_random_unit(stream) * kept.total;
