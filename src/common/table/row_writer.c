@@ -118,7 +118,8 @@ static void add_name(const write_job *job, gk_buffer *line, const char *name, bo
     if (!first) {
         gk_buffer_add_byte(line, job->style.delimiter);
     }
-    gk_add_text_cell(line, &job->style, name, strlen(name));
+    gk_cell trimmed = gk_cell_trimmed((gk_cell){.text = name, .length = strlen(name)});
+    gk_add_text_cell(line, &job->style, trimmed.text, trimmed.length);
 }
 
 static void write_header(const write_job *job) {

@@ -108,7 +108,7 @@ gk_census gk_sample_column_census(const gk_sample *sample, size_t column, size_t
     return census;
 }
 
-static size_t rows_as_wide_as(const gk_sample *sample, size_t width) {
+size_t gk_sample_rows_of_width(const gk_sample *sample, size_t width) {
     size_t rows = 0;
     for (size_t row = 0; row < sample->rows; row++) {
         rows += gk_sample_width(sample, row) == width;
@@ -116,26 +116,34 @@ static size_t rows_as_wide_as(const gk_sample *sample, size_t width) {
     return rows;
 }
 
-// Higher where the split gives more rows of one width and, after that, more numbers in the last
-// row. Zero unless it splits both the first row and most of the others.
+// Higher where the split gives more rows as wide as the first and, after that, more numbers in the
+// last row. Zero unless it splits the first row, and most rows alike.
 static double split_score(const gk_sample *sample) {
-    size_t unsplit = rows_as_wide_as(sample, 1);
-    if (sample->rows == 0 || gk_sample_width(sample, 0) == 1 || 2 * unsplit >= sample->rows) {
+    size_t width = sample->rows > 0 ? gk_sample_width(sample, 0) : 1;
+    size_t alike = gk_sample_rows_of_width(sample, width);
+    if (width == 1 || 2 * alike <= sample->rows) {
         return 0;
     }
     double numbers = (double)gk_sample_row_census(sample, sample->rows - 1).numbers;
-    return (double)rows_as_wide_as(sample, gk_sample_width(sample, 0)) + numbers / (numbers + 1);
+    return (double)alike + numbers / (numbers + 1);
 }
 
-// For text that is ragged whatever the delimiter, so that the error will make sense.
-static char first_that_splits(gk_sample *sample, char line_end, char decimal) {
-    for (const char *candidate = GK_DELIMITERS; *candidate; candidate++) {
+// For one column; or for rows that are ragged whatever the delimiter, so that the error makes
+// sense.
+static char splits_most_rows(gk_sample *sample, char line_end, char decimal) {
+    char best = decimal == ',' ? ';' : ',';
+    size_t fewest_unsplit = SIZE_MAX;
+    for (const char *candidate = GK_DELIMITERS " "; *candidate; candidate++) {
         gk_sample_split(sample, (gk_dialect){*candidate, line_end});
-        if (*candidate != decimal && rows_as_wide_as(sample, 1) < sample->rows) {
-            return *candidate;
+        size_t unsplit = gk_sample_rows_of_width(sample, 1);
+        bool likely = *candidate == ' ' ? unsplit == 0 && fewest_unsplit == SIZE_MAX
+                                        : unsplit < sample->rows && unsplit < fewest_unsplit;
+        if (likely && *candidate != decimal) {
+            best = *candidate;
+            fewest_unsplit = unsplit;
         }
     }
-    return decimal == ',' ? ';' : ',';
+    return best;
 }
 
 char gk_sample_guess_delimiter(gk_sample *sample, char line_end, char decimal) {
@@ -154,7 +162,7 @@ char gk_sample_guess_delimiter(gk_sample *sample, char line_end, char decimal) {
         }
     }
     if (!best) {
-        best = first_that_splits(sample, line_end, decimal);
+        best = splits_most_rows(sample, line_end, decimal);
     }
     gk_sample_split(sample, (gk_dialect){best, line_end});
     return best;

@@ -47,6 +47,8 @@ static inline const gk_cell *gk_sample_cell(const gk_sample *sample, size_t row,
     return &sample->cells[sample->first_cells[row] + column];
 }
 
+size_t gk_sample_rows_of_width(const gk_sample *sample, size_t width);
+
 typedef struct {
     size_t numbers;
     size_t fractions; // numbers that are not integers

@@ -27,7 +27,7 @@ static inline double gk_decimal_value(int64_t digits, unsigned decimals, bool ne
 // `mark` among them, and short enough.
 static inline bool gk_parse_short_decimal_portably(const char *text, size_t length, char mark,
                                                    double *value) {
-    if (length > 15) {
+    if (length == 0 || length > 15) {
         return false;
     }
     bool negative = text[0] == '-';
@@ -74,7 +74,7 @@ static inline __m128i gk_last_bytes_mask(unsigned count) {
 
 static inline bool gk_parse_short_decimal(const char *text, size_t length, char mark,
                                           double *value) {
-    if (length > 15) {
+    if (length == 0 || length > 15) {
         return false;
     }
     __m128i last = gk_load_16(text + length - 16);

@@ -122,6 +122,11 @@ static bool header_omits_row_names(const gk_sample *sample) {
 
 static void take_header(gk_input *input, const gk_sample *sample) {
     gk_text_layout *layout = &input->text;
+    gk_census census = gk_sample_row_census(sample, 0);
+    if (2 * census.empty > census.cells) {
+        gk_warn("%s:%zu: the header is mostly blank; if it is a title, see --skip", input->name,
+                input->line);
+    }
     if (header_omits_row_names(sample)) {
         gk_names_add(&input->names, "", 0);
         gk_buffer_add_text(&layout->header, "\"\"");
@@ -142,14 +147,10 @@ static void take_header(gk_input *input, const gk_sample *sample) {
 
 // Left alone, this would be reported as a column that the flags name and the file lacks.
 static void refuse_title(const gk_input *input, const gk_sample *sample) {
-    size_t width = gk_sample_width(sample, sample->rows - 1);
-    for (size_t row = sample->rows / 2; row < sample->rows; row++) {
-        if (gk_sample_width(sample, row) != width) {
-            return;
-        }
-    }
+    size_t width = gk_sample_width(sample, sample->rows / 2);
     size_t first_width = gk_sample_width(sample, 0);
-    if (first_width < width && sample->rows > 2 && !header_omits_row_names(sample)) {
+    if (first_width < width && 2 * gk_sample_rows_of_width(sample, width) > sample->rows &&
+        !header_omits_row_names(sample)) {
         gk_fail(GK_EXIT_DATA,
                 "%s:%zu: the first row has %zu cell%s, but later rows have %zu; see --skip for "
                 "lines above the table, and --delimiter",
