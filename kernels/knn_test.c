@@ -4,6 +4,7 @@
 #include "common/exact_sum.h"
 #include "common/parallel.h"
 #include "common/testing.h"
+#include "kernels/cpu/knn.h"
 #include "kernels/knn_cases.h"
 
 #include <float.h>
@@ -315,6 +316,26 @@ static void check_cases(const gk_knn_kernel *kernel, gk_gpu *gpu) {
     }
 }
 
+static void test_cpu_back_ends(void) {
+    static const size_t thread_counts[] = {1, 2, 7};
+    for (gk_isa isa = GK_ISA_BASELINE; isa < GK_ISA_COUNT; isa++) {
+        const char *name = gk_isa_name(isa);
+        bool selected = is_selected("GK_KERNEL", name) ||
+                        (isa == gk_isa_best() && is_selected("GK_KERNEL", "cpu"));
+        for (size_t at = 0; selected && at < COUNT(thread_counts); at++) {
+            gk_test_begin();
+            if (gk_isa_usable(isa)) {
+                gk_set_thread_count(thread_counts[at]);
+                check_cases(gk_knn_cpu_kernel(isa), NULL);
+            } else {
+                gk_test_skip("this processor lacks the instructions");
+            }
+            gk_test_end("%s with -j %zu finds the reference's neighbours", name, thread_counts[at]);
+        }
+    }
+    gk_set_thread_count(0);
+}
+
 static void test_cuda_back_ends(void) {
     static const char *const names[] = {"cuda-direct", "cuda-mma", "cuda-sm90"};
     gk_gpu *gpu = gk_gpu_start(0);
@@ -340,6 +361,7 @@ static void test_cuda_back_ends(void) {
 int main(void) {
     GK_RUN(the_reference_agrees_with_plain_arithmetic);
     test_cuda_back_ends();
+    test_cpu_back_ends();
     for (size_t number = 0; number < CASES; number++) {
         free_case(&cases[number]);
         for (size_t batch = 0; batch < BATCHES; batch++) {

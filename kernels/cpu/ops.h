@@ -4,6 +4,7 @@
 
 #include "kernels/cpu/isa.h"
 #include "kernels/cpu/screen.h"
+#include "kernels/ref/distance.h"
 
 #include <stdint.h>
 
@@ -36,12 +37,17 @@ typedef struct {
     void (*top_two)(const float *panel, const gk_screen_copy *targets, gk_top_two *result);
 
     // Calls `found` for each pair, among the panel's first `rows`, whose score is not above the
-    // row's limit. Each row meets its targets in rising order. There is a limit for every lane.
+    // row's limit. Each row meets its targets in rising order. There is a limit for every lane,
+    // which `found` may lower.
     void (*candidates)(const float *panel, size_t rows, const float *limits,
                        const gk_screen_copy *targets, gk_candidate_function *found, void *context);
 
     // gk_distance(GK_SQUARED, a, b, width).
     double (*squared_distance)(const double *a, const double *b, size_t width);
+
+    // gk_distance from each of `count` consecutive rows to the query.
+    void (*distances)(gk_measure measure, const double *rows, size_t count, const double *query,
+                      size_t width, double *results);
 
     // Takes a row's digits out of one exact sum and puts them in another. Either may be NULL.
     void (*move_digits)(const gk_digit_rows *layout, const double *values, double weight,

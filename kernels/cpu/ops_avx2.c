@@ -43,8 +43,8 @@ TARGET static inline doubles load_doubles(const double *values, size_t count) {
                               _mm256_cmpgt_epi64(_mm256_set1_epi64x((long long)count), lanes));
 }
 
-TARGET static inline doubles plus_square(doubles sum, doubles value) {
-    return _mm256_fmadd_pd(value, value, sum);
+TARGET static inline doubles plus_product(doubles sum, doubles a, doubles b) {
+    return _mm256_fmadd_pd(a, b, sum);
 }
 
 TARGET static inline double fold(doubles lanes) {

@@ -41,8 +41,8 @@ TARGET static inline doubles load_doubles(const double *values, size_t count) {
     return _mm512_maskz_loadu_pd((__mmask8)((1U << count) - 1), values);
 }
 
-TARGET static inline doubles plus_square(doubles sum, doubles value) {
-    return _mm512_fmadd_pd(value, value, sum);
+TARGET static inline doubles plus_product(doubles sum, doubles a, doubles b) {
+    return _mm512_fmadd_pd(a, b, sum);
 }
 
 TARGET static inline double fold(doubles lanes) {

@@ -42,8 +42,8 @@ static inline doubles load_doubles(const double *values, size_t count) {
     return (doubles){values[0], count > 1 ? values[1] : 0};
 }
 
-static inline doubles plus_square(doubles sum, doubles value) {
-    return (doubles){fma(value[0], value[0], sum[0]), fma(value[1], value[1], sum[1])};
+static inline doubles plus_product(doubles sum, doubles a, doubles b) {
+    return (doubles){fma(a[0], b[0], sum[0]), fma(a[1], b[1], sum[1])};
 }
 
 static inline double fold(doubles lanes) {

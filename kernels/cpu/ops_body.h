@@ -5,7 +5,7 @@
 //   ROW_VECTORS, TARGET_LANES  the tile of scores that is kept in registers
 //   floats, doubles            vector types of one size
 //   splat, minus_product, lesser, greater, lanes_not_above    on floats
-//   load_doubles, plus_square, fold                           on doubles
+//   load_doubles, plus_product, fold                          on doubles
 #ifndef GK_KERNELS_CPU_OPS_BODY_H
 #define GK_KERNELS_CPU_OPS_BODY_H
 
@@ -112,23 +112,35 @@ TARGET static void candidates(const float *panel, size_t rows, const float *limi
     }
 }
 
-TARGET static double squared_distance(const double *a, const double *b, size_t width) {
+// This is gk_lane_step, a vector at a time.
+TARGET static inline doubles step(gk_measure measure, doubles lanes, doubles a, doubles b) {
+    if (measure == GK_NEGATED_DOT) {
+        return plus_product(lanes, -a, b);
+    }
+    doubles difference = a - b;
+    if (measure == GK_SQUARED) {
+        return plus_product(lanes, difference, difference);
+    }
+    return lanes + (doubles)((digits)difference & INT64_MAX);
+}
+
+TARGET static inline __attribute__((always_inline)) double
+distance(gk_measure measure, const double *a, const double *b, size_t width) {
     enum { VECTORS = GK_LANES / DOUBLES };
     doubles lanes[VECTORS] = {0};
     size_t column = 0;
     for (; column + GK_LANES <= width; column += GK_LANES) {
         UNROLLED for (size_t vector = 0; vector < VECTORS; vector++) {
             size_t at = column + vector * DOUBLES;
-            doubles difference = load_doubles(a + at, DOUBLES) - load_doubles(b + at, DOUBLES);
-            lanes[vector] = plus_square(lanes[vector], difference);
+            lanes[vector] = step(measure, lanes[vector], load_doubles(a + at, DOUBLES),
+                                 load_doubles(b + at, DOUBLES));
         }
     }
     UNROLLED for (size_t vector = 0; vector < VECTORS; vector++) {
         size_t at = column + vector * DOUBLES;
         if (at < width) {
-            doubles difference =
-                load_doubles(a + at, width - at) - load_doubles(b + at, width - at);
-            lanes[vector] = plus_square(lanes[vector], difference);
+            lanes[vector] = step(measure, lanes[vector], load_doubles(a + at, width - at),
+                                 load_doubles(b + at, width - at));
         }
     }
     UNROLLED for (size_t half = VECTORS / 2; half > 0; half /= 2) {
@@ -136,7 +148,21 @@ TARGET static double squared_distance(const double *a, const double *b, size_t w
             lanes[vector] += lanes[vector + half];
         }
     }
-    return fold(lanes[0]);
+    return fold(lanes[0]) + 0.0;
+}
+
+TARGET static double squared_distance(const double *a, const double *b, size_t width) {
+    return distance(GK_SQUARED, a, b, width);
+}
+
+TARGET static void distances(gk_measure measure, const double *rows, size_t count,
+                             const double *query, size_t width, double *results) {
+    for (size_t row = 0; row < count; row++) {
+        const double *values = rows + row * width;
+        results[row] = measure == GK_SQUARED       ? distance(GK_SQUARED, values, query, width)
+                       : measure == GK_NEGATED_DOT ? distance(GK_NEGATED_DOT, values, query, width)
+                                                   : distance(GK_MANHATTAN, values, query, width);
+    }
 }
 
 // This is gk_sum_take_digit, a vector at a time.
@@ -169,6 +195,7 @@ const gk_cpu_ops OPS = {
     .top_two = top_two,
     .candidates = candidates,
     .squared_distance = squared_distance,
+    .distances = distances,
     .move_digits = move_digits,
 };
 

@@ -10,6 +10,15 @@ GK_INLINE const void *gk_rows_stored(const gk_rows *rows, size_t row) {
     return (const char *)rows->values + row * rows->width * gk_value_size(rows->type);
 }
 
+// A view of `count` rows from `first`.
+GK_INLINE gk_rows gk_rows_slice(const gk_rows *rows, size_t first, size_t count) {
+    gk_rows slice = *rows;
+    slice.values = gk_rows_stored(rows, first);
+    slice.norms = rows->norms ? rows->norms + first : NULL;
+    slice.count = count;
+    return slice;
+}
+
 // Writes gk_rows_value for every cell of `count` rows from `first`.
 void gk_rows_load(const gk_rows *rows, size_t first, size_t count, double *values);
 

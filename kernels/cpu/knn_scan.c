@@ -1,0 +1,304 @@
+// The screen is needed for its lower bound alone. Each pair that it lets through is measured in
+// float64 at once, and a query's limit follows from the exact distance that it has to beat, so
+// there is no list of candidates to outgrow.
+#include "kernels/cpu/knn_scan.h"
+
+#include "common/memory.h"
+#include "common/parallel.h"
+#include "common/row_access.h"
+#include "kernels/cpu/neighbour_heap.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum {
+    SCREENED_BLOCK_VALUES = 1 << 15, // of the copy: 128 KiB, reused from the second-level cache
+    DIRECT_BLOCK_VALUES = 1 << 11,   // of float64 rows: 16 KiB, reused from the first
+    MOST_BLOCK_ROWS = 512,
+    MOST_GROUP_PANELS = 4,
+    DIRECT_GROUP = 32,
+    TASKS_PER_THREAD = 4,
+    LEAST_TASK_VALUES = 1 << 19,
+};
+
+// A task takes a group of queries through every `parts`-th block of the reference.
+typedef struct {
+    const gk_scanner *scanner;
+    const gk_rows *queries;
+    gk_scan_goal goal;
+    gk_scan_result result;
+    size_t group_size;
+    size_t block_rows;
+    size_t blocks;
+
+    gk_screen_copy query_copy; // empty for a direct scan
+    int score_exponent;        // a distance times 2 to this power is in the units of a score
+
+    atomic_size_t allocated;
+    atomic_size_t exact_pairs;
+} scan;
+
+typedef struct {
+    scan *scan;
+    size_t part;
+    size_t first_query;
+    size_t query_count;
+    const double *queries;
+    double *scratch; // for a block of rows
+    size_t first_row;
+    size_t exact_pairs;
+
+    size_t panel_start; // among the task's queries
+    float limits[MOST_GROUP_PANELS * GK_MOST_ROW_LANES];
+} task;
+
+static size_t smaller(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static size_t divide_up(size_t a, size_t b) {
+    return (a + b - 1) / b;
+}
+
+static gk_finds *finds_of(const task *task, size_t query) {
+    const gk_scan_result *result = &task->scan->result;
+    return &result->finds[(task->first_query + query) * result->parts + task->part];
+}
+
+static void make_room(scan *scan, gk_finds *finds) {
+    size_t capacity = finds->capacity ? 2 * finds->capacity : 16;
+    capacity = scan->goal.k ? smaller(capacity, scan->goal.k) : capacity;
+    scan->allocated += capacity - finds->capacity;
+    finds->capacity = capacity;
+    finds->items = gk_resize(finds->items, capacity, sizeof *finds->items);
+}
+
+// For a row that is not beyond the bar. Once there are k, the items are a heap.
+static void offer(scan *scan, gk_finds *finds, gk_neighbour found) {
+    size_t k = scan->goal.k;
+    if (k == 0 || finds->count < k) {
+        if (finds->count == finds->capacity) {
+            make_room(scan, finds);
+        }
+        finds->items[finds->count++] = found;
+        if (finds->count == k) {
+            gk_heap_build(finds->items, k);
+            finds->bar = finds->items[0].distance;
+        }
+    } else if (gk_is_nearer(found, finds->items[0])) {
+        gk_heap_sink(finds->items, k, 0, found);
+        finds->bar = finds->items[0].distance;
+    }
+}
+
+static void measure_block(task *task, size_t rows) {
+    const gk_scanner *scanner = task->scan->scanner;
+    size_t width = scanner->reference.width;
+    const double *values = gk_rows_view(&scanner->reference, task->first_row, rows, task->scratch);
+    double distances[MOST_BLOCK_ROWS];
+    for (size_t query = 0; query < task->query_count; query++) {
+        gk_finds *finds = finds_of(task, query);
+        scanner->ops->distances(scanner->measure, values, rows, task->queries + query * width,
+                                width, distances);
+        for (size_t row = 0; row < rows; row++) {
+            if (distances[row] <= finds->bar) {
+                offer(task->scan, finds, (gk_neighbour){distances[row], task->first_row + row});
+            }
+        }
+    }
+    task->exact_pairs += rows * task->query_count;
+}
+
+// A score, with the query's own bias added, is at most the distance in the same units. Rounding to
+// float32 keeps that order.
+static void set_limit(task *task, size_t query) {
+    const scan *scan = task->scan;
+    task->limits[query] = (float)(ldexp(finds_of(task, query)->bar, scan->score_exponent) -
+                                  scan->query_copy.biases[task->first_query + query]);
+}
+
+static void weigh_candidate(void *context, size_t lane, size_t target) {
+    task *task = context;
+    const gk_scanner *scanner = task->scan->scanner;
+    size_t width = scanner->reference.width;
+    size_t query = task->panel_start + lane;
+    gk_neighbour found = {.row = task->first_row + target};
+    const double *values = gk_rows_view(&scanner->reference, found.row, 1, task->scratch);
+    scanner->ops->distances(scanner->measure, values, 1, task->queries + query * width, width,
+                            &found.distance);
+    task->exact_pairs++;
+    gk_finds *finds = finds_of(task, query);
+    double bar = finds->bar;
+    if (found.distance <= bar) {
+        offer(task->scan, finds, found);
+    }
+    if (finds->bar != bar) {
+        set_limit(task, query);
+    }
+}
+
+static void screen_block(task *task, size_t rows) {
+    const gk_scanner *scanner = task->scan->scanner;
+    const gk_screen_copy *queries = &task->scan->query_copy;
+    gk_screen_copy block = scanner->copy;
+    block.count = rows;
+    block.values += task->first_row * block.width;
+    block.biases += task->first_row;
+    for (size_t start = 0; start < task->query_count; start += queries->lanes) {
+        task->panel_start = start;
+        scanner->ops->candidates(
+            gk_screen_panel(queries, (task->first_query + start) / queries->lanes),
+            smaller(queries->lanes, task->query_count - start), task->limits + start, &block,
+            weigh_candidate, task);
+    }
+}
+
+static bool is_over_budget(const scan *scan) {
+    return scan->allocated > scan->goal.most_found;
+}
+
+// Blocks are taken in a scattered order, because in a sorted reference each row could be nearer
+// than all before it. An odd stride meets every number below a power of two.
+static void scan_blocks(task *task) {
+    const scan *scan = task->scan;
+    size_t parts = scan->result.parts;
+    size_t own_blocks = divide_up(scan->blocks - task->part, parts);
+    size_t period = 1;
+    while (period < own_blocks) {
+        period *= 2;
+    }
+    size_t stride = (size_t)((double)period * 0.618) | 1;
+    for (size_t step = 0; step < period && !is_over_budget(scan); step++) {
+        size_t block = step * stride % period;
+        if (block < own_blocks) {
+            task->first_row = (block * parts + task->part) * scan->block_rows;
+            size_t rows =
+                smaller(scan->block_rows, scan->scanner->reference.count - task->first_row);
+            (scan->query_copy.values ? screen_block : measure_block)(task, rows);
+        }
+    }
+}
+
+static void run_task(void *context, size_t number, size_t worker) {
+    (void)worker;
+    scan *scan = context;
+    bool screens = scan->query_copy.values;
+    size_t width = scan->queries->width;
+    task task = {.scan = scan,
+                 .part = number % scan->result.parts,
+                 .first_query = number / scan->result.parts * scan->group_size};
+    task.query_count = smaller(scan->group_size, scan->queries->count - task.first_query);
+    double *queries = gk_alloc_aligned(task.query_count, width * sizeof *queries);
+    gk_rows_load(scan->queries, task.first_query, task.query_count, queries);
+    task.queries = queries;
+    task.scratch = gk_alloc_aligned(screens ? 1 : scan->block_rows, width * sizeof(double));
+    for (size_t query = 0; query < task.query_count; query++) {
+        *finds_of(&task, query) = (gk_finds){.bar = scan->goal.limit};
+        if (screens) {
+            set_limit(&task, query);
+        }
+    }
+    scan_blocks(&task);
+    scan->exact_pairs += task.exact_pairs;
+    free(task.scratch);
+    free(queries);
+}
+
+// Moving the origin would change inner products.
+static gk_screen_frame frame_for(const gk_rows *rows, gk_measure measure) {
+    gk_screen_frame frame = gk_screen_frame_for(rows);
+    for (size_t column = 0; measure == GK_NEGATED_DOT && column < rows->width; column++) {
+        frame.centre[column] = 0;
+    }
+    return frame;
+}
+
+// For inner products a bias is the negated slack alone. That is infinite for a clamped vector,
+// whose products say nothing.
+static gk_screen_copy copy_of(const gk_rows *rows, const gk_screen_frame *frame, size_t lanes,
+                              gk_measure measure) {
+    gk_screen_copy copy = gk_screen_copy_alloc(rows->count, rows->width, lanes, true);
+    gk_screen_copy_fill(&copy, frame, rows);
+    for (size_t row = 0; measure == GK_NEGATED_DOT && row < rows->count; row++) {
+        copy.biases[row] = -copy.slacks[row];
+    }
+    return copy;
+}
+
+static void prepare_screen(gk_scanner *scanner, scan *scan) {
+    const gk_cpu_ops *ops = scanner->ops;
+    gk_measure measure = scanner->measure;
+    if (!scanner->copy.values) {
+        scanner->frame = frame_for(&scanner->reference, measure);
+        scanner->copy = copy_of(&scanner->reference, &scanner->frame, ops->target_lanes, measure);
+    }
+    if (measure == GK_SQUARED) {
+        scan->query_copy = copy_of(scan->queries, &scanner->frame, ops->row_lanes, measure);
+        scan->score_exponent = 2 * ilogb(scanner->frame.scale) - 1;
+        return;
+    }
+    // The slack is least when the two sides are of a size, and a product lets each have its scale.
+    gk_screen_frame frame = frame_for(scan->queries, measure);
+    scan->query_copy = copy_of(scan->queries, &frame, ops->row_lanes, measure);
+    scan->score_exponent = ilogb(scanner->frame.scale) + ilogb(frame.scale);
+    gk_screen_frame_free(&frame);
+}
+
+// The copy costs as much as some twenty direct passes, and a panel of queries as much as a few.
+static bool is_worth_screening(const gk_scanner *scanner, size_t queries, size_t k) {
+    return scanner->measure != GK_MANHATTAN && queries > (scanner->copy.values ? 6 : 16) &&
+           k <= scanner->reference.count / 8;
+}
+
+static size_t plan_tasks(scan *scan) {
+    const gk_scanner *scanner = scan->scanner;
+    const gk_rows *reference = &scanner->reference;
+    size_t queries = scan->queries->count;
+    size_t threads = gk_thread_count();
+    size_t wanted_tasks = threads == 1 ? 1 : threads * TASKS_PER_THREAD;
+    if (scan->query_copy.values) {
+        size_t lanes = scanner->ops->target_lanes;
+        size_t rows = smaller(SCREENED_BLOCK_VALUES / reference->width + 1, MOST_BLOCK_ROWS);
+        size_t panels = gk_screen_panels(&scan->query_copy) / wanted_tasks;
+        scan->block_rows = divide_up(rows, lanes) * lanes;
+        scan->group_size =
+            smaller(panels ? panels : 1, MOST_GROUP_PANELS) * scanner->ops->row_lanes;
+    } else {
+        scan->block_rows = smaller(DIRECT_BLOCK_VALUES / reference->width + 1, MOST_BLOCK_ROWS);
+        scan->group_size = DIRECT_GROUP;
+    }
+    scan->blocks = divide_up(reference->count, scan->block_rows);
+    size_t groups = divide_up(queries, scan->group_size);
+    size_t group_values = smaller(queries, scan->group_size) * reference->count * reference->width;
+    size_t parts = smaller(divide_up(wanted_tasks, groups), group_values / LEAST_TASK_VALUES + 1);
+    scan->result.parts = smaller(parts, scan->blocks);
+    return groups * scan->result.parts;
+}
+
+gk_scan_result gk_scan(gk_scanner *scanner, const gk_rows *queries, gk_scan_goal goal) {
+    scan scan = {.scanner = scanner, .queries = queries, .goal = goal};
+    if (is_worth_screening(scanner, queries->count, goal.k)) {
+        prepare_screen(scanner, &scan);
+    }
+    size_t tasks = plan_tasks(&scan);
+    scan.result.queries = queries->count;
+    scan.result.finds = gk_alloc(queries->count * scan.result.parts, sizeof(gk_finds));
+    gk_parallel_for(tasks, run_task, &scan);
+    gk_screen_copy_free(&scan.query_copy);
+    scanner->exact_pairs += (double)scan.exact_pairs;
+    scan.result.gave_up = is_over_budget(&scan);
+    return scan.result;
+}
+
+void gk_scan_result_free(gk_scan_result *result) {
+    for (size_t at = 0; at < result->queries * result->parts; at++) {
+        free(result->finds[at].items);
+    }
+    free(result->finds);
+    *result = (gk_scan_result){0};
+}
+
+void gk_scanner_free(gk_scanner *scanner) {
+    gk_screen_copy_free(&scanner->copy);
+    gk_screen_frame_free(&scanner->frame);
+}
