@@ -41,32 +41,66 @@ inline gk_rows plain_rows(const double *values, size_t count, size_t width) {
     return {values, GK_FLOAT64, count, width, nullptr, nullptr, nullptr};
 }
 
-// The distance from a row, stored as T, to `other`. The whole team calls it and gets the result.
-template <gk_measure kMeasure, typename T>
-__device__ double team_distance(const gk_rows &rows, size_t row, const double *other) {
-    constexpr int kLoadsInFlight = 8;
-    const T *values = static_cast<const T *>(rows.values) + row * rows.width;
-    double lane = 0;
+// The distances from some rows, stored as T, to some other vectors, row by row. The whole team
+// calls it and gets the results.
+template <gk_measure kMeasure, typename T, int kRows, int kOthers>
+__device__ void team_distances(const gk_rows &table, const size_t (&rows)[kRows],
+                               const double *const (&others)[kOthers],
+                               double (&distances)[kRows * kOthers]) {
+    constexpr int kLoadsInFlight = kRows > 1 && sizeof(T) == sizeof(double) ? 4 : 8; // for each row
+    double lanes[kRows * kOthers] = {};
+    auto load = [&](int row, size_t column) {
+        return static_cast<const T *>(table.values)[rows[row] * table.width + column];
+    };
+    auto add = [&](int row, size_t column, double value) {
+#pragma unroll
+        for (int other = 0; other < kOthers; other++) {
+            double &lane = lanes[row * kOthers + other];
+            lane = gk_lane_step(kMeasure, lane, value, __ldg(others[other] + column));
+        }
+    };
+    // Divisions would crowd out the registers that keep the loads in flight.
+    bool as_stored = !table.shift && !table.norms;
     size_t column = team_lane();
-    for (; column + (kLoadsInFlight - 1) * GK_LANES < rows.width;) {
-        T stored[kLoadsInFlight];
-        double others[kLoadsInFlight];
+    for (; as_stored && column + (kLoadsInFlight - 1) * GK_LANES < table.width;
+         column += kLoadsInFlight * GK_LANES) {
+        T stored[kLoadsInFlight * kRows];
 #pragma unroll
-        for (int i = 0; i < kLoadsInFlight; i++) {
-            stored[i] = values[column + i * GK_LANES];
-            others[i] = other[column + i * GK_LANES];
+        for (int i = 0; i < kLoadsInFlight * kRows; i++) {
+            stored[i] = load(i % kRows, column + i / kRows * GK_LANES);
         }
 #pragma unroll
-        for (int i = 0; i < kLoadsInFlight; i++, column += GK_LANES) {
-            double value = gk_rows_transform(&rows, row, column, stored[i]);
-            lane = gk_lane_step(kMeasure, lane, value, others[i]);
+        for (int i = 0; i < kLoadsInFlight * kRows; i++) {
+            add(i % kRows, column + i / kRows * GK_LANES, stored[i]);
         }
     }
-    for (; column < rows.width; column += GK_LANES) {
-        double value = gk_rows_transform(&rows, row, column, values[column]);
-        lane = gk_lane_step(kMeasure, lane, value, other[column]);
+    constexpr int kLoadsAhead = 4;
+    for (; column < table.width; column += kLoadsAhead * GK_LANES) {
+        T stored[kLoadsAhead * kRows];
+#pragma unroll
+        for (int i = 0; i < kLoadsAhead * kRows; i++) {
+            size_t at = column + i / kRows * GK_LANES;
+            stored[i] = at < table.width ? load(i % kRows, at) : T(0);
+        }
+#pragma unroll
+        for (int i = 0; i < kLoadsAhead * kRows; i++) {
+            size_t at = column + i / kRows * GK_LANES;
+            if (at < table.width) {
+                add(i % kRows, at, gk_rows_transform(&table, rows[i % kRows], at, stored[i]));
+            }
+        }
     }
-    return fold_team(lane);
+#pragma unroll
+    for (int pair = 0; pair < kRows * kOthers; pair++) {
+        distances[pair] = fold_team(lanes[pair]);
+    }
+}
+
+template <gk_measure kMeasure, typename T>
+__device__ double team_distance(const gk_rows &table, size_t row, const double *other) {
+    double distance[1];
+    team_distances<kMeasure, T, 1, 1>(table, {row}, {other}, distance);
+    return distance[0];
 }
 
 // Four stored values from `column`, a multiple of 4; zeros beyond the row's end.

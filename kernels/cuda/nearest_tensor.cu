@@ -78,7 +78,7 @@ class TensorScreen final : public CentroidScreen {
         limits_ = arena.take<float>(rows);
 
         // Unsure rows are copied in batches, so that the worst case costs little memory.
-        batch_ = allocate_screen_copy(arena, std::min(rows, rows / 8 + 1024), width, false);
+        batch_ = allocate_screen_copy(arena, std::min(rows, rows / 16 + 1024), width, false);
         // Beyond this share of the centroids, the direct kernel is quicker than pair after pair.
         candidates_.capacity = uint32_t(std::clamp<size_t>(k / 8, 4, 64));
         candidates_.counts = arena.take<uint32_t>(batch_.count);

@@ -5,7 +5,7 @@
 namespace gk {
 namespace {
 
-// Up to here a pass for each query, served from the cache, is quicker than a mostly empty tile.
+// Up to here streaming is quicker than a mostly empty tile.
 constexpr size_t kMostStreamedQueries = 4;
 
 // Units (first + i) * step % all, for i below count.
@@ -46,24 +46,38 @@ struct PoolWithin {
     }
 };
 
-// Bound by memory: every team of the card reads rows of its own.
-template <gk_measure kMeasure, typename T, typename Sink>
-__global__ void __launch_bounds__(kTeamBlockThreads)
+// Bound by memory: every team of the card reads rows of its own, once for all the queries.
+template <gk_measure kMeasure, typename T, int kQueries, typename Sink>
+__global__ void __launch_bounds__(kTeamBlockThreads, kQueries == 1 ? 4 : 2)
     scan_streaming(Search search, QueryChoice queries, Units units, Sink sink) {
+    constexpr int kTeams = kTeamBlockThreads / GK_LANES;
+    constexpr int kRows = kScanUnit / kTeams;
+    const double *others[kQueries];
+#pragma unroll
+    for (size_t position = 0; position < kQueries; position++) {
+        others[position] = static_cast<const double *>(search.queries.values) +
+                           queries.query(min(position, queries.count - 1)) * search.queries.width;
+    }
     for (size_t index = blockIdx.x; index < units.count; index += gridDim.x) {
-        size_t first = units.first_row(index);
-        size_t end = min(first + kScanUnit, search.reference.count);
-        for (size_t row = first + threadIdx.x / GK_LANES; row < end;
-             row += kTeamBlockThreads / GK_LANES) {
-            for (size_t position = 0; position < queries.count; position++) {
-                size_t query = queries.query(position);
-                const double *values = static_cast<const double *>(search.queries.values) +
-                                       query * search.queries.width;
-                double distance = team_distance<kMeasure, T>(search.reference, row, values);
-                if (team_lane() == 0) {
-                    sink(position, query, {distance, row});
-                }
-            }
+        size_t first = units.first_row(index) + threadIdx.x / GK_LANES * kRows;
+        size_t rows[kRows];
+#pragma unroll
+        for (int i = 0; i < kRows; i++) {
+            rows[i] = min(first + i, search.reference.count - 1);
+        }
+        double distances[kRows * kQueries];
+        team_distances<kMeasure, T>(search.reference, rows, others, distances);
+
+        double mine = 0; // each of the team's first threads hands over one pair
+#pragma unroll
+        for (int pair = 0; pair < kRows * kQueries; pair++) {
+            mine = team_lane() == pair ? distances[pair] : mine;
+        }
+        size_t row = first + team_lane() / kQueries;
+        size_t position = team_lane() % kQueries;
+        if (team_lane() < kRows * kQueries && row < search.reference.count &&
+            position < queries.count) {
+            sink(position, queries.query(position), {mine, row});
         }
     }
 }
@@ -103,8 +117,10 @@ void scan(const Search &search, QueryChoice queries, Units units, Sink sink) {
             return;
         }
         with_value_type(search.reference.type, [&](auto stored) {
-            launch(scan_streaming<kMeasure, decltype(stored), Sink>, grid_for(units.count),
-                   kTeamBlockThreads, search, queries, units, sink);
+            using T = decltype(stored);
+            launch(queries.count == 1 ? scan_streaming<kMeasure, T, 1, Sink>
+                                      : scan_streaming<kMeasure, T, kMostStreamedQueries, Sink>,
+                   grid_for(units.count), kTeamBlockThreads, search, queries, units, sink);
         });
     });
 }

@@ -34,7 +34,7 @@ __device__ float value_of(uint32_t key) {
 }
 
 // The minima are upper bounds for different rows, so the k-th lowest is one for the k-th nearest.
-// A warp finds it bit by bit.
+// A warp finds its leading bits one by one, and rounds up over those that the slack would swamp.
 __global__ void __launch_bounds__(kThreads)
     limit_by_minima(ScreenCopy queries, const float *minima, uint32_t groups, uint32_t k,
                     float *limits) {
@@ -42,8 +42,9 @@ __global__ void __launch_bounds__(kThreads)
     if (query >= queries.count) {
         return;
     }
+    constexpr uint32_t kIgnoredBits = 0xff;
     uint32_t key = 0;
-    for (uint32_t bit = 1U << 31; bit; bit /= 2) {
+    for (uint32_t bit = 1U << 31; bit > kIgnoredBits; bit /= 2) {
         uint32_t below = 0;
 #pragma unroll 4
         for (uint32_t group = threadIdx.x % kWarp; group < groups; group += kWarp) {
@@ -55,7 +56,8 @@ __global__ void __launch_bounds__(kThreads)
         key |= below < k ? bit : 0;
     }
     if (threadIdx.x % kWarp == 0) {
-        limits[query] = fminf(__fmaf_ru(2, queries.slack[query], value_of(key)), kWidestLimit);
+        limits[query] =
+            fminf(__fmaf_ru(2, queries.slack[query], value_of(key | kIgnoredBits)), kWidestLimit);
     }
 }
 
