@@ -1,6 +1,7 @@
 // gk-kmeans: reads a table, clusters its rows and writes them back with their clusters.
 #include "algo/kmeans.h"
 #include "cmd/centroid_file.h"
+#include "cmd/features.h"
 #include "cmd/options.h"
 #include "cmd/report.h"
 #include "common/clock.h"
@@ -121,15 +122,6 @@ static const gk_tool tool = {
     .take_flag = take_flag,
 };
 
-static bool reads_standard_input(const gk_options *options) {
-    for (size_t file = 0; file < options->file_count; file++) {
-        if (strcmp(options->files[file], "-") == 0) {
-            return true;
-        }
-    }
-    return options->file_count == 0;
-}
-
 static void parse_command(command *run, int argc, char **argv) {
     gk_kmeans_options *kmeans = &run->kmeans;
     *kmeans = (gk_kmeans_options){
@@ -146,7 +138,8 @@ static void parse_command(command *run, int argc, char **argv) {
         gk_fail_usage("--init %s means one plain run, with no --restarts or --refine",
                       run->init_path ? "FILE" : "first");
     }
-    if (run->init_path && strcmp(run->init_path, "-") == 0 && reads_standard_input(&run->shared)) {
+    if (run->init_path && strcmp(run->init_path, "-") == 0 &&
+        gk_reads_standard_input(&run->shared)) {
         gk_fail_usage("--init and the rows cannot both come from standard input");
     }
     gk_check_output_flag((gk_argument){"--save", run->save_path});
@@ -155,16 +148,9 @@ static void parse_command(command *run, int argc, char **argv) {
 
 static gk_kmeans_input describe_input(const command *run) {
     const gk_table *table = run->table;
-    bool *one_hot = gk_alloc(table->rows.width, sizeof *one_hot);
-    gk_schema_mark_one_hot(table->schema, one_hot);
-    gk_space_options space = {.scale = run->shared.scale,
-                              .cosine = run->cosine,
-                              .one_hot = one_hot,
-                              .names = gk_schema_feature_names(table->schema)};
-    gk_kmeans_input input = {gk_feature_space_fit(&table->rows, &space), table->weights,
-                             space.names};
-    free(one_hot);
-    return input;
+    char **names = gk_schema_feature_names(table->schema);
+    return (gk_kmeans_input){gk_feature_space_of(table, run->shared.scale, run->cosine, names),
+                             table->weights, names};
 }
 
 static void check_result(const command *run) {

@@ -170,3 +170,12 @@ gk_options gk_parse_options(const gk_tool *tool, void *context, int argc, char *
     gk_check_output_flag((gk_argument){"--report", options.report});
     return options;
 }
+
+bool gk_reads_standard_input(const gk_options *options) {
+    for (size_t file = 0; file < options->file_count; file++) {
+        if (strcmp(options->files[file], "-") == 0) {
+            return true;
+        }
+    }
+    return options->file_count == 0;
+}

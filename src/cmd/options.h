@@ -72,4 +72,6 @@ gk_options gk_parse_options(const gk_tool *tool, void *context, int argc, char *
 // if it cannot be written, or if another flag that has been checked names the same file.
 void gk_check_output_flag(gk_argument argument);
 
+bool gk_reads_standard_input(const gk_options *options);
+
 #endif

@@ -281,6 +281,17 @@ void gk_output_printf(gk_output *output, const char *format, ...) {
     free(text);
 }
 
+bool gk_output_can_rewind(const gk_output *output) {
+    return output->destination;
+}
+
+void gk_output_rewind(gk_output *output) {
+    gk_output_flush(output);
+    if (lseek(output->descriptor, 0, SEEK_SET) != 0) {
+        fail_to_write(output->name, errno);
+    }
+}
+
 void gk_output_close(gk_output *output) {
     gk_output_flush(output);
     // Without this a crash could keep the rename and lose the data. Some file systems lack it.

@@ -36,6 +36,11 @@ GK_PRINTF(2) void gk_output_printf(gk_output *output, const char *format, ...);
 // Hands what is buffered to a reader that is waiting for it.
 void gk_output_flush(gk_output *output);
 
+// Only a file that is being built beside its destination can be rewound. Later writes then go over
+// its first bytes.
+bool gk_output_can_rewind(const gk_output *output);
+void gk_output_rewind(gk_output *output);
+
 // Finishes the file, puts it in place and frees `output`.
 void gk_output_close(gk_output *output);
 

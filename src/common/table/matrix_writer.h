@@ -12,6 +12,9 @@ typedef enum { GK_NPY_FLOAT32, GK_NPY_FLOAT64, GK_NPY_INT32, GK_NPY_INT64 } gk_n
 void gk_write_npy(gk_output *output, gk_npy_type type, const void *values, size_t rows,
                   size_t width);
 
+// For values that the caller then writes, in this machine's byte order. Its length is fixed.
+void gk_write_npy_header(gk_output *output, gk_npy_type type, size_t rows, size_t width);
+
 // Comma-separated, under a header of `width` names unless `names` is NULL.
 void gk_write_csv(gk_output *output, char *const *names, const double *values, size_t rows,
                   size_t width);
