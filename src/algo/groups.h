@@ -1,0 +1,23 @@
+// The connected components of a table's rows, where neighbours are linked: a union-find forest.
+#ifndef GK_ALGO_GROUPS_H
+#define GK_ALGO_GROUPS_H
+
+#include "algo/neighbour_lists.h"
+#include "common/feature_space.h"
+
+typedef struct {
+    uint32_t *parents; // each is an earlier row, or the row itself
+    bool *is_copy;     // of an earlier row, and linked to it, so that it needs no search
+} gk_groups;
+
+// For at most UINT32_MAX rows.
+gk_groups gk_groups_open(const gk_feature_space *space, gk_metric metric);
+void gk_groups_free(gk_groups *groups);
+
+// The queries are the rows.
+void gk_groups_link(gk_groups *groups, const gk_answers *answers);
+
+// The first row of the row's component.
+uint32_t gk_group_of(gk_groups *groups, uint32_t row);
+
+#endif

@@ -1,0 +1,377 @@
+#include "algo/search.h"
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/memory.h"
+#include "common/parallel.h"
+#include "common/row_access.h"
+#include "kernels/cpu/knn.h"
+#include "kernels/ref/knn.h"
+
+#include <stdlib.h>
+
+struct gk_search {
+    gk_search_reference reference;
+    gk_search_options options;
+    gk_search_forecast *forecast;
+    gk_device *device;
+    size_t batch_limit;
+
+    size_t *row_order;      // rows with a direction, then zero rows; NULL if it has one kind only
+    gk_row_subset directed; // a copy of the former
+    bool all_zero;
+
+    gk_knn_problem problem;
+    const gk_knn_kernel *kernel;
+    void *state;               // NULL until the first batch
+    double exact_pairs_before; // by a kernel that has been closed
+
+    gk_query_kind *kinds; // these have room for a batch
+    size_t *chosen;
+    size_t *ends;
+    gk_neighbour *fetched;
+    size_t fetched_capacity;
+    gk_answerer answerer;
+
+    gk_search_totals totals;
+    double mark;
+};
+
+double gk_search_cpu_seconds(const void *forecast, size_t rows, size_t width) {
+    const double seconds_per_screened_term = 2.5e-11;
+    const double seconds_per_direct_term = 1.5e-10;
+    const double seconds_per_copied_value = 3e-9;
+    const double usual_bytes_per_value = 6;
+    const gk_search_forecast *known = forecast;
+    double queries = (double)rows;
+    if (!known->options->self) {
+        queries = known->queries ? (double)known->queries
+                                 : known->query_bytes / (usual_bytes_per_value * (double)width);
+    }
+    double values = (double)rows * (double)(width + 4);
+    double seconds = (queries + 2) * values * seconds_per_direct_term;
+    if (known->options->metric != GK_CITY_BLOCK) {
+        seconds = fmin(seconds,
+                       values * (queries * seconds_per_screened_term + seconds_per_copied_value));
+    }
+    // Threads share memory and often cores.
+    return known->seconds_spent + seconds / pow((double)gk_thread_count(), 0.75);
+}
+
+// Sums over a row of values this large stay finite. The cosine metric needs only a finite length.
+static double largest_value(gk_metric metric, size_t width) {
+    double per_column = 0x1p1020 / (double)width;
+    return metric == GK_COSINE || metric == GK_CITY_BLOCK ? per_column : sqrt(per_column);
+}
+
+static void check_magnitudes(const gk_search *search) {
+    const gk_feature_space *space = search->reference.space;
+    for (size_t column = 0; column < space->rows.width; column++) {
+        double magnitude = gk_column_magnitude(&space->columns[column]);
+        if (magnitude > largest_value(search->options.metric, space->rows.width)) {
+            gk_fail(GK_EXIT_DATA,
+                    "column %s: with values as large as %g, distances overflow float64; try "
+                    "--scale standard",
+                    gk_quote(search->reference.names[column]).text, magnitude);
+        }
+    }
+}
+
+static gk_rows scaled(const gk_search *search, const gk_rows *stored) {
+    gk_rows rows = *stored;
+    rows.shift = search->reference.space->rows.shift;
+    rows.scale = search->reference.space->rows.scale;
+    return rows;
+}
+
+bool gk_search_admits(const gk_search *search, const gk_rows *queries, size_t *row,
+                      size_t *column) {
+    gk_rows rows = scaled(search, queries);
+    if (rows.type == GK_FLOAT32 && !rows.shift) {
+        return true;
+    }
+    double largest = largest_value(search->options.metric, rows.width);
+    double *scratch = gk_alloc(rows.width, sizeof *scratch);
+    bool admitted = true;
+    for (size_t query = 0; admitted && query < rows.count; query++) {
+        const double *values = gk_rows_view(&rows, query, 1, scratch);
+        size_t at = 0;
+        while (at < rows.width && fabs(values[at]) <= largest) {
+            at++;
+        }
+        admitted = at == rows.width;
+        *row = query;
+        *column = at;
+    }
+    free(scratch);
+    return admitted;
+}
+
+// To a kernel, a zero vector is nearer to a unit vector than most other unit vectors are.
+static void set_zero_rows_aside(gk_search *search) {
+    const gk_feature_space *space = search->reference.space;
+    const bool *is_zero = space->norms.is_zero;
+    size_t rows = space->rows.count;
+    size_t directed = 0;
+    for (size_t row = 0; row < rows; row++) {
+        directed += !is_zero[row];
+    }
+    search->all_zero = directed == 0;
+    if (search->all_zero) {
+        return;
+    }
+    search->row_order = gk_alloc(rows, sizeof(size_t));
+    size_t next[2] = {0, directed};
+    for (size_t row = 0; row < rows; row++) {
+        search->row_order[next[is_zero[row]]++] = row;
+    }
+    if (search->device->gpu) {
+        gk_gpu_withdraw(search->device->gpu);
+    }
+    search->directed = gk_row_subset_gather(&space->rows, search->row_order, directed);
+    search->problem.reference = search->directed.rows;
+    search->answerer.searched = search->row_order;
+    search->answerer.zero_rows = search->row_order + directed;
+    search->answerer.zero_count = rows - directed;
+}
+
+// The kernel's k, which is 0 when the radius alone decides.
+static size_t kernel_k(const gk_search *search) {
+    const gk_search_options *options = &search->options;
+    size_t candidates = search->reference.space->rows.count - options->self;
+    if (isfinite(options->radius) && options->k >= candidates) {
+        return 0;
+    }
+    if (options->k > candidates) {
+        gk_warn("-k is %zu, but each query has only %zu row%s to choose from", options->k,
+                candidates, candidates == 1 ? "" : "s");
+    }
+    size_t rows = search->problem.reference.count;
+    return options->k < rows ? options->k + options->self : rows;
+}
+
+static const gk_knn_kernel *choose_kernel(const gk_knn_problem *problem, const char *forced) {
+    if (problem->gpu) {
+        return gk_knn_cuda_kernel(forced ? forced : gk_knn_cuda_choice(problem));
+    }
+    gk_isa isa = gk_isa_best();
+    bool is_reference = forced && !gk_isa_from_name(forced, &isa);
+    return is_reference ? &gk_knn_ref_kernel : gk_knn_cpu_kernel(isa);
+}
+
+static gk_gpu *choose_gpu(const gk_search *search) {
+    const gk_rows *rows = &search->problem.reference;
+    return gk_device_choose(search->device, rows->count, rows->width);
+}
+
+static void charge(gk_search *search, double *seconds) {
+    *seconds += gk_lap(&search->mark);
+}
+
+gk_search *gk_search_open(const gk_search_reference *reference, gk_search_forecast *forecast,
+                          gk_device *device) {
+    const gk_search_options *options = forecast->options;
+    const gk_rows *rows = &reference->space->rows;
+    gk_search *search = gk_alloc(1, sizeof *search);
+    *search = (gk_search){
+        .reference = *reference,
+        .options = *options,
+        .forecast = forecast,
+        .device = device,
+        .problem = {.reference = *rows, .measure = gk_measure_of(options->metric)},
+        .answerer = {.options = *options,
+                     .limit = gk_kernel_limit(options->metric, options->radius),
+                     .rows = rows->count},
+        .mark = gk_seconds(),
+    };
+    check_magnitudes(search);
+    if (reference->space->norms.is_zero) {
+        set_zero_rows_aside(search);
+    }
+    search->problem.k = kernel_k(search);
+    search->answerer.found_in_order = search->problem.k > 0;
+    search->batch_limit = gk_knn_batch_limit(search->problem.k, rows->width);
+    search->kinds = gk_alloc(search->batch_limit, sizeof *search->kinds);
+    search->chosen = gk_alloc(search->batch_limit, sizeof *search->chosen);
+    search->ends = gk_alloc(search->batch_limit, sizeof *search->ends);
+    search->answerer.found = gk_alloc(search->batch_limit, sizeof(gk_neighbour_list));
+
+    // A card that is insisted on and absent should not go unnoticed until a query arrives.
+    search->problem.gpu = device->kind == GK_DEVICE_GPU ? choose_gpu(search) : NULL;
+    search->kernel = choose_kernel(&search->problem, device->forced_kernel);
+    charge(search, &search->totals.seconds.upload);
+    return search;
+}
+
+void gk_search_close(gk_search *search) {
+    if (search->state) {
+        search->kernel->close(search->state);
+    }
+    gk_answer_buffer_free(&search->answerer.buffer);
+    gk_row_subset_free(&search->directed);
+    free(search->answerer.found);
+    free(search->row_order);
+    free(search->kinds);
+    free(search->chosen);
+    free(search->ends);
+    free(search->fetched);
+    free(search);
+}
+
+size_t gk_search_batch_limit(const gk_search *search) {
+    return search->batch_limit;
+}
+
+static void foresee(gk_search *search, const gk_search_batch *batch) {
+    gk_search_forecast *forecast = search->forecast;
+    bool is_whole = batch->is_last && search->totals.queries == 0;
+    bool files_say_more =
+        !batch->is_last && search->totals.queries == 0 && forecast->query_bytes > 0;
+    forecast->queries = files_say_more ? 0 : batch->queries.count;
+    if (batch->is_last) {
+        forecast->seconds_spent = 0; // it was a guide to what is yet to come
+    }
+    if (!search->state) {
+        search->problem.most_queries = is_whole ? batch->queries.count : search->batch_limit;
+    }
+}
+
+// A stream of unknown length starts on the CPU, and moves once it has cost what starting a GPU
+// does. That is never worse than twice the better choice.
+static void ready_kernel(gk_search *search) {
+    gk_knn_problem *problem = &search->problem;
+    bool is_settled = search->state && (problem->gpu || search->options.self);
+    if (is_settled) {
+        return;
+    }
+    problem->gpu = choose_gpu(search);
+    if (search->state && problem->gpu) {
+        search->exact_pairs_before += search->kernel->exact_pairs(search->state);
+        search->kernel->close(search->state);
+        search->state = NULL;
+    }
+    while (!search->state) {
+        search->kernel = choose_kernel(problem, search->device->forced_kernel);
+        search->state = search->kernel->open(problem);
+        if (!search->state) {
+            gk_device_give_up_gpu(search->device);
+            problem->gpu = NULL;
+        }
+    }
+}
+
+// Lists in `chosen` the queries that the kernel is to search, and returns their number.
+static size_t sort_out_queries(gk_search *search, size_t count, const bool *is_zero) {
+    const bool *left_out = search->reference.left_out;
+    size_t chosen = 0;
+    for (size_t query = 0; query < count; query++) {
+        if (left_out && left_out[search->totals.queries + query]) {
+            search->kinds[query] = GK_QUERY_LEFT_OUT;
+        } else if (search->all_zero || (is_zero && is_zero[query])) {
+            search->kinds[query] = GK_QUERY_DIRECTIONLESS;
+        } else {
+            search->kinds[query] = GK_QUERY_SEARCHED;
+            search->chosen[chosen++] = query;
+        }
+    }
+    return chosen;
+}
+
+static void charge_compute(gk_search *search) {
+    const double gpu_seconds_per_batch = 2e-4;
+    double seconds = gk_lap(&search->mark);
+    search->totals.seconds.compute += seconds;
+    if (!search->problem.gpu) {
+        search->forecast->seconds_spent += seconds;
+    }
+    search->forecast->seconds_spent =
+        fmax(search->forecast->seconds_spent - gpu_seconds_per_batch, 0);
+}
+
+// Time that the sink takes is its own to account for.
+static void answer(void *context, size_t first, size_t queries, const size_t *ends,
+                   gk_neighbour *found) {
+    gk_search *search = context;
+    double start = gk_seconds();
+    search->answerer.sink_seconds = 0;
+    gk_answer_found(&search->answerer, first, queries, ends, found);
+    double seconds = gk_seconds() - start;
+    search->totals.seconds.write += seconds - search->answerer.sink_seconds;
+    search->mark += seconds;
+}
+
+static void run_kernel(gk_search *search, const gk_rows *queries) {
+    const gk_knn_kernel *kernel = search->kernel;
+    size_t k = search->problem.k;
+    kernel->load(search->state, queries);
+    charge(search, &search->totals.seconds.upload);
+    search->totals.pairs += (double)queries->count * (double)search->problem.reference.count;
+    if (k == 0) {
+        kernel->within(search->state, search->answerer.limit, answer, search);
+        charge_compute(search);
+        return;
+    }
+    kernel->nearest(search->state);
+    charge_compute(search);
+    search->fetched = gk_grow(search->fetched, &search->fetched_capacity, queries->count * k,
+                              sizeof *search->fetched);
+    kernel->fetch(search->state, search->fetched);
+    for (size_t query = 0; query < queries->count; query++) {
+        search->ends[query] = (query + 1) * k;
+    }
+    charge(search, &search->totals.seconds.write);
+    answer(search, 0, queries->count, search->ends, search->fetched);
+}
+
+void gk_search_run(gk_search *search, const gk_search_batch *batch, gk_answer_sink *sink,
+                   void *context) {
+    const gk_feature_space *space = search->reference.space;
+    size_t first = search->totals.queries;
+    size_t count = batch->queries.count;
+    search->mark = gk_seconds();
+
+    gk_rows queries = scaled(search, &batch->queries);
+    gk_row_norms norms = {0};
+    const bool *is_zero = NULL;
+    if (search->options.self) {
+        queries = gk_rows_slice(&space->rows, first, count);
+        is_zero = space->norms.is_zero ? space->norms.is_zero + first : NULL;
+    } else if (search->options.metric == GK_COSINE) {
+        norms = gk_row_norms_of(&queries);
+        queries.norms = norms.norms;
+        is_zero = norms.is_zero;
+    }
+    size_t chosen = sort_out_queries(search, count, is_zero);
+    gk_row_subset subset = {.rows = queries};
+    if (chosen > 0 && chosen < count) {
+        subset = gk_row_subset_gather(&queries, search->chosen, chosen);
+    }
+
+    gk_answerer *answerer = &search->answerer;
+    answerer->kinds = search->kinds;
+    answerer->queries = count;
+    answerer->first_row = first;
+    answerer->next_query = 0;
+    answerer->sink = sink;
+    answerer->sink_context = context;
+    foresee(search, batch);
+    search->totals.queries += count;
+    if (chosen > 0) {
+        ready_kernel(search);
+        run_kernel(search, &subset.rows);
+    } else {
+        answer(search, 0, 0, NULL, NULL);
+    }
+    gk_row_subset_free(&subset);
+    gk_row_norms_free(&norms);
+}
+
+gk_search_totals gk_search_totals_of(const gk_search *search) {
+    gk_search_totals totals = search->totals;
+    totals.kernel = search->kernel->name;
+    totals.gpu = search->problem.gpu;
+    totals.gpu_peak_bytes = totals.gpu ? gk_gpu_peak_bytes(totals.gpu) : 0;
+    totals.exact_pairs = search->exact_pairs_before +
+                         (search->state ? search->kernel->exact_pairs(search->state) : 0);
+    return totals;
+}

@@ -1,0 +1,192 @@
+// gk-knn: reads a reference table, streams queries past it and writes their nearest neighbours.
+#include "cmd/features.h"
+#include "cmd/knn/flags.h"
+#include "cmd/knn/pipeline.h"
+#include "cmd/report.h"
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/progress.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct {
+    gk_knn_flags flags;
+    gk_search_forecast forecast;
+    gk_device device;
+    bool queries_may_pause;
+
+    const gk_table *reference;
+    char **names;
+    gk_feature_space space;
+    gk_groups groups;
+    gk_row_writer *row_writer; // for --vote and --groups
+    gk_verifier verifier;
+    gk_pipeline pipeline;
+    double read_seconds;
+} command;
+
+// Before the reference is read: a misspelt name fails at once, and the files' size says whether to
+// start CUDA meanwhile.
+static void survey_queries(command *run) {
+    const gk_options *shared = &run->flags.shared;
+    for (size_t file = 0; file == 0 || file < shared->file_count; file++) {
+        const char *path = shared->file_count ? shared->files[file] : "-";
+        bool is_standard = strcmp(path, "-") == 0;
+        struct stat status;
+        if ((is_standard ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0) {
+            gk_fail(GK_EXIT_IO, "cannot open %s: %s", is_standard ? "standard input" : path,
+                    strerror(errno));
+        }
+        if (S_ISREG(status.st_mode)) {
+            run->forecast.query_bytes += (double)status.st_size;
+        } else {
+            run->queries_may_pause = true;
+        }
+    }
+}
+
+static void open_row_writer(command *run, const gk_reader *reader) {
+    static const char *const vote_names[] = {"prediction", "confidence"};
+    static const char *const group_names[] = {"group"};
+    if (run->flags.votes) {
+        run->row_writer = gk_row_writer_open(reader, &run->flags.shared.write, vote_names, 2);
+    } else if (run->flags.groups) {
+        run->row_writer = gk_row_writer_open(reader, &run->flags.shared.write, group_names, 1);
+    }
+}
+
+static void read_reference(command *run) {
+    const gk_knn_flags *flags = &run->flags;
+    gk_read_options options = flags->shared.read;
+    options.observer = gk_device_observer(&run->device);
+    gk_reader *reader = NULL;
+    if (flags->search.self) {
+        reader = gk_reader_open(&options, flags->shared.files, flags->shared.file_count);
+        open_row_writer(run, reader);
+    } else {
+        options.keep_text = false;
+        options.labels = flags->reference_labels;
+        options.label = options.labels ? NULL : options.label;
+        reader = gk_reader_open(&options, &flags->reference, 1);
+    }
+    run->reference = gk_reader_read_all(reader);
+    run->names = gk_schema_feature_names(run->reference->schema);
+    run->space = gk_feature_space_of(run->reference, flags->shared.scale,
+                                     flags->search.metric == GK_COSINE, run->names);
+    if (flags->groups && run->reference->input_count > UINT32_MAX) {
+        gk_fail(GK_EXIT_DATA, "--groups takes at most %u rows", UINT32_MAX);
+    }
+    if (flags->groups) {
+        run->groups = gk_groups_open(&run->space, flags->search.metric);
+    }
+    run->read_seconds = gk_seconds() - flags->shared.started;
+}
+
+static gk_query_feed *start_queries(command *run) {
+    const gk_options *shared = &run->flags.shared;
+    double start = gk_seconds();
+    gk_read_options options = shared->read;
+    options.schema = run->reference->schema;
+    options.refuse_extra_columns = true;
+    gk_reader *reader = gk_reader_open_stream(&options, shared->files, shared->file_count);
+    open_row_writer(run, reader);
+    run->read_seconds += gk_seconds() - start;
+    return gk_query_feed_start(reader, run->pipeline.search, run->names, run->queries_may_pause);
+}
+
+static gk_answer_writer *open_writer(command *run) {
+    const gk_knn_flags *flags = &run->flags;
+    gk_writer_setting setting = {run->pipeline.output, &flags->shared.write, run->reference};
+    if (flags->votes) {
+        return gk_vote_writer_open(&setting, run->row_writer, flags->weights);
+    }
+    if (flags->groups) {
+        return gk_group_writer_open(&setting, run->row_writer, &run->groups);
+    }
+    return flags->format == GK_FORMAT_CSV
+               ? gk_list_writer_open(&setting)
+               : gk_matrix_writer_open(&setting, flags->format, flags->search.k);
+}
+
+static void write_report(void *context) {
+    const command *run = context;
+    const gk_search_options *options = &run->flags.search;
+    const gk_pipeline_totals *totals = &run->pipeline.totals;
+    const gk_search_totals *search = &totals->search;
+    if (!run->flags.shared.report) {
+        return;
+    }
+    size_t rows = run->reference->rows.count;
+    gk_report report = {
+        .device = search->gpu ? gk_gpu_name(search->gpu) : "cpu",
+        .kernel = search->kernel,
+        .rows = rows,
+        .features = run->reference->rows.width,
+        .skipped = run->reference->input_count - rows + (options->self ? 0 : totals->skipped),
+        .gpu_peak_bytes = search->gpu_peak_bytes,
+        .seconds = {.read = run->read_seconds + totals->read_seconds,
+                    .upload = search->seconds.upload,
+                    .compute = search->seconds.compute,
+                    .write = search->seconds.write + totals->write_seconds},
+    };
+    gk_json json = gk_report_open(&run->flags.shared, &report);
+    if (search->gpu) {
+        gk_json_count(&json, "gpu_bytes", report.gpu_peak_bytes);
+    }
+    gk_json_count(&json, "queries", search->queries);
+    gk_json_number(&json, "k", options->k == SIZE_MAX ? NAN : (double)options->k);
+    gk_json_number(&json, "radius", options->radius);
+    gk_json_number(&json, "rechecked", search->pairs > 0 ? search->exact_pairs / search->pairs : 0);
+    gk_report_close(&json);
+}
+
+static void search_and_write(command *run) {
+    const gk_options *shared = &run->flags.shared;
+    gk_pipeline *pipeline = &run->pipeline;
+    gk_search_reference reference = {&run->space, run->names, run->groups.is_copy};
+    run->verifier = (gk_verifier){.space = &run->space,
+                                  .options = &run->flags.search,
+                                  .wanted = shared->verify,
+                                  .seed = shared->seed};
+    *pipeline = (gk_pipeline){.search = gk_search_open(&reference, &run->forecast, &run->device),
+                              .reference = run->reference,
+                              .left_out = reference.left_out,
+                              .verifier = &run->verifier,
+                              .verbose = shared->verbose};
+    pipeline->feed = run->flags.search.self ? NULL : start_queries(run);
+    pipeline->output = gk_output_open(shared->output);
+    pipeline->writer = open_writer(run);
+    gk_output_on_closed_pipe(write_report, run);
+    gk_pipeline_run(pipeline);
+
+    size_t wrong_query = 0;
+    if (!gk_verifier_finish(&run->verifier, &wrong_query)) {
+        gk_fail(GK_EXIT_DEVICE,
+                "query %zu: --verify: the %s kernel disagrees with the reference code", wrong_query,
+                pipeline->totals.search.kernel);
+    }
+    double start = gk_seconds();
+    pipeline->writer->close(pipeline->writer);
+    gk_output_close(pipeline->output);
+    gk_output_on_closed_pipe(NULL, NULL);
+    pipeline->totals.write_seconds += gk_seconds() - start;
+}
+
+int main(int argc, char **argv) {
+    command run = {.flags = gk_parse_knn_flags(argc, argv)};
+    run.forecast.options = &run.flags.search;
+    if (!run.flags.search.self) {
+        survey_queries(&run);
+    }
+    run.device = gk_device_open(run.flags.shared.device, gk_search_cpu_seconds, &run.forecast);
+    read_reference(&run);
+    search_and_write(&run);
+    write_report(&run);
+
+    // Everything is written and checked. Tearing down CUDA and gigabytes of rows would only delay.
+    gk_progress_finish();
+    _exit(GK_EXIT_OK);
+}

@@ -1,0 +1,170 @@
+#include "cmd/knn/flags.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { DEFAULT_K = 5 };
+
+enum {
+    KEY_REF_LABELS = GK_FIRST_LONG_KEY,
+    KEY_SELF,
+    KEY_RADIUS,
+    KEY_METRIC,
+    KEY_VOTE,
+    KEY_GROUPS,
+};
+
+static const gk_flag own_flags[] = {
+    {'r', "ref", "FILE", "the rows to search; each other FILE holds queries"},
+    {KEY_SELF, "self", NULL, "search the input against itself instead"},
+    {'k', NULL, "N", "the number of neighbours (default 5)"},
+    {KEY_RADIUS, "radius", "R", "every neighbour at a distance of at most R"},
+    {KEY_METRIC, "metric", "NAME", "euclidean (default), cosine, dot or manhattan"},
+    {KEY_VOTE, "vote", "[HOW]", "predict labels; uniform (default) or by distance"},
+    {KEY_REF_LABELS, "ref-labels", "FILE", "the reference's labels, from a file"},
+    {KEY_GROUPS, "groups", NULL, "with --self --radius: group rows that are linked"},
+    {0},
+};
+
+static void take_flag(void *context, int key, gk_argument argument) {
+    gk_knn_flags *flags = context;
+    switch (key) {
+    case 'r':
+        if (flags->reference) {
+            gk_fail_usage("--ref takes one file");
+        }
+        flags->reference = gk_argument_text(argument);
+        break;
+    case KEY_REF_LABELS:
+        flags->reference_labels = gk_argument_text(argument);
+        break;
+    case KEY_SELF:
+        flags->search.self = true;
+        break;
+    case 'k':
+        flags->search.k = gk_argument_integer(argument, 1, INT64_MAX);
+        break;
+    case KEY_RADIUS:
+        flags->search.radius = gk_argument_number(argument, -INFINITY);
+        break;
+    case KEY_METRIC:
+        flags->search.metric = gk_argument_choice(argument, "euclidean|cosine|dot|manhattan");
+        break;
+    case KEY_VOTE:
+        flags->votes = true;
+        flags->weights =
+            argument.text ? gk_argument_choice(argument, "uniform|distance") : GK_VOTE_UNIFORM;
+        break;
+    default:
+        flags->groups = true;
+        break;
+    }
+}
+
+static const gk_tool tool = {
+    .name = "gk-knn",
+    .synopsis = "--ref FILE|--self [OPTION]... [FILE]...",
+    .summary = "List each query's exact nearest neighbours as query,rank,neighbor,distance, or\n"
+               "as a matrix of row numbers with -o FILE.npy or -o FILE.ivecs.\n",
+    .examples = "  gk-knn -k 10 --metric cosine --ref catalogue.npy queries.npy > neighbours.csv\n"
+                "  gk-knn --self --radius 0.05 --groups --id sku products.csv > duplicates.csv\n"
+                "  gk-knn --vote -l species --ref train.csv test.csv | gk-eval -l species\n",
+    .shared_flags =
+        GK_FLAGS_FEATURES | GK_FLAGS_ID | GK_FLAGS_LABEL | GK_FLAGS_ROWS_OUT | GK_FLAGS_COMPUTE,
+    .flags = own_flags,
+    .take_flag = take_flag,
+};
+
+static int is_dash(const char *path) {
+    return path && strcmp(path, "-") == 0;
+}
+
+static void check_inputs(const gk_knn_flags *flags) {
+    if (flags->search.self == (flags->reference != NULL)) {
+        gk_fail_usage("give the rows to search with --ref FILE, or give --self%s",
+                      flags->reference ? ", but not both" : "");
+    }
+    if (flags->search.self && flags->reference_labels) {
+        gk_fail_usage("--ref-labels needs --ref; with --self, use --labels");
+    }
+    int readers = is_dash(flags->reference) + is_dash(flags->reference_labels) +
+                  is_dash(flags->shared.read.labels) + gk_reads_standard_input(&flags->shared);
+    if (readers > 1) {
+        gk_fail_usage("only one of the queries, the reference and the labels can come from "
+                      "standard input");
+    }
+}
+
+static void check_vote(const gk_knn_flags *flags) {
+    const gk_read_options *read = &flags->shared.read;
+    if (!read->label && !(flags->search.self ? read->labels : flags->reference_labels)) {
+        gk_fail_usage("--vote needs the reference's labels: give --label COL or %s FILE",
+                      flags->search.self ? "--labels" : "--ref-labels");
+    }
+    if (flags->weights == GK_VOTE_DISTANCE && flags->search.metric == GK_DOT) {
+        gk_fail_usage("--vote=distance needs distances that are never negative, not --metric dot");
+    }
+}
+
+static void check_groups(const gk_knn_flags *flags) {
+    if (!flags->search.self || isinf(flags->search.radius)) {
+        gk_fail_usage("--groups needs --self and --radius");
+    }
+    if (flags->votes) {
+        gk_fail_usage("give --groups or --vote, not both");
+    }
+    if (flags->search.k) {
+        gk_fail_usage("--groups links every pair within the radius, so it takes no -k");
+    }
+}
+
+static gk_format format_of(const char *path) {
+    const char *extension = path ? strrchr(path, '.') : NULL;
+    if (extension && strcasecmp(extension, ".npy") == 0) {
+        return GK_FORMAT_NPY;
+    }
+    return extension && strcasecmp(extension, ".ivecs") == 0 ? GK_FORMAT_IVECS : GK_FORMAT_CSV;
+}
+
+static void check_matrix(const gk_knn_flags *flags) {
+    if (flags->votes || isfinite(flags->search.radius)) {
+        gk_fail_usage("-o %s is a matrix of k neighbours for each query, so it cannot go with %s",
+                      flags->shared.output, flags->votes ? "--vote" : "--radius");
+    }
+    if (flags->search.k > INT32_MAX) {
+        gk_fail_usage("-o %s can hold at most %d neighbours for each query", flags->shared.output,
+                      INT32_MAX);
+    }
+}
+
+gk_knn_flags gk_parse_knn_flags(int argc, char **argv) {
+    gk_knn_flags flags = {.search.radius = INFINITY};
+    gk_options shared = gk_parse_options(&tool, &flags, argc, argv);
+    flags.shared = shared;
+    flags.format = format_of(shared.output);
+    check_inputs(&flags);
+    if (flags.search.radius < 0 && flags.search.metric != GK_DOT) {
+        gk_fail_usage("--radius can be negative only with --metric dot");
+    }
+    if (flags.groups) {
+        check_groups(&flags);
+    }
+    if (flags.votes) {
+        check_vote(&flags);
+    }
+    if (flags.format != GK_FORMAT_CSV) {
+        check_matrix(&flags);
+    }
+    const char *kernel = getenv("GK_KERNEL");
+    if (kernel && strcmp(kernel, "cuda-narrow") == 0) {
+        gk_fail_usage("GK_KERNEL=cuda-narrow is for k-means only; gk-knn has cuda-sm90, cuda-mma "
+                      "and cuda-direct");
+    }
+    if (flags.search.k == 0) {
+        flags.search.k = isfinite(flags.search.radius) ? SIZE_MAX : DEFAULT_K;
+    }
+    flags.search.unordered = flags.groups;
+    flags.shared.read.keep_text &= flags.votes || flags.groups;
+    return flags;
+}

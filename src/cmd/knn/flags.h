@@ -1,0 +1,22 @@
+// gk-knn's command line.
+#ifndef GK_CMD_KNN_FLAGS_H
+#define GK_CMD_KNN_FLAGS_H
+
+#include "algo/vote.h"
+#include "cmd/options.h"
+
+typedef struct {
+    gk_options shared;
+    gk_search_options search;
+    const char *reference; // NULL under --self
+    const char *reference_labels;
+    bool votes;
+    gk_vote_weights weights;
+    bool groups;
+    gk_format format; // of the neighbours: CSV, .npy or .ivecs
+} gk_knn_flags;
+
+// Does not return if the flags contradict each other.
+gk_knn_flags gk_parse_knn_flags(int argc, char **argv);
+
+#endif

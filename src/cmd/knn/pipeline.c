@@ -1,0 +1,228 @@
+#include "cmd/knn/pipeline.h"
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/memory.h"
+#include "common/progress.h"
+#include "common/row_access.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Part of a batch's answers, on its way to the writing thread.
+typedef struct {
+    gk_answer_buffer buffer;
+    gk_query_batch batch;
+    size_t first_row; // of the batch, in its first table
+    gk_search_totals search;
+    double read_seconds;
+} parcel;
+
+typedef struct {
+    gk_pipeline *pipeline;
+    parcel next; // the searching thread's
+    char *joined;
+    size_t joined_capacity;
+    size_t batches;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    parcel posted;
+    bool is_posted;
+    bool has_ended;
+
+    size_t table; // the writing thread's place in the batch
+    size_t row;
+} relay;
+
+static void sample_answers(const gk_pipeline *pipeline, const gk_table *table,
+                           const gk_answers *answers) {
+    for (size_t at = 0; pipeline->verifier->wanted > 0 && at < answers->count; at++) {
+        size_t row = answers->first + at;
+        if (!pipeline->left_out || !pipeline->left_out[row]) {
+            gk_verifier_offer(pipeline->verifier, &table->rows, row,
+                              table->first_input_row + gk_table_input_row(table, row),
+                              answers->lists[at]);
+        }
+    }
+}
+
+// Deals the answers out to the tables that their queries came in.
+static void write_parcel(relay *relay, const parcel *parcel) {
+    gk_pipeline *pipeline = relay->pipeline;
+    gk_answers rest = parcel->buffer.answers;
+    if (rest.first == 0) {
+        relay->table = 0;
+        relay->row = parcel->first_row;
+    }
+    for (; relay->table < parcel->batch.table_count; relay->table++, relay->row = 0) {
+        gk_table *table = parcel->batch.tables[relay->table];
+        size_t left = table->rows.count - relay->row;
+        gk_answers answers = {relay->row, rest.count < left ? rest.count : left, rest.lists};
+        if (answers.count > 0) {
+            sample_answers(pipeline, table, &answers);
+            pipeline->writer->take(pipeline->writer, table, &answers);
+            rest.count -= answers.count;
+            rest.lists += answers.count;
+            relay->row += answers.count;
+        }
+        if (relay->row < table->rows.count) {
+            break;
+        }
+        pipeline->totals.skipped += table->input_count - table->rows.count;
+        pipeline->writer->end_table(pipeline->writer, table);
+        if (pipeline->feed) {
+            gk_table_free(table);
+        }
+    }
+    gk_output_flush(pipeline->output);
+}
+
+static void swap_parcels(parcel *a, parcel *b) {
+    parcel held = *a;
+    *a = *b;
+    *b = held;
+}
+
+static bool collect_parcel(relay *relay, parcel *own) {
+    pthread_mutex_lock(&relay->lock);
+    while (!relay->is_posted && !relay->has_ended) {
+        pthread_cond_wait(&relay->changed, &relay->lock);
+    }
+    bool collected = relay->is_posted;
+    swap_parcels(own, &relay->posted);
+    relay->is_posted = false;
+    pthread_cond_broadcast(&relay->changed);
+    pthread_mutex_unlock(&relay->lock);
+    return collected;
+}
+
+static void *write_parcels(void *context) {
+    relay *relay = context;
+    gk_pipeline *pipeline = relay->pipeline;
+    parcel own = {0};
+    while (collect_parcel(relay, &own)) {
+        double start = gk_seconds();
+        pipeline->totals.search = own.search;
+        pipeline->totals.read_seconds = own.read_seconds;
+        write_parcel(relay, &own);
+        pipeline->totals.write_seconds += gk_seconds() - start;
+    }
+    gk_answer_buffer_free(&own.buffer);
+    return NULL;
+}
+
+// Three buffers go round: one being filled, one waiting and one being written.
+static void post_answers(void *context, gk_answer_buffer *buffer) {
+    relay *relay = context;
+    pthread_mutex_lock(&relay->lock);
+    while (relay->is_posted) {
+        pthread_cond_wait(&relay->changed, &relay->lock);
+    }
+    gk_answer_buffer spare = relay->posted.buffer;
+    relay->posted = relay->next;
+    relay->posted.buffer = *buffer;
+    *buffer = spare;
+    relay->is_posted = true;
+    pthread_cond_broadcast(&relay->changed);
+    pthread_mutex_unlock(&relay->lock);
+}
+
+static void note_batch(relay *relay, const gk_search_totals *before,
+                       const gk_search_totals *after) {
+    double seconds = after->seconds.compute - before->seconds.compute;
+    double pairs = after->pairs - before->pairs;
+    gk_note("batch %zu: %zu queries, %.3f ms on %s, %.3g pairs/s, %.3g%% rechecked",
+            ++relay->batches, after->queries - before->queries, 1e3 * seconds, after->kernel,
+            pairs > 0 ? pairs / seconds : 0,
+            pairs > 0 ? 100 * (after->exact_pairs - before->exact_pairs) / pairs : 0);
+}
+
+static void search_batch(relay *relay, const gk_search_batch *batch) {
+    const gk_pipeline *pipeline = relay->pipeline;
+    if (batch->queries.count == 0) { // every row was skipped
+        gk_answer_buffer nothing = {0};
+        post_answers(relay, &nothing);
+        gk_answer_buffer_free(&nothing);
+        return;
+    }
+    gk_search_run(pipeline->search, batch, post_answers, relay);
+    gk_search_totals totals = gk_search_totals_of(pipeline->search);
+    if (pipeline->verbose) {
+        note_batch(relay, &relay->next.search, &totals);
+    }
+    relay->next.search = totals;
+    gk_progress("searching", totals.queries, pipeline->feed ? 0 : pipeline->reference->rows.count);
+}
+
+static void search_reference(relay *relay) {
+    const gk_pipeline *pipeline = relay->pipeline;
+    const gk_rows *rows = &pipeline->reference->rows;
+    size_t limit = gk_search_batch_limit(pipeline->search);
+    relay->next.batch = (gk_query_batch){{(gk_table *)pipeline->reference}, .table_count = 1};
+    for (size_t first = 0; first < rows->count; first += limit) {
+        size_t left = rows->count - first;
+        gk_search_batch batch = {gk_rows_slice(rows, first, left < limit ? left : limit),
+                                 left <= limit};
+        relay->next.first_row = first;
+        search_batch(relay, &batch);
+    }
+}
+
+// A batch of several tables is copied together.
+static gk_rows rows_of(relay *relay, const gk_query_batch *batch) {
+    gk_rows rows = batch->tables[0]->rows;
+    if (batch->table_count == 1) {
+        return rows;
+    }
+    rows.count = 0;
+    for (size_t at = 0; at < batch->table_count; at++) {
+        const gk_rows *more = &batch->tables[at]->rows;
+        size_t held = gk_rows_bytes(&rows);
+        relay->joined =
+            gk_grow(relay->joined, &relay->joined_capacity, held + gk_rows_bytes(more) + 1, 1);
+        if (more->count > 0) {
+            memcpy(relay->joined + held, more->values, gk_rows_bytes(more));
+        }
+        rows.count += more->count;
+    }
+    rows.values = relay->joined;
+    return rows;
+}
+
+static void search_stream(relay *relay) {
+    double start = gk_seconds();
+    while (gk_query_feed_next(relay->pipeline->feed, &relay->next.batch)) {
+        gk_search_batch batch = {rows_of(relay, &relay->next.batch), relay->next.batch.is_last};
+        relay->next.read_seconds += gk_seconds() - start;
+        search_batch(relay, &batch);
+        start = gk_seconds();
+    }
+}
+
+void gk_pipeline_run(gk_pipeline *pipeline) {
+    relay relay = {.pipeline = pipeline,
+                   .next.search = gk_search_totals_of(pipeline->search),
+                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                   .changed = PTHREAD_COND_INITIALIZER};
+    pthread_t writing;
+    int error = pthread_create(&writing, NULL, write_parcels, &relay);
+    if (error) {
+        gk_fail(GK_EXIT_DEVICE, "cannot start a thread: %s", strerror(error));
+    }
+    if (pipeline->feed) {
+        search_stream(&relay);
+    } else {
+        search_reference(&relay);
+    }
+    pthread_mutex_lock(&relay.lock);
+    relay.has_ended = true;
+    pthread_cond_broadcast(&relay.changed);
+    pthread_mutex_unlock(&relay.lock);
+    pthread_join(writing, NULL);
+
+    pipeline->totals.search = relay.next.search;
+    gk_answer_buffer_free(&relay.posted.buffer);
+    free(relay.joined);
+}

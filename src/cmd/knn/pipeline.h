@@ -1,0 +1,34 @@
+// Searches one batch of queries while the next is read and the answers to the last are written.
+#ifndef GK_CMD_KNN_PIPELINE_H
+#define GK_CMD_KNN_PIPELINE_H
+
+#include "algo/search_verify.h"
+#include "cmd/knn/query_feed.h"
+#include "cmd/knn/writer.h"
+
+typedef struct {
+    gk_search_totals search;
+    size_t skipped;       // queries
+    double read_seconds;  // that the search waited for queries
+    double write_seconds; // beside the search
+} gk_pipeline_totals;
+
+typedef struct {
+    gk_search *search;
+    gk_query_feed *feed; // NULL when the queries are the reference
+    const gk_table *reference;
+    const bool *left_out; // as the search was told
+    gk_answer_writer *writer;
+    gk_output *output;
+    gk_verifier *verifier;
+    bool verbose;
+
+    // As of the answers being written. Until the end, it is for the writing thread alone, which is
+    // where a closed pipe shows.
+    gk_pipeline_totals totals;
+} gk_pipeline;
+
+// Returns when every answer has been given to the writer.
+void gk_pipeline_run(gk_pipeline *pipeline);
+
+#endif
