@@ -262,7 +262,7 @@ slow_start() {
     assert_equal "$(member device)" cpu
     cluster -k 2 --device gpu in.csv
     assert_contains "$(member kernel)" cuda-
-    (($(member gpu_bytes) > 0))
+    (($(member gpu_peak_bytes) > 0))
     fails_with 5 "cannot use GPU 99: " gk-kmeans -k 2 --device gpu:99 in.csv
     fails_with 5 "at most 16 features" env GK_KERNEL=cuda-narrow gk-kmeans -k 2 in.csv
 }

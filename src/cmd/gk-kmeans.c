@@ -204,9 +204,6 @@ static void write_report(void *context) {
                     .write = result->seconds.write + gk_seconds() - run->write_start},
     };
     gk_json json = gk_report_open(&run->shared, &report);
-    if (result->gpu) {
-        gk_json_count(&json, "gpu_bytes", report.gpu_peak_bytes);
-    }
     gk_json_count(&json, "k", result->k);
     gk_json_count(&json, "restarts", result->restarts);
     gk_json_count(&json, "refine", result->swaps);
