@@ -9,8 +9,8 @@
 #define GK_UNCOUNTED SIZE_MAX
 
 typedef struct {
-    char kind; // as NumPy's: 'f', 'i', 'u', 'b', or the strings 'S' and 'U'
     size_t size;
+    char kind;    // as NumPy's: 'f', 'i', 'u', 'b', or the strings 'S' and 'U'
     bool swapped; // from this machine's byte order
 } gk_element_type;
 

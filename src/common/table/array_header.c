@@ -53,7 +53,7 @@ static gk_element_type npy_element(const gk_source *source, const char *field) {
         gk_fail(GK_EXIT_DATA, "%s holds records, not a plain array of numbers", source->name);
     }
     const char *code = field + 1;
-    gk_element_type type = {code[1], strtoul(code + 2, NULL, 10),
+    gk_element_type type = {strtoul(code + 2, NULL, 10), code[1],
                             code[0] == (gk_is_big_endian() ? '<' : '>')};
     bool sized = type.size == 1 || type.size == 2 || type.size == 4 || type.size == 8;
     bool number = sized && strchr(type.size == 1 ? "biu" : "fiu", type.kind);
@@ -117,8 +117,8 @@ static gk_array read_npy(gk_source *source) {
 
 static gk_array read_idx(gk_source *source) {
     static const gk_element_type types[16] = {
-        [0x08] = {'u', 1, false}, [0x09] = {'i', 1, false}, [0x0B] = {'i', 2, false},
-        [0x0C] = {'i', 4, false}, [0x0D] = {'f', 4, false}, [0x0E] = {'f', 8, false}};
+        [0x08] = {1, 'u', false}, [0x09] = {1, 'i', false}, [0x0B] = {2, 'i', false},
+        [0x0C] = {4, 'i', false}, [0x0D] = {4, 'f', false}, [0x0E] = {8, 'f', false}};
     size_t code = take_integer(source, 3, true);
     size_t axes = take_integer(source, 1, true);
     if (code >= sizeof types / sizeof *types || !types[code].kind || axes == 0) {
@@ -133,7 +133,7 @@ static gk_array read_idx(gk_source *source) {
 }
 
 static gk_array read_vecs(gk_source *source, char kind, size_t size) {
-    gk_array array = {{kind, size, gk_is_big_endian()}, GK_UNCOUNTED, .prefix = VECS_PREFIX};
+    gk_array array = {{size, kind, gk_is_big_endian()}, GK_UNCOUNTED, .prefix = VECS_PREFIX};
     const unsigned char *bytes = peek(source, VECS_PREFIX);
     for (size_t i = VECS_PREFIX; i-- > 0;) {
         array.width = array.width << 8 | bytes[i];
@@ -146,7 +146,7 @@ static gk_array read_raw(const gk_source *source, size_t size, size_t width) {
         gk_fail(GK_EXIT_USAGE, "%s: raw floats need --width, the number of values in a row",
                 source->name);
     }
-    return (gk_array){{'f', size, gk_is_big_endian()}, GK_UNCOUNTED, .width = width};
+    return (gk_array){{size, 'f', gk_is_big_endian()}, GK_UNCOUNTED, .width = width};
 }
 
 static gk_array read_any(gk_source *source, gk_format format, size_t width) {

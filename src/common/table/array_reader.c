@@ -137,7 +137,7 @@ static void store_features(gk_table_storage *storage, const array_row *row) {
 
 static bool has_right_prefix(const gk_input *input, gk_block *block, const array_row *row) {
     double width = 0;
-    gk_element_type type = {'u', input->array.prefix, input->array.element.swapped};
+    gk_element_type type = {input->array.prefix, 'u', input->array.element.swapped};
     gk_decode_elements(type, row->bytes - type.size, 0, 1, &width);
     if (width != (double)input->array.width) {
         block->fault = gk_data_fault(gk_format_text("%s: %.0f values, but the first row has %zu",

@@ -139,7 +139,7 @@ static void large_files_of_every_format(void) {
 static void half_precision_extremes(void) {
     const uint16_t bits[] = {0x0001, 0x03FF, 0x7BFF, 0xFC00, 0x7E00};
     double values[5];
-    gk_decode_elements((gk_element_type){'f', 2, false}, (const char *)bits, 2, 5, values);
+    gk_decode_elements((gk_element_type){2, 'f', false}, (const char *)bits, 2, 5, values);
     GK_CHECK(values[0] == 0x1p-24 && values[1] == 1023 * 0x1p-24 && values[2] == 65504);
     GK_CHECK(values[3] == -INFINITY && isnan(values[4]));
 }

@@ -12,6 +12,7 @@ typedef struct {
 
     size_t first_row; // in the table
     size_t first_line;
+    size_t kept_offset; // of its copy, where the table keeps text
 
     // What decoding finds, for merging in file order.
     gk_texts *slots;

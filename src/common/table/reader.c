@@ -134,9 +134,12 @@ static void narrow_if_exact(gk_table_storage *storage) {
     gk_storage_convert(storage, GK_FLOAT32);
 }
 
+static const gk_schema *schema_of(const gk_reader *reader) {
+    return reader->options.schema ? reader->options.schema : &reader->fitted;
+}
+
 static void finish_features(gk_reader *reader, gk_table_storage *storage) {
     const gk_read_options *options = &reader->options;
-    const gk_schema *schema = options->schema ? options->schema : &reader->fitted;
     if (storage->has_missing && options->missing == GK_MISSING_SKIP) {
         gk_skip_incomplete_rows(storage);
     }
@@ -148,13 +151,13 @@ static void finish_features(gk_reader *reader, gk_table_storage *storage) {
         if (!options->schema) {
             gk_fit_categories(storage, &reader->fitted);
         }
-        gk_encode_categories(storage, schema, &reader->warned_of_category);
+        gk_encode_categories(storage, schema_of(reader), &reader->warned_of_category);
     }
     if (options->missing == GK_MISSING_MEAN && !options->schema) {
         gk_fit_means(storage, &reader->fitted);
     }
     if (options->missing == GK_MISSING_MEAN && storage->has_missing) {
-        gk_impute(storage, schema->means);
+        gk_impute(storage, schema_of(reader)->means);
     }
 }
 
@@ -198,7 +201,7 @@ static gk_table *finish_table(gk_reader *reader, gk_table_storage *storage) {
         .ids = slot_texts(storage, GK_ID_SLOT),
         .labels = slot_texts(storage, GK_LABEL_SLOT),
         .texts = storage->requested_texts,
-        .schema = options->schema ? options->schema : &reader->fitted,
+        .schema = schema_of(reader),
         .storage = storage,
     };
     return table;
@@ -238,9 +241,8 @@ gk_table *gk_reader_read_all(gk_reader *reader) {
 }
 
 gk_table *gk_reader_next(gk_reader *reader, size_t max_rows) {
-    gk_input *input =
-        reader->current < reader->input_count ? &reader->inputs[reader->current] : NULL;
-    for (; input; input = next_input(reader)) {
+    for (; reader->current < reader->input_count; next_input(reader)) {
+        gk_input *input = &reader->inputs[reader->current];
         gk_table_storage *storage =
             gk_storage_new(&reader->options, &reader->plan, type_for(reader, input), false);
         if (input->is_text ? gk_read_text_batch(storage, input, max_rows)

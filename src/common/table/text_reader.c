@@ -27,8 +27,7 @@ static void decode_block(const gk_decoding *decoding, gk_block *block, gk_scratc
     const char *text = decoding->bytes ? decoding->bytes + block->offset : scratch->bytes.bytes;
     gk_parse_text_block(storage, decoding->input, text, block, scratch);
     if (storage->options->keep_text) {
-        size_t offset = storage->kept_bytes + (block->offset - decoding->list->blocks[0].offset);
-        memcpy((char *)storage->kept_text.start + offset, text, block->length);
+        memcpy((char *)storage->kept_text.start + block->kept_offset, text, block->length);
     }
 }
 
@@ -41,13 +40,16 @@ static void parse_blocks(gk_decoding decoding) {
         storage->kept = gk_grow(storage->kept, &storage->kept_capacity,
                                 storage->kept_count + list->count, sizeof(gk_kept_block));
     }
+    for (size_t i = 0; keep_text && i < list->count; i++) {
+        list->blocks[i].kept_offset = storage->kept_bytes;
+        storage->kept_bytes += list->blocks[i].length;
+    }
     decoding.decode = decode_block;
     gk_decode_blocks(&decoding);
     for (size_t i = 0; keep_text && i < list->count; i++) {
         const gk_block *block = &list->blocks[i];
         storage->kept[storage->kept_count++] = (gk_kept_block){
-            storage->kept_bytes, block->length, block->first_row, block->rows, decoding.input};
-        storage->kept_bytes += block->length;
+            block->kept_offset, block->length, block->first_row, block->rows, decoding.input};
     }
     free(list->blocks);
 }
