@@ -52,15 +52,12 @@ static void open_input(gk_reader *reader, size_t index) {
     }
 }
 
-// Moves on to the next file, and returns NULL after the last.
-static gk_input *next_input(gk_reader *reader) {
+static void open_next_input(gk_reader *reader) {
     gk_source_close(reader->inputs[reader->current].source);
     reader->inputs[reader->current].source = NULL;
-    if (++reader->current == reader->input_count) {
-        return NULL;
+    if (++reader->current < reader->input_count) {
+        open_input(reader, reader->current);
     }
-    open_input(reader, reader->current);
-    return &reader->inputs[reader->current];
 }
 
 static void check_options(const gk_read_options *options, const char *const *paths, size_t count) {
@@ -208,7 +205,7 @@ static gk_table *finish_table(gk_reader *reader, gk_table_storage *storage) {
 }
 
 GK_NORETURN static void fail_no_rows(const gk_reader *reader) {
-    gk_fail(GK_EXIT_DATA, "%s has a header but no rows", reader->inputs[0].name);
+    gk_fail(GK_EXIT_DATA, "%s has a header but no rows", reader->plan.names->file);
 }
 
 gk_table *gk_reader_read_all(gk_reader *reader) {
@@ -219,7 +216,8 @@ gk_table *gk_reader_read_all(gk_reader *reader) {
     storage->rows_are_final = reader->input_count == 1 && !narrows &&
                               !reader->plan.has_categories &&
                               reader->options.missing == GK_MISSING_ERROR;
-    for (; input; input = next_input(reader)) {
+    for (; reader->current < reader->input_count; open_next_input(reader)) {
+        input = &reader->inputs[reader->current];
         if (type_for(reader, input) == GK_FLOAT64) {
             gk_storage_convert(storage, GK_FLOAT64);
         }
@@ -241,7 +239,7 @@ gk_table *gk_reader_read_all(gk_reader *reader) {
 }
 
 gk_table *gk_reader_next(gk_reader *reader, size_t max_rows) {
-    for (; reader->current < reader->input_count; next_input(reader)) {
+    for (; reader->current < reader->input_count; open_next_input(reader)) {
         gk_input *input = &reader->inputs[reader->current];
         gk_table_storage *storage =
             gk_storage_new(&reader->options, &reader->plan, type_for(reader, input), false);
