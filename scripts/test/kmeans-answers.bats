@@ -1,4 +1,4 @@
-# Inputs with a known answer, on every back end.
+# Made-up inputs with a known answer, on every back end.
 
 load common
 load kmeans
@@ -119,32 +119,6 @@ scaling() {
     for_each_kernel scaling
 }
 
-@test "the answer depends on neither threads nor how the rows arrive" {
-    yes $'0,0\n0,1\n1,0\n1,1' | head -n 100000 >square.csv
-    same_everywhere -k 2 square.csv
-    cp out.csv from-file.csv
-    for threads in 1 2 7; do
-        cluster -k 2 -j "$threads" < <(cat square.csv)
-        cmp out.csv from-file.csv
-    done
-}
-
-@test "every back end gives the same bytes, with starts and swaps" {
-    blobs 1500 13 9 1000000 >in.csv
-    same_everywhere -k 9 --restarts 2 --refine 5 in.csv
-    same_everywhere -k 40 --init random --precision 32 --restarts 1 --refine 0 in.csv
-}
-
-@test "every back end gives the same bytes, scaled, weighted and spherical" {
-    blobs 1200 9 5 >in.csv
-    same_everywhere -k 6 --scale standard --metric cosine --weight last --restarts 2 --refine 3 in.csv
-}
-
-@test "every back end gives the same bytes when a sample stands in for the rows" {
-    blobs 34000 16 30 >in.csv
-    same_everywhere -k 280 --max-iter 1 --refine 1 --weight last --brief in.csv
-}
-
 @test "a sample that misses the only different row still finds it" {
     { yes 0 | head -n 600000 && echo 1; } | cluster -k 2 --brief
     assert_equal "$(member sizes) $(member inertia)" "[600000, 1] 0"
@@ -156,37 +130,4 @@ scaling() {
     [[ $(member sizes | tr -d '[] ' | tr , '\n' | sort -u) != 100 ]]
     cluster -k 20 --init random --restarts 1 --refine 30 in.csv
     assert_equal "$(member sizes | tr -d '[] ' | tr , '\n' | sort -u)" 100
-}
-
-iris() {
-    local k=2 best
-    for best in 152.347952 78.851441 57.228473 46.446182 39.039987 34.298230 29.988944 27.786092 \
-        25.834055; do
-        cluster -k "$((k++))" --label species "$GK_DATA/iris.csv"
-        assert_near "$(member inertia)" "$best" 1e-6
-    done
-}
-
-@test "iris reaches the best known inertia by default" {
-    need_data iris.csv
-    for_each_kernel iris
-}
-
-fashion_mnist() {
-    [[ $GK_KERNEL != cuda-narrow ]] || return 0
-    cluster -k 10 --init first --max-iter 20 --tol 0 --save "$GK_KERNEL.gk" \
-        --labels "$GK_FASHION_MNIST/train-labels-idx1-ubyte.gz" \
-        "$GK_FASHION_MNIST/train-images-idx3-ubyte.gz"
-    assert_near "$(member inertia)" 126968388252 0.5
-    assert_equal "$(member sizes)" "[5062, 7441, 6427, 6231, 7759, 8808, 6894, 3095, 5164, 3119]"
-    cmp ref.gk "$GK_KERNEL.gk"
-}
-
-@test "Fashion-MNIST gives scikit-learn's clusters" {
-    need_fashion_mnist
-    for_each_kernel fashion_mnist
-    gk-eval out.csv >metrics.csv
-    assert_near "$(sed -n 's/^purity,//p' metrics.csv)" 0.5403 5e-5
-    assert_near "$(sed -n 's/^ari,//p' metrics.csv)" 0.351797 1e-6
-    assert_near "$(sed -n 's/^nmi,//p' metrics.csv)" 0.497924 1e-6
 }

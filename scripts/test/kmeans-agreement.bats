@@ -1,0 +1,30 @@
+# gk-kmeans writes the same bytes on every back end and at every thread count.
+
+load common
+load kmeans
+
+@test "the answer depends on neither threads nor how the rows arrive" {
+    yes $'0,0\n0,1\n1,0\n1,1' | head -n 100000 >square.csv
+    same_everywhere -k 2 square.csv
+    cp out.csv from-file.csv
+    for threads in 1 2 7; do
+        cluster -k 2 -j "$threads" < <(cat square.csv)
+        cmp out.csv from-file.csv
+    done
+}
+
+@test "every back end gives the same bytes, with starts and swaps" {
+    blobs 1500 13 9 1000000 >in.csv
+    same_everywhere -k 9 --restarts 2 --refine 5 in.csv
+    same_everywhere -k 40 --init random --precision 32 --restarts 1 --refine 0 in.csv
+}
+
+@test "every back end gives the same bytes, scaled, weighted and spherical" {
+    blobs 1200 9 5 >in.csv
+    same_everywhere -k 6 --scale standard --metric cosine --weight last --restarts 2 --refine 3 in.csv
+}
+
+@test "every back end gives the same bytes when a sample stands in for the rows" {
+    blobs 34000 16 30 >in.csv
+    same_everywhere -k 280 --max-iter 1 --refine 1 --weight last --brief in.csv
+}

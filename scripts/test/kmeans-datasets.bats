@@ -1,0 +1,37 @@
+# Public data sets with a known answer, on every back end.
+
+load common
+load kmeans
+
+iris() {
+    local k=2 best
+    for best in 152.347952 78.851441 57.228473 46.446182 39.039987 34.298230 29.988944 27.786092 \
+        25.834055; do
+        cluster -k "$((k++))" --label species "$GK_DATA/iris.csv"
+        assert_near "$(member inertia)" "$best" 1e-6
+    done
+}
+
+@test "iris reaches the best known inertia by default" {
+    need_data iris.csv
+    for_each_kernel iris
+}
+
+fashion_mnist() {
+    [[ $GK_KERNEL != cuda-narrow ]] || return 0
+    cluster -k 10 --init first --max-iter 20 --tol 0 --save "$GK_KERNEL.gk" \
+        --labels "$GK_FASHION_MNIST/train-labels-idx1-ubyte.gz" \
+        "$GK_FASHION_MNIST/train-images-idx3-ubyte.gz"
+    assert_near "$(member inertia)" 126968388252 0.5
+    assert_equal "$(member sizes)" "[5062, 7441, 6427, 6231, 7759, 8808, 6894, 3095, 5164, 3119]"
+    cmp ref.gk "$GK_KERNEL.gk"
+}
+
+@test "Fashion-MNIST gives scikit-learn's clusters" {
+    need_fashion_mnist
+    for_each_kernel fashion_mnist
+    gk-eval out.csv >metrics.csv
+    assert_near "$(sed -n 's/^purity,//p' metrics.csv)" 0.5403 5e-5
+    assert_near "$(sed -n 's/^ari,//p' metrics.csv)" 0.351797 1e-6
+    assert_near "$(sed -n 's/^nmi,//p' metrics.csv)" 0.497924 1e-6
+}
