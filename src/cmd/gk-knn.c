@@ -133,9 +133,6 @@ static void write_report(void *context) {
                     .write = search->seconds.write + totals->write_seconds},
     };
     gk_json json = gk_report_open(&run->flags.shared, &report);
-    if (search->gpu) {
-        gk_json_count(&json, "gpu_bytes", report.gpu_peak_bytes);
-    }
     gk_json_count(&json, "queries", search->queries);
     gk_json_number(&json, "k", options->k == SIZE_MAX ? NAN : (double)options->k);
     gk_json_number(&json, "radius", options->radius);
