@@ -50,6 +50,22 @@ assert_scores() {
     fails_with 1 "recall is 0.75" gk-eval --truth truth.csv --min recall=0.9 found.csv
 }
 
+@test "a .npy matrix is known by its first bytes, from a pipe too" {
+    int32_npy 1 2 7 5 >found
+    succeeds gk-eval --truth <(int32_npy 1 2 5 9 | gzip) <found
+    assert_scores 1 0 0.5
+}
+
+@test "the column may be spelled neighbour" {
+    succeeds gk-eval --truth <(list 0,1,5,0) <(rows query,rank,neighbour/0,1,5)
+    assert_scores 1 0 1
+}
+
+@test "neighbours that never match are warned of" {
+    warns 'such as "5.0"' gk-eval --truth <(list 0,1,5,0/0,2,6,0) <(list 0,1,5.0,0/0,2,6.0,0)
+    assert_scores 1 0 0
+}
+
 @test "row numbers beyond float32 stay distinct" {
     int32s 2 16777216 2147483647 >truth.ivecs
     int32_npy 1 2 16777217 2147483647 >found.npy

@@ -186,14 +186,6 @@ static gk_metric_list evaluate_labelled(const gk_options *options, const setting
     return metrics;
 }
 
-static bool reads_standard_input(const gk_options *options) {
-    bool found = options->file_count == 0;
-    for (size_t i = 0; i < options->file_count; i++) {
-        found = found || strcmp(options->files[i], "-") == 0;
-    }
-    return found;
-}
-
 static void refuse_clashes_with_truth(const gk_options *options, const settings *chosen) {
     if (options->read.label || options->read.labels || chosen->predicted) {
         gk_fail_usage(
@@ -202,7 +194,7 @@ static void refuse_clashes_with_truth(const gk_options *options, const settings 
     if (chosen->view == SHOW_CONFUSION || chosen->view == SHOW_PER_CLASS) {
         gk_fail_usage("--truth scores neighbours, so %s does not apply", chosen->view_flag);
     }
-    if (strcmp(chosen->truth, "-") == 0 && reads_standard_input(options)) {
+    if (strcmp(chosen->truth, "-") == 0 && gk_reads_standard_input(options)) {
         gk_fail_usage("the neighbours and --truth cannot both be standard input");
     }
 }
@@ -221,6 +213,11 @@ static void comment_on_recall(const gk_recall *recall, const gk_recall_result *r
         gk_warn("the input lacks %" PRIu64
                 " of the queries in %s; their neighbours count as missed",
                 result->unanswered, truth);
+    }
+    if (recall->matched == 0 && recall->expected > 0 && recall->neighbours.texts.count > 0) {
+        gk_warn("no neighbour, such as %s, matches those in %s; do both sides name rows the same "
+                "way?",
+                gk_quote(gk_texts_at(&recall->neighbours.texts, 0)).text, truth);
     }
     if (recall->truth_depth < recall->found_depth) {
         gk_warn("%s stops at rank %" PRIu64 " and the input at %" PRIu64 ", which flatters recall",

@@ -7,7 +7,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 enum { LIST_BATCH_ROWS = 1 << 18, MATRIX_BATCH_ROWS = 1 << 12, PADDING = -1 };
 enum { QUERY, RANK, NEIGHBOUR, LIST_COLUMN_COUNT };
@@ -15,20 +14,8 @@ enum { QUERY, RANK, NEIGHBOUR, LIST_COLUMN_COUNT };
 static const gk_text_column list_columns[LIST_COLUMN_COUNT] = {
     [QUERY] = {"--truth", "query", NULL, false},
     [RANK] = {"--truth", "rank", NULL, false},
-    [NEIGHBOUR] = {"--truth", "neighbor", NULL, false},
+    [NEIGHBOUR] = {"--truth", "neighbor", "neighbour", false},
 };
-
-static bool has_matrix_extension(const char *path) {
-    static const char *const endings[] = {".npy",   ".npy.gz",   ".npy.zst",
-                                          ".ivecs", ".ivecs.gz", ".ivecs.zst"};
-    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
-        size_t length = strlen(endings[i]);
-        if (strlen(path) >= length && strcasecmp(path + strlen(path) - length, endings[i]) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
 
 static bool is_whole(double value, double least) {
     return value >= least && value <= 0x1p53 && value == floor(value);
@@ -74,15 +61,12 @@ static void take_matrix(const gk_table *batch, gk_neighbour_sink *sink, gk_recal
 
 void gk_read_neighbours(gk_read_options options, const char *const *paths, size_t count,
                         gk_neighbour_sink *sink, gk_recall *recall) {
-    bool is_matrix = options.format == GK_FORMAT_DETECT
-                         ? count > 0 && has_matrix_extension(paths[0])
-                         : options.format != GK_FORMAT_CSV;
-    if (!is_matrix) {
-        options.no_features = true;
-        options.text_columns = list_columns;
-        options.text_column_count = LIST_COLUMN_COUNT;
-    }
+    options.no_features = true;
+    options.text_columns = list_columns;
+    options.text_column_count = LIST_COLUMN_COUNT;
+    options.arrays_are_features = true;
     gk_reader *reader = gk_reader_open_stream(&options, paths, count);
+    bool is_matrix = !gk_reader_is_text(reader);
     size_t batch_rows = is_matrix ? MATRIX_BATCH_ROWS : LIST_BATCH_ROWS;
     for (gk_table *batch; (batch = gk_reader_next(reader, batch_rows));) {
         (is_matrix ? take_matrix : take_list)(batch, sink, recall);

@@ -64,6 +64,7 @@ typedef struct {
     bool no_features; // read only the id, the label and `text_columns`
     const gk_text_column *text_columns;
     size_t text_column_count;
+    bool arrays_are_features; // binary input is then read as if those three were not set
 
     // Find these features, and use these categories and means, instead of choosing and fitting
     // them. The table may then lack the label and the ignored columns. `missing` still applies,

@@ -35,6 +35,10 @@ static void open_input(gk_reader *reader, size_t index) {
         gk_fail(GK_EXIT_USAGE, "%s and %s cannot be one table, as only one of them is text",
                 first->name, input->name);
     }
+    if (!is_text && options->arrays_are_features) {
+        reader->options.no_features = false;
+        reader->options.text_column_count = 0;
+    }
     gk_sample sample = {0};
     if (is_text) {
         gk_header_hints hints = {options, index > 0 ? &first->names : NULL};
@@ -263,6 +267,10 @@ static const char *slot_name(const gk_reader *reader, size_t slot) {
         return NULL;
     }
     return gk_name_at(names, column);
+}
+
+bool gk_reader_is_text(const gk_reader *reader) {
+    return reader->inputs[0].is_text;
 }
 
 const char *gk_reader_id_name(const gk_reader *reader) {

@@ -47,6 +47,8 @@ gk_table *gk_reader_read_all(gk_reader *reader);
 // first of them. Earlier batches stay valid until they are freed.
 gk_table *gk_reader_next(gk_reader *reader, size_t max_rows);
 
+bool gk_reader_is_text(const gk_reader *reader);
+
 // NULL where the table has no such column, or no name for it.
 const char *gk_reader_id_name(const gk_reader *reader);
 const char *gk_reader_label_name(const gk_reader *reader);
