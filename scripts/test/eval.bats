@@ -105,6 +105,33 @@ mcc,0.696457717"
     assert_equal "$(metric accuracy),$(metric ari)" 1,1
 }
 
+@test "spaces around the column's name do not change the metrics" {
+    succeeds gk-eval <(rows 'label, Cluster /a,0/b,1')
+    assert_equal "$(metric accuracy),$(metric ari)" ,1
+}
+
+@test "--label may not point at a result" {
+    rows x,kind/0,a/1,a/9,b | gk-kmeans -k 2 -l last >clusters.csv
+    warns 'is the column "distance"' gk-eval -l last clusters.csv
+    succeeds gk-eval -l distance clusters.csv
+    fails_with 2 "also the column to be scored" \
+        gk-eval -l last --min accuracy=0.9 <(rows kind,prediction/a,b)
+}
+
+@test "a row taken as the header, or a header taken as a row, is warned of" {
+    rows cat,cat/cat,dog/dog,dog/dog,cat >bare.csv
+    warns --no-header gk-eval -l 1 --predicted 2 bare.csv
+    succeeds gk-eval -l 1 --predicted 2 --no-header bare.csv
+    assert_equal "$(metric rows) $(metric accuracy)" "4 0.5"
+    warns "header is repeated" gk-eval <(rows label,cluster/a,0/label,cluster/b,1)
+}
+
+@test "classes that differ only in case or spaces are warned of" {
+    warns '"Cat" and "cat" differ only' gk-eval <(rows label,cluster/cat,0/Dog,1/Cat,0)
+    assert_equal "$(metric purity)" 0.666666667
+    warns '"cat" and "cat " differ only' gk-eval <(rows 'label,cluster/cat,0/"cat ",0')
+}
+
 @test "columns without names, several files, and labels from a file" {
     succeeds gk-eval -l 1 --predicted 2 <(rows 0,0/1,1/1,0/0,0)
     assert_equal "$(metric rows) $(metric accuracy)" "4 0.75"
@@ -157,7 +184,9 @@ mcc,0.696457717"
 
 @test "missing columns, empty input and clashing flags" {
     fails_with 2 --label gk-eval <(rows kind,cluster/a,0)
+    assert_contains "$stderr" 'it has "kind", "cluster"'
     fails_with 2 --predicted gk-eval <(rows label,guess/a,0)
+    assert_contains "$stderr" 'it has "label", "guess"'
     fails_with 2 species gk-eval -l species <(rows label,cluster/a,0)
     fails_with 3 "" gk-eval </dev/null
     fails_with 3 "" gk-eval <(rows label,cluster)

@@ -1,8 +1,11 @@
 #include "algo/classes.h"
 
+#include "common/error.h"
 #include "common/memory.h"
 #include "common/number.h"
+#include "common/table/names.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,4 +72,25 @@ void gk_classes_release(gk_classes *classes) {
     free((void *)classes->names);
     free(classes->of_symbol);
     *classes = (gk_classes){0};
+}
+
+void gk_warn_of_lookalike_classes(const gk_classes *classes) {
+    gk_symbols seen = {0}; // up to the first repeat, a symbol is the number of its class
+    gk_buffer folded = {0};
+    for (size_t i = 0; i < classes->count; i++) {
+        size_t length = strlen(classes->names[i]);
+        const char *name = gk_trim_name(classes->names[i], &length);
+        folded.length = 0;
+        for (size_t at = 0; at < length; at++) {
+            gk_buffer_add_byte(&folded, (char)tolower((unsigned char)name[at]));
+        }
+        gk_symbol first = gk_symbols_add(&seen, gk_buffer_text(&folded), length);
+        if (first < i) {
+            gk_warn("classes %s and %s differ only in case or spaces, but count as two",
+                    gk_quote(classes->names[first]).text, gk_quote(classes->names[i]).text);
+            break;
+        }
+    }
+    gk_buffer_release(&folded);
+    gk_symbols_release(&seen);
 }

@@ -15,8 +15,10 @@ enum { ANSWER_COLUMN, DEFAULT_LABEL_COLUMN };
 
 // The ending, so that a column named with --prefix counts too.
 static bool ends_in(const char *name, const char *ending) {
-    return name && strlen(name) >= strlen(ending) &&
-           strcasecmp(name + strlen(name) - strlen(ending), ending) == 0;
+    size_t length = name ? strlen(name) : 0;
+    name = gk_trim_name(name, &length);
+    return length >= strlen(ending) &&
+           strncasecmp(name + length - strlen(ending), ending, strlen(ending)) == 0;
 }
 
 static unsigned input_named(const char *name) {
@@ -24,6 +26,21 @@ static unsigned input_named(const char *name) {
         return GK_EVAL_PREDICTIONS;
     }
     return ends_in(name, "cluster") ? GK_EVAL_CLUSTERS : GK_EVAL_PREDICTIONS | GK_EVAL_CLUSTERS;
+}
+
+// A position that named the label before results were appended, such as "last", now names a result.
+static void check_label_column(const gk_labelled *labelled, const char *asked) {
+    const gk_slot *slots = labelled->reader->plan.slots;
+    if (slots[GK_LABEL_SLOT].column == slots[GK_FIRST_REQUESTED_SLOT + ANSWER_COLUMN].column) {
+        gk_fail(GK_EXIT_USAGE, "--label %s is also the column to be scored; see --predicted",
+                gk_quote(asked).text);
+    }
+    const char *name = labelled->label_name;
+    if (!gk_names_alike(asked, name) &&
+        (ends_in(name, "distance") || ends_in(name, "confidence"))) {
+        gk_warn("--label %s is the column %s, which looks like a result, not a class",
+                gk_quote(asked).text, gk_quote(name).text);
+    }
 }
 
 void gk_labelled_open(gk_labelled *labelled, const gk_options *options, const char *predicted) {
@@ -42,19 +59,26 @@ void gk_labelled_open(gk_labelled *labelled, const gk_options *options, const ch
     labelled->reader = gk_reader_open_stream(&read, options->files, options->file_count);
 
     const char *answer_name = gk_reader_text_name(labelled->reader, ANSWER_COLUMN);
+    const gk_names *names = labelled->reader->plan.names;
     if (!predicted && !answer_name) {
-        gk_fail(GK_EXIT_USAGE, "there is no column \"prediction\" or \"cluster\"; name one with "
-                               "--predicted, or score a neighbour list with --truth");
+        gk_fail(GK_EXIT_USAGE,
+                "%s has no column \"prediction\" or \"cluster\"; %s; name one with --predicted, or "
+                "score a neighbour list with --truth",
+                names->file, gk_names_describe(names));
     }
     const char *label_name = label_given
                                  ? gk_reader_label_name(labelled->reader)
                                  : gk_reader_text_name(labelled->reader, DEFAULT_LABEL_COLUMN);
     if (!label_given && !label_name) {
         gk_fail(GK_EXIT_USAGE,
-                "there is no column \"label\"; give the true classes with --label or --labels");
+                "%s has no column \"label\"; %s; give the true classes with --label or --labels",
+                names->file, gk_names_describe(names));
     }
     labelled->input = input_named(answer_name);
     labelled->label_name = label_name ? label_name : "label";
+    if (options->read.label) {
+        check_label_column(labelled, options->read.label);
+    }
 }
 
 static gk_symbols *answer_symbols(gk_labelled *labelled) {
@@ -104,6 +128,24 @@ static void tabulate(gk_labelled *labelled, const gk_pair_counts *by_symbol) {
     gk_pair_counts_release(&by_class);
 }
 
+static bool holds(const gk_symbols *symbols, const char *name) {
+    return name && gk_symbols_find(symbols, name, strlen(name)) != GK_NO_SYMBOL;
+}
+
+// Where every cell is text, nothing else tells a header from a row.
+static void warn_of_names_among_classes(gk_labelled *labelled) {
+    const gk_reader *reader = labelled->reader;
+    const char *label = reader->options.label || reader->options.labels
+                            ? gk_reader_label_name(reader)
+                            : gk_reader_text_name(reader, DEFAULT_LABEL_COLUMN);
+    if (holds(&labelled->class_symbols, label) &&
+        holds(answer_symbols(labelled), gk_reader_text_name(reader, ANSWER_COLUMN))) {
+        gk_warn("%s is both a column's name and a class; either the header is repeated, or there "
+                "is none and --no-header is needed",
+                gk_quote(label).text);
+    }
+}
+
 void gk_labelled_read(gk_labelled *labelled) {
     gk_pair_counts counts = {0};
     for (gk_table *batch; (batch = gk_reader_next(labelled->reader, BATCH_ROWS));) {
@@ -114,6 +156,8 @@ void gk_labelled_read(gk_labelled *labelled) {
     tabulate(labelled, &counts);
     gk_pair_counts_release(&counts);
 
+    warn_of_names_among_classes(labelled);
+    gk_warn_of_lookalike_classes(&labelled->classes);
     if (labelled->skipped > 0) {
         gk_warn("skipped %" PRIu64 " of %" PRIu64 " rows for an empty label or result",
                 labelled->skipped, labelled->table.rows + labelled->skipped);

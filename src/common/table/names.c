@@ -11,7 +11,7 @@
 
 enum { LISTED_NAMES = 8 };
 
-static const char *trim(const char *text, size_t *length) {
+const char *gk_trim_name(const char *text, size_t *length) {
     while (*length > 0 && strchr(" \t", text[*length - 1])) {
         --*length;
     }
@@ -23,7 +23,7 @@ static const char *trim(const char *text, size_t *length) {
 
 void gk_names_add(gk_names *names, const char *name, size_t length) {
     size_t trimmed = length;
-    trim(name, &trimmed);
+    gk_trim_name(name, &trimmed);
     char generated[1 + GK_NUMBER_SIZE] = "c";
     if (trimmed == 0) {
         length = 1 + gk_format_unsigned(generated + 1, names->count + 1);
@@ -55,8 +55,8 @@ void gk_names_release(gk_names *names) {
 bool gk_names_alike(const char *a, const char *b) {
     size_t a_length = strlen(a);
     size_t b_length = strlen(b);
-    a = trim(a, &a_length);
-    b = trim(b, &b_length);
+    a = gk_trim_name(a, &a_length);
+    b = gk_trim_name(b, &b_length);
     return a_length == b_length && strncasecmp(a, b, a_length) == 0;
 }
 
@@ -179,17 +179,17 @@ static bool pick_item(const gk_names *names, const char *flag, const char *item,
     return pick_glob(names, item, 0, selection) || pick_glob(names, item, FNM_CASEFOLD, selection);
 }
 
-GK_NORETURN static void fail_absent(const gk_names *names, const char *flag, const char *item) {
+char *gk_names_describe(const gk_names *names) {
     if (!names->from_header) {
-        gk_fail(GK_EXIT_USAGE, "%s: %s has no column %s; it has no header, and columns 1 to %zu",
-                flag, names->file, gk_quote(item).text, names->count);
+        return gk_format_text("it has no header, and columns 1 to %zu", names->count);
     }
     gk_name_list list = {0};
     for (size_t column = 0; column < names->count; column++) {
         gk_name_list_add(&list, gk_name_at(names, column));
     }
-    gk_fail(GK_EXIT_USAGE, "%s: %s has no column %s; it has %s", flag, names->file,
-            gk_quote(item).text, gk_name_list_finish(&list));
+    char *description = gk_format_text("it has %s", gk_name_list_finish(&list));
+    gk_buffer_release(&list.text);
+    return description;
 }
 
 gk_selection gk_select(const gk_names *names, const char *flag, const char *list, bool lenient) {
@@ -203,7 +203,8 @@ gk_selection gk_select(const gk_names *names, const char *flag, const char *list
     for (char *rest = copy; rest;) {
         const char *item = strsep(&rest, separators);
         if (!pick_item(names, flag, item, &selection) && !lenient) {
-            fail_absent(names, flag, item);
+            gk_fail(GK_EXIT_USAGE, "%s: %s has no column %s; %s", flag, names->file,
+                    gk_quote(item).text, gk_names_describe(names));
         }
     }
     free(copy);

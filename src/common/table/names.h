@@ -31,6 +31,9 @@ static inline const char *gk_name_at(const gk_names *names, size_t column) {
     return gk_texts_at(&names->texts, column);
 }
 
+// Where the text starts without its surrounding spaces, which are taken off `length`.
+const char *gk_trim_name(const char *text, size_t *length);
+
 // Equal but for case and surrounding spaces.
 bool gk_names_alike(const char *a, const char *b);
 
@@ -47,6 +50,9 @@ typedef struct {
 
 void gk_name_list_add(gk_name_list *list, const char *name);
 const char *gk_name_list_finish(gk_name_list *list);
+
+// `it has "a", "b"`, to end a message about a column that is absent. The caller frees it.
+char *gk_names_describe(const gk_names *names);
 
 typedef struct {
     size_t column;
