@@ -87,6 +87,10 @@ load tables
     rows 0,1,2/2,3,4 >in.csv
     warns 'might be a header' means in.csv
     assert_equal "$output" c1,c2,c3/1,2,3
+    rows 0,1/2.5,3 >in.csv
+    warns 'might be a header' means in.csv
+    assert_equal "$output" c1,c2/1.25,2
+    reads_as c1,c2/1,2 '0,1\n2,3\n'
     rows shop,2023,2024/a,1,2 >in.csv
     warns 'might be a header' means --id 1 in.csv
     succeeds means --id 1 --header in.csv

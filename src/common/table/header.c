@@ -80,7 +80,7 @@ static bool repeats_known_header(const gk_sample *sample, gk_header_hints hints)
 }
 
 // The names that pandas gives to an array's columns, after a blank one if it writes its index too.
-static bool counts_from_zero(const gk_sample *sample) {
+static bool counts_from_zero(const gk_sample *sample, size_t least_width) {
     size_t width = gk_sample_width(sample, 0);
     size_t first = gk_sample_cell(sample, 0, 0)->length == 0;
     for (size_t column = first; column < width; column++) {
@@ -90,7 +90,7 @@ static bool counts_from_zero(const gk_sample *sample) {
             return false;
         }
     }
-    return width >= SHORTEST_COUNT;
+    return width >= least_width;
 }
 
 static bool has_fractions_below(const gk_sample *sample) {
@@ -155,11 +155,24 @@ bool gk_header_is_decidable(const gk_sample *sample, gk_header_hints hints) {
         has_no_number(sample)) {
         return sample->rows > 1;
     }
-    if (counts_from_zero(sample)) {
+    if (counts_from_zero(sample, SHORTEST_COUNT)) {
         return has_fractions_below(sample) || sample->rows > STREAM_ROWS_BELOW_A_COUNT;
     }
     gk_census first = gk_sample_row_census(sample, 0);
     return sample->rows > 1 || first.cells - first.words >= numeric_features(hints.options->schema);
+}
+
+static bool is_the_only_feature_name(const gk_sample *sample, const gk_schema *schema) {
+    return schema && schema->named && schema->column_count == 1 &&
+           gk_sample_width(sample, 0) == 1 &&
+           cell_is(gk_sample_cell(sample, 0, 0), schema->columns[0].name);
+}
+
+static bool might_be_header(const gk_sample *sample, const gk_schema *schema) {
+    return counts_from_zero(sample, SHORTEST_COUNT) ||
+           (counts_from_zero(sample, 2) && has_fractions_below(sample)) ||
+           (lists_years(sample, 0) && (sample->rows == 1 || !lists_years(sample, 1))) ||
+           is_the_only_feature_name(sample, schema);
 }
 
 bool gk_has_header(const gk_sample *sample, gk_header_hints hints) {
@@ -171,13 +184,12 @@ bool gk_has_header(const gk_sample *sample, gk_header_hints hints) {
         return true;
     }
     const char *name = sample->source->name;
-    bool counts = counts_from_zero(sample);
-    if (counts && has_fractions_below(sample)) {
+    if (counts_from_zero(sample, SHORTEST_COUNT) && has_fractions_below(sample)) {
         gk_warn("%s: taking the first row, 0,1,2..., as a header; say --header or --no-header",
                 name);
         return true;
     }
-    if (counts || (lists_years(sample, 0) && (sample->rows == 1 || !lists_years(sample, 1)))) {
+    if (might_be_header(sample, hints.options->schema)) {
         gk_warn("%s: taking the first row as data, but it might be a header; say --header or "
                 "--no-header",
                 name);
