@@ -59,7 +59,8 @@ static gk_element_type npy_element(const gk_source *source, const char *field) {
     bool number = sized && strchr(type.size == 1 ? "biu" : "fiu", type.kind);
     if (!number && !(gk_element_is_string(type) && type.size > 0)) {
         gk_fail(GK_EXIT_DATA,
-                "%s: the .npy type %s is not supported; convert it with astype(float)",
+                "%s: the .npy type %s is not supported; convert it with astype(float), or for "
+                "labels astype(str)",
                 source->name, gk_quote_bytes(code, length).text);
     }
     type.size = times(source, type.size, type.kind == 'U' ? 4 : 1);
