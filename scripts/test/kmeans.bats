@@ -139,6 +139,23 @@ slow_start() {
     done
 }
 
+@test "--init matches a model's names in any case, and each only once" {
+    rows x,y/0,1/9,5 | gk-kmeans -q -k 2 --save start.gk >/dev/null
+    rows 'Y, X/5,9/1,0' | cluster --init start.gk --max-iter 0
+    assert_equal "$(clusters) $(distances)" "1 0 0 0"
+    fails_with 3 'no feature "X"' gk-kmeans -q --init start.gk <(rows x,X/0,1/9,5)
+}
+
+@test "--init knows names that are numbers" {
+    rows 2023,2024/0,1/5,5/6,5 >in.csv
+    gk-kmeans --header -k 2 --centroids start.csv in.csv >expected.csv
+    succeeds gk-kmeans --header --init start.csv in.csv
+    assert_equal "$output" "$(<expected.csv)"
+    # One number alone could as well be a centroid.
+    rows 2023/0/5 >start.csv
+    warns "start.csv: taking the first row as data" gk-kmeans --header -c 1 --init start.csv in.csv
+}
+
 @test "--init takes a model's centroids in the input's units" {
     rows 10/30 >in.csv
     gk-kmeans -k 2 --scale minmax --save start.gk in.csv >/dev/null
@@ -153,6 +170,7 @@ slow_start() {
     fails_with 2 "holds 2 centroids" gk-kmeans -k 3 --init start.csv in.csv
     fails_with 3 "centroid 0 has length 0" gk-kmeans --metric cosine --init start.csv in.csv
     fails_with 4 "absent.csv" gk-kmeans --init absent.csv in.csv
+    fails_with 4 "the methods are" gk-kmeans -k 2 --init kmeans in.csv
     fails_with 2 "standard input" gk-kmeans --init - <in.csv
     rows x,z/0,0/1,1 >other.csv
     fails_with 3 '"y"' gk-kmeans --init other.csv in.csv
@@ -185,6 +203,13 @@ slow_start() {
     warns 'column "income" holds' gk-kmeans -k 2 in.csv
     succeeds gk-kmeans -k 2 --scale standard in.csv
     succeeds gk-kmeans -k 2 -c income in.csv
+}
+
+@test "a last row of totals is pointed out" {
+    rows shop,x,y/a,1,2.1/b,2,3/c,3,1/d,4,7/e,5,2/f,6,4/g,7,9 >in.csv
+    warns "sum of the others" gk-kmeans -k 2 --id shop <(cat in.csv - <<<Total,28,28.1)
+    succeeds gk-kmeans -k 2 --id shop <(cat in.csv - <<<h,28,28)
+    succeeds gk-kmeans -k 1 <(rows 1/-1/2/-2/3/-3/0/0)
 }
 
 @test "bad flags are exit 2" {

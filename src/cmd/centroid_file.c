@@ -5,6 +5,7 @@
 #include "common/model_text.h"
 #include "common/row_access.h"
 #include "common/table/matrix_writer.h"
+#include "common/table/names.h"
 #include "common/table/table.h"
 
 #include <errno.h>
@@ -17,7 +18,9 @@
 static FILE *open_or_fail(const char *path) {
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
     if (!file) {
-        gk_fail(GK_EXIT_IO, "--init %s: %s", path, strerror(errno));
+        bool may_be_method = errno == ENOENT && !strpbrk(path, "./");
+        gk_fail(GK_EXIT_IO, "--init %s: %s%s", path, strerror(errno),
+                may_be_method ? "; the methods are kmeans++, random and first" : "");
     }
     return file;
 }
@@ -52,12 +55,15 @@ static bool holds_model(const char *path) {
     return gk_model_has_magic(start, length);
 }
 
+// Loading knows the features' names, so it is the one to warn of a doubtful header.
 static size_t count_rows(const char *path) {
+    bool was_quiet = gk_set_quiet(true);
     gk_reader *reader = gk_reader_open(&(gk_read_options){.no_features = true}, &path, 1);
     gk_table *table = gk_reader_read_all(reader);
     size_t count = table->input_count;
     gk_table_free(table);
     gk_reader_close(reader);
+    gk_set_quiet(was_quiet);
     return count;
 }
 
@@ -101,15 +107,29 @@ static double *load_table(gk_centroid_file *file, const gk_kmeans_input *input, 
     return centroids;
 }
 
-static size_t find_feature(const gk_centroid_file *file, char *const *names, size_t width,
-                           const char *wanted, size_t likely) {
-    for (size_t step = 0; step < width; step++) {
-        size_t column = (likely + step) % width;
-        if (strcmp(names[column], wanted) == 0) {
-            return column;
-        }
+// The model's feature for each of the input's, of which there are as many. The caller frees them.
+static size_t *match_features(const gk_centroid_file *file, char *const *wanted, size_t width) {
+    char **texts = gk_schema_feature_names(&file->model.schema);
+    gk_names names = {0};
+    for (size_t column = 0; column < width; column++) {
+        gk_names_add(&names, texts[column], strlen(texts[column]));
     }
-    gk_fail(GK_EXIT_DATA, "%s: the model has no feature %s", file->name, gk_quote(wanted).text);
+    gk_names_index(&names);
+    size_t *matches = gk_alloc(width, sizeof *matches);
+    bool *taken = gk_alloc_zeroed(width, sizeof *taken);
+    for (size_t column = 0; column < width; column++) {
+        size_t found = gk_names_find(&names, wanted[column], column);
+        if (found >= width || taken[found]) {
+            gk_fail(GK_EXIT_DATA, "%s: the model has %s feature %s", file->name,
+                    found == GK_AMBIGUOUS ? "more than one" : "no", gk_quote(wanted[column]).text);
+        }
+        taken[found] = true;
+        matches[column] = found;
+    }
+    free(taken);
+    gk_names_release(&names);
+    free(texts);
+    return matches;
 }
 
 static double *load_model(const gk_centroid_file *file, const gk_kmeans_input *input, bool named) {
@@ -120,12 +140,11 @@ static double *load_model(const gk_centroid_file *file, const gk_kmeans_input *i
         gk_fail(GK_EXIT_DATA, "%s: the model has %zu features and the input has %zu", file->name,
                 gk_schema_width(&model->schema), width);
     }
-    char **names = gk_schema_feature_names(&model->schema);
+    size_t *matches =
+        named && model->schema.named ? match_features(file, input->names, width) : NULL;
     double *centroids = gk_alloc(file->k, width * sizeof *centroids);
     for (size_t column = 0; column < width; column++) {
-        size_t from = named && model->schema.named
-                          ? find_feature(file, names, width, input->names[column], column)
-                          : column;
+        size_t from = matches ? matches[column] : column;
         // Undoing and redoing the same scaling would only add rounding.
         bool scaled_alike = model->shift && space->shift &&
                             model->shift[from] == space->shift[column] &&
@@ -140,7 +159,7 @@ static double *load_model(const gk_centroid_file *file, const gk_kmeans_input *i
             centroids[cluster * width + column] = value;
         }
     }
-    free(names);
+    free(matches);
     return centroids;
 }
 
@@ -179,6 +198,11 @@ double *gk_centroid_file_load(gk_centroid_file *file, const gk_kmeans_input *inp
     return centroids;
 }
 
+bool gk_is_npy_name(const char *path) {
+    const char *extension = strrchr(path, '.');
+    return extension && strcasecmp(extension, ".npy") == 0;
+}
+
 void gk_centroid_file_write(const char *path, const gk_kmeans_input *input,
                             const gk_kmeans_result *result) {
     size_t width = input->space.rows.width;
@@ -188,8 +212,7 @@ void gk_centroid_file_write(const char *path, const gk_kmeans_input *input,
                                     at % width);
     }
     gk_output *output = gk_output_open(path);
-    const char *extension = strrchr(path, '.');
-    if (extension && strcasecmp(extension, ".npy") == 0) {
+    if (gk_is_npy_name(path)) {
         gk_write_npy(output, GK_NPY_FLOAT64, values, result->k, width);
     } else {
         gk_write_csv(output, input->names, values, result->k, width);

@@ -24,8 +24,10 @@ void gk_set_tool_name(const char *name) {
     tool_name = name;
 }
 
-void gk_set_quiet(bool quiet) {
+bool gk_set_quiet(bool quiet) {
+    bool was_quiet = warnings_off;
     warnings_off = quiet;
+    return was_quiet;
 }
 
 const char *gk_tool_name(void) {

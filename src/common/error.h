@@ -19,9 +19,11 @@ typedef enum {
     GK_EXIT_NOT_CONVERGED = 6,
 } gk_exit;
 
-// Call these before any thread starts. The name is not copied.
+// Call it before any thread starts. The name is not copied.
 void gk_set_tool_name(const char *name);
-void gk_set_quiet(bool quiet);
+
+// Call it while no other thread is at work. Returns the previous setting.
+bool gk_set_quiet(bool quiet);
 
 const char *gk_tool_name(void);
 

@@ -1,12 +1,37 @@
 #include "common/feature_space.h"
 
+#include "common/error.h"
 #include "common/memory.h"
 
+#include <math.h>
 #include <stdlib.h>
+
+// A spreadsheet's last line, which would pass for a far outlier and distort the scaling.
+static bool ends_in_totals(const gk_rows *rows, const gk_column_stats *columns,
+                           const bool *one_hot) {
+    const size_t fewest_rows = 8; // below this, such a row is often chance
+    const double rounding = 1e-4; // cells are often saved with fewer digits than were added
+    bool stands_out = false;
+    for (size_t column = 0; column < rows->width && rows->count >= fewest_rows; column++) {
+        if (one_hot && one_hot[column]) {
+            continue;
+        }
+        double last = gk_rows_value(rows, rows->count - 1, column);
+        double others = columns[column].mean * (double)rows->count - last;
+        if (fabs(last - others) > rounding * gk_column_magnitude(&columns[column])) {
+            return false;
+        }
+        stands_out |= fabs(last - columns[column].mean) > 2 * columns[column].deviation;
+    }
+    return stands_out;
+}
 
 gk_feature_space gk_feature_space_fit(const gk_rows *stored, const gk_space_options *options) {
     size_t width = stored->width;
     gk_feature_space space = {.rows = *stored, .columns = gk_column_stats_of(stored)};
+    if (ends_in_totals(stored, space.columns, options->one_hot)) {
+        gk_warn("the last row is the sum of the others; if it holds totals, remove it");
+    }
     if (options->scale == GK_SCALE_NONE) {
         gk_warn_of_dominant_column(space.columns, width, options->names);
     } else {
