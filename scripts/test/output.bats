@@ -83,6 +83,27 @@ many_rows() {
     assert_files in.csv
 }
 
+# shellcheck disable=SC2094 # that is the mistake being tested
+@test "no other file may replace an input or the results" {
+    cp in.csv before.csv
+    ln -s in.csv link
+    for flag in --save --centroids --report; do
+        fails_with 2 "would replace the input" gk-kmeans -k 2 "$flag" link in.csv
+    done
+    fails_with 2 "would replace the input" gk-kmeans -k 2 --save in.csv <in.csv
+    fails_with 2 "would replace the input" gk-kmeans -k 2 --save link --labels in.csv before.csv
+    cmp in.csv before.csv
+    fails_with 2 "standard output" bash -c 'gk-kmeans -k 2 --save out in.csv >out'
+    gk-kmeans -k 2 --save model.gk in.csv >out
+    succeeds gk-kmeans --init model.gk --save model.gk in.csv
+}
+
+@test "a name that promises another format is warned of" {
+    warns "will not be compressed" gk-kmeans -k 2 -o out.csv.gz in.csv
+    warns "will be text" gk-kmeans -k 2 -o out.npy in.csv
+    assert_equal "$(<out.npy)" "$expected"
+}
+
 @test "a replaced file keeps its mode, and a new one follows the umask" {
     touch old.csv
     chmod 604 old.csv

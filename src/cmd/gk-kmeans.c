@@ -113,7 +113,7 @@ static const gk_tool tool = {
     .synopsis = "-k N [OPTION]... [FILE]...",
     .summary = "Group rows into N clusters. Each row is written back with its cluster and its\n"
                "distance to that cluster's centroid.\n",
-    .examples = "  gk-kmeans -k 8 --ignore name --scale standard customers.csv > segments.csv\n"
+    .examples = "  gk-kmeans -k 8 -x name,segment --scale standard customers.csv > out.csv\n"
                 "  gk-kmeans -k 1024 --metric cosine --centroids codebook.npy vectors.npy\n"
                 "  gk-kmeans -k 3 --label species iris.csv | gk-eval --label species\n",
     .shared_flags = GK_FLAGS_FEATURES | GK_FLAGS_ID | GK_FLAGS_LABEL | GK_FLAGS_WEIGHT |
@@ -142,8 +142,11 @@ static void parse_command(command *run, int argc, char **argv) {
         gk_reads_standard_input(&run->shared)) {
         gk_fail_usage("--init and the rows cannot both come from standard input");
     }
-    gk_check_output_flag((gk_argument){"--save", run->save_path});
-    gk_check_output_flag((gk_argument){"--centroids", run->centroids_path});
+    gk_check_output_flag(&run->shared, (gk_argument){"--save", run->save_path});
+    gk_check_output_flag(&run->shared, (gk_argument){"--centroids", run->centroids_path});
+    if (run->shared.output && gk_is_npy_name(run->shared.output)) {
+        gk_warn("--output: %s will be text, despite its name", run->shared.output);
+    }
 }
 
 static gk_kmeans_input describe_input(const command *run) {

@@ -12,6 +12,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { MAX_FLAGS = 2 * GK_MAX_SHARED_FLAGS, MAX_OUTPUTS = 8 };
 
@@ -126,7 +129,14 @@ static void read_flags(const gk_tool *tool, void *context, int argc, char **argv
     }
 }
 
-void gk_check_output_flag(gk_argument argument) {
+static void warn_of_compressed_name(gk_argument argument) {
+    const char *extension = strrchr(argument.text, '.');
+    if (extension && (strcasecmp(extension, ".gz") == 0 || strcasecmp(extension, ".zst") == 0)) {
+        gk_warn("%s: %s will not be compressed, despite its name", argument.flag, argument.text);
+    }
+}
+
+static void check_output(gk_argument argument) {
     static struct {
         const char *flag;
         char *destination;
@@ -147,9 +157,40 @@ void gk_check_output_flag(gk_argument argument) {
                     argument.flag, argument.text);
         }
     }
+    warn_of_compressed_name(argument);
     assert(checked_count < MAX_OUTPUTS);
     checked[checked_count].flag = argument.flag;
     checked[checked_count++].destination = destination;
+}
+
+// `path` may be "-", for the stream `standard`.
+static bool is_file(const struct stat *file, const char *path, int standard) {
+    struct stat other;
+    int failed = strcmp(path, "-") == 0 ? fstat(standard, &other) : stat(path, &other);
+    return !failed && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+}
+
+static bool is_input(const gk_options *options, const struct stat *file) {
+    bool found = options->file_count == 0 && is_file(file, "-", STDIN_FILENO);
+    for (size_t i = 0; i < options->file_count && !found; i++) {
+        found = is_file(file, options->files[i], STDIN_FILENO);
+    }
+    return found || (options->read.labels && is_file(file, options->read.labels, STDIN_FILENO));
+}
+
+void gk_check_output_flag(const gk_options *options, gk_argument argument) {
+    check_output(argument);
+    char *destination = argument.text ? gk_output_destination(argument.text) : NULL;
+    struct stat file;
+    bool replaces = destination && stat(destination, &file) == 0;
+    free(destination);
+    if (replaces && is_input(options, &file)) {
+        gk_fail(GK_EXIT_USAGE, "%s would replace the input, %s", argument.flag, argument.text);
+    }
+    if (replaces && gk_output_is_standard(options->output) && is_file(&file, "-", STDOUT_FILENO)) {
+        gk_fail(GK_EXIT_USAGE, "%s and standard output are the same file, %s", argument.flag,
+                argument.text);
+    }
 }
 
 gk_options gk_parse_options(const gk_tool *tool, void *context, int argc, char **argv) {
@@ -166,8 +207,8 @@ gk_options gk_parse_options(const gk_tool *tool, void *context, int argc, char *
     if (!options.quiet) {
         gk_progress_enable();
     }
-    gk_check_output_flag((gk_argument){"--output", options.output ? options.output : "-"});
-    gk_check_output_flag((gk_argument){"--report", options.report});
+    check_output((gk_argument){"--output", options.output ? options.output : "-"});
+    gk_check_output_flag(&options, (gk_argument){"--report", options.report});
     return options;
 }
 

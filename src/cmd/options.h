@@ -69,8 +69,8 @@ typedef struct {
 gk_options gk_parse_options(const gk_tool *tool, void *context, int argc, char **argv);
 
 // For each further file that a tool will write, with `text` NULL if it was not asked for: fails now
-// if it cannot be written, or if another flag that has been checked names the same file.
-void gk_check_output_flag(gk_argument argument);
+// if it cannot be written, or would replace an input, the results or the file of another such flag.
+void gk_check_output_flag(const gk_options *options, gk_argument argument);
 
 bool gk_reads_standard_input(const gk_options *options);
 
