@@ -9,6 +9,19 @@ namespace {
 constexpr int kThreads = 256;
 constexpr unsigned kMostSplits = 16;
 
+// After a tie the sweep does not know which column scored lowest, so it may be any of them.
+__device__ float slack_of_lowest(const ScreenCopy &columns, LowestTwo::Result best) {
+    if (best.second > best.lowest) {
+        return columns.slack[best.column];
+    }
+    float widest = 0;
+#pragma unroll 16
+    for (size_t column = 0; column < columns.count; column++) {
+        widest = fmaxf(widest, columns.slack[column]);
+    }
+    return widest;
+}
+
 __global__ void __launch_bounds__(kThreads)
     settle(Sweep sweep, LowestTwo lowest_two, gk_cluster *labels, RowList unsure, float *limits) {
     size_t row = size_t(blockIdx.x) * kThreads + threadIdx.x;
@@ -22,7 +35,7 @@ __global__ void __launch_bounds__(kThreads)
         best = other.lowest < best.lowest ? other : best;
         best.second = second;
     }
-    float slack = __fadd_ru(sweep.rows.slack[row], sweep.columns.slack[best.column]);
+    float slack = __fadd_ru(sweep.rows.slack[row], slack_of_lowest(sweep.columns, best));
     float limit = __fmaf_ru(2, slack, best.lowest);
     labels[row] = best.column;
     if (best.second <= limit) {
@@ -40,7 +53,8 @@ __global__ void __launch_bounds__(kTeamBlockThreads)
     for (size_t position = team_index(); position < count; position += team_count()) {
         size_t row = rows[position];
         uint32_t listed = candidates.counts[position];
-        if (listed > candidates.capacity) {
+        // Only a card that breaks the bound could list none.
+        if (listed == 0 || listed > candidates.capacity) {
             if (team_lane() == 0) {
                 crowded.add(row);
             }

@@ -28,3 +28,21 @@ load kmeans
     blobs 34000 16 30 >in.csv
     same_everywhere -k 280 --max-iter 1 --refine 1 --weight last --brief in.csv
 }
+
+# Centroids 1 and 32 get the same float32 score in one thread of the screen, and are so far out that
+# it overrates them. Only their own slack keeps centroid 0 in the running for the last row.
+@test "two centroids that tie in the screen do not rule out a nearer one" {
+    for first_values in "1e6 2e6 1500" "1000 1000.0000001 499.98"; do
+        awk -v given="$first_values" 'BEGIN {
+            split(given, values); far[1] = values[1]; far[32] = values[2]; far[63] = values[3]
+            for (i = 0; i < 64; i++) {
+                line = i in far ? far[i] : 0
+                near = i in far ? 0 : (i < 32 ? 1 : 1.5) * (i % 32 < 16 ? -1 : 1)
+                for (j = 0; j < 16; j++) line = line "," (j == i % 16 ? near : 0)
+                print line
+            }
+        }' >in.csv
+        same_everywhere -k 33 --init first --max-iter 0 in.csv
+        assert_equal "$(clusters | awk '{ print $NF }')" 0
+    done
+}
