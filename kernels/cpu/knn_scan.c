@@ -91,6 +91,15 @@ static void offer(scan *scan, gk_finds *finds, gk_neighbour found) {
     }
 }
 
+// Once a query has k copies of itself, only an earlier row can displace one. Without this, a crowd
+// of n duplicates would have all its n * n pairs measured.
+static bool is_settled(const task *task, const gk_finds *finds) {
+    const scan *scan = task->scan;
+    bool is_full = finds->count > 0 && finds->count == scan->goal.k;
+    return is_full && finds->bar == 0 && scan->scanner->measure != GK_NEGATED_DOT &&
+           finds->items[0].row < task->first_row;
+}
+
 static void measure_block(task *task, size_t rows) {
     const gk_scanner *scanner = task->scan->scanner;
     size_t width = scanner->reference.width;
@@ -98,6 +107,10 @@ static void measure_block(task *task, size_t rows) {
     double distances[MOST_BLOCK_ROWS];
     for (size_t query = 0; query < task->query_count; query++) {
         gk_finds *finds = finds_of(task, query);
+        if (is_settled(task, finds)) {
+            continue;
+        }
+        task->exact_pairs += rows;
         scanner->ops->distances(scanner->measure, values, rows, task->queries + query * width,
                                 width, distances);
         for (size_t row = 0; row < rows; row++) {
@@ -106,15 +119,16 @@ static void measure_block(task *task, size_t rows) {
             }
         }
     }
-    task->exact_pairs += rows * task->query_count;
 }
 
 // A score, with the query's own bias added, is at most the distance in the same units. Rounding to
 // float32 keeps that order.
 static void set_limit(task *task, size_t query) {
     const scan *scan = task->scan;
-    task->limits[query] = (float)(ldexp(finds_of(task, query)->bar, scan->score_exponent) -
-                                  scan->query_copy.biases[task->first_query + query]);
+    const gk_finds *finds = finds_of(task, query);
+    double limit = ldexp(finds->bar, scan->score_exponent) -
+                   scan->query_copy.biases[task->first_query + query];
+    task->limits[query] = is_settled(task, finds) ? -INFINITY : (float)limit;
 }
 
 static void weigh_candidate(void *context, size_t lane, size_t target) {
@@ -144,6 +158,11 @@ static void screen_block(task *task, size_t rows) {
     block.count = rows;
     block.values += task->first_row * block.width;
     block.biases += task->first_row;
+    for (size_t query = 0; query < task->query_count; query++) {
+        if (finds_of(task, query)->bar == 0) { // whether it is settled depends on the block
+            set_limit(task, query);
+        }
+    }
     for (size_t start = 0; start < task->query_count; start += queries->lanes) {
         task->panel_start = start;
         scanner->ops->candidates(

@@ -69,6 +69,22 @@ load knn
     prints row,group/0,0/1,1/2,2/3,3 --radius -3 --metric dot "${grouping[@]}"
 }
 
+@test "crowds of duplicates give their earliest rows, without measuring every pair" {
+    # The crowds start in different blocks, so a later copy is often met before an earlier one.
+    seq 0 19999 | awk '{ print int($1 / 2500) ",1" }' >in.csv
+    seq 0 19999 | awk 'NR == 1 { print "query,rank,neighbor,distance" }
+        { first = $1 - $1 % 2500
+          for (rank = 1; rank <= 2; rank++) print $1 "," rank "," first + rank - (first + rank <= $1) ",0" }' \
+        >expected.csv
+    gives expected.csv --self -k 2 --device cpu --report report.json in.csv
+    assert_near "$(reported rechecked)" 0 0.1
+
+    yes 1,1 | head -n 5000 >in.csv
+    gk-knn --self -k 2 --metric manhattan --device cpu --report report.json in.csv >out.csv
+    assert_equal "$(tail -n 2 out.csv | xargs)" "4999,1,0,0 4999,2,1,0"
+    assert_near "$(reported rechecked)" 0 0.2
+}
+
 @test "300,000 duplicates are one group" {
     yes 1,2,3 | head -n 300000 >in.csv
     gk-knn --self --radius 0 --groups --brief in.csv >out.csv
