@@ -94,6 +94,17 @@ shops() {
     fails_with 3 "in.labels has 1 label" gk-knn --vote --ref ref.csv --ref-labels in.labels ref.csv
 }
 
+@test "beside --ref-labels, the label is still never a feature" {
+    rows x,kind/0,0/3,100 >ref.csv
+    rows a/b >ref.labels
+    rows x,kind/1,100 >in.csv
+    local voting=(--vote -k 1 -b --ref ref.csv --ref-labels ref.labels in.csv)
+    prints row,kind,prediction,confidence/0,100,a,1 --label kind "${voting[@]}"
+    rows x/0/3 >ref.csv
+    prints row,kind,prediction,confidence/0,100,a,1 --label kind "${voting[@]}"
+    prints row,kind,prediction,confidence/0,100,a,1 --label last "${voting[@]}"
+}
+
 @test "a result that clashes with a column needs --prefix" {
     rows x,group/0,a/1,b >in.csv
     fails_with 2 --prefix gk-knn --self --radius 1 --groups -x group in.csv
@@ -123,6 +134,19 @@ shops() {
     lists 0,1,0,3/1,1,0,4 -k 1 --ref points.fvecs points.bvecs
 }
 
+@test "--format leaves alone a table that shows its own, if the other does not" {
+    npy '<f4' '(2, 1)' '\0\0\200\77\0\0\240\100' >points.npy # 1, 5
+    printf '\0\0\200\100' >raw.bin                               # 4
+    rows 1/5 >points.csv
+    local raw=(-k 1 --format f32 --width 1)
+    lists 0,1,1,1 "${raw[@]}" --ref points.npy <raw.bin
+    lists 0,1,1,1 "${raw[@]}" --ref points.csv raw.bin
+    lists 0,1,0,3/1,1,0,1 "${raw[@]}" --ref raw.bin points.npy
+    lists 0,1,0,0 "${raw[@]}" --ref raw.bin raw.bin
+    cp raw.bin misnamed.fvecs
+    lists 0,1,0,0 "${raw[@]}" --ref misnamed.fvecs misnamed.fvecs
+}
+
 @test "files of float32 and of float64 queries can be mixed" {
     rows 0/3 >ref.csv
     npy '<f4' '(1, 1)' '\0\0\0\100' >single.npy
@@ -150,6 +174,7 @@ shops() {
     fails_with 3 'lacks the feature columns "y", "z"' gk-knn --ref ref.csv < <(rows x,v/1,2)
     fails_with 3 'not among the features: "w"' gk-knn --ref ref.csv < <(rows x,y,z,w/1,2,3,4)
     fails_with 3 'has 2 feature columns, not the 3 expected: "x", "y", "z"' gk-knn --ref ref.csv <<<1,2
+    lists 0,1,0,0 -k 1 --columns x,y,z --ref ref.csv < <(rows w,x,y,z/a,1,2,3)
 }
 
 @test "distances that could overflow are refused, on either side" {
@@ -169,7 +194,17 @@ shops() {
     fails_with 3 "standard input" gk-knn -x kind --ref ref.csv </dev/null
     fails_with 4 "absent.csv" gk-knn --ref absent.csv <<<1
     fails_with 4 "absent.csv" gk-knn --ref ref.csv absent.csv
-    fails_with 4 "cannot write" gk-knn -x kind --ref ref.csv -o /dev/full <<<1
+}
+
+@test "a full disk is exit 4, whatever is being written" {
+    rows x,kind/1,a/2,b >in.csv
+    ln -s /dev/full full.npy
+    local search=(gk-knn -q --self -l kind in.csv)
+    fails_with 4 "No space left" "${search[@]}" -o /dev/full
+    fails_with 4 "No space left" "${search[@]}" -o full.npy
+    fails_with 4 "No space left" "${search[@]}" --report /dev/full
+    fails_with 4 "No space left" "${search[@]}" --radius 1 --groups -o /dev/full
+    fails_with 4 "standard output: cannot write" bash -c '"$@" >/dev/full' - "${search[@]}" --vote
 }
 
 @test "flags that contradict each other are usage errors" {
@@ -185,6 +220,7 @@ shops() {
     fails_with 2 "negative only with --metric dot" gk-knn --self --radius -1
     fails_with 2 "euclidean|cosine|dot|manhattan" gk-knn --self --metric hamming
     fails_with 2 "uniform|distance" gk-knn --self -l kind --vote=loud
+    fails_with 2 "write --vote=distance" gk-knn --self -l kind --vote distance ref.csv
     fails_with 2 "--ref-labels FILE" gk-knn --vote --ref ref.csv --labels ref.csv
     fails_with 2 "not --metric dot" gk-knn --self -l kind --vote=distance --metric dot
     fails_with 2 "needs --self and --radius" gk-knn --self --groups

@@ -2,6 +2,7 @@
 #include "cmd/features.h"
 #include "cmd/knn/flags.h"
 #include "cmd/knn/pipeline.h"
+#include "cmd/knn/read_options.h"
 #include "cmd/report.h"
 #include "common/clock.h"
 #include "common/error.h"
@@ -14,6 +15,7 @@
 
 typedef struct {
     gk_knn_flags flags;
+    gk_knn_read_options read; // unused under --self
     gk_search_forecast forecast;
     gk_device device;
     bool queries_may_pause;
@@ -60,16 +62,13 @@ static void open_row_writer(command *run, const gk_reader *reader) {
 
 static void read_reference(command *run) {
     const gk_knn_flags *flags = &run->flags;
-    gk_read_options options = flags->shared.read;
+    gk_read_options options = flags->search.self ? flags->shared.read : run->read.reference;
     options.observer = gk_device_observer(&run->device);
     gk_reader *reader = NULL;
     if (flags->search.self) {
         reader = gk_reader_open(&options, flags->shared.files, flags->shared.file_count);
         open_row_writer(run, reader);
     } else {
-        options.keep_text = false;
-        options.labels = flags->reference_labels;
-        options.label = options.labels ? NULL : options.label;
         reader = gk_reader_open(&options, &flags->reference, 1);
     }
     run->reference = gk_reader_read_all(reader);
@@ -88,9 +87,8 @@ static void read_reference(command *run) {
 static gk_query_feed *start_queries(command *run) {
     const gk_options *shared = &run->flags.shared;
     double start = gk_seconds();
-    gk_read_options options = shared->read;
+    gk_read_options options = run->read.queries;
     options.schema = run->reference->schema;
-    options.refuse_extra_columns = true;
     gk_reader *reader = gk_reader_open_stream(&options, shared->files, shared->file_count);
     open_row_writer(run, reader);
     run->read_seconds += gk_seconds() - start;
@@ -177,6 +175,7 @@ int main(int argc, char **argv) {
     run.forecast.options = &run.flags.search;
     if (!run.flags.search.self) {
         survey_queries(&run);
+        gk_knn_divide_read_options(&run.flags, &run.read);
     }
     run.device = gk_device_open(run.flags.shared.device, gk_search_cpu_seconds, &run.forecast);
     read_reference(&run);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 enum { DEFAULT_K = 5 };
 
@@ -97,6 +98,14 @@ static void check_inputs(const gk_knn_flags *flags) {
 }
 
 static void check_vote(const gk_knn_flags *flags) {
+    // getopt takes an optional value only after "=", and leaves any other as a file's name.
+    for (size_t file = 0; file < flags->shared.file_count; file++) {
+        const char *word = flags->shared.files[file];
+        if ((strcmp(word, "uniform") == 0 || strcmp(word, "distance") == 0) &&
+            access(word, F_OK) != 0) {
+            gk_fail_usage("write --vote=%s, with no space", word);
+        }
+    }
     const gk_read_options *read = &flags->shared.read;
     if (!read->label && !(flags->search.self ? read->labels : flags->reference_labels)) {
         gk_fail_usage("--vote needs the reference's labels: give --label COL or %s FILE",
