@@ -42,7 +42,9 @@ load kmeans
                 print line
             }
         }' >in.csv
-        same_everywhere -k 33 --init first --max-iter 0 in.csv
-        assert_equal "$(clusters | awk '{ print $NF }')" 0
+        for kernel in $(kernels | grep -v narrow); do
+            GK_KERNEL=$kernel cluster -k 33 --init first --max-iter 0 in.csv
+            assert_equal "$kernel $(clusters | awk '{ print $NF }')" "$kernel 0"
+        done
     done
 }

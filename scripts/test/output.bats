@@ -92,6 +92,8 @@ many_rows() {
     done
     fails_with 2 "would replace the input" gk-kmeans -k 2 --save in.csv <in.csv
     fails_with 2 "would replace the input" gk-kmeans -k 2 --save link --labels in.csv before.csv
+    fails_with 2 "would replace the input of --ref" gk-knn --ref in.csv --report link before.csv
+    fails_with 2 "would replace the input of --ref" gk-knn --ref in.csv -o in.csv before.csv
     cmp in.csv before.csv
     fails_with 2 "standard output" bash -c 'gk-kmeans -k 2 --save out in.csv >out'
     gk-kmeans -k 2 --save model.gk in.csv >out

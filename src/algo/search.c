@@ -187,6 +187,7 @@ gk_search *gk_search_open(const gk_search_reference *reference, gk_search_foreca
     check_magnitudes(search);
     if (reference->space->norms.is_zero) {
         set_zero_rows_aside(search);
+        charge(search, &search->totals.seconds.compute);
     }
     search->problem.k = kernel_k(search);
     search->answerer.found_in_order = search->problem.k > 0;
@@ -356,6 +357,7 @@ void gk_search_run(gk_search *search, const gk_search_batch *batch, gk_answer_si
     answerer->sink_context = context;
     foresee(search, batch);
     search->totals.queries += count;
+    charge(search, &search->totals.seconds.compute);
     if (chosen > 0) {
         ready_kernel(search);
         run_kernel(search, &subset.rows);

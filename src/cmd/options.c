@@ -136,13 +136,13 @@ static void warn_of_compressed_name(gk_argument argument) {
     }
 }
 
-static void check_output(gk_argument argument) {
-    static struct {
-        const char *flag;
-        char *destination;
-    } checked[MAX_OUTPUTS];
-    static size_t checked_count;
+static struct {
+    const char *flag;
+    char *destination;
+} checked[MAX_OUTPUTS];
+static size_t checked_count;
 
+static void check_output(gk_argument argument) {
     if (!argument.text) {
         return;
     }
@@ -190,6 +190,17 @@ void gk_check_output_flag(const gk_options *options, gk_argument argument) {
     if (replaces && gk_output_is_standard(options->output) && is_file(&file, "-", STDOUT_FILENO)) {
         gk_fail(GK_EXIT_USAGE, "%s and standard output are the same file, %s", argument.flag,
                 argument.text);
+    }
+}
+
+void gk_check_input_flag(gk_argument argument) {
+    for (size_t i = 0; argument.text && i < checked_count; i++) {
+        struct stat file;
+        if (stat(checked[i].destination, &file) == 0 &&
+            is_file(&file, argument.text, STDIN_FILENO)) {
+            gk_fail(GK_EXIT_USAGE, "%s would replace the input of %s, %s", checked[i].flag,
+                    argument.flag, argument.text);
+        }
     }
 }
 

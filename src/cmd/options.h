@@ -72,6 +72,10 @@ gk_options gk_parse_options(const gk_tool *tool, void *context, int argc, char *
 // if it cannot be written, or would replace an input, the results or the file of another such flag.
 void gk_check_output_flag(const gk_options *options, gk_argument argument);
 
+// For each further file that a tool reads, once its outputs have been checked: fails if one of
+// them, --output included, would replace it.
+void gk_check_input_flag(gk_argument argument);
+
 bool gk_reads_standard_input(const gk_options *options);
 
 #endif

@@ -153,6 +153,8 @@ gk_knn_flags gk_parse_knn_flags(int argc, char **argv) {
     flags.shared = shared;
     flags.format = format_of(shared.output);
     check_inputs(&flags);
+    gk_check_input_flag((gk_argument){"--ref", flags.reference});
+    gk_check_input_flag((gk_argument){"--ref-labels", flags.reference_labels});
     if (flags.search.radius < 0 && flags.search.metric != GK_DOT) {
         gk_fail_usage("--radius can be negative only with --metric dot");
     }

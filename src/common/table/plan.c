@@ -120,7 +120,7 @@ static void refuse_extra_columns(const planner *p) {
         }
     }
     if (extra.count > 0) {
-        gk_fail(GK_EXIT_DATA, "%s has columns that are not among the features: %s; see --ignore",
+        gk_fail(GK_EXIT_DATA, "%s has columns that are not among the features: %s; see --columns",
                 p->names->file, gk_name_list_finish(&extra));
     }
 }
