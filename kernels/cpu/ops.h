@@ -3,6 +3,7 @@
 #define GK_KERNELS_CPU_OPS_H
 
 #include "kernels/cpu/isa.h"
+#include "kernels/cpu/product.h"
 #include "kernels/cpu/screen.h"
 #include "kernels/ref/distance.h"
 
@@ -52,6 +53,8 @@ typedef struct {
     // Takes a row's digits out of one exact sum and puts them in another. Either may be NULL.
     void (*move_digits)(const gk_digit_rows *layout, const double *values, double weight,
                         int64_t *from, int64_t *to);
+
+    void (*add_product)(const gk_product *product);
 } gk_cpu_ops;
 
 extern const gk_cpu_ops gk_baseline_ops;

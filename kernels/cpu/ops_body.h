@@ -189,6 +189,8 @@ TARGET static void move_digits(const gk_digit_rows *layout, const double *values
     }
 }
 
+#include "kernels/cpu/product_body.h"
+
 const gk_cpu_ops OPS = {
     .row_lanes = ROW_LANES,
     .target_lanes = TARGET_LANES,
@@ -197,6 +199,7 @@ const gk_cpu_ops OPS = {
     .squared_distance = squared_distance,
     .distances = distances,
     .move_digits = move_digits,
+    .add_product = add_product,
 };
 
 #endif

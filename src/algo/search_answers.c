@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "common/sizes.h"
 #include "kernels/cpu/neighbour_heap.h"
 
 #include <float.h>
@@ -96,7 +97,8 @@ static void deliver(gk_answerer *answerer, size_t first, size_t count, size_t it
         buffer->lists[at].items = room;
         room += most_answers(answerer, first + at);
     }
-    gk_parallel_ranges(count, ITEMS_PER_TASK / (items / count + 1) + 1, answer_range, answerer);
+    gk_parallel_ranges(count, ITEMS_PER_TASK / (items / gk_most(count, 1) + 1) + 1, answer_range,
+                       answerer);
     double start = gk_seconds();
     answerer->sink(answerer->sink_context, buffer);
     answerer->sink_seconds += gk_seconds() - start;

@@ -9,7 +9,7 @@
 #define CHOICES(words) words, sizeof(words) / sizeof *(words)
 
 // Each in the order of its enum, or false before true.
-static const char *const kinds[] = {"kmeans"};
+static const char *const kinds[] = {"kmeans", "logistic"};
 static const char *const namings[] = {"unnamed", "named"};
 static const char *const missing_policies[] = {"error", "skip", "mean"};
 static const char *const scalings[] = {"none", "standard", "minmax"};
@@ -139,13 +139,44 @@ static void get_kmeans(gk_model_reader *reader, gk_model *model, size_t width) {
     } while (gk_model_accept_key(reader, "centroid"));
 }
 
+static void put_logistic(gk_model_writer *writer, const gk_model *model, size_t width) {
+    gk_model_put_key(writer, "classes");
+    for (size_t at = 0; at < model->logistic.class_count; at++) {
+        gk_model_put_string(writer, model->logistic.classes[at]);
+    }
+    put_vector(writer, "centre", model->logistic.centre, width);
+    for (size_t score = 0; score < gk_score_count(model->logistic.class_count); score++) {
+        put_vector(writer, "weights", model->logistic.weights + score * (width + 1), width + 1);
+    }
+}
+
+static void get_logistic(gk_model_reader *reader, gk_model *model, size_t width) {
+    size_t capacity = 0;
+    gk_model_expect_key(reader, "classes");
+    for (size_t at = 0; at < 2 || gk_model_has_field(reader); at++) {
+        model->logistic.classes =
+            gk_grow(model->logistic.classes, &capacity, at + 1, sizeof(char *));
+        model->logistic.classes[at] = gk_model_get_string(reader);
+        model->logistic.class_count++;
+    }
+    model->logistic.centre = get_vector(reader, "centre", width);
+    capacity = 0;
+    for (size_t score = 0; score < gk_score_count(model->logistic.class_count); score++) {
+        size_t filled = score * (width + 1);
+        gk_model_expect_key(reader, "weights");
+        model->logistic.weights =
+            gk_grow(model->logistic.weights, &capacity, filled + width + 1, sizeof(double));
+        gk_model_get_numbers(reader, model->logistic.weights + filled, width + 1);
+    }
+}
+
 void gk_model_write(gk_output *output, const gk_model *model) {
     size_t width = gk_schema_width(&model->schema);
     gk_model_writer writer = gk_model_writer_begin(output);
     put_word_line(&writer, "kind", kinds[model->kind]);
     put_schema(&writer, &model->schema);
     put_scaling(&writer, model, width);
-    put_kmeans(&writer, model, width);
+    (model->kind == GK_MODEL_KMEANS ? put_kmeans : put_logistic)(&writer, model, width);
     gk_model_writer_end(&writer);
 }
 
@@ -157,7 +188,7 @@ gk_model gk_model_read(const char *path) {
     model.schema = get_schema(&reader);
     size_t width = gk_schema_width(&model.schema);
     get_scaling(&reader, &model, width);
-    get_kmeans(&reader, &model, width);
+    (model.kind == GK_MODEL_KMEANS ? get_kmeans : get_logistic)(&reader, &model, width);
     gk_model_reader_close(&reader);
     return model;
 }
@@ -167,5 +198,11 @@ void gk_model_release(gk_model *model) {
     free(model->shift);
     free(model->scale);
     free(model->kmeans.centroids);
+    for (size_t at = 0; at < model->logistic.class_count; at++) {
+        free(model->logistic.classes[at]);
+    }
+    free(model->logistic.classes);
+    free(model->logistic.centre);
+    free(model->logistic.weights);
     *model = (gk_model){0};
 }

@@ -4,9 +4,10 @@
 
 #include "common/choices.h"
 #include "common/output.h"
+#include "common/softmax.h"
 #include "common/table/schema.h"
 
-typedef enum { GK_MODEL_KMEANS } gk_model_kind;
+typedef enum { GK_MODEL_KMEANS, GK_MODEL_LOGISTIC } gk_model_kind;
 
 typedef struct {
     gk_model_kind kind;
@@ -22,6 +23,15 @@ typedef struct {
         size_t k;
         double *centroids; // scaled
     } kmeans;
+
+    // A score starts at the intercept, and fma adds weight * (scaled value - centre) for each
+    // feature in turn. The centre keeps a column with a large offset from cancelling the rest.
+    struct {
+        size_t class_count; // at least 2
+        char **classes;
+        double *centre;
+        double *weights; // for each of gk_score_count scores: the features', then the intercept
+    } logistic;
 } gk_model;
 
 // Leaves the output open.
