@@ -72,6 +72,10 @@ typedef struct {
     const gk_schema *schema;
     bool refuse_extra_columns; // with `schema`: a column that nothing accounts for is an error
 
+    // gk_reader_read_all may leave the features in the files, mapped, when they need no converting.
+    // The rows are then in parts: see gk_rows. `rows_ready` is not called for them.
+    bool may_map;
+
     gk_read_observer observer;
 } gk_read_options;
 
