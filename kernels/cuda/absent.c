@@ -2,6 +2,7 @@
 #include "kernels/gpu.h"
 #include "kernels/kmeans.h"
 #include "kernels/knn.h"
+#include "kernels/scores.h"
 
 struct gk_gpu {
     const char *problem;
@@ -66,4 +67,8 @@ const gk_knn_kernel *gk_knn_cuda_kernel(const char *name) {
 const char *gk_knn_cuda_choice(const gk_knn_problem *problem) {
     (void)problem;
     return "cuda-direct";
+}
+
+const gk_score_kernel *gk_score_cuda_kernel(void) {
+    return NULL;
 }

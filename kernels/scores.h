@@ -1,0 +1,46 @@
+// A logistic model's scores for a batch of rows. Every back end gives the same bits.
+#ifndef GK_KERNELS_SCORES_H
+#define GK_KERNELS_SCORES_H
+
+#include "common/rows.h"
+#include "kernels/vectors.h"
+
+GK_BEGIN_C
+
+// The arrays outlive the back end's state.
+typedef struct {
+    size_t width;
+    size_t score_count;
+    const double *shift; // NULL, like `scale`, when the columns are not scaled
+    const double *scale;
+    const double *centre;
+    const double *weights; // for each score: the features', then the intercept
+    size_t most_rows;      // in one batch
+    gk_gpu *gpu;           // for the CUDA back end
+} gk_score_problem;
+
+typedef struct {
+    const char *name;
+
+    // NULL when the device lacks the memory.
+    void *(*open)(const gk_score_problem *problem);
+    void (*close)(void *state);
+
+    // Takes at least one unscaled row. Gives gk_ref_score for each row and score, in lines of
+    // gk_pitch_for(score_count) whose padding may be overwritten.
+    void (*run)(void *state, const gk_rows *stored, double *scores);
+} gk_score_kernel;
+
+GK_INLINE gk_rows gk_rows_to_score(const gk_score_problem *problem, const gk_rows *stored) {
+    gk_rows rows = *stored;
+    rows.shift = problem->shift;
+    rows.scale = problem->scale;
+    return rows;
+}
+
+// NULL in a build without CUDA.
+const gk_score_kernel *gk_score_cuda_kernel(void);
+
+GK_END_C
+
+#endif
