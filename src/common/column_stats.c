@@ -53,7 +53,10 @@ static void visit_spans(void *context, size_t begin, size_t end, size_t worker) 
         size_t first = span * pass->span_rows;
         size_t left = rows->count - first;
         const double *values = scratch;
-        if (left * rows->width >= pass->positions) {
+        if (rows->parts && left >= pass->span_rows) {
+            // Never in place, where a file may end with the row.
+            gk_rows_load(rows, first, pass->span_rows, scratch);
+        } else if (left * rows->width >= pass->positions) {
             // In place, the last vector runs on into the next row. Those positions are ignored.
             values = gk_rows_view(rows, first, pass->span_rows, scratch);
         } else {

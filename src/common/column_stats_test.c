@@ -129,7 +129,8 @@ static void a_subset_is_seen_as_its_rows_were(void) {
     gk_hard_fill((gk_hard_data){GK_HARD_BLOBS, GK_FLOAT32, 1}, 0, COUNT, WIDTH, values);
     gk_hard_fill((gk_hard_data){GK_HARD_UNIFORM, GK_FLOAT64, 2}, 0, 2, WIDTH, per_column);
     gk_hard_fill((gk_hard_data){GK_HARD_UNIFORM, GK_FLOAT64, 3}, 0, 1, COUNT, norms);
-    gk_rows rows = {values, GK_FLOAT32, COUNT, WIDTH, per_column, per_column + WIDTH, norms};
+    gk_rows rows = {values,     GK_FLOAT32,         COUNT,         WIDTH,
+                    per_column, per_column + WIDTH, .norms = norms};
     const size_t chosen[] = {8, 0, 8};
     gk_row_subset subset = gk_row_subset_gather(&rows, chosen, 3);
     double loaded[3 * WIDTH];

@@ -36,11 +36,21 @@ GK_ALSO_FOR("avx") static void transform(const gk_rows *rows, size_t row, double
     }
 }
 
-void gk_rows_load(const gk_rows *rows, size_t first, size_t count, double *values) {
+static void load_adjacent(const gk_rows *rows, size_t first, size_t count, double *values) {
     if (rows->type == GK_FLOAT32) {
         widen(gk_rows_stored(rows, first), count * rows->width, values);
     } else {
         memcpy(values, gk_rows_stored(rows, first), count * rows->width * sizeof *values);
+    }
+}
+
+void gk_rows_load(const gk_rows *rows, size_t first, size_t count, double *values) {
+    if (rows->parts) {
+        for (size_t row = 0; row < count; row++) {
+            load_adjacent(rows, first + row, 1, values + row * rows->width);
+        }
+    } else {
+        load_adjacent(rows, first, count, values);
     }
     if (rows->shift || rows->norms) {
         for (size_t row = 0; row < count; row++) {
@@ -50,11 +60,21 @@ void gk_rows_load(const gk_rows *rows, size_t first, size_t count, double *value
 }
 
 const double *gk_rows_view(const gk_rows *rows, size_t first, size_t count, double *scratch) {
-    if (rows->type == GK_FLOAT64 && !rows->shift && !rows->norms) {
+    if (rows->type == GK_FLOAT64 && !rows->shift && !rows->norms && (!rows->parts || count == 1)) {
         return gk_rows_stored(rows, first);
     }
     gk_rows_load(rows, first, count, scratch);
     return scratch;
+}
+
+void gk_rows_copy_bytes(const gk_rows *rows, size_t offset, size_t length, void *into) {
+    size_t row_bytes = rows->width * gk_value_size(rows->type);
+    size_t skipped = offset % row_bytes;
+    for (size_t row = offset / row_bytes, done = 0; done < length; row++, skipped = 0) {
+        size_t piece = row_bytes - skipped < length - done ? row_bytes - skipped : length - done;
+        memcpy((char *)into + done, (const char *)gk_rows_stored(rows, row) + skipped, piece);
+        done += piece;
+    }
 }
 
 size_t gk_rows_per_task(size_t width) {
@@ -85,6 +105,7 @@ gk_row_subset gk_row_subset_gather(const gk_rows *rows, const size_t *chosen, si
     subset.values = gk_alloc(count * rows->width, gk_value_size(rows->type));
     subset.norms = rows->norms ? gk_alloc(count, sizeof(double)) : NULL;
     subset.rows.values = subset.values;
+    subset.rows.parts = NULL;
     subset.rows.norms = subset.norms;
     subset.rows.count = count;
     gathering job = {rows, chosen, subset};

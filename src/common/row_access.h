@@ -6,14 +6,14 @@
 
 GK_BEGIN_C
 
-GK_INLINE const void *gk_rows_stored(const gk_rows *rows, size_t row) {
-    return (const char *)rows->values + row * rows->width * gk_value_size(rows->type);
-}
-
 // A view of `count` rows from `first`.
 GK_INLINE gk_rows gk_rows_slice(const gk_rows *rows, size_t first, size_t count) {
     gk_rows slice = *rows;
-    slice.values = gk_rows_stored(rows, first);
+    if (rows->parts) {
+        slice.first_in_parts += first;
+    } else {
+        slice.values = gk_rows_stored(rows, first);
+    }
     slice.norms = rows->norms ? rows->norms + first : NULL;
     slice.count = count;
     return slice;
@@ -22,13 +22,16 @@ GK_INLINE gk_rows gk_rows_slice(const gk_rows *rows, size_t first, size_t count)
 // Writes gk_rows_value for every cell of `count` rows from `first`.
 void gk_rows_load(const gk_rows *rows, size_t first, size_t count, double *values);
 
-// The same values, in place when they are stored as they are seen and else in `scratch`.
+// The same values, in place when they are stored densely as they are seen, else in `scratch`.
 const double *gk_rows_view(const gk_rows *rows, size_t first, size_t count, double *scratch);
+
+// Copies a range of the bytes that the stored rows have as a dense matrix. It may split rows.
+void gk_rows_copy_bytes(const gk_rows *rows, size_t offset, size_t length, void *into);
 
 // How many rows of this width are worth handing to a thread at once.
 size_t gk_rows_per_task(size_t width);
 
-// A copy of chosen rows, which shares the original's shift and scale.
+// A dense copy of chosen rows, which shares the original's shift and scale.
 typedef struct {
     gk_rows rows;
     char *values;

@@ -3,8 +3,16 @@
 #define GK_COMMON_ROWS_H
 
 #include "common/portable.h"
+#include "common/row_parts.h"
 
 #include <stddef.h>
+
+// Lets a C++ initialiser leave a field out, as a designated one does in C.
+#ifdef __cplusplus
+#define GK_ZERO_IF_OMITTED = {}
+#else
+#define GK_ZERO_IF_OMITTED
+#endif
 
 typedef enum { GK_FLOAT32, GK_FLOAT64 } gk_value_type;
 
@@ -18,6 +26,11 @@ typedef struct {
     const double *shift; // per column; NULL, like `scale`, when the columns are not scaled
     const double *scale;
     const double *norms; // per row, never zero; NULL unless the metric is cosine
+
+    // Only a table read with `may_map` has parts, and rows on the card never do. `values` is then
+    // NULL, and a row's address tells nothing of the next one's.
+    const gk_row_parts *parts GK_ZERO_IF_OMITTED;
+    size_t first_in_parts GK_ZERO_IF_OMITTED; // which of their rows is row 0 here
 } gk_rows;
 
 GK_INLINE size_t gk_value_size(gk_value_type type) {
@@ -26,6 +39,15 @@ GK_INLINE size_t gk_value_size(gk_value_type type) {
 
 GK_INLINE size_t gk_rows_bytes(const gk_rows *rows) {
     return rows->count * rows->width * gk_value_size(rows->type);
+}
+
+GK_INLINE const void *gk_rows_stored(const gk_rows *rows, size_t row) {
+#ifndef __CUDA_ARCH__
+    if (__builtin_expect(rows->parts != NULL, 0)) {
+        return gk_row_parts_address(rows->parts, rows->first_in_parts + row);
+    }
+#endif
+    return (const char *)rows->values + row * rows->width * gk_value_size(rows->type);
 }
 
 // What the algorithms see in place of a stored value.
@@ -41,9 +63,16 @@ GK_INLINE double gk_rows_transform(const gk_rows *rows, size_t row, size_t colum
 }
 
 GK_INLINE double gk_rows_value(const gk_rows *rows, size_t row, size_t column) {
+    const void *values = rows->values;
     size_t at = row * rows->width + column;
-    double stored = rows->type == GK_FLOAT32 ? (double)((const float *)rows->values)[at]
-                                             : ((const double *)rows->values)[at];
+#ifndef __CUDA_ARCH__
+    if (__builtin_expect(rows->parts != NULL, 0)) {
+        values = gk_rows_stored(rows, row);
+        at = column;
+    }
+#endif
+    double stored = rows->type == GK_FLOAT32 ? (double)((const float *)values)[at]
+                                             : ((const double *)values)[at];
     return gk_rows_transform(rows, row, column, stored);
 }
 
