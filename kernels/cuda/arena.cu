@@ -43,18 +43,21 @@ void *Arena::take_bytes(size_t bytes) {
 
 gk_rows Arena::copy_of(const gk_rows &host) {
     size_t bytes = gk_rows_bytes(&host);
-    Offer offer = adopt_offer(gpu_, host.values, bytes);
+    Offer offer = host.parts ? Offer() : adopt_offer(gpu_, host.values, bytes);
     if (offer.device) {
         blocks_.push_back({offer.device, offer.capacity});
     } else {
         offer.device = take<char>(bytes);
     }
-    if (offer.device && offer.copied < bytes) {
+    if (offer.device && host.parts) {
+        gpu_->ring.gather(gpu_, offer.device, host);
+    } else if (offer.device && offer.copied < bytes) {
         upload(gpu_, offer.device + offer.copied,
                static_cast<const char *>(host.values) + offer.copied, bytes - offer.copied);
     }
     gk_rows device = host;
     device.values = offer.device;
+    device.parts = nullptr;
     device.shift = copy_of(host.shift, host.width);
     device.scale = copy_of(host.scale, host.width);
     device.norms = copy_of(host.norms, host.count);

@@ -10,6 +10,8 @@
 
 namespace gk {
 
+struct Transfer;
+
 // Pinning memory costs more than copying through it, so large copies reuse a few small buffers.
 // Each lane is one thread's pair: it fills one while the card drains the other.
 class PinnedRing {
@@ -20,6 +22,7 @@ class PinnedRing {
     ~PinnedRing();
 
     void copy(const gk_gpu *gpu, void *to, const void *from, size_t bytes, cudaMemcpyKind kind);
+    void gather(const gk_gpu *gpu, void *device, const gk_rows &rows);
 
     struct Lane {
         cudaStream_t stream[2];
@@ -28,6 +31,7 @@ class PinnedRing {
 
   private:
     void make_lanes();
+    void run(Transfer &transfer, cudaMemcpyKind kind);
 
     std::mutex busy_;
     char *memory_ = nullptr;

@@ -39,6 +39,38 @@ void copies_of_any_length_arrive_whole() {
     }
 }
 
+// A row's 2056 bytes do not divide a pinned buffer, so the pieces split rows.
+void rows_in_parts_arrive_dense() {
+    constexpr size_t kWidth = 257;
+    constexpr size_t kStride = kWidth + 2;
+    for (size_t longest : {2, 6000}) {
+        gk_test_context("up to %zu rows in a part", longest);
+        std::vector<std::vector<double>> files;
+        std::vector<double> dense;
+        gk_row_parts parts = {};
+        parts.stride = kStride * sizeof(double);
+        for (size_t count : {size_t(1), longest, size_t(1), longest / 2}) {
+            files.push_back(random_values(count * kStride, files.size()));
+            const double *first = files.back().data() + 1;
+            gk_row_parts_add(&parts, first, count);
+            for (size_t row = 0; row < count; row++) {
+                dense.insert(dense.end(), first + row * kStride, first + row * kStride + kWidth);
+            }
+        }
+        gk_row_parts_index(&parts);
+        gk_rows host = {};
+        host.type = GK_FLOAT64;
+        host.count = dense.size() / kWidth;
+        host.width = kWidth;
+        host.parts = &parts;
+        Arena arena(gpu);
+        gk_rows device = arena.copy_of(host);
+        GK_CHECK(device.parts == nullptr);
+        GK_CHECK(holds(device.values, dense));
+        gk_row_parts_release(&parts);
+    }
+}
+
 void offered_rows_are_adopted_however_far_they_got() {
     for (size_t tenths : {0, 3, 10}) {
         gk_test_context("%zu tenths offered", tenths);
@@ -81,6 +113,7 @@ void running_out_of_memory_leaves_the_card_usable() {
 int main() {
     gpu = gk_gpu_start(0);
     GK_RUN_ON(gpu, copies_of_any_length_arrive_whole);
+    GK_RUN_ON(gpu, rows_in_parts_arrive_dense);
     GK_RUN_ON(gpu, offered_rows_are_adopted_however_far_they_got);
     GK_RUN_ON(gpu, withdrawn_rows_may_change);
     GK_RUN_ON(gpu, running_out_of_memory_leaves_the_card_usable);

@@ -1,6 +1,7 @@
 // Copies between the host and the card. Large ones go through pinned buffers on several threads,
 // since one thread's memcpy is several times slower than the bus.
 #include "common/parallel.h"
+#include "common/row_access.h"
 #include "kernels/cuda/card.cuh"
 
 #include <atomic>
@@ -13,12 +14,15 @@ constexpr size_t kPieceBytes = size_t(1) << 20;
 constexpr size_t kMostLanes = 8;
 constexpr size_t kSmallCopyBytes = 4 * kPieceBytes;
 
+} // namespace
+
 struct Transfer {
     const gk_gpu *gpu;
-    const PinnedRing::Lane *lanes;
     char *to;
     const char *from;
     size_t bytes;
+    const gk_rows *rows = nullptr; // to upload in place of `from`
+    const PinnedRing::Lane *lanes = nullptr;
     std::atomic<size_t> next{0};
 
     // The offset of a piece that no lane has yet; `bytes` or more when none is left.
@@ -31,6 +35,8 @@ struct Transfer {
     }
 };
 
+namespace {
+
 void run_upload_lane(void *context, size_t task, size_t) {
     auto &transfer = *static_cast<Transfer *>(context);
     const PinnedRing::Lane &lane = transfer.lanes[task];
@@ -38,7 +44,11 @@ void run_upload_lane(void *context, size_t task, size_t) {
     int side = 0;
     for (size_t at = transfer.claim(); at < transfer.bytes; at = transfer.claim(), side ^= 1) {
         GK_CUDA(cudaStreamSynchronize(lane.stream[side]));
-        memcpy(lane.buffer[side], transfer.from + at, transfer.length(at));
+        if (transfer.rows) {
+            gk_rows_copy_bytes(transfer.rows, at, transfer.length(at), lane.buffer[side]);
+        } else {
+            memcpy(lane.buffer[side], transfer.from + at, transfer.length(at));
+        }
         GK_CUDA(cudaMemcpyAsync(transfer.to + at, lane.buffer[side], transfer.length(at),
                                 cudaMemcpyHostToDevice, lane.stream[side]));
     }
@@ -104,12 +114,21 @@ void PinnedRing::make_lanes() {
 
 void PinnedRing::copy(const gk_gpu *gpu, void *to, const void *from, size_t bytes,
                       cudaMemcpyKind kind) {
+    Transfer transfer{gpu, static_cast<char *>(to), static_cast<const char *>(from), bytes};
+    run(transfer, kind);
+}
+
+void PinnedRing::gather(const gk_gpu *gpu, void *device, const gk_rows &rows) {
+    Transfer transfer{gpu, static_cast<char *>(device), nullptr, gk_rows_bytes(&rows), &rows};
+    run(transfer, cudaMemcpyHostToDevice);
+}
+
+void PinnedRing::run(Transfer &transfer, cudaMemcpyKind kind) {
     std::lock_guard<std::mutex> lock(busy_);
     if (lanes_.empty()) {
         make_lanes();
     }
-    Transfer transfer{gpu, lanes_.data(), static_cast<char *>(to), static_cast<const char *>(from),
-                      bytes};
+    transfer.lanes = lanes_.data();
     gk_parallel_for(lanes_.size(),
                     kind == cudaMemcpyHostToDevice ? run_upload_lane : run_download_lane,
                     &transfer);
