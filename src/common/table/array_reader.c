@@ -1,6 +1,7 @@
 #include "common/table/array_reader.h"
 
 #include "common/memory.h"
+#include "common/number.h"
 #include "common/table/blocks.h"
 
 #include <float.h>
@@ -82,8 +83,7 @@ static bool doubles_are_finite(const double *values, size_t count) {
     return at == count && overflow >> 63 == 0;
 }
 
-static bool rows_are_finite(const gk_table_storage *storage, size_t first_row, size_t rows) {
-    const void *values = gk_storage_row(storage, first_row);
+static bool rows_are_finite(const gk_table_storage *storage, const void *values, size_t rows) {
     return storage->type == GK_FLOAT32 ? floats_are_finite(values, rows * storage->width)
                                        : doubles_are_finite(values, rows * storage->width);
 }
@@ -94,12 +94,15 @@ typedef struct {
     size_t stride;
     size_t row;
     size_t line;
-    double *values; // for every column
+    bool holds_stored_row; // see holds_stored_rows
+    double *values;        // room for every column
 } array_row;
 
 static bool judge_row(const gk_decoding *decoding, gk_block *block, const array_row *row,
                       gk_buffer *text) {
     const gk_input *input = decoding->input;
+    gk_decode_elements(input->array.element, row->bytes, row->stride, input->array.width,
+                       row->values);
     for (size_t column = 0; column < input->array.width; column++) {
         const gk_role *role = &decoding->storage->plan->roles[column];
         if (role->feature == GK_NONE && !role->weight) {
@@ -119,7 +122,7 @@ static bool judge_row(const gk_decoding *decoding, gk_block *block, const array_
     return true;
 }
 
-static void store_features(gk_table_storage *storage, const array_row *row) {
+static void store_decoded(gk_table_storage *storage, const array_row *row) {
     const size_t *columns = storage->plan->feature_columns;
     size_t width = storage->width;
     if (storage->type == GK_FLOAT32) {
@@ -132,6 +135,38 @@ static void store_features(gk_table_storage *storage, const array_row *row) {
         for (size_t i = 0; i < width; i++) {
             into[i] = row->values[columns[i]];
         }
+    }
+}
+
+// Returns where the table has them.
+static const void *take_features(gk_table_storage *storage, const gk_array *array,
+                                 const array_row *row) {
+    if (!row->holds_stored_row) {
+        gk_decode_elements(array->element, row->bytes, row->stride, array->width, row->values);
+        store_decoded(storage, row);
+        return gk_storage_row(storage, row->row);
+    }
+    const char *features = row->bytes + storage->plan->feature_columns[0] * row->stride;
+    // A verbatim row is already in its place.
+    return storage->mapped ? features
+                           : memmove(gk_storage_row(storage, row->row), features,
+                                     gk_storage_row_bytes(storage));
+}
+
+// Labels and ids kept as floats are mostly whole numbers, and searching for their shortest digits
+// would cost more than all the rest of a narrow row. Up to 2^24 those are the integer's digits.
+static void take_text(gk_texts *texts, gk_element_type type, const char *bytes, gk_buffer *text) {
+    double value = NAN;
+    if (type.kind == 'f') {
+        gk_decode_elements(type, bytes, 0, 1, &value);
+    }
+    if (fabs(value) <= 0x1p24 && value == (int32_t)value && (value != 0 || !signbit(value))) {
+        char digits[GK_NUMBER_SIZE];
+        gk_texts_add(texts, digits, gk_format_signed(digits, (int32_t)value));
+    } else {
+        text->length = 0;
+        gk_add_element_text(text, type, bytes);
+        gk_texts_add(texts, text->bytes, text->length);
     }
 }
 
@@ -155,33 +190,42 @@ static bool take_row(const gk_decoding *decoding, gk_block *block, const array_r
     if (array->prefix > 0 && !has_right_prefix(decoding->input, block, row)) {
         return false;
     }
-    gk_decode_elements(array->element, row->bytes, row->stride, array->width, row->values);
-    store_features(storage, row);
+    bool plain = rows_are_finite(storage, take_features(storage, array, row), 1);
     for (size_t slot = 0; slot < plan->slot_count; slot++) {
         if (plan->slots[slot].column != GK_NONE) {
-            text->length = 0;
-            gk_add_element_text(text, array->element,
-                                row->bytes + plan->slots[slot].column * row->stride);
-            gk_texts_add(&block->slots[slot], text->bytes, text->length);
+            take_text(&block->slots[slot], array->element,
+                      row->bytes + plan->slots[slot].column * row->stride, text);
         }
     }
-    bool plain = rows_are_finite(storage, row->row, 1);
     if (plan->weight_column != GK_NONE) {
-        double weight = row->values[plan->weight_column];
+        double weight = 0;
+        gk_decode_elements(array->element, row->bytes + plan->weight_column * row->stride, 0, 1,
+                           &weight);
         ((double *)storage->weights.start)[row->row] = weight;
         plain &= weight >= 0 && weight <= DBL_MAX;
     }
     return plain || judge_row(decoding, block, row, text);
 }
 
+// Whether each of the file's rows has the table's row in it, byte for byte.
+static bool holds_stored_rows(const gk_table_storage *storage, const gk_array *array) {
+    const size_t *columns = storage->plan->feature_columns;
+    bool holds = array->element.kind == 'f' &&
+                 array->element.size == gk_value_size(storage->type) && !array->element.swapped &&
+                 !array->by_column && storage->width > 0;
+    for (size_t i = 1; holds && i < storage->width; i++) {
+        holds = columns[i] == columns[0] + i;
+    }
+    return holds;
+}
+
 // Whether the file's bytes are the matrix's.
 static bool is_verbatim(const gk_table_storage *storage, const gk_array *array) {
     const gk_plan *plan = storage->plan;
-    bool same = array->element.kind == 'f' && array->element.size == gk_value_size(storage->type) &&
-                !array->element.swapped && !array->by_column && array->prefix == 0 &&
+    bool same = holds_stored_rows(storage, array) && array->prefix == 0 &&
                 storage->width == array->width && plan->weight_column == GK_NONE;
     for (size_t column = 0; same && column < array->width; column++) {
-        same = plan->roles[column].feature == column && plan->roles[column].first_slot == GK_NONE;
+        same = plan->roles[column].first_slot == GK_NONE;
     }
     return same;
 }
@@ -193,21 +237,21 @@ static void decode_block(const gk_decoding *decoding, gk_block *block, gk_scratc
     gk_line_marks_add(&block->marks, (gk_line_mark){block->first_row, block->first_line, input});
 
     bool verbatim = is_verbatim(storage, array);
-    char *copy = verbatim ? gk_storage_row(storage, block->first_row) : NULL;
+    char *copy = verbatim && !storage->mapped ? gk_storage_row(storage, block->first_row) : NULL;
     if (!decoding->bytes) {
         copy = copy ? copy : gk_buffer_room(&scratch->bytes, block->length);
         block->fault = gk_source_read_at(input->source, copy, block->length, block->offset);
     } else if (copy) {
         memcpy(copy, decoding->bytes + block->offset, block->length);
     }
-    if (block->fault.message ||
-        (verbatim && rows_are_finite(storage, block->first_row, block->rows))) {
+    const char *bytes = (copy ? copy : decoding->bytes + block->offset) + array->prefix;
+    if (block->fault.message || (verbatim && rows_are_finite(storage, bytes, block->rows))) {
         return;
     }
-    const char *bytes = (copy ? copy : decoding->bytes + block->offset) + array->prefix;
     size_t step = array->by_column ? array->element.size : input->row_bytes;
     array_row row = {
         .stride = array->element.size * (array->by_column ? array->rows : 1),
+        .holds_stored_row = holds_stored_rows(storage, array),
         .values = (void *)gk_buffer_room(&scratch->numbers, array->width * sizeof(double)),
     };
     for (size_t i = 0; i < block->rows; i++) {
@@ -284,7 +328,33 @@ static bool take_arrived(gk_table_storage *storage, gk_input *input, size_t min_
     return true;
 }
 
+// False, with nothing taken, if the rows cannot be used where they lie.
+static bool take_mapped(gk_table_storage *storage, gk_input *input) {
+    const gk_array *array = &input->array;
+    gk_row_parts *parts = &storage->parts;
+    if (!holds_stored_rows(storage, array) ||
+        (parts->count > 0 && parts->stride != input->row_bytes)) {
+        return false;
+    }
+    gk_mapped_rest rest = gk_map_rest(&storage->files, input->source);
+    if (!rest.bytes || (rest.offset + array->prefix) % array->element.size != 0) {
+        return false;
+    }
+    size_t rows = smaller(array->rows, rest.length / input->row_bytes);
+    take_rows(storage, input, rest.bytes, 0, rows);
+    gk_source_seek(input->source, rest.offset + rows * input->row_bytes);
+    check_end(input);
+    size_t features_at = array->prefix + storage->plan->feature_columns[0] * array->element.size;
+    parts->stride = input->row_bytes;
+    gk_row_parts_add(parts, rest.bytes + features_at, rows);
+    return true;
+}
+
 void gk_read_all_array(gk_table_storage *storage, gk_input *input) {
+    if (storage->mapped && take_mapped(storage, input)) {
+        return;
+    }
+    gk_storage_stop_mapping(storage);
     gk_source *source = input->source;
     if (source->random_access && !input->array.by_column) {
         uint64_t start = gk_source_offset(source);

@@ -66,15 +66,16 @@ typedef struct {
     size_t text_column_count;
     bool arrays_are_features; // binary input is then read as if those three were not set
 
+    // gk_reader_read_all may leave the features in the files, mapped, when they need no converting.
+    // The rows are then in parts (see gk_rows), and `rows_ready` is not called. Call
+    // gk_table_check_files after their last use.
+    bool may_map;
+
     // Find these features, and use these categories and means, instead of choosing and fitting
     // them. The table may then lack the label and the ignored columns. `missing` still applies,
     // so copy it from the schema unless the user overrides it.
     const gk_schema *schema;
     bool refuse_extra_columns; // with `schema`: a column that nothing accounts for is an error
-
-    // gk_reader_read_all may leave the features in the files, mapped, when they need no converting.
-    // The rows are then in parts: see gk_rows. `rows_ready` is not called for them.
-    bool may_map;
 
     gk_read_observer observer;
 } gk_read_options;

@@ -141,6 +141,9 @@ static const gk_schema *schema_of(const gk_reader *reader) {
 
 static void finish_features(gk_reader *reader, gk_table_storage *storage) {
     const gk_read_options *options = &reader->options;
+    if (storage->has_missing) {
+        gk_storage_stop_mapping(storage);
+    }
     if (storage->has_missing && options->missing == GK_MISSING_SKIP) {
         gk_skip_incomplete_rows(storage);
     }
@@ -194,7 +197,7 @@ static gk_table *finish_table(gk_reader *reader, gk_table_storage *storage) {
     }
     gk_table *table = gk_alloc(1, sizeof *table);
     *table = (gk_table){
-        .rows = {storage->values.start, storage->type, storage->count, .width = storage->width},
+        .rows = gk_storage_rows(storage),
         .weights = storage->weights.start,
         .input_count = input_count,
         .first_input_row = first_row,
@@ -220,6 +223,8 @@ gk_table *gk_reader_read_all(gk_reader *reader) {
     storage->rows_are_final = reader->input_count == 1 && !narrows &&
                               !reader->plan.has_categories &&
                               reader->options.missing == GK_MISSING_ERROR;
+    storage->mapped = reader->options.may_map && !input->is_text && !reader->plan.has_categories &&
+                      reader->input_count <= GK_MOST_MAPPED_FILES;
     for (; reader->current < reader->input_count; open_next_input(reader)) {
         input = &reader->inputs[reader->current];
         if (type_for(reader, input) == GK_FLOAT64) {
@@ -234,6 +239,7 @@ gk_table *gk_reader_read_all(gk_reader *reader) {
     if (storage->count == 0) {
         fail_no_rows(reader);
     }
+    gk_storage_index_mapped(storage);
     if (narrows) {
         narrow_if_exact(storage);
     }

@@ -1,6 +1,8 @@
 #include "common/table/storage.h"
 
 #include "common/memory.h"
+#include "common/parallel.h"
+#include "common/row_access.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,6 +23,8 @@ gk_table_storage *gk_storage_new(const gk_read_options *options, const gk_plan *
 
 void gk_storage_free(gk_table_storage *storage) {
     gk_region_release(&storage->values);
+    gk_unmap_files(&storage->files);
+    gk_row_parts_release(&storage->parts);
     gk_region_release(&storage->weights);
     gk_region_release(&storage->kept_text);
     for (size_t slot = 0; slot < storage->plan->slot_count; slot++) {
@@ -37,16 +41,59 @@ void gk_storage_free(gk_table_storage *storage) {
 void gk_storage_reserve(gk_table_storage *storage, size_t more_rows) {
     size_t rows = gk_size_sum(storage->count, more_rows);
     size_t bytes = gk_size_product(rows, gk_storage_row_bytes(storage));
-    gk_region_reserve(&storage->values, bytes > 0 ? bytes : 1);
+    if (!storage->mapped) {
+        gk_region_reserve(&storage->values, bytes > 0 ? bytes : 1);
+    }
     if (storage->plan->weight_column != GK_NONE) {
         gk_region_reserve(&storage->weights, gk_size_product(rows, sizeof(double)));
     }
+}
+
+gk_rows gk_storage_rows(const gk_table_storage *storage) {
+    return (gk_rows){storage->values.start, storage->type, storage->count, storage->width,
+                     .parts = storage->mapped ? &storage->parts : NULL};
+}
+
+void gk_storage_index_mapped(gk_table_storage *storage) {
+    if (storage->parts.count > 0) {
+        gk_row_parts_index(&storage->parts);
+    }
+}
+
+typedef struct {
+    gk_rows from;
+    char *into;
+} copying;
+
+static void copy_range(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    const copying *job = context;
+    gk_rows_copy_bytes(&job->from, begin, end - begin, job->into + begin);
+}
+
+void gk_storage_stop_mapping(gk_table_storage *storage) {
+    enum { COPY_GRAIN = 2 << 20 }; // a huge page
+    if (!storage->mapped) {
+        return;
+    }
+    gk_storage_index_mapped(storage);
+    gk_rows from = gk_storage_rows(storage);
+    storage->mapped = false;
+    if (storage->count > 0) {
+        gk_storage_reserve(storage, 0);
+        gk_parallel_ranges(gk_rows_bytes(&from), COPY_GRAIN, copy_range,
+                           &(copying){from, storage->values.start});
+        gk_check_mapped_files(storage->files);
+    }
+    gk_unmap_files(&storage->files);
+    gk_row_parts_release(&storage->parts);
 }
 
 void gk_storage_convert(gk_table_storage *storage, gk_value_type type) {
     if (type == storage->type) {
         return;
     }
+    gk_storage_stop_mapping(storage);
     storage->type = type;
     gk_storage_reserve(storage, 0);
     char *bytes = storage->values.start;
@@ -78,7 +125,8 @@ void gk_storage_expect(gk_table_storage *storage, size_t more_rows) {
 void gk_storage_announce(gk_table_storage *storage, size_t ready_rows, size_t total_rows) {
     const gk_read_observer *observer = &storage->options->observer;
     size_t row_bytes = gk_storage_row_bytes(storage);
-    if (observer->rows_ready && ready_rows > storage->announced_rows && row_bytes > 0) {
+    if (observer->rows_ready && !storage->mapped && ready_rows > storage->announced_rows &&
+        row_bytes > 0) {
         storage->announced_rows = ready_rows;
         observer->rows_ready(observer->context, storage->values.start, total_rows * row_bytes,
                              ready_rows * row_bytes);
@@ -112,6 +160,10 @@ gk_place gk_storage_place(const gk_table_storage *storage, size_t row) {
         mark--;
     }
     return gk_input_place(mark->input, mark->line + (row - mark->row));
+}
+
+void gk_table_check_files(const gk_table *table) {
+    gk_check_mapped_files(table->storage->files);
 }
 
 gk_place gk_table_place(const gk_table *table, size_t input_row) {

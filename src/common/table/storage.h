@@ -3,6 +3,7 @@
 #define GK_COMMON_TABLE_STORAGE_H
 
 #include "common/table/input.h"
+#include "common/table/mapped_files.h"
 #include "common/table/plan.h"
 #include "common/table/region.h"
 #include "common/table/table.h"
@@ -40,6 +41,11 @@ typedef struct gk_table_storage {
     size_t width;
     size_t count;
     bool has_missing;
+
+    bool mapped; // the values stay in `files`, where `parts` finds them, and `values` is unused
+    gk_mapped_file *files;
+    gk_row_parts parts;
+
     gk_region weights;
     gk_texts *slots;
     gk_line_marks lines;
@@ -64,12 +70,14 @@ static inline size_t gk_storage_row_bytes(const gk_table_storage *storage) {
     return storage->width * gk_value_size(storage->type);
 }
 
+// Not for mapped rows.
 static inline void *gk_storage_row(const gk_table_storage *storage, size_t row) {
     return (char *)storage->values.start + row * gk_storage_row_bytes(storage);
 }
 
 static inline double gk_storage_get(const gk_table_storage *storage, size_t row, size_t column) {
-    const void *values = gk_storage_row(storage, row);
+    const void *values =
+        storage->mapped ? gk_row_parts_address(&storage->parts, row) : gk_storage_row(storage, row);
     return storage->type == GK_FLOAT32 ? (double)((const float *)values)[column]
                                        : ((const double *)values)[column];
 }
@@ -86,6 +94,14 @@ static inline void gk_storage_set(gk_table_storage *storage, size_t row, size_t 
 
 // Makes room for rows beyond `count`. The values may move.
 void gk_storage_reserve(gk_table_storage *storage, size_t more_rows);
+
+// Mapped rows can be read only after this, which follows the last of them.
+void gk_storage_index_mapped(gk_table_storage *storage);
+
+// Copies any mapped rows into `values`, where later rows then go too.
+void gk_storage_stop_mapping(gk_table_storage *storage);
+
+gk_rows gk_storage_rows(const gk_table_storage *storage);
 
 // Changes the type of every value, in place.
 void gk_storage_convert(gk_table_storage *storage, gk_value_type type);

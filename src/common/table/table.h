@@ -47,6 +47,9 @@ gk_table *gk_reader_read_all(gk_reader *reader);
 // first of them. Earlier batches stay valid until they are freed.
 gk_table *gk_reader_next(gk_reader *reader, size_t max_rows);
 
+// Fails with exit 4 if the table's rows are mapped from a file that has since been written to.
+void gk_table_check_files(const gk_table *table);
+
 bool gk_reader_is_text(const gk_reader *reader);
 
 // NULL where the table has no such column, or no name for it.
