@@ -77,6 +77,8 @@ typedef struct {
     const gk_schema *schema;
     bool refuse_extra_columns; // with `schema`: a column that nothing accounts for is an error
 
+    size_t batch_bytes; // of text, at which a stream's batch ends; 0 for the default
+
     gk_read_observer observer;
 } gk_read_options;
 

@@ -3,13 +3,14 @@
 #include "common/memory.h"
 #include "common/number.h"
 #include "common/parallel.h"
+#include "common/sizes.h"
 #include "common/table/cell_writer.h"
 #include "common/table/reader.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { BRIEF_ROWS_PER_TASK = 16384 };
+enum { BRIEF_CELLS_PER_TASK = 1 << 14 };
 
 struct gk_row_writer {
     const gk_reader *reader;
@@ -199,11 +200,16 @@ static size_t first_row_from(const gk_table *table, size_t input_row) {
     return low;
 }
 
+static size_t brief_rows_per_task(const gk_row_writer *writer) {
+    return BRIEF_CELLS_PER_TASK / (writer->result_count + 1) + 1;
+}
+
 static void format_brief(const write_job *job, size_t task, gk_buffer *line) {
     const gk_table *table = job->table;
-    size_t first = task * BRIEF_ROWS_PER_TASK;
+    size_t count = brief_rows_per_task(job->writer);
+    size_t first = task * count;
     size_t row = first_row_from(table, first);
-    for (size_t i = first; i < first + BRIEF_ROWS_PER_TASK && i < table->input_count; i++) {
+    for (size_t i = first; i < first + count && i < table->input_count; i++) {
         if (table->ids) {
             add_text_of(job, line, table->ids, i);
         } else {
@@ -301,7 +307,7 @@ void gk_row_writer_write(gk_row_writer *writer, gk_output *output, const gk_tabl
         write_header(&job);
         writer->wrote_header = true;
     }
-    size_t brief_tasks = (table->input_count + BRIEF_ROWS_PER_TASK - 1) / BRIEF_ROWS_PER_TASK;
+    size_t brief_tasks = gk_ceil_div(table->input_count, brief_rows_per_task(writer));
     gk_parallel_for(writer->brief ? brief_tasks : table->storage->kept_count, write_task, &job);
     for (size_t worker = 0; worker < threads; worker++) {
         gk_buffer_release(&job.buffers[worker].lines);

@@ -1,6 +1,8 @@
 #include "common/table/text_reader.h"
 
 #include "common/memory.h"
+#include "common/parallel.h"
+#include "common/sizes.h"
 #include "common/table/sample.h"
 #include "common/table/text_index.h"
 #include "common/table/text_layout.h"
@@ -60,12 +62,14 @@ static void gather(text_round *round, size_t min_rows, size_t max_rows, size_t m
     const gk_text_layout *layout = &round->input->text;
     gk_block_list *list = &round->list;
     *list = (gk_block_list){0};
+    // A batch of few rows, each with many results to format, is still shared among the threads.
+    size_t block_rows = gk_ceil_div(max_rows, 2 * gk_thread_count());
     while (list->rows < max_rows && list->bytes < max_bytes) {
         size_t left = gk_source_available(source) - list->bytes;
         const char *text = gk_source_bytes(source) + list->bytes;
         const char *stop = text + (left < GK_TEXT_BLOCK_BYTES ? left : GK_TEXT_BLOCK_BYTES);
-        gk_block block =
-            gk_scan_records(layout->dialect, text, stop, text + left, max_rows - list->rows);
+        gk_block block = gk_scan_records(layout->dialect, text, stop, text + left,
+                                         gk_least(block_rows, max_rows - list->rows));
         block.offset = list->bytes;
         if (block.length > 0) {
             gk_block_list_add(list, block);
@@ -118,9 +122,10 @@ void gk_read_all_text(gk_table_storage *storage, gk_input *input) {
 }
 
 bool gk_read_text_batch(gk_table_storage *storage, gk_input *input, size_t max_rows) {
+    size_t max_bytes = storage->options->batch_bytes ? storage->options->batch_bytes : BATCH_BYTES;
     while (storage->count == 0) {
         text_round round = {.input = input};
-        gather(&round, 1, max_rows, BATCH_BYTES);
+        gather(&round, 1, max_rows, max_bytes);
         if (round.list.count == 0) {
             gk_check_text_end(input);
             return false;
