@@ -1,40 +1,11 @@
 # gk-knn on queries that arrive bit by bit, in bulk, or with a fault late among them.
 
 load common
+load coprocess
 load knn
 
-# converse ARGUMENT...: starts gk-knn as a coprocess.
-converse() {
-    mkfifo queries answers
-    gk-knn "$@" <queries >answers 3>&- &
-    partner=$!
-    exec {asking}>queries {hearing}<answers
-}
-
-# exchange ROW/... ROW/...: sends the first, and hears the second while the input stays open. The
-# limit only keeps a fault from hanging the tests.
-exchange() {
-    local expected heard
-    rows "$1" >&"$asking"
-    for expected in ${2//\// }; do
-        read -r -t 60 -u "$hearing" heard || fail "no answer to $1" || return
-        assert_equal "$heard" "$expected" || return
-    done
-}
-
-# hang_up STATUS
-hang_up() {
-    local ended=0
-    exec {asking}>&-
-    assert_equal "$(cat <&"$hearing")" "" || return
-    exec {hearing}<&-
-    wait "$partner" || ended=$?
-    rm queries answers
-    assert_equal "$ended" "$1"
-}
-
 ask_for_lists() {
-    converse -k 2 -l kind --ref ref.csv
+    converse gk-knn -k 2 -l kind --ref ref.csv
     exchange 0,0 query,rank,neighbor,distance/0,1,0,0/0,2,1,5
     exchange 6,8 1,1,2,0/1,2,1,5
     exchange 3,4/0,0 2,1,1,0/2,2,0,5/3,1,0,0/3,2,1,5
@@ -48,7 +19,7 @@ ask_for_lists() {
 
 @test "a coprocess may send a header, and ask for votes" {
     rows x,y,kind/0,0,a/3,4,b/6,8,b >ref.csv
-    converse -k 1 --vote -l kind --missing skip --ref ref.csv
+    converse gk-knn -k 1 --vote -l kind --missing skip --ref ref.csv
     exchange y,x/8,6 y,x,prediction,confidence/8,6,b,1
     exchange NA,1 NA,1,,
     exchange 1,0 1,0,a,1
@@ -57,7 +28,7 @@ ask_for_lists() {
 
 @test "a bad query ends a coprocess after the answers before it" {
     rows 0/3 >ref.csv
-    converse --radius 1 --ref ref.csv
+    converse gk-knn --radius 1 --ref ref.csv
     exchange 1 query,rank,neighbor,distance/0,1,0,1
     exchange oops ""
     hang_up 3

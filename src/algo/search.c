@@ -77,16 +77,9 @@ static void check_magnitudes(const gk_search *search) {
     }
 }
 
-static gk_rows scaled(const gk_search *search, const gk_rows *stored) {
-    gk_rows rows = *stored;
-    rows.shift = search->reference.space->rows.shift;
-    rows.scale = search->reference.space->rows.scale;
-    return rows;
-}
-
 bool gk_search_admits(const gk_search *search, const gk_rows *queries, size_t *row,
                       size_t *column) {
-    gk_rows rows = scaled(search, queries);
+    gk_rows rows = gk_feature_space_apply(search->reference.space, queries);
     if (rows.type == GK_FLOAT32 && !rows.shift) {
         return true;
     }
@@ -331,7 +324,7 @@ void gk_search_run(gk_search *search, const gk_search_batch *batch, gk_answer_si
     size_t count = batch->queries.count;
     search->mark = gk_seconds();
 
-    gk_rows queries = scaled(search, &batch->queries);
+    gk_rows queries = gk_feature_space_apply(space, &batch->queries);
     gk_row_norms norms = {0};
     const bool *is_zero = NULL;
     if (search->options.self) {

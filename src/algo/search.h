@@ -52,7 +52,7 @@ size_t gk_search_batch_limit(const gk_search *search);
 bool gk_search_admits(const gk_search *search, const gk_rows *queries, size_t *row, size_t *column);
 
 typedef struct {
-    gk_rows queries; // unscaled, and at least one
+    gk_rows queries; // at least one, to be seen through gk_feature_space_apply
     bool is_last;    // false if that is not known
 } gk_search_batch;
 

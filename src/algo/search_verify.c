@@ -43,9 +43,7 @@ void gk_verifier_offer(gk_verifier *verifier, const gk_rows *queries, size_t row
     }
     const gk_search_options *options = verifier->options;
     sampled_query *query = &verifier->sample[slot];
-    gk_rows scaled = *queries;
-    scaled.shift = verifier->space->rows.shift;
-    scaled.scale = verifier->space->rows.scale;
+    gk_rows scaled = gk_feature_space_apply(verifier->space, queries);
     gk_rows_load(&scaled, row, 1, query->values);
     query->row = row;
     query->number = number;

@@ -8,9 +8,6 @@
 #include "common/error.h"
 #include "common/progress.h"
 
-#include <errno.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct {
@@ -29,26 +26,6 @@ typedef struct {
     gk_pipeline pipeline;
     double read_seconds;
 } command;
-
-// Before the reference is read: a misspelt name fails at once, and the files' size says whether to
-// start CUDA meanwhile.
-static void survey_queries(command *run) {
-    const gk_options *shared = &run->flags.shared;
-    for (size_t file = 0; file == 0 || file < shared->file_count; file++) {
-        const char *path = shared->file_count ? shared->files[file] : "-";
-        bool is_standard = strcmp(path, "-") == 0;
-        struct stat status;
-        if ((is_standard ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0) {
-            gk_fail(GK_EXIT_IO, "cannot open %s: %s", is_standard ? "standard input" : path,
-                    strerror(errno));
-        }
-        if (S_ISREG(status.st_mode)) {
-            run->forecast.query_bytes += (double)status.st_size;
-        } else {
-            run->queries_may_pause = true;
-        }
-    }
-}
 
 static void open_row_writer(command *run, const gk_reader *reader) {
     static const char *const vote_names[] = {"prediction", "confidence"};
@@ -92,7 +69,7 @@ static gk_query_feed *start_queries(command *run) {
     gk_reader *reader = gk_reader_open_stream(&options, shared->files, shared->file_count);
     open_row_writer(run, reader);
     run->read_seconds += gk_seconds() - start;
-    return gk_query_feed_start(reader, run->pipeline.search, run->names, run->queries_may_pause);
+    return gk_query_feed_start(reader, run->pipeline.search, run->queries_may_pause);
 }
 
 static gk_answer_writer *open_writer(command *run) {
@@ -174,7 +151,9 @@ int main(int argc, char **argv) {
     command run = {.flags = gk_parse_knn_flags(argc, argv)};
     run.forecast.options = &run.flags.search;
     if (!run.flags.search.self) {
-        survey_queries(&run);
+        gk_input_survey queries = gk_survey_input(&run.flags.shared);
+        run.forecast.query_bytes = queries.bytes;
+        run.queries_may_pause = queries.may_pause;
         gk_knn_divide_read_options(&run.flags, &run.read);
     }
     run.device = gk_device_open(run.flags.shared.device, gk_search_cpu_seconds, &run.forecast);

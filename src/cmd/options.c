@@ -8,6 +8,7 @@
 #include "common/progress.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -230,4 +231,23 @@ bool gk_reads_standard_input(const gk_options *options) {
         }
     }
     return options->file_count == 0;
+}
+
+gk_input_survey gk_survey_input(const gk_options *options) {
+    gk_input_survey survey = {0};
+    for (size_t file = 0; file == 0 || file < options->file_count; file++) {
+        const char *path = options->file_count ? options->files[file] : "-";
+        bool is_standard = strcmp(path, "-") == 0;
+        struct stat status;
+        if ((is_standard ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0) {
+            gk_fail(GK_EXIT_IO, "cannot open %s: %s", is_standard ? "standard input" : path,
+                    strerror(errno));
+        }
+        if (S_ISREG(status.st_mode)) {
+            survey.bytes += (double)status.st_size;
+        } else {
+            survey.may_pause = true;
+        }
+    }
+    return survey;
 }

@@ -23,6 +23,8 @@ enum {
     GK_FLAGS_COMPUTE = 1 << 5,  // --device --seed --verify --report --verbose
     GK_FLAGS_STRICT = 1 << 6,   // --strict
     GK_FLAGS_TEXT_OUT = 1 << 7, // --escape-formulas, for a tool that does not write rows back
+    GK_FLAGS_MODEL_FEATURES = 1 << 8, // GK_FLAGS_FEATURES without --categorical and --scale
+    GK_FLAGS_DEVICE = 1 << 9,         // GK_FLAGS_COMPUTE without --report and --verbose
 };
 
 // A flag's key is its letter or, if it has none, a number from here up.
@@ -49,6 +51,7 @@ typedef struct {
     const char *const *files; // none means standard input
     size_t file_count;
     gk_read_options read; // keep_text is set for a tool that writes rows, unless --brief
+    bool missing_given;
     gk_write_options write;
     gk_scale scale;
     gk_device_request device; // from --device, else $GK_DEVICE
@@ -77,5 +80,14 @@ void gk_check_output_flag(const gk_options *options, gk_argument argument);
 void gk_check_input_flag(gk_argument argument);
 
 bool gk_reads_standard_input(const gk_options *options);
+
+typedef struct {
+    double bytes;   // in the regular files
+    bool may_pause; // some are not regular
+} gk_input_survey;
+
+// For a stream, before any work: a misspelt name fails at once, and the files' size says whether to
+// start CUDA.
+gk_input_survey gk_survey_input(const gk_options *options);
 
 #endif

@@ -29,37 +29,41 @@ enum {
     KEY_STRICT,
 };
 
-enum { EVERY_TOOL = 0 };
+enum {
+    EVERY_TOOL = 0,
+    ANY_FEATURES = GK_FLAGS_FEATURES | GK_FLAGS_MODEL_FEATURES,
+    ANY_COMPUTE = GK_FLAGS_COMPUTE | GK_FLAGS_DEVICE,
+};
 
 static const struct {
     unsigned groups;
     gk_flag flag;
 } shared_flags[] = {
-    {GK_FLAGS_FEATURES, {'c', "columns", "COLS", "the features: names, numbers, 2-5, emb_*"}},
-    {GK_FLAGS_FEATURES, {'x', "ignore", "COLS", "columns that are not features"}},
+    {ANY_FEATURES, {'c', "columns", "COLS", "the features: names, numbers, 2-5, emb_*"}},
+    {ANY_FEATURES, {'x', "ignore", "COLS", "columns that are not features"}},
     {GK_FLAGS_ID, {KEY_ID, "id", "COL", "the column that names each row"}},
     {GK_FLAGS_LABEL, {'l', "label", "COL", "the true class (--labels FILE: from a file)"}},
     {GK_FLAGS_FEATURES, {KEY_SCALE, "scale", "HOW", "none (default), standard or minmax"}},
-    {GK_FLAGS_FEATURES, {KEY_MISSING, "missing", "HOW", "error (default), skip or mean"}},
+    {ANY_FEATURES, {KEY_MISSING, "missing", "HOW", "error, skip or mean, for a missing feature"}},
     {EVERY_TOOL, {'o', "output", "FILE", "write here, whole or not at all"}},
     {GK_FLAGS_ROWS_OUT, {'b', "brief", NULL, "write only ids, labels and results"}},
-    {GK_FLAGS_COMPUTE, {KEY_DEVICE, "device", "WHICH", "auto (default), cpu, gpu or gpu:N"}},
+    {ANY_COMPUTE, {KEY_DEVICE, "device", "WHICH", "auto (default), cpu, gpu or gpu:N"}},
     {GK_FLAGS_LABEL, {KEY_LABELS, "labels", "FILE", NULL}},
     {GK_FLAGS_WEIGHT, {KEY_WEIGHT, "weight", "COL", NULL}},
     {GK_FLAGS_FEATURES, {KEY_CATEGORICAL, "categorical", "COLS", NULL}},
     {EVERY_TOOL, {'f', "format", "NAME", NULL}},
-    {GK_FLAGS_FEATURES, {KEY_WIDTH, "width", "N", NULL}},
+    {ANY_FEATURES, {KEY_WIDTH, "width", "N", NULL}},
     {EVERY_TOOL, {'d', "delimiter", "C", NULL}},
-    {GK_FLAGS_FEATURES, {KEY_DECIMAL, "decimal", "C", NULL}},
+    {ANY_FEATURES, {KEY_DECIMAL, "decimal", "C", NULL}},
     {EVERY_TOOL, {KEY_HEADER, "header", NULL, NULL}},
     {EVERY_TOOL, {KEY_NO_HEADER, "no-header", NULL, NULL}},
     {EVERY_TOOL, {KEY_SKIP, "skip", "N", NULL}},
-    {GK_FLAGS_FEATURES, {KEY_PRECISION, "precision", "32|64", NULL}},
+    {ANY_FEATURES, {KEY_PRECISION, "precision", "32|64", NULL}},
     {GK_FLAGS_ROWS_OUT, {KEY_PREFIX, "prefix", "TEXT", NULL}},
     {GK_FLAGS_ROWS_OUT | GK_FLAGS_TEXT_OUT, {KEY_ESCAPE_FORMULAS, "escape-formulas", NULL, NULL}},
     {EVERY_TOOL, {'j', "threads", "N", NULL}},
-    {GK_FLAGS_COMPUTE, {KEY_SEED, "seed", "N", NULL}},
-    {GK_FLAGS_COMPUTE, {KEY_VERIFY, "verify", "N", NULL}},
+    {ANY_COMPUTE, {KEY_SEED, "seed", "N", NULL}},
+    {ANY_COMPUTE, {KEY_VERIFY, "verify", "N", NULL}},
     {GK_FLAGS_COMPUTE, {KEY_REPORT, "report", "FILE", NULL}},
     {GK_FLAGS_STRICT, {KEY_STRICT, "strict", NULL, NULL}},
     {GK_FLAGS_COMPUTE, {'v', "verbose", NULL, NULL}},
@@ -141,9 +145,6 @@ static void take_read_flag(gk_read_options *read, int key, gk_argument argument)
     case KEY_WEIGHT:
         read->weight = gk_argument_text(argument);
         break;
-    case KEY_MISSING:
-        read->missing = gk_argument_choice(argument, "error|skip|mean");
-        break;
     case 'f':
         read->format = parse_format(argument);
         break;
@@ -175,6 +176,10 @@ static void take_read_flag(gk_read_options *read, int key, gk_argument argument)
 
 void gk_take_shared_flag(gk_options *options, int key, gk_argument argument) {
     switch (key) {
+    case KEY_MISSING:
+        options->read.missing = gk_argument_choice(argument, "error|skip|mean");
+        options->missing_given = true;
+        break;
     case KEY_SCALE:
         options->scale = gk_argument_choice(argument, "none|standard|minmax");
         break;
@@ -222,7 +227,7 @@ void gk_take_shared_flag(gk_options *options, int key, gk_argument argument) {
 
 void gk_settle_shared_flags(gk_options *options, unsigned groups) {
     const char *device = getenv("GK_DEVICE");
-    if ((groups & GK_FLAGS_COMPUTE) && !options->device_given && device && *device) {
+    if ((groups & ANY_COMPUTE) && !options->device_given && device && *device) {
         options->device = parse_device((gk_argument){"GK_DEVICE", device});
     }
     options->read.keep_text = (groups & GK_FLAGS_ROWS_OUT) && !options->write.brief;

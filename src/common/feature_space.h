@@ -26,6 +26,17 @@ typedef struct {
 gk_feature_space gk_feature_space_fit(const gk_rows *stored, const gk_space_options *options);
 void gk_feature_space_free(gk_feature_space *space);
 
+// Other rows under the space's scaling. If it has none they keep any of their own, as rows do that
+// are measured against a model's centroids, which are stored scaled.
+GK_INLINE gk_rows gk_feature_space_apply(const gk_feature_space *space, const gk_rows *stored) {
+    gk_rows rows = *stored;
+    if (space->rows.shift) {
+        rows.shift = space->rows.shift;
+        rows.scale = space->rows.scale;
+    }
+    return rows;
+}
+
 GK_END_C
 
 #endif

@@ -4,9 +4,9 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/progress.h"
+#include "common/relay.h"
 #include "common/row_access.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,12 +25,7 @@ typedef struct {
     char *joined;
     size_t joined_capacity;
     size_t batches;
-
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    parcel posted;
-    bool is_posted;
-    bool has_ended;
+    gk_relay *writing;
 
     size_t table; // the writing thread's place in the batch
     size_t row;
@@ -79,54 +74,28 @@ static void write_parcel(relay *relay, const parcel *parcel) {
     gk_output_flush(pipeline->output);
 }
 
-static void swap_parcels(parcel *a, parcel *b) {
-    parcel held = *a;
-    *a = *b;
-    *b = held;
-}
-
-static bool collect_parcel(relay *relay, parcel *own) {
-    pthread_mutex_lock(&relay->lock);
-    while (!relay->is_posted && !relay->has_ended) {
-        pthread_cond_wait(&relay->changed, &relay->lock);
-    }
-    bool collected = relay->is_posted;
-    swap_parcels(own, &relay->posted);
-    relay->is_posted = false;
-    pthread_cond_broadcast(&relay->changed);
-    pthread_mutex_unlock(&relay->lock);
-    return collected;
-}
-
-static void *write_parcels(void *context) {
+static void take_parcel(void *context, void *taken) {
     relay *relay = context;
-    gk_pipeline *pipeline = relay->pipeline;
-    parcel own = {0};
-    while (collect_parcel(relay, &own)) {
-        double start = gk_seconds();
-        pipeline->totals.search = own.search;
-        pipeline->totals.read_seconds = own.read_seconds;
-        write_parcel(relay, &own);
-        pipeline->totals.write_seconds += gk_seconds() - start;
-    }
-    gk_answer_buffer_free(&own.buffer);
-    return NULL;
+    const parcel *own = taken;
+    gk_pipeline_totals *totals = &relay->pipeline->totals;
+    double start = gk_seconds();
+    totals->search = own->search;
+    totals->read_seconds = own->read_seconds;
+    write_parcel(relay, own);
+    totals->write_seconds += gk_seconds() - start;
 }
 
-// Three buffers go round: one being filled, one waiting and one being written.
+static void release_parcel(void *context, void *spent) {
+    (void)context;
+    gk_answer_buffer_free(&((parcel *)spent)->buffer);
+}
+
 static void post_answers(void *context, gk_answer_buffer *buffer) {
     relay *relay = context;
-    pthread_mutex_lock(&relay->lock);
-    while (relay->is_posted) {
-        pthread_cond_wait(&relay->changed, &relay->lock);
-    }
-    gk_answer_buffer spare = relay->posted.buffer;
-    relay->posted = relay->next;
-    relay->posted.buffer = *buffer;
-    *buffer = spare;
-    relay->is_posted = true;
-    pthread_cond_broadcast(&relay->changed);
-    pthread_mutex_unlock(&relay->lock);
+    parcel posted = relay->next;
+    posted.buffer = *buffer;
+    gk_relay_post(relay->writing, &posted);
+    *buffer = posted.buffer;
 }
 
 static void note_batch(relay *relay, const gk_search_totals *before,
@@ -202,27 +171,14 @@ static void search_stream(relay *relay) {
 }
 
 void gk_pipeline_run(gk_pipeline *pipeline) {
-    relay relay = {.pipeline = pipeline,
-                   .next.search = gk_search_totals_of(pipeline->search),
-                   .lock = PTHREAD_MUTEX_INITIALIZER,
-                   .changed = PTHREAD_COND_INITIALIZER};
-    pthread_t writing;
-    int error = pthread_create(&writing, NULL, write_parcels, &relay);
-    if (error) {
-        gk_fail(GK_EXIT_DEVICE, "cannot start a thread: %s", strerror(error));
-    }
+    relay relay = {.pipeline = pipeline, .next.search = gk_search_totals_of(pipeline->search)};
+    relay.writing = gk_relay_start(sizeof(parcel), take_parcel, &relay);
     if (pipeline->feed) {
         search_stream(&relay);
     } else {
         search_reference(&relay);
     }
-    pthread_mutex_lock(&relay.lock);
-    relay.has_ended = true;
-    pthread_cond_broadcast(&relay.changed);
-    pthread_mutex_unlock(&relay.lock);
-    pthread_join(writing, NULL);
-
+    gk_relay_finish(relay.writing, release_parcel);
     pipeline->totals.search = relay.next.search;
-    gk_answer_buffer_free(&relay.posted.buffer);
     free(relay.joined);
 }

@@ -1,5 +1,6 @@
 #include "cmd/knn/query_feed.h"
 
+#include "cmd/overflow.h"
 #include "common/error.h"
 #include "common/memory.h"
 
@@ -10,7 +11,6 @@
 struct gk_query_feed {
     gk_reader *reader;
     const gk_search *search;
-    char *const *names;
     bool may_pause;
     pthread_t thread;
 
@@ -24,9 +24,7 @@ static void check_magnitudes(const gk_query_feed *feed, const gk_table *table) {
     size_t row = 0;
     size_t column = 0;
     if (!gk_search_admits(feed->search, &table->rows, &row, &column)) {
-        gk_fail(GK_EXIT_DATA, "%s: column %s: %g is so far out that distances overflow float64",
-                gk_table_place(table, gk_table_input_row(table, row)).text,
-                gk_quote(feed->names[column]).text, gk_rows_value(&table->rows, row, column));
+        gk_fail_overflow(table, row, column, "distances");
     }
 }
 
@@ -71,12 +69,10 @@ static void *read_queries(void *context) {
     return NULL;
 }
 
-gk_query_feed *gk_query_feed_start(gk_reader *reader, const gk_search *search, char *const *names,
-                                   bool may_pause) {
+gk_query_feed *gk_query_feed_start(gk_reader *reader, const gk_search *search, bool may_pause) {
     gk_query_feed *feed = gk_alloc(1, sizeof *feed);
     *feed = (gk_query_feed){.reader = reader,
                             .search = search,
-                            .names = names,
                             .may_pause = may_pause,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .changed = PTHREAD_COND_INITIALIZER};

@@ -18,8 +18,7 @@ typedef struct {
 typedef struct gk_query_feed gk_query_feed;
 
 // Input that `may_pause` is handed over as it comes. Files are handed over in full batches.
-gk_query_feed *gk_query_feed_start(gk_reader *reader, const gk_search *search, char *const *names,
-                                   bool may_pause);
+gk_query_feed *gk_query_feed_start(gk_reader *reader, const gk_search *search, bool may_pause);
 
 // Waits for a batch, whose tables the caller frees. After the last, frees the feed and returns
 // false.
