@@ -149,6 +149,21 @@ static void choose_by_name(planner *p, const gk_schema *schema) {
     }
 }
 
+// --columns may have put the schema's features in another order than its table's.
+static void restore_order(planner *p, const gk_schema *schema) {
+    gk_plan *plan = &p->plan;
+    bool is_same_table = !p->options->columns && p->names->count == schema->table_column_count;
+    for (size_t i = 0; is_same_table && i < schema->column_count; i++) {
+        is_same_table = plan->roles[schema->columns[i].position].feature != GK_NONE;
+    }
+    if (is_same_table) {
+        clear_features(plan);
+        for (size_t i = 0; i < schema->column_count; i++) {
+            add_feature(plan, schema->columns[i].position);
+        }
+    }
+}
+
 // The features are what the flags leave; or all but the id, in a table without the label and the
 // ignored columns; or where they were in the schema's own table.
 static void choose_by_position(planner *p, const gk_schema *schema) {
@@ -156,6 +171,7 @@ static void choose_by_position(planner *p, const gk_schema *schema) {
     choose_by_flags(p);
     size_t chosen = plan->feature_count;
     if (chosen == schema->column_count) {
+        restore_order(p, schema);
         return;
     }
     clear_features(plan);
@@ -203,6 +219,12 @@ static void choose_features(planner *p) {
     }
 }
 
+static void link_slot(gk_plan *plan, size_t slot) {
+    gk_role *role = &plan->roles[plan->slots[slot].column];
+    plan->slots[slot].next_slot = role->first_slot;
+    role->first_slot = slot;
+}
+
 static void fill_slots(planner *p) {
     gk_plan *plan = &p->plan;
     const gk_schema *schema = p->options->schema;
@@ -219,9 +241,7 @@ static void fill_slots(planner *p) {
     }
     for (size_t slot = 0; slot < plan->slot_count; slot++) {
         if (plan->slots[slot].column != GK_NONE) {
-            gk_role *role = &plan->roles[plan->slots[slot].column];
-            plan->slots[slot].next_slot = role->first_slot;
-            role->first_slot = slot;
+            link_slot(plan, slot);
         }
     }
 }
@@ -251,6 +271,12 @@ gk_plan gk_plan_make(const gk_read_options *options, const gk_names *names, bool
     fill_slots(&p);
     free(p.marks);
     return p.plan;
+}
+
+size_t gk_plan_keep_text(gk_plan *plan, size_t column) {
+    size_t slot = add_slot(plan, column);
+    link_slot(plan, slot);
+    return slot;
 }
 
 void gk_plan_release(gk_plan *plan) {

@@ -39,6 +39,10 @@ static inline bool gk_role_is_numeric(const gk_role *role) {
 gk_plan gk_plan_make(const gk_read_options *options, const gk_names *names, bool last_is_empty);
 void gk_plan_release(gk_plan *plan);
 
+// Adds a slot for a column that is no feature, and returns it. Call it at most once for a column,
+// before any row is read.
+size_t gk_plan_keep_text(gk_plan *plan, size_t column);
+
 // The plan's features, as yet without categories or means.
 gk_schema gk_plan_schema(const gk_plan *plan, gk_missing missing);
 

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 // A pipe is read in rounds, each while the one before is parsed.
-enum { ROUND_BYTES = 8 << 20, BATCH_BYTES = 32 << 20 };
+enum { ROUND_BYTES = 8 << 20, BATCH_BYTES = 32 << 20, MOST_SHARES = 32 };
 
 typedef struct {
     gk_input *input;
@@ -63,7 +63,7 @@ static void gather(text_round *round, size_t min_rows, size_t max_rows, size_t m
     gk_block_list *list = &round->list;
     *list = (gk_block_list){0};
     // A batch of few rows, each with many results to format, is still shared among the threads.
-    size_t block_rows = gk_ceil_div(max_rows, 2 * gk_thread_count());
+    size_t block_rows = gk_ceil_div(max_rows, gk_least(2 * gk_thread_count(), MOST_SHARES));
     while (list->rows < max_rows && list->bytes < max_bytes) {
         size_t left = gk_source_available(source) - list->bytes;
         const char *text = gk_source_bytes(source) + list->bytes;
