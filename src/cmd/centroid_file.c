@@ -73,6 +73,9 @@ gk_centroid_file gk_centroid_file_open(const char *name) {
     if (file.is_model) {
         file.model = gk_model_read(file.path);
     }
+    if (file.is_model && file.model.kind != GK_MODEL_KMEANS) {
+        gk_fail(GK_EXIT_DATA, "--init %s is a logistic model, which has no centroids", name);
+    }
     file.k = file.is_model ? file.model.kmeans.k : count_rows(file.path);
     return file;
 }

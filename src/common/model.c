@@ -1,5 +1,6 @@
 #include "common/model.h"
 
+#include "common/error.h"
 #include "common/memory.h"
 #include "common/model_text.h"
 
@@ -9,7 +10,7 @@
 #define CHOICES(words) words, sizeof(words) / sizeof *(words)
 
 // Each in the order of its enum, or false before true.
-static const char *const kinds[] = {"kmeans", "logistic"};
+static const char *const kinds[] = {"kmeans", "logistic", "checkpoint"}; // the last is no model
 static const char *const namings[] = {"unnamed", "named"};
 static const char *const missing_policies[] = {"error", "skip", "mean"};
 static const char *const scalings[] = {"none", "standard", "minmax"};
@@ -72,6 +73,26 @@ static gk_feature_column get_feature(gk_model_reader *reader, size_t table_colum
     return column;
 }
 
+static int compare_positions(const void *a, const void *b) {
+    size_t left = *(const size_t *)a;
+    size_t right = *(const size_t *)b;
+    return (left > right) - (left < right);
+}
+
+static void check_positions(const gk_model_reader *reader, const gk_schema *schema) {
+    size_t *sorted = gk_alloc(schema->column_count, sizeof *sorted);
+    for (size_t at = 0; at < schema->column_count; at++) {
+        sorted[at] = schema->columns[at].position;
+    }
+    qsort(sorted, schema->column_count, sizeof *sorted, compare_positions);
+    for (size_t at = 1; at < schema->column_count; at++) {
+        if (sorted[at] == sorted[at - 1]) {
+            gk_model_reject(reader, "features in different columns");
+        }
+    }
+    free(sorted);
+}
+
 static gk_schema get_schema(gk_model_reader *reader) {
     gk_schema schema = {0};
     gk_model_expect_key(reader, "columns");
@@ -88,6 +109,7 @@ static gk_schema get_schema(gk_model_reader *reader) {
             gk_grow(schema.columns, &capacity, schema.column_count + 1, sizeof *schema.columns);
         schema.columns[schema.column_count++] = get_feature(reader, schema.table_column_count);
     } while (gk_model_accept_key(reader, "feature"));
+    check_positions(reader, &schema);
     gk_model_expect_key(reader, "missing");
     schema.missing = (gk_missing)gk_model_get_choice(reader, CHOICES(missing_policies));
     if (schema.missing == GK_MISSING_MEAN) {
@@ -150,6 +172,21 @@ static void put_logistic(gk_model_writer *writer, const gk_model *model, size_t 
     }
 }
 
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void check_class_names(const gk_model_reader *reader, char *const *names, size_t count) {
+    char **sorted = memcpy(gk_alloc(count, sizeof *sorted), names, count * sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted, compare_names);
+    for (size_t at = 0; at < count; at++) {
+        if (strcmp(sorted[at], at > 0 ? sorted[at - 1] : "") == 0) {
+            gk_model_reject(reader, "class names that differ and are not empty");
+        }
+    }
+    free(sorted);
+}
+
 static void get_logistic(gk_model_reader *reader, gk_model *model, size_t width) {
     size_t capacity = 0;
     gk_model_expect_key(reader, "classes");
@@ -159,6 +196,7 @@ static void get_logistic(gk_model_reader *reader, gk_model *model, size_t width)
         model->logistic.classes[at] = gk_model_get_string(reader);
         model->logistic.class_count++;
     }
+    check_class_names(reader, model->logistic.classes, model->logistic.class_count);
     model->logistic.centre = get_vector(reader, "centre", width);
     capacity = 0;
     for (size_t score = 0; score < gk_score_count(model->logistic.class_count); score++) {
@@ -184,7 +222,13 @@ gk_model gk_model_read(const char *path) {
     gk_model_reader reader = gk_model_reader_open(path);
     gk_model model = {0};
     gk_model_expect_key(&reader, "kind");
-    model.kind = (gk_model_kind)gk_model_get_choice(&reader, CHOICES(kinds));
+    size_t kind = gk_model_get_choice(&reader, CHOICES(kinds));
+    if (kind > GK_MODEL_LOGISTIC) {
+        gk_fail(GK_EXIT_DATA,
+                "%s is a checkpoint, not a model; run the same gk-lrtrain command to finish it",
+                path);
+    }
+    model.kind = (gk_model_kind)kind;
     model.schema = get_schema(&reader);
     size_t width = gk_schema_width(&model.schema);
     get_scaling(&reader, &model, width);

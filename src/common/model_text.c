@@ -124,7 +124,7 @@ gk_model_reader gk_model_reader_open(const char *path) {
     size_t length = 0;
     char *bytes = read_model_bytes(path, &length);
     if (!gk_model_has_magic(bytes, length)) {
-        gk_fail(GK_EXIT_DATA, "%s: not a gk model", path);
+        gk_fail(GK_EXIT_DATA, "%s: not a gk model%s", path, length ? "" : ", but an empty file");
     }
     const char *version = bytes + GK_MODEL_MAGIC_SIZE;
     size_t version_length = strcspn(version, "\r\n");
