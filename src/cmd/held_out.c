@@ -179,3 +179,11 @@ gk_held_out_scores gk_held_out_score(gk_held_out *held_out, const gk_model *mode
     return (gk_held_out_scores){gk_log_loss(&tally), (double)correct / (double)tally.rows,
                                 gk_top5_accuracy(&tally)};
 }
+
+void gk_held_out_close(gk_held_out *held_out) {
+    gk_table_free(held_out->table);
+    gk_reader_close(held_out->reader);
+    free(held_out->class_of_column);
+    free(held_out->class_of_row);
+    free(held_out);
+}

@@ -22,4 +22,6 @@ gk_held_out *gk_held_out_open(const gk_read_options *training, const gk_model *m
 // On the CPU. The model has the schema and the classes that it had.
 gk_held_out_scores gk_held_out_score(gk_held_out *held_out, const gk_model *model);
 
+void gk_held_out_close(gk_held_out *held_out);
+
 #endif

@@ -1,0 +1,192 @@
+// gk-predict: applies a saved model to a stream of rows. Reading, scoring and writing each have a
+// thread, and share the pool for their loops.
+#include "cmd/predict/results.h"
+#include "cmd/report.h"
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/progress.h"
+#include "common/relay.h"
+
+#include <unistd.h>
+
+enum { KEY_PROBA = GK_FIRST_LONG_KEY, KEY_TOP, KEY_THRESHOLD };
+
+static const gk_flag flags[] = {
+    {'m', "model", "FILE", "from gk-lrtrain, or gk-kmeans --save"},
+    {KEY_PROBA, "proba", NULL, "add each class's probability, as p_CLASS"},
+    {KEY_TOP, "top", "N", "give the N likeliest classes (default 1)"},
+    {KEY_THRESHOLD, "threshold", "X", "predict the second of two classes when its p >= X"},
+    {0},
+};
+
+// A batch on its way, with the totals so far.
+typedef struct {
+    gk_table *table;
+    gk_scored scored;
+    gk_scoring_totals scoring;
+    double read_seconds;
+} parcel;
+
+typedef struct {
+    gk_options shared;
+    const char *model_path;
+    const char *classifier_flag; // one that a k-means model cannot honour
+    gk_result_layout layout;
+
+    gk_scorer scorer;
+    gk_relay *writing;
+    gk_row_writer *writer;
+    gk_output *output;
+
+    // As of the batch being written. It is the writing thread's, where a closed pipe shows.
+    gk_report report;
+} command;
+
+static void take_flag(void *context, int key, gk_argument argument) {
+    command *run = context;
+    switch (key) {
+    case 'm':
+        run->model_path = gk_argument_text(argument);
+        return;
+    case KEY_PROBA:
+        run->layout.probabilities = true;
+        break;
+    case KEY_TOP:
+        run->layout.top = gk_argument_integer(argument, 1, SIZE_MAX);
+        break;
+    default:
+        run->layout.threshold = gk_argument_number(argument, -INFINITY);
+        if (run->layout.threshold < 0 || run->layout.threshold > 1) {
+            gk_fail_argument(argument, "a probability, from 0 to 1");
+        }
+    }
+    run->classifier_flag = argument.flag;
+}
+
+static const gk_tool tool = {
+    .name = "gk-predict",
+    .synopsis = "--model FILE [OPTION]... [FILE]...",
+    .summary = "Apply a saved model to a stream. Each row is written back with its cluster and\n"
+               "distance, or with its prediction and confidence.\n",
+    .examples = "  zcat today.csv.gz | gk-predict -m segments.gk > today-segmented.csv\n"
+                "  gk-predict -m churn.gk --threshold 0.2 --brief --id customer accounts.csv\n"
+                "  gk-predict -m species.gk --proba holdout.csv | gk-eval --label species\n",
+    .shared_flags = GK_FLAGS_MODEL_FEATURES | GK_FLAGS_ID | GK_FLAGS_LABEL | GK_FLAGS_ROWS_OUT |
+                    GK_FLAGS_COMPUTE,
+    .flags = flags,
+    .take_flag = take_flag,
+};
+
+static void fit_layout_to_model(command *run) {
+    gk_result_layout *layout = &run->layout;
+    layout->model = &run->scorer.model;
+    if (layout->model->kind == GK_MODEL_KMEANS) {
+        if (run->classifier_flag) {
+            gk_fail(GK_EXIT_USAGE, "%s needs a classifier, and %s is a k-means model",
+                    run->classifier_flag, run->model_path);
+        }
+        return;
+    }
+    size_t classes = layout->model->logistic.class_count;
+    if (!isnan(layout->threshold) && classes != 2) {
+        gk_fail(GK_EXIT_USAGE, "--threshold needs two classes, and %s has %zu", run->model_path,
+                classes);
+    }
+    if (layout->top > classes) {
+        gk_warn("--top is %zu, but the model has only %zu classes", layout->top, classes);
+        layout->top = classes;
+    }
+}
+
+static void write_report(void *context) {
+    const command *run = context;
+    const gk_model *model = &run->scorer.model;
+    if (!run->shared.report) {
+        return;
+    }
+    gk_json json = gk_report_open(&run->shared, &run->report);
+    if (model->kind == GK_MODEL_KMEANS) {
+        gk_json_count(&json, "k", model->kmeans.k);
+    } else {
+        gk_json_count(&json, "classes", model->logistic.class_count);
+    }
+    gk_report_close(&json);
+}
+
+static void write_batch(void *context, void *taken) {
+    command *run = context;
+    parcel *batch = taken;
+    gk_report *report = &run->report;
+    report->device = batch->scoring.gpu ? gk_gpu_name(batch->scoring.gpu) : "cpu";
+    report->kernel = batch->scoring.kernel;
+    report->gpu_peak_bytes = batch->scoring.gpu_peak_bytes;
+    report->features = batch->table->rows.width;
+    report->rows += batch->table->rows.count;
+    report->skipped += batch->table->input_count - batch->table->rows.count;
+    report->seconds.read = batch->read_seconds;
+    report->seconds.upload = batch->scoring.upload_seconds;
+    report->seconds.compute = batch->scoring.compute_seconds;
+
+    double start = gk_seconds();
+    gk_write_results(&run->layout, run->writer, run->output, batch->table, &batch->scored);
+    gk_output_flush(run->output);
+    gk_scored_free(&batch->scored);
+    gk_table_free(batch->table);
+    report->seconds.write += gk_seconds() - start;
+    gk_progress("scoring", report->rows, 0);
+}
+
+static void score_batch(void *context, void *taken) {
+    command *run = context;
+    parcel *batch = taken;
+    double before = gk_scorer_totals(&run->scorer).compute_seconds;
+    batch->scored = gk_score_table(&run->scorer, batch->table);
+    batch->scoring = gk_scorer_totals(&run->scorer);
+    if (run->shared.verbose) {
+        const gk_rows *rows = &batch->table->rows;
+        double seconds = batch->scoring.compute_seconds - before;
+        gk_note("%zu rows, %.3f ms on %s, %.1f GB/s", rows->count, 1e3 * seconds,
+                batch->scoring.kernel, (double)gk_rows_bytes(rows) * 1e-9 / fmax(seconds, 1e-9));
+    }
+    gk_relay_post(run->writing, batch);
+}
+
+static void stream(command *run, gk_reader *reader, double read_seconds) {
+    size_t batch_rows = gk_scorer_batch_rows(&run->scorer);
+    run->writing = gk_relay_start(sizeof(parcel), write_batch, run);
+    gk_relay *scoring = gk_relay_start(sizeof(parcel), score_batch, run);
+    double start = gk_seconds();
+    for (gk_table *table; (table = gk_reader_next(reader, batch_rows));) {
+        read_seconds += gk_seconds() - start;
+        gk_relay_post(scoring, &(parcel){.table = table, .read_seconds = read_seconds});
+        start = gk_seconds();
+    }
+    gk_relay_finish(scoring, NULL);
+    gk_relay_finish(run->writing, NULL);
+}
+
+int main(int argc, char **argv) {
+    command run = {.layout = {.top = 1, .threshold = NAN}};
+    run.shared = gk_parse_options(&tool, &run, argc, argv);
+    if (!run.model_path) {
+        gk_fail_usage("give the model with --model FILE");
+    }
+    gk_scorer_open(&run.scorer, &run.shared, run.model_path);
+    fit_layout_to_model(&run);
+    gk_scorer_start(&run.scorer, isnan(run.layout.threshold) ? run.layout.top : 2,
+                    run.layout.probabilities);
+    gk_reader *reader = gk_scorer_open_reader(&run.scorer, run.shared.read, false);
+    run.writer = gk_open_result_writer(&run.layout, reader, &run.shared.write);
+    run.output = gk_output_open(run.shared.output);
+
+    gk_output_on_closed_pipe(write_report, &run);
+    stream(&run, reader,
+           gk_seconds() - run.shared.started - gk_scorer_totals(&run.scorer).upload_seconds);
+    gk_output_close(run.output);
+    gk_output_on_closed_pipe(NULL, NULL);
+    write_report(&run);
+
+    // Everything is written and checked. Tearing down CUDA would only delay.
+    gk_progress_finish();
+    _exit(GK_EXIT_OK);
+}
