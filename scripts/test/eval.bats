@@ -4,11 +4,7 @@
 # shellcheck disable=SC2154 # `run` sets stderr
 
 load common
-
-# metric NAME: its value in $output.
-metric() {
-    sed -n "s/^$1,//p" <<<"$output"
-}
+load metrics
 
 # noisy_answers COLUMN: 50,000 rows of 30 uneven classes, with answers that are mostly right.
 noisy_answers() {

@@ -53,8 +53,11 @@ tools() {
 }
 
 @test "a flag that means nothing to a tool is not offered" {
-    for flag in --device=cpu --weight=w --brief --seed=1 --strict; do
+    for flag in --report=r --weight=w --brief --strict; do
         fails_with 2 "unknown option" gk-eval "$flag" in.csv
+    done
+    for flag in --scale=standard --categorical=x --weight=w --strict; do
+        fails_with 2 "unknown option" gk-predict "$flag" in.csv
     done
 }
 

@@ -2,20 +2,25 @@
 #include "algo/cluster_metrics.h"
 #include "algo/prediction_metrics.h"
 #include "cmd/eval/class_tables.h"
+#include "cmd/eval/internal.h"
 #include "cmd/eval/metric_list.h"
 #include "cmd/eval/neighbours.h"
 #include "cmd/options.h"
 #include "common/error.h"
 #include "common/memory.h"
+#include "common/progress.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef enum { SHOW_METRICS, SHOW_JSON, SHOW_CONFUSION, SHOW_PER_CLASS } view;
 
 typedef struct {
     const char *predicted;
+    const char *model;
+    bool internal;
     const char *truth;
     view view;
     const char *view_flag;
@@ -26,6 +31,7 @@ typedef struct {
 
 enum {
     KEY_PREDICTED = GK_FIRST_LONG_KEY,
+    KEY_INTERNAL,
     KEY_TRUTH,
     KEY_MIN,
     KEY_MAX,
@@ -36,6 +42,8 @@ enum {
 
 static const gk_flag flags[] = {
     {KEY_PREDICTED, "predicted", "COL", "what to score (default: prediction, else cluster)"},
+    {'m', "model", "FILE", "score the rows with this model instead"},
+    {KEY_INTERNAL, "internal", NULL, "also judge clusters by their features"},
     {KEY_TRUTH, "truth", "FILE", "the true neighbours: a list, .ivecs or .npy"},
     {KEY_MIN, "min", "NAME=X", "exit 1 unless the metric is at least X"},
     {KEY_MAX, "max", "NAME=X", "exit 1 unless the metric is at most X"},
@@ -58,6 +66,12 @@ static void take_flag(void *context, int key, gk_argument argument) {
     switch (key) {
     case KEY_PREDICTED:
         chosen->predicted = gk_argument_text(argument);
+        break;
+    case 'm':
+        chosen->model = gk_argument_text(argument);
+        break;
+    case KEY_INTERNAL:
+        chosen->internal = true;
         break;
     case KEY_TRUTH:
         chosen->truth = gk_argument_text(argument);
@@ -82,15 +96,18 @@ static const gk_tool tool = {
     .name = "gk-eval",
     .synopsis = "[OPTION]... [FILE]...",
     .summary = "Score results against the truth, and write metric,value. The metrics are\n"
-               "  for any input:    rows skipped\n"
-               "  for predictions:  accuracy balanced_accuracy precision_macro recall_macro\n"
-               "                    f1_macro mcc\n"
-               "  for clusters:     purity ari nmi\n"
-               "  for neighbours:   recall\n",
-    .examples = "  gk-kmeans -k 3 --label species iris.csv | gk-eval --label species\n"
-                "  gk-eval --label churned --min accuracy=0.9 scored.csv\n"
+               "  for any input:      rows skipped\n"
+               "  for predictions:    accuracy balanced_accuracy precision_macro recall_macro\n"
+               "                      f1_macro mcc\n"
+               "  for probabilities:  log_loss top5_accuracy roc_auc average_precision\n"
+               "  for clusters:       purity ari nmi\n"
+               "  with --internal:    silhouette davies_bouldin calinski_harabasz\n"
+               "  for neighbours:     recall\n",
+    .examples = "  gk-kmeans -k 3 --label species iris.csv | gk-eval --label species --internal\n"
+                "  gk-eval --model new.gk --min accuracy=0.9 holdout.csv && mv new.gk live.gk\n"
                 "  gk-eval --truth groundtruth.ivecs neighbours.csv\n",
-    .shared_flags = GK_FLAGS_LABEL | GK_FLAGS_TEXT_OUT,
+    .shared_flags =
+        GK_FLAGS_FEATURES | GK_FLAGS_ID | GK_FLAGS_LABEL | GK_FLAGS_TEXT_OUT | GK_FLAGS_DEVICE,
     .flags = flags,
     .take_flag = take_flag,
 };
@@ -145,7 +162,7 @@ static void warn_of_absent_classes(const gk_labelled *labelled, const uint64_t *
     }
 }
 
-static gk_metric_list measure_labelled(const gk_labelled *labelled) {
+static gk_metric_list measure_labelled(gk_labelled *labelled, const gk_options *options) {
     const gk_contingency *table = &labelled->table;
     gk_metric_list metrics = {.input = labelled->input};
     metrics.values[GK_EVAL_ROWS] = (double)table->rows;
@@ -164,26 +181,85 @@ static gk_metric_list measure_labelled(const gk_labelled *labelled) {
         metrics.values[GK_EVAL_ARI] = gk_adjusted_rand_index(table);
         metrics.values[GK_EVAL_NMI] = gk_normalized_mutual_information(table);
     }
+    if ((labelled->input & GK_EVAL_PROBABILITIES) &&
+        !gk_measure_probabilities(&labelled->probabilities, &labelled->class_symbols, &metrics)) {
+        metrics.input &= ~(unsigned)GK_EVAL_PROBABILITIES;
+    }
+    if (labelled->input & GK_EVAL_INTERNAL) {
+        gk_measure_internal(labelled, options, &metrics);
+    }
     return metrics;
 }
 
-static gk_metric_list evaluate_labelled(const gk_options *options, const settings *chosen) {
+static bool shows_classes(const settings *chosen) {
+    return chosen->view == SHOW_CONFUSION || chosen->view == SHOW_PER_CLASS;
+}
+
+// They take memory for every row.
+static bool wants_probabilities(const settings *chosen) {
+    bool wanted = !shows_classes(chosen);
+    for (size_t i = 0; i < chosen->gate_count; i++) {
+        wanted |= gk_gate_needs_probabilities(&chosen->gates[i]);
+    }
+    return wanted;
+}
+
+static gk_metric_list evaluate_labelled(const gk_options *options, const settings *chosen,
+                                        gk_scorer *scorer) {
     gk_labelled labelled;
-    gk_labelled_open(&labelled, options, chosen->predicted);
+    gk_labelled_open(&labelled, options, chosen->predicted, scorer, chosen->internal);
     require_gate_metrics(chosen, labelled.input);
     bool has_predictions = labelled.input & GK_EVAL_PREDICTIONS;
     if (chosen->view == SHOW_PER_CLASS && !has_predictions) {
         gk_fail(GK_EXIT_USAGE, "--per-class needs predictions; for clusters there is --confusion");
+    }
+    if (chosen->view == SHOW_CONFUSION && !labelled.columns.has_labels) {
+        gk_fail(GK_EXIT_USAGE, "--confusion needs the true classes; see --label and --labels");
+    }
+    if (!wants_probabilities(chosen)) {
+        labelled.input &= ~(unsigned)GK_EVAL_PROBABILITIES;
     }
     gk_labelled_read(&labelled);
     if (has_predictions && chosen->view != SHOW_CONFUSION) {
         warn_of_absent_classes(&labelled, labelled.table.answer_rows, "predicted", "precision");
         warn_of_absent_classes(&labelled, labelled.table.class_rows, "the true class", "recall");
     }
-    gk_metric_list metrics = measure_labelled(&labelled);
+    gk_metric_list metrics = measure_labelled(&labelled, options);
+    require_gate_metrics(chosen, metrics.input); // the p_ columns may have been something else
     write_view(options, chosen->view, &metrics, &labelled);
     gk_labelled_close(&labelled);
     return metrics;
+}
+
+static gk_metric_list evaluate_model(const gk_options *options, const settings *chosen) {
+    if (chosen->predicted) {
+        gk_fail_usage("give --model or --predicted, not both");
+    }
+    if (options->scale != GK_SCALE_NONE || options->read.categorical) {
+        gk_fail_usage("--model has its own scaling and categories, so %s does not apply",
+                      options->read.categorical ? "--categorical" : "--scale");
+    }
+    gk_scorer scorer;
+    gk_scorer_open(&scorer, options, chosen->model);
+    gk_metric_list metrics = evaluate_labelled(options, chosen, &scorer);
+    gk_scorer_close(&scorer);
+    return metrics;
+}
+
+// A flag that would be passed over in silence was probably meant for another command.
+static void refuse_idle_flags(const gk_options *options, const settings *chosen) {
+    const gk_read_options *read = &options->read;
+    if (!chosen->internal && (read->columns || read->categorical || options->missing_given ||
+                              options->scale != GK_SCALE_NONE)) {
+        gk_fail_usage("--columns, --categorical, --missing and --scale describe features, which "
+                      "only --internal and --model read");
+    }
+    if (options->verify > 0) {
+        gk_fail_usage("--verify checks the scores of --model");
+    }
+    if (options->device_given && options->device.kind == GK_DEVICE_GPU) {
+        gk_warn("--device is for the scores of --model; metrics are computed on the CPU");
+    }
 }
 
 static void refuse_clashes_with_truth(const gk_options *options, const settings *chosen) {
@@ -191,7 +267,10 @@ static void refuse_clashes_with_truth(const gk_options *options, const settings 
         gk_fail_usage(
             "--truth scores neighbours, so --label, --labels and --predicted do not apply");
     }
-    if (chosen->view == SHOW_CONFUSION || chosen->view == SHOW_PER_CLASS) {
+    if (chosen->model || chosen->internal) {
+        gk_fail_usage("--truth scores neighbours, so --model and --internal do not apply");
+    }
+    if (shows_classes(chosen)) {
         gk_fail_usage("--truth scores neighbours, so %s does not apply", chosen->view_flag);
     }
     if (strcmp(chosen->truth, "-") == 0 && gk_reads_standard_input(options)) {
@@ -247,8 +326,12 @@ static gk_metric_list evaluate_neighbours(const gk_options *options, const setti
 int main(int argc, char **argv) {
     settings chosen = {0};
     gk_options options = gk_parse_options(&tool, &chosen, argc, argv);
-    gk_metric_list metrics = chosen.truth ? evaluate_neighbours(&options, &chosen)
-                                          : evaluate_labelled(&options, &chosen);
+    if (!chosen.model) {
+        refuse_idle_flags(&options, &chosen);
+    }
+    gk_metric_list metrics = chosen.truth   ? evaluate_neighbours(&options, &chosen)
+                             : chosen.model ? evaluate_model(&options, &chosen)
+                                            : evaluate_labelled(&options, &chosen, NULL);
 
     gk_exit status = GK_EXIT_OK;
     for (size_t i = 0; i < chosen.gate_count; i++) {
@@ -257,5 +340,9 @@ int main(int argc, char **argv) {
         }
     }
     free(chosen.gates);
+    if (chosen.model) { // tearing down CUDA would only delay
+        gk_progress_finish();
+        _exit((int)status);
+    }
     return (int)status;
 }

@@ -28,7 +28,8 @@ static void append_score(gk_output *output, double score) {
 
 void gk_write_confusion(gk_output *output, const gk_labelled *labelled, bool escape_formulas) {
     const gk_contingency *table = &labelled->table;
-    write_name(output, labelled->label_name, escape_formulas);
+    const char *corner = labelled->columns.label_name;
+    write_name(output, corner ? corner : "label", escape_formulas);
     for (size_t answer = 0; answer < table->answer_count; answer++) {
         gk_output_text(output, ",");
         write_name(output, labelled->answers.names[answer], escape_formulas);

@@ -1,83 +1,48 @@
 #include "cmd/eval/labelled.h"
 
-#include "cmd/eval/metric_list.h"
 #include "common/error.h"
+#include "common/memory.h"
+#include "common/number.h"
 #include "common/progress.h"
+#include "common/relay.h"
 #include "common/table/reader.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { BATCH_ROWS = 1 << 18 };
-enum { ANSWER_COLUMN, DEFAULT_LABEL_COLUMN };
 
-// The ending, so that a column named with --prefix counts too.
-static bool ends_in(const char *name, const char *ending) {
-    size_t length = name ? strlen(name) : 0;
-    name = gk_trim_name(name, &length);
-    return length >= strlen(ending) &&
-           strncasecmp(name + length - strlen(ending), ending, strlen(ending)) == 0;
-}
+typedef struct {
+    gk_table *table;
+    const char *blank; // what stands for no answer
+} batch;
 
-static unsigned input_named(const char *name) {
-    if (ends_in(name, "prediction")) {
-        return GK_EVAL_PREDICTIONS;
+static void list_probabilities(gk_labelled *labelled) {
+    const gk_eval_columns *columns = &labelled->columns;
+    gk_probability_store *store = &labelled->probabilities;
+    if (!labelled->scorer) {
+        gk_find_probability_columns(store, columns->reader, columns->answer_column,
+                                    columns->prefix ? columns->prefix : "");
+        return;
     }
-    return ends_in(name, "cluster") ? GK_EVAL_CLUSTERS : GK_EVAL_PREDICTIONS | GK_EVAL_CLUSTERS;
-}
-
-// A position that named the label before results were appended, such as "last", now names a result.
-static void check_label_column(const gk_labelled *labelled, const char *asked) {
-    const gk_slot *slots = labelled->reader->plan.slots;
-    if (slots[GK_LABEL_SLOT].column == slots[GK_FIRST_REQUESTED_SLOT + ANSWER_COLUMN].column) {
-        gk_fail(GK_EXIT_USAGE, "--label %s is also the column to be scored; see --predicted",
-                gk_quote(asked).text);
-    }
-    const char *name = labelled->label_name;
-    if (!gk_names_alike(asked, name) &&
-        (ends_in(name, "distance") || ends_in(name, "confidence"))) {
-        gk_warn("--label %s is the column %s, which looks like a result, not a class",
-                gk_quote(asked).text, gk_quote(name).text);
+    const gk_model *model = &labelled->scorer->model;
+    for (size_t at = 0; at < model->logistic.class_count; at++) {
+        const char *name = model->logistic.classes[at];
+        gk_texts_add(&store->classes, name, strlen(name));
     }
 }
 
-void gk_labelled_open(gk_labelled *labelled, const gk_options *options, const char *predicted) {
-    *labelled = (gk_labelled){
-        .columns = {{"--predicted", "prediction", "cluster", true},
-                    {"--label", "label", NULL, true}},
-    };
-    if (predicted) {
-        labelled->columns[ANSWER_COLUMN] = (gk_text_column){"--predicted", predicted, NULL, false};
-    }
-    bool label_given = options->read.label || options->read.labels;
-    gk_read_options read = options->read;
-    read.no_features = true;
-    read.text_columns = labelled->columns;
-    read.text_column_count = label_given ? 1 : 2;
-    labelled->reader = gk_reader_open_stream(&read, options->files, options->file_count);
-
-    const char *answer_name = gk_reader_text_name(labelled->reader, ANSWER_COLUMN);
-    const gk_names *names = labelled->reader->plan.names;
-    if (!predicted && !answer_name) {
-        gk_fail(GK_EXIT_USAGE,
-                "%s has no column \"prediction\" or \"cluster\"; %s; name one with --predicted, or "
-                "score a neighbour list with --truth",
-                names->file, gk_names_describe(names));
-    }
-    const char *label_name = label_given
-                                 ? gk_reader_label_name(labelled->reader)
-                                 : gk_reader_text_name(labelled->reader, DEFAULT_LABEL_COLUMN);
-    if (!label_given && !label_name) {
-        gk_fail(GK_EXIT_USAGE,
-                "%s has no column \"label\"; %s; give the true classes with --label or --labels",
-                names->file, gk_names_describe(names));
-    }
-    labelled->input = input_named(answer_name);
-    labelled->label_name = label_name ? label_name : "label";
-    if (options->read.label) {
-        check_label_column(labelled, options->read.label);
+void gk_labelled_open(gk_labelled *labelled, const gk_options *options, const char *predicted,
+                      gk_scorer *scorer, bool internal) {
+    *labelled = (gk_labelled){.scorer = scorer};
+    gk_eval_columns_open(&labelled->columns, options, predicted, scorer, internal);
+    labelled->input = labelled->columns.has_labels ? labelled->columns.kinds : 0;
+    if (internal) {
+        labelled->input |= GK_EVAL_INTERNAL;
+    } else if (labelled->input & GK_EVAL_PREDICTIONS) {
+        list_probabilities(labelled);
+        labelled->input |= labelled->probabilities.classes.count > 0 ? GK_EVAL_PROBABILITIES : 0;
     }
 }
 
@@ -90,39 +55,113 @@ static gk_symbol add_symbol(gk_symbols *symbols, const gk_texts *texts, size_t r
     return gk_symbols_add(symbols, gk_texts_at(texts, row), gk_texts_length(texts, row));
 }
 
+static gk_symbol answer_of_model(gk_labelled *labelled, const gk_scored *scored, size_t row) {
+    const gk_model *model = &labelled->scorer->model;
+    bool is_cluster = model->kind == GK_MODEL_KMEANS;
+    uint32_t answer =
+        (is_cluster ? scored->assignments.clusters : scored->predictions.classes)[row];
+    if (labelled->model_symbols[answer] == GK_NO_SYMBOL) {
+        char number[GK_NUMBER_SIZE];
+        gk_format_unsigned(number, answer);
+        const char *name = is_cluster ? number : model->logistic.classes[answer];
+        labelled->model_symbols[answer] =
+            gk_symbols_add(answer_symbols(labelled), name, strlen(name));
+    }
+    return labelled->model_symbols[answer];
+}
+
+static gk_symbol answer_in_column(gk_labelled *labelled, const batch *batch, size_t input_row) {
+    const gk_texts *answers = gk_eval_answers(batch->table);
+    if (gk_texts_length(answers, input_row) == 0 ||
+        strcmp(gk_texts_at(answers, input_row), batch->blank) == 0) {
+        return GK_NO_SYMBOL;
+    }
+    return add_symbol(answer_symbols(labelled), answers, input_row);
+}
+
+static void count_batch(gk_labelled *labelled, const batch *batch) {
+    const gk_table *table = batch->table;
+    const gk_texts *labels = gk_eval_labels(&labelled->columns, table);
+    gk_scored scored = labelled->scorer ? gk_score_table(labelled->scorer, table) : (gk_scored){0};
+    gk_symbol *row_labels = gk_alloc(table->rows.count, sizeof *row_labels);
+    labelled->skipped += table->input_count;
+    for (size_t row = 0; row < table->rows.count; row++) {
+        size_t input_row = gk_table_input_row(table, row);
+        gk_symbol answer = GK_NO_SYMBOL;
+        if (!labels || gk_texts_length(labels, input_row) > 0) {
+            answer = labelled->scorer ? answer_of_model(labelled, &scored, row)
+                                      : answer_in_column(labelled, batch, input_row);
+        }
+        row_labels[row] = GK_NO_SYMBOL;
+        if (answer != GK_NO_SYMBOL) {
+            // Without labels, the rows are counted as one class that has no name.
+            row_labels[row] = labels ? add_symbol(&labelled->class_symbols, labels, input_row)
+                                     : gk_symbols_add(&labelled->class_symbols, "", 0);
+            gk_pair_counts_add(&labelled->counts, row_labels[row], answer, 1);
+            labelled->skipped--;
+        }
+        if (labelled->row_answers) {
+            labelled->row_answers[row] = answer;
+        }
+    }
+    if (labelled->input & GK_EVAL_PROBABILITIES) {
+        gk_store_probabilities(&labelled->probabilities, table, row_labels,
+                               scored.predictions.probabilities);
+    }
+    free(row_labels);
+    gk_scored_free(&scored);
+}
+
+static void take_batch(void *labelled, void *parcel) {
+    count_batch(labelled, parcel);
+    gk_table_free(((batch *)parcel)->table);
+    gk_progress("reading", 0, 0);
+}
+
 // Where spaces delimit there are no empty cells, and the tools write NA for a skipped row.
-static const char *blank_answer(const gk_reader *reader) {
-    const gk_input *input = &reader->inputs[reader->current];
+static const char *blank_answer(const gk_input *input) {
     return input->is_text && input->text.dialect.delimiter == ' ' ? "NA" : "";
 }
 
-static void count_batch(gk_labelled *labelled, const gk_table *batch, gk_pair_counts *counts) {
-    const gk_texts *labels = batch->labels ? batch->labels : batch->texts[DEFAULT_LABEL_COLUMN];
-    const gk_texts *answers = batch->texts[ANSWER_COLUMN];
-    const char *blank = blank_answer(labelled->reader);
-    for (size_t row = 0; row < batch->input_count; row++) {
-        if (gk_texts_length(labels, row) == 0 || gk_texts_length(answers, row) == 0 ||
-            strcmp(gk_texts_at(answers, row), blank) == 0) {
-            labelled->skipped++;
-            continue;
-        }
-        gk_symbol label = add_symbol(&labelled->class_symbols, labels, row);
-        gk_symbol answer = add_symbol(answer_symbols(labelled), answers, row);
-        gk_pair_counts_add(counts, label, answer, 1);
+static void count_stream(gk_labelled *labelled) {
+    gk_reader *reader = labelled->columns.reader;
+    size_t limit = labelled->scorer ? gk_scorer_batch_rows(labelled->scorer) : BATCH_ROWS;
+    gk_relay *counting = gk_relay_start(sizeof(batch), take_batch, labelled);
+    for (gk_table *table; (table = gk_reader_next(reader, limit));) {
+        gk_relay_post(counting, &(batch){table, blank_answer(&reader->inputs[reader->current])});
     }
+    gk_relay_finish(counting, NULL);
+}
+
+static void count_whole(gk_labelled *labelled) {
+    gk_reader *reader = labelled->columns.reader;
+    labelled->whole = gk_reader_read_all(reader);
+    labelled->row_answers = gk_alloc(labelled->whole->rows.count, sizeof(gk_symbol));
+    count_batch(labelled, &(batch){labelled->whole, blank_answer(reader->inputs)});
+}
+
+static void start_model(gk_labelled *labelled) {
+    const gk_model *model = &labelled->scorer->model;
+    size_t count = model->kind == GK_MODEL_KMEANS ? model->kmeans.k : model->logistic.class_count;
+    labelled->model_symbols = gk_alloc(count, sizeof(gk_symbol));
+    for (size_t at = 0; at < count; at++) {
+        labelled->model_symbols[at] = GK_NO_SYMBOL;
+    }
+    gk_scorer_start(labelled->scorer, 1, labelled->input & GK_EVAL_PROBABILITIES);
 }
 
 // Which spellings are one class is known only once all of them have been seen.
-static void tabulate(gk_labelled *labelled, const gk_pair_counts *by_symbol) {
+static void tabulate(gk_labelled *labelled) {
     labelled->classes = gk_classes_of(&labelled->class_symbols);
     labelled->answers = gk_classes_of(answer_symbols(labelled));
-    gk_pair_count *pairs = gk_pair_counts_sorted(by_symbol);
+    gk_pair_count *pairs = gk_pair_counts_sorted(&labelled->counts);
     gk_pair_counts by_class = {0};
-    for (size_t i = 0; i < by_symbol->pairs; i++) {
+    for (size_t i = 0; i < labelled->counts.pairs; i++) {
         gk_pair_counts_add(&by_class, labelled->classes.of_symbol[pairs[i].first],
                            labelled->answers.of_symbol[pairs[i].second], pairs[i].count);
     }
     free(pairs);
+    gk_pair_counts_release(&labelled->counts);
     labelled->table =
         gk_contingency_of(&by_class, labelled->classes.count, labelled->answers.count);
     gk_pair_counts_release(&by_class);
@@ -134,33 +173,31 @@ static bool holds(const gk_symbols *symbols, const char *name) {
 
 // Where every cell is text, nothing else tells a header from a row.
 static void warn_of_names_among_classes(gk_labelled *labelled) {
-    const gk_reader *reader = labelled->reader;
-    const char *label = reader->options.label || reader->options.labels
-                            ? gk_reader_label_name(reader)
-                            : gk_reader_text_name(reader, DEFAULT_LABEL_COLUMN);
-    if (holds(&labelled->class_symbols, label) &&
-        holds(answer_symbols(labelled), gk_reader_text_name(reader, ANSWER_COLUMN))) {
+    const gk_eval_columns *columns = &labelled->columns;
+    if (holds(&labelled->class_symbols, columns->label_name) &&
+        holds(answer_symbols(labelled), columns->answer_name)) {
         gk_warn("%s is both a column's name and a class; either the header is repeated, or there "
                 "is none and --no-header is needed",
-                gk_quote(label).text);
+                gk_quote(columns->label_name).text);
     }
 }
 
 void gk_labelled_read(gk_labelled *labelled) {
-    gk_pair_counts counts = {0};
-    for (gk_table *batch; (batch = gk_reader_next(labelled->reader, BATCH_ROWS));) {
-        count_batch(labelled, batch, &counts);
-        gk_table_free(batch);
-        gk_progress("reading", 0, 0);
+    if (labelled->scorer) {
+        start_model(labelled);
     }
-    tabulate(labelled, &counts);
-    gk_pair_counts_release(&counts);
+    if (labelled->input & GK_EVAL_PROBABILITIES) {
+        gk_keep_probability_columns(&labelled->probabilities, labelled->columns.reader);
+    }
+    (labelled->input & GK_EVAL_INTERNAL ? count_whole : count_stream)(labelled);
+    tabulate(labelled);
 
     warn_of_names_among_classes(labelled);
     gk_warn_of_lookalike_classes(&labelled->classes);
     if (labelled->skipped > 0) {
-        gk_warn("skipped %" PRIu64 " of %" PRIu64 " rows for an empty label or result",
-                labelled->skipped, labelled->table.rows + labelled->skipped);
+        gk_warn("skipped %" PRIu64 " of %" PRIu64 " rows for an empty label or %s",
+                labelled->skipped, labelled->table.rows + labelled->skipped,
+                labelled->scorer ? "a missing value" : "result");
     }
 }
 
@@ -170,5 +207,9 @@ void gk_labelled_close(gk_labelled *labelled) {
     gk_classes_release(&labelled->answers);
     gk_symbols_release(&labelled->class_symbols);
     gk_symbols_release(&labelled->cluster_symbols);
-    gk_reader_close(labelled->reader);
+    gk_probability_store_release(&labelled->probabilities);
+    free(labelled->model_symbols);
+    free(labelled->row_answers);
+    gk_table_free(labelled->whole);
+    gk_eval_columns_close(&labelled->columns);
 }

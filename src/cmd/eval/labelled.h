@@ -1,33 +1,41 @@
-// Reads each row's true class and its answer, a prediction or a cluster, in memory that does not
-// grow with the number of rows.
+// Reads each row's true class and its answer, a prediction or a cluster. Only probabilities and
+// --internal need memory that grows with the number of rows.
 #ifndef GK_CMD_EVAL_LABELLED_H
 #define GK_CMD_EVAL_LABELLED_H
 
 #include "algo/classes.h"
 #include "algo/contingency.h"
-#include "cmd/options.h"
-#include "common/table/table.h"
+#include "cmd/eval/columns.h"
+#include "cmd/eval/probabilities.h"
 
 // Must not move while it is open.
 typedef struct {
-    unsigned
-        input; // GK_EVAL_PREDICTIONS, GK_EVAL_CLUSTERS, or both when the column's name is no guide
-    const char *label_name;
+    gk_scorer *scorer; // NULL when a column holds the answers
+    gk_eval_columns columns;
+    unsigned input; // what the columns or the model can give, as GK_EVAL_ bits
 
     // After gk_labelled_read. With predictions, both hold the same classes.
     gk_classes classes;
     gk_classes answers;
     gk_contingency table;
     uint64_t skipped;
+    gk_probability_store probabilities;
 
-    gk_reader *reader;
-    gk_text_column columns[2];
+    // For --internal: the table, and the answer of each of its `rows` or GK_NO_SYMBOL.
+    gk_table *whole;
+    gk_symbol *row_answers;
+
     gk_symbols class_symbols;
     gk_symbols cluster_symbols;
+    gk_symbol *model_symbols; // of the model's classes or clusters, once they have occurred
+    gk_pair_counts counts;    // by symbol
 } gk_labelled;
 
-// Finds the columns, and sets `input` and `label_name`. `predicted` may be NULL.
-void gk_labelled_open(gk_labelled *labelled, const gk_options *options, const char *predicted);
+// Finds the columns, and sets `input`. `predicted` and `scorer` may be NULL.
+void gk_labelled_open(gk_labelled *labelled, const gk_options *options, const char *predicted,
+                      gk_scorer *scorer, bool internal);
+
+// Take GK_EVAL_PROBABILITIES out of `input` first if they are not wanted.
 void gk_labelled_read(gk_labelled *labelled);
 void gk_labelled_close(gk_labelled *labelled);
 

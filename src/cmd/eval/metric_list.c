@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { ANY_INPUT = GK_EVAL_PREDICTIONS | GK_EVAL_CLUSTERS | GK_EVAL_NEIGHBOURS };
+enum { ANY_INPUT = GK_EVAL_PREDICTIONS | GK_EVAL_CLUSTERS | GK_EVAL_INTERNAL | GK_EVAL_NEIGHBOURS };
 
 static const struct {
     const char *name;
@@ -22,9 +22,16 @@ static const struct {
     [GK_EVAL_RECALL_MACRO] = {"recall_macro", GK_EVAL_PREDICTIONS, false},
     [GK_EVAL_F1_MACRO] = {"f1_macro", GK_EVAL_PREDICTIONS, false},
     [GK_EVAL_MCC] = {"mcc", GK_EVAL_PREDICTIONS, false},
+    [GK_EVAL_LOG_LOSS] = {"log_loss", GK_EVAL_PROBABILITIES, false},
+    [GK_EVAL_TOP5_ACCURACY] = {"top5_accuracy", GK_EVAL_PROBABILITIES, false},
+    [GK_EVAL_ROC_AUC] = {"roc_auc", GK_EVAL_PROBABILITIES, false},
+    [GK_EVAL_AVERAGE_PRECISION] = {"average_precision", GK_EVAL_PROBABILITIES, false},
     [GK_EVAL_PURITY] = {"purity", GK_EVAL_CLUSTERS, false},
     [GK_EVAL_ARI] = {"ari", GK_EVAL_CLUSTERS, false},
     [GK_EVAL_NMI] = {"nmi", GK_EVAL_CLUSTERS, false},
+    [GK_EVAL_SILHOUETTE] = {"silhouette", GK_EVAL_INTERNAL, false},
+    [GK_EVAL_DAVIES_BOULDIN] = {"davies_bouldin", GK_EVAL_INTERNAL, false},
+    [GK_EVAL_CALINSKI_HARABASZ] = {"calinski_harabasz", GK_EVAL_INTERNAL, false},
     [GK_EVAL_RECALL] = {"recall", GK_EVAL_NEIGHBOURS, false},
 };
 
@@ -80,17 +87,30 @@ gk_gate gk_parse_gate(gk_argument argument, bool is_minimum) {
                   gk_quote_bytes(argument.text, length).text);
 }
 
+bool gk_gate_needs_probabilities(const gk_gate *gate) {
+    return known[gate->metric].input == GK_EVAL_PROBABILITIES;
+}
+
+static const char *describe_input(unsigned input) {
+    switch (input) {
+    case GK_EVAL_PREDICTIONS:
+        return "predictions and labels";
+    case GK_EVAL_PROBABILITIES:
+        return "labels, and a classifier as --model or the columns of gk-predict --proba";
+    case GK_EVAL_CLUSTERS:
+        return "clusters and labels";
+    case GK_EVAL_INTERNAL:
+        return "clusters and --internal";
+    default:
+        return "a neighbour list and --truth";
+    }
+}
+
 void gk_require_gate_metric(const gk_gate *gate, unsigned input) {
-    if (gives(input, gate->metric)) {
-        return;
+    if (!gives(input, gate->metric)) {
+        gk_fail(GK_EXIT_USAGE, "%s: this input cannot give %s, which needs %s", gate->argument.flag,
+                known[gate->metric].name, describe_input(known[gate->metric].input));
     }
-    unsigned needed = known[gate->metric].input;
-    const char *remedy = "a neighbour list and --truth";
-    if (needed != GK_EVAL_NEIGHBOURS) {
-        remedy = needed == GK_EVAL_CLUSTERS ? "clusters and labels" : "predictions and labels";
-    }
-    gk_fail(GK_EXIT_USAGE, "%s: this input cannot give %s, which needs %s", gate->argument.flag,
-            known[gate->metric].name, remedy);
 }
 
 bool gk_gate_holds(const gk_gate *gate, const gk_metric_list *metrics) {

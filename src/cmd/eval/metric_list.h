@@ -17,15 +17,28 @@ typedef enum {
     GK_EVAL_RECALL_MACRO,
     GK_EVAL_F1_MACRO,
     GK_EVAL_MCC,
+    GK_EVAL_LOG_LOSS,
+    GK_EVAL_TOP5_ACCURACY,
+    GK_EVAL_ROC_AUC,
+    GK_EVAL_AVERAGE_PRECISION,
     GK_EVAL_PURITY,
     GK_EVAL_ARI,
     GK_EVAL_NMI,
+    GK_EVAL_SILHOUETTE,
+    GK_EVAL_DAVIES_BOULDIN,
+    GK_EVAL_CALINSKI_HARABASZ,
     GK_EVAL_RECALL,
     GK_EVAL_METRIC_COUNT,
 } gk_eval_metric;
 
 // What the input holds, as bits.
-enum { GK_EVAL_PREDICTIONS = 1, GK_EVAL_CLUSTERS = 2, GK_EVAL_NEIGHBOURS = 4 };
+enum {
+    GK_EVAL_PREDICTIONS = 1 << 0, // these three with labels
+    GK_EVAL_PROBABILITIES = 1 << 1,
+    GK_EVAL_CLUSTERS = 1 << 2,
+    GK_EVAL_INTERNAL = 1 << 3, // clusters with features
+    GK_EVAL_NEIGHBOURS = 1 << 4,
+};
 
 typedef struct {
     unsigned input;
@@ -44,6 +57,8 @@ typedef struct {
 
 // From NAME=X.
 gk_gate gk_parse_gate(gk_argument argument, bool is_minimum);
+
+bool gk_gate_needs_probabilities(const gk_gate *gate);
 
 // A usage error unless this input gives the gate's metric.
 void gk_require_gate_metric(const gk_gate *gate, unsigned input);

@@ -1,0 +1,12 @@
+// The mean silhouette of a clustering's rows.
+#ifndef GK_ALGO_SILHOUETTE_H
+#define GK_ALGO_SILHOUETTE_H
+
+#include "algo/cluster_members.h"
+
+// Each cluster gives the sample its share of `sample_size` rows, but never very few, and then
+// counts by its true size. It needs two clusters or more, and distances that cannot overflow.
+double gk_silhouette(const gk_clustering *clustering, const gk_cluster_members *members,
+                     size_t sample_size);
+
+#endif

@@ -1,0 +1,258 @@
+#include "cmd/eval/probabilities.h"
+
+#include "algo/classes.h"
+#include "algo/probability_metrics.h"
+#include "common/error.h"
+#include "common/memory.h"
+#include "common/parallel.h"
+#include "common/row_access.h"
+#include "common/table/reader.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+// What follows `start` in a column's name, or NULL.
+static const char *name_after(const gk_names *names, size_t column, const char *start,
+                              size_t *length) {
+    *length = gk_texts_length(&names->texts, column);
+    const char *name = gk_trim_name(gk_name_at(names, column), length);
+    if (*length < strlen(start) || strncasecmp(name, start, strlen(start)) != 0) {
+        return NULL;
+    }
+    *length -= strlen(start);
+    return name + strlen(start);
+}
+
+static void add_columns(gk_probability_store *store, const gk_plan *plan, const bool *is_ignored,
+                        const char *start, size_t begin, size_t end) {
+    for (size_t column = begin; column < end; column++) {
+        size_t length = 0;
+        const char *name = name_after(plan->names, column, start, &length);
+        if (name && length > 0 && !is_ignored[column] &&
+            plan->roles[column].first_slot == GK_NONE) {
+            store->columns[store->classes.count] = column;
+            gk_texts_add(&store->classes, name, length);
+        }
+    }
+}
+
+// The tools append their results, so what comes before a prediction and its confidence is input.
+void gk_find_probability_columns(gk_probability_store *store, const gk_reader *reader,
+                                 size_t answer_column, const char *prefix) {
+    const gk_names *names = reader->plan.names;
+    bool *is_ignored = gk_alloc_zeroed(names->count, sizeof *is_ignored);
+    gk_selection ignored = gk_select(names, "--ignore", reader->options.ignore, false);
+    for (size_t at = 0; at < ignored.count; at++) {
+        is_ignored[ignored.picks[at].column] = true;
+    }
+    char *start = gk_format_text("%sp_", prefix);
+    char *confidence = gk_format_text("%sconfidence", prefix);
+    size_t next = answer_column + 1;
+    bool is_appended = next < names->count && gk_names_alike(gk_name_at(names, next), confidence);
+    store->columns = gk_alloc(names->count, sizeof *store->columns);
+    add_columns(store, &reader->plan, is_ignored, start, next, names->count);
+    if (store->classes.count == 0 && !is_appended) {
+        add_columns(store, &reader->plan, is_ignored, start, 0, answer_column);
+    }
+    free(confidence);
+    free(start);
+    free(ignored.picks);
+    free(is_ignored);
+}
+
+void gk_keep_probability_columns(gk_probability_store *store, gk_reader *reader) {
+    store->first_slot = reader->plan.slot_count;
+    for (size_t at = 0; store->columns && at < store->classes.count; at++) {
+        gk_plan_keep_text(&reader->plan, store->columns[at]);
+    }
+}
+
+typedef struct {
+    const gk_texts *cells; // for each column
+    size_t columns;
+    const gk_table *table;
+    double *values;
+} parse_job;
+
+// A cell that is no probability becomes NaN.
+static void parse_range(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    const parse_job *job = context;
+    for (size_t column = 0; column < job->columns; column++) {
+        const gk_texts *cells = &job->cells[column];
+        for (size_t row = begin; row < end; row++) {
+            size_t at = gk_table_input_row(job->table, row);
+            gk_cell_value cell = gk_cell_value_of(
+                &(gk_cell){.text = gk_texts_at(cells, at), .length = gk_texts_length(cells, at)});
+            bool is_valid = cell.kind == GK_CELL_NUMBER && cell.value >= 0 && cell.value <= 1;
+            job->values[row * job->columns + column] = is_valid ? cell.value : NAN;
+        }
+    }
+}
+
+static void check_cells(gk_probability_store *store, const gk_table *table, size_t row,
+                        const double *values) {
+    for (size_t at = 0; at < store->classes.count && !store->complaint; at++) {
+        if (isnan(values[at])) {
+            const gk_table_storage *storage = table->storage;
+            size_t input_row = gk_table_input_row(table, row);
+            store->complaint = gk_format_text(
+                "%s: column %s: %s is not a probability; see --ignore",
+                gk_table_place(table, input_row).text,
+                gk_quote(gk_name_at(storage->plan->names, store->columns[at])).text,
+                gk_quote(gk_texts_at(&storage->slots[store->first_slot + at], input_row)).text);
+        }
+    }
+}
+
+void gk_store_probabilities(gk_probability_store *store, const gk_table *table,
+                            const gk_symbol *labels, const double *values) {
+    size_t columns = store->classes.count;
+    size_t count = table->rows.count;
+    if (store->complaint || count == 0) {
+        return;
+    }
+    gk_region_reserve(&store->values,
+                      gk_size_product(store->rows + count, columns * sizeof *values));
+    gk_region_reserve(&store->labels, (store->rows + count) * sizeof *labels);
+    double *kept = store->values.start;
+    if (!values) {
+        parse_job job = {&table->storage->slots[store->first_slot], columns, table,
+                         kept + store->rows * columns};
+        gk_parallel_ranges(count, gk_rows_per_task(8 * columns), parse_range, &job);
+        values = job.values;
+    }
+    for (size_t row = 0; row < count; row++) {
+        if (labels[row] == GK_NO_SYMBOL) {
+            continue;
+        }
+        if (store->columns) {
+            check_cells(store, table, row, values + row * columns);
+        }
+        memmove(kept + store->rows * columns, values + row * columns, columns * sizeof *values);
+        ((gk_symbol *)store->labels.start)[store->rows++] = labels[row];
+    }
+}
+
+// Gives the class of each name, and after those of each symbol.
+static uint32_t *merge_classes(const gk_texts *names, const gk_symbols *symbols, size_t *count) {
+    size_t total = names->count + symbols->texts.count;
+    uint32_t *merged = gk_alloc(total, sizeof *merged);
+    gk_symbols all = {0};
+    for (size_t at = 0; at < total; at++) {
+        const gk_texts *texts = at < names->count ? names : &symbols->texts;
+        size_t index = at < names->count ? at : at - names->count;
+        merged[at] = gk_symbols_add(&all, gk_texts_at(texts, index), gk_texts_length(texts, index));
+    }
+    gk_classes classes = gk_classes_of(&all);
+    for (size_t at = 0; at < total; at++) {
+        merged[at] = classes.of_symbol[merged[at]];
+    }
+    *count = classes.count;
+    gk_classes_release(&classes);
+    gk_symbols_release(&all);
+    return merged;
+}
+
+// Whether any of the symbols' classes has a column. If so, the columns must be sound.
+static bool check_columns(const gk_probability_store *store, const gk_class_probabilities *table,
+                          const uint32_t *class_of_symbol, size_t symbol_count) {
+    bool *has_column = gk_alloc_zeroed(table->class_count, sizeof *has_column);
+    const char *repeated = NULL;
+    for (size_t column = 0; column < table->columns; column++) {
+        if (has_column[table->class_of_column[column]]) {
+            repeated = gk_texts_at(&store->classes, column);
+        }
+        has_column[table->class_of_column[column]] = true;
+    }
+    bool are_classes = symbol_count == 0;
+    for (size_t symbol = 0; symbol < symbol_count; symbol++) {
+        are_classes |= has_column[class_of_symbol[symbol]];
+    }
+    free(has_column);
+    if (are_classes && store->complaint) {
+        gk_fail(GK_EXIT_DATA, "%s", store->complaint);
+    }
+    if (are_classes && repeated) {
+        gk_fail(GK_EXIT_DATA, "class %s has more than one column of probabilities; see --ignore",
+                gk_quote(repeated).text);
+    }
+    return are_classes;
+}
+
+// Of two classes, one's probability gives the other's.
+static void add_complement(gk_probability_store *store, gk_class_probabilities *table) {
+    gk_region_reserve(&store->values, 2 * table->rows * sizeof(double));
+    double *values = store->values.start;
+    for (size_t row = table->rows; row-- > 0;) {
+        double given = values[row];
+        values[2 * row + table->class_of_column[0]] = given;
+        values[2 * row + !table->class_of_column[0]] = 1 - given;
+    }
+    static const uint32_t in_order[] = {0, 1};
+    table->values = values;
+    table->columns = 2;
+    table->class_of_column = in_order;
+}
+
+static void warn_of_bad_sums(const gk_class_probabilities *table) {
+    const double rounding = 0.02; // probabilities are often saved with two decimals
+    size_t bad = 0;
+    for (size_t row = 0; row < table->rows; row++) {
+        double sum = 0;
+        for (size_t column = 0; column < table->columns; column++) {
+            sum += table->values[row * table->columns + column];
+        }
+        bad += fabs(sum - 1) > rounding;
+    }
+    if (bad > 0 && table->class_count > 1) {
+        gk_warn("the p_ columns do not add up to 1 in %zu of %zu rows, and are used as they are",
+                bad, table->rows);
+    }
+}
+
+static void measure(const gk_class_probabilities *table, gk_metric_list *metrics) {
+    gk_probability_tally tally = {0};
+    gk_tally_probabilities(&tally, table);
+    gk_ranking_metrics ranking = gk_score_ranking(table);
+    metrics->values[GK_EVAL_LOG_LOSS] = gk_log_loss(&tally);
+    metrics->values[GK_EVAL_TOP5_ACCURACY] = gk_top5_accuracy(&tally);
+    metrics->values[GK_EVAL_ROC_AUC] = ranking.roc_auc;
+    metrics->values[GK_EVAL_AVERAGE_PRECISION] = ranking.average_precision;
+    if (isnan(ranking.roc_auc) && table->rows > 0) {
+        gk_warn("every row has the same true class, so roc_auc is undefined");
+    }
+}
+
+bool gk_measure_probabilities(gk_probability_store *store, const gk_symbols *symbols,
+                              gk_metric_list *metrics) {
+    uint32_t *truth = store->labels.start;
+    gk_class_probabilities table = {store->values.start, store->rows, store->classes.count,
+                                    .class_of_row = truth};
+    uint32_t *merged = merge_classes(&store->classes, symbols, &table.class_count);
+    const uint32_t *class_of_symbol = merged + table.columns;
+    table.class_of_column = merged;
+    bool are_classes =
+        !store->columns || check_columns(store, &table, class_of_symbol, symbols->texts.count);
+    if (are_classes) {
+        for (size_t row = 0; row < table.rows; row++) {
+            truth[row] = class_of_symbol[truth[row]];
+        }
+        if (table.columns == 1 && table.class_count == 2) {
+            add_complement(store, &table);
+        } else if (store->columns) {
+            warn_of_bad_sums(&table);
+        }
+        measure(&table, metrics);
+    }
+    free(merged);
+    return are_classes;
+}
+
+void gk_probability_store_release(gk_probability_store *store) {
+    gk_texts_release(&store->classes);
+    free(store->columns);
+    free(store->complaint);
+    gk_region_release(&store->values);
+    gk_region_release(&store->labels);
+}
