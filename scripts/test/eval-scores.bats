@@ -75,6 +75,13 @@ load models
     assert_equal "$(metric log_loss) $(metric roc_auc)" "0.287682072 1"
 }
 
+@test "a p_ column's name may differ from its class in case" {
+    succeeds gk-eval <(rows LABEL,PREDICTION,P_NO,P_YES/no,no,0.75,0.25/yes,yes,0.25,0.75)
+    assert_equal "$(metric log_loss)" 0.287682072
+    succeeds gk-eval -q <(rows label,prediction,p_A,p_a/a,a,0.25,0.75)
+    assert_equal "$(metric log_loss)" 0.287682072
+}
+
 @test "other columns that begin with p_ are not probabilities" {
     rows label,prediction,p_name/a,a,Ann/b,b,Bo >in.csv
     succeeds gk-eval in.csv

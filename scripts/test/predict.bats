@@ -95,6 +95,7 @@ large_scores() {
     succeeds gk-predict -m two.gk <(printf 'note;X\r\n"a;b";1,0\r\n')
     assert_equal "$output" $'note;X;prediction;confidence\r\n"a;b";1,0;yes;0,731058579\r'
     fails_with 3 'lacks the feature column "x"' gk-predict -m two.gk <(rows y,kind/1,no)
+    fails_with 3 'it has "Report"; see --skip' gk-predict -m two.gk <(rows Report/x/1)
     fails_with 3 ':3: column "x": "12 USD" is not a number' gk-predict -m two.gk <(rows 'x/1/12 USD')
     fails_with 3 "no rows" gk-predict -m two.gk <(rows x)
 }

@@ -148,7 +148,8 @@ static gk_predictions predictions_from(const gk_predictions *all, size_t classes
                             all->probabilities ? all->probabilities + row * classes : NULL};
 }
 
-// Overwrites the scores, which have room for every class. A sum that has overflowed might have come
+// The scores have room for every class, and become the probabilities if the row has no place for
+// those. A sum that has overflowed might have come
 // back within range, so not even its sign can be trusted, and then this returns false.
 static bool predict_row(double *scores, size_t classes, gk_predictions row) {
     for (size_t at = 0; at < gk_score_count(classes); at++) {
@@ -250,7 +251,7 @@ bool gk_classifier_agrees(const gk_classifier *classifier, const gk_rows *stored
     }
     gk_predictions given = predictions_from(predictions, classes, row);
     gk_predictions expected = {top, gk_alloc(top, sizeof(uint32_t)), gk_alloc(top, sizeof(double)),
-                               scores};
+                               NULL};
     bool agrees = predict_row(scores, classes, expected) &&
                   memcmp(given.classes, expected.classes, top * sizeof(uint32_t)) == 0 &&
                   are_equal(given.confidences, expected.confidences, top) &&

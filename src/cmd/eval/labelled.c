@@ -55,11 +55,9 @@ static gk_symbol add_symbol(gk_symbols *symbols, const gk_texts *texts, size_t r
     return gk_symbols_add(symbols, gk_texts_at(texts, row), gk_texts_length(texts, row));
 }
 
-static gk_symbol answer_of_model(gk_labelled *labelled, const gk_scored *scored, size_t row) {
+static gk_symbol answer_of_model(gk_labelled *labelled, uint32_t answer) {
     const gk_model *model = &labelled->scorer->model;
     bool is_cluster = model->kind == GK_MODEL_KMEANS;
-    uint32_t answer =
-        (is_cluster ? scored->assignments.clusters : scored->predictions.classes)[row];
     if (labelled->model_symbols[answer] == GK_NO_SYMBOL) {
         char number[GK_NUMBER_SIZE];
         gk_format_unsigned(number, answer);
@@ -83,14 +81,16 @@ static void count_batch(gk_labelled *labelled, const batch *batch) {
     const gk_table *table = batch->table;
     const gk_texts *labels = gk_eval_labels(&labelled->columns, table);
     gk_scored scored = labelled->scorer ? gk_score_table(labelled->scorer, table) : (gk_scored){0};
+    const uint32_t *chosen =
+        scored.assignments.clusters ? scored.assignments.clusters : scored.predictions.classes;
     gk_symbol *row_labels = gk_alloc(table->rows.count, sizeof *row_labels);
     labelled->skipped += table->input_count;
     for (size_t row = 0; row < table->rows.count; row++) {
         size_t input_row = gk_table_input_row(table, row);
         gk_symbol answer = GK_NO_SYMBOL;
         if (!labels || gk_texts_length(labels, input_row) > 0) {
-            answer = labelled->scorer ? answer_of_model(labelled, &scored, row)
-                                      : answer_in_column(labelled, batch, input_row);
+            answer = chosen ? answer_of_model(labelled, chosen[row])
+                            : answer_in_column(labelled, batch, input_row);
         }
         row_labels[row] = GK_NO_SYMBOL;
         if (answer != GK_NO_SYMBOL) {

@@ -134,6 +134,31 @@ void gk_store_probabilities(gk_probability_store *store, const gk_table *table,
     }
 }
 
+// Like any column's name, a class in one may differ in case and spaces where that leaves no doubt.
+static void respell_classes(gk_probability_store *store, const gk_symbols *symbols) {
+    gk_names columns = {0};
+    for (size_t at = 0; at < store->classes.count; at++) {
+        gk_names_add(&columns, gk_texts_at(&store->classes, at),
+                     gk_texts_length(&store->classes, at));
+    }
+    gk_names_index(&columns);
+    const char **spellings = gk_alloc_zeroed(columns.count, sizeof *spellings);
+    for (size_t symbol = 0; symbol < symbols->texts.count; symbol++) {
+        const char *name = gk_texts_at(&symbols->texts, symbol);
+        size_t column = gk_names_find(&columns, name, GK_NONE);
+        if (column < columns.count) {
+            spellings[column] = spellings[column] ? gk_name_at(&columns, column) : name;
+        }
+    }
+    gk_texts_release(&store->classes);
+    for (size_t at = 0; at < columns.count; at++) {
+        const char *name = spellings[at] ? spellings[at] : gk_name_at(&columns, at);
+        gk_texts_add(&store->classes, name, strlen(name));
+    }
+    free((void *)spellings);
+    gk_names_release(&columns);
+}
+
 // Gives the class of each name, and after those of each symbol.
 static uint32_t *merge_classes(const gk_texts *names, const gk_symbols *symbols, size_t *count) {
     size_t total = names->count + symbols->texts.count;
@@ -226,6 +251,9 @@ static void measure(const gk_class_probabilities *table, gk_metric_list *metrics
 
 bool gk_measure_probabilities(gk_probability_store *store, const gk_symbols *symbols,
                               gk_metric_list *metrics) {
+    if (store->columns) {
+        respell_classes(store, symbols);
+    }
     uint32_t *truth = store->labels.start;
     gk_class_probabilities table = {store->values.start, store->rows, store->classes.count,
                                     .class_of_row = truth};

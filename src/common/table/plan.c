@@ -141,8 +141,11 @@ static void choose_by_name(planner *p, const gk_schema *schema) {
         }
     }
     if (absent.count > 0) {
-        gk_fail(GK_EXIT_DATA, "%s lacks the feature column%s %s", p->names->file,
-                absent.count > 1 ? "s" : "", gk_name_list_finish(&absent));
+        bool lacks_all = absent.count == schema->column_count;
+        gk_fail(GK_EXIT_DATA, "%s lacks the feature column%s %s; %s%s", p->names->file,
+                absent.count > 1 ? "s" : "", gk_name_list_finish(&absent),
+                gk_names_describe(p->names),
+                lacks_all ? "; see --skip for lines above the table" : "");
     }
     if (p->options->refuse_extra_columns && !p->options->columns) {
         refuse_extra_columns(p);
