@@ -149,8 +149,8 @@ static gk_predictions predictions_from(const gk_predictions *all, size_t classes
 }
 
 // The scores have room for every class, and become the probabilities if the row has no place for
-// those. A sum that has overflowed might have come
-// back within range, so not even its sign can be trusted, and then this returns false.
+// those. A sum that has overflowed might have come back within range, so not even its sign can be
+// trusted, and then this returns false.
 static bool predict_row(double *scores, size_t classes, gk_predictions row) {
     for (size_t at = 0; at < gk_score_count(classes); at++) {
         if (!isfinite(scores[at])) {
