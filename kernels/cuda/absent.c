@@ -2,6 +2,7 @@
 #include "kernels/gpu.h"
 #include "kernels/kmeans.h"
 #include "kernels/knn.h"
+#include "kernels/logreg.h"
 #include "kernels/scores.h"
 
 struct gk_gpu {
@@ -71,4 +72,19 @@ const char *gk_knn_cuda_choice(const gk_knn_problem *problem) {
 
 const gk_score_kernel *gk_score_cuda_kernel(void) {
     return NULL;
+}
+
+const gk_logreg_kernel *gk_logreg_cuda_kernel(const char *name) {
+    (void)name;
+    return NULL;
+}
+
+bool gk_logreg_cuda_takes(const char *name, const gk_logreg_problem *problem) {
+    (void)name, (void)problem;
+    return false;
+}
+
+const char *gk_logreg_cuda_choice(const gk_logreg_problem *problem) {
+    (void)problem;
+    return "cuda-direct";
 }

@@ -37,6 +37,7 @@ std::string open_card(gk_gpu *gpu) {
     }
     gpu->name = card.name;
     gpu->multiprocessors = card.multiProcessorCount;
+    gpu->shared_bytes_per_block = card.sharedMemPerBlockOptin;
     gpu->is_hopper = capability == 90;
     status = cudaSetDevice(gpu->ordinal);
     if (status == cudaSuccess) {
@@ -94,6 +95,10 @@ void use(const gk_gpu *gpu) {
 
 int multiprocessors(const gk_gpu *gpu) {
     return gpu->multiprocessors;
+}
+
+size_t shared_bytes_per_block(const gk_gpu *gpu) {
+    return gpu->shared_bytes_per_block;
 }
 
 Offer adopt_offer(gk_gpu *gpu, const void *host, size_t bytes) {

@@ -62,6 +62,7 @@ struct gk_gpu {
     int ordinal = 0;
     std::string name;
     int multiprocessors = 0;
+    size_t shared_bytes_per_block = 0;
     bool is_hopper = false;
     gk::PinnedRing ring;
     std::thread worker;

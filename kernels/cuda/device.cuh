@@ -27,6 +27,7 @@ __host__ __device__ constexpr size_t round_up(size_t count, size_t step) {
 void use(const gk_gpu *gpu);
 
 int multiprocessors(const gk_gpu *gpu);
+size_t shared_bytes_per_block(const gk_gpu *gpu); // the most that a kernel can ask for
 
 // Blocks for a kernel that strides over `tasks` block-sized tasks.
 inline unsigned grid_for(size_t tasks) {

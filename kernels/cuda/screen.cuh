@@ -72,6 +72,21 @@ struct Sweep {
     ScreenCopy columns;
     const float *bias;
     unsigned splits; // at most the number of column tiles
+
+    // Unless it is 0, each batch of this many rows, a multiple of 256, meets only its own tiles.
+    unsigned batch_rows = 0;
+    unsigned batch_tiles = 0;
+
+    // What rounding left of each operand, laid out like its values; both or neither. With them a
+    // product is three terms: each remainder times the other's values, and then the two values.
+    __half *row_remainders = nullptr;
+    __half *column_remainders = nullptr;
+
+    enum Term { kRowRemainders, kColumnRemainders, kValues, kTerms };
+
+    __host__ __device__ int first_term() const {
+        return row_remainders ? kRowRemainders : kValues;
+    }
 };
 
 // Keeps each row's two lowest scores in each split, and the column of the lowest. That column is

@@ -1,5 +1,5 @@
 // The sweep for any card with tensor cores, from compute capability 7.5.
-#include "kernels/cuda/selections.cuh"
+#include "kernels/cuda/logreg_sweeps.cuh"
 
 namespace gk {
 namespace {
@@ -19,7 +19,8 @@ __device__ unsigned shared_address(const void *pointer) {
     return unsigned(__cvta_generic_to_shared(pointer));
 }
 
-__device__ void start_loading(Panel &panel, const ScreenCopy &copy, size_t first, size_t feature) {
+__device__ void start_loading(Panel &panel, const ScreenCopy &copy, const __half *values,
+                              size_t first, size_t feature) {
     constexpr int kPieces = kChunk / kPiece;
     int offset = threadIdx.x % kPieces * kPiece;
 #pragma unroll
@@ -27,7 +28,7 @@ __device__ void start_loading(Panel &panel, const ScreenCopy &copy, size_t first
         int slot = base + threadIdx.x / kPieces;
         bool inside = first + slot < copy.count && feature + offset < copy.pitch;
         const __half *source =
-            copy.values + (inside ? (first + slot) * copy.pitch + feature + offset : 0);
+            values + (inside ? (first + slot) * copy.pitch + feature + offset : 0);
 #if __CUDA_ARCH__ >= 800
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
                          shared_address(&panel[slot][offset])),
@@ -105,20 +106,36 @@ __global__ void __launch_bounds__(kThreads, 2) sweep_mma(Sweep sweep, Selection 
     ThreadRows rows = {work.first_row + threadIdx.x / kWarp * 32, 16};
     Selector<Selection> selector(selection, sweep, rows);
 
-    auto start = [&](int side, unsigned tile, size_t feature) {
-        start_loading(row_panels[side], sweep.rows, work.first_row, feature);
-        start_loading(column_panels[side], sweep.columns, size_t(tile) * kTileColumns, feature);
+    unsigned next_tile = work.first_tile;
+    int next_term = sweep.first_term();
+    size_t next_feature = 0;
+    auto start_next = [&](int side) {
+        start_loading(row_panels[side], sweep.rows,
+                      next_term == Sweep::kRowRemainders ? sweep.row_remainders : sweep.rows.values,
+                      work.first_row, next_feature);
+        start_loading(column_panels[side], sweep.columns,
+                      next_term == Sweep::kColumnRemainders ? sweep.column_remainders
+                                                            : sweep.columns.values,
+                      size_t(next_tile) * kTileColumns, next_feature);
+        next_feature += kChunk;
+        if (next_feature >= sweep.rows.pitch) {
+            next_feature = 0;
+            if (++next_term == Sweep::kTerms) {
+                next_term = sweep.first_term();
+                next_tile++;
+            }
+        }
     };
+    auto chunks =
+        unsigned(ceil_div(sweep.rows.pitch, kChunk)) * (Sweep::kTerms - sweep.first_term());
     int side = 0;
-    start(side, work.first_tile, 0);
+    start_next(side);
     for (unsigned tile = work.first_tile; tile < work.end_tile; tile++) {
         Products products = {};
-        for (size_t feature = 0; feature < sweep.rows.pitch; feature += kChunk, side ^= 1) {
+        for (unsigned chunk = 0; chunk < chunks; chunk++, side ^= 1) {
             finish_loading();
-            if (feature + kChunk < sweep.rows.pitch) {
-                start(side ^ 1, tile, feature + kChunk);
-            } else if (tile + 1 < work.end_tile) {
-                start(side ^ 1, tile + 1, 0);
+            if (next_tile < work.end_tile) {
+                start_next(side ^ 1);
             }
             multiply_chunk(products, row_panels[side], column_panels[side]);
         }
@@ -138,5 +155,7 @@ void sweep_portably(const Sweep &sweep, const Selection &selection) {
 template void sweep_portably(const Sweep &, const LowestTwo &);
 template void sweep_portably(const Sweep &, const WithinLimit &);
 template void sweep_portably(const Sweep &, const GroupMinima &);
+template void sweep_portably(const Sweep &, const Odds &);
+template void sweep_portably(const Sweep &, const BatchScores &);
 
 } // namespace gk

@@ -36,9 +36,12 @@ struct Scores {
     const Products &products;
     const Biases &biases;
 
+    __device__ float product(int row, int element) const {
+        return products[row / 2][element / 2 * 4 + row % 2 * 2 + element % 2];
+    }
+
     __device__ float operator()(int row, int element) const {
-        return biases.value[element] -
-               products[row / 2][element / 2 * 4 + row % 2 * 2 + element % 2];
+        return biases.value[element] - product(row, element);
     }
 };
 
@@ -51,11 +54,13 @@ struct Work {
 
     // Blocks that run together share rows, which stay in the cache while the columns pass.
     __device__ Work(const Sweep &sweep, size_t index, unsigned block_rows) {
-        size_t tiles = ceil_div(sweep.columns.count, kTileColumns);
+        size_t tiles =
+            sweep.batch_rows ? sweep.batch_tiles : ceil_div(sweep.columns.count, kTileColumns);
         first_row = unsigned(index / sweep.splits) * block_rows;
         split = unsigned(index % sweep.splits);
-        first_tile = unsigned(split * tiles / sweep.splits);
-        end_tile = unsigned((split + 1) * tiles / sweep.splits);
+        unsigned skipped = sweep.batch_rows ? first_row / sweep.batch_rows * sweep.batch_tiles : 0;
+        first_tile = skipped + unsigned(split * tiles / sweep.splits);
+        end_tile = skipped + unsigned((split + 1) * tiles / sweep.splits);
     }
 };
 

@@ -1,7 +1,7 @@
 // The sweep for Hopper. In each persistent block one thread feeds shared memory with bulk tensor
 // copies, and two warpgroups each multiply 128 of the block's rows with every tile of columns, one
 // selecting from its scores while the other has the tensor cores.
-#include "kernels/cuda/selections.cuh"
+#include "kernels/cuda/logreg_sweeps.cuh"
 #include "kernels/cuda/sm90_ptx.cuh"
 
 namespace gk {
@@ -73,26 +73,39 @@ static_assert(kSharedBytes <= 227 * 1024, "more shared memory than a block can h
 
 struct Shape {
     size_t works;
-    unsigned chunks;
-    bool rows_stay; // they fit the ring, so they are loaded once for all of a work's tiles
+    unsigned term_chunks;
+    unsigned chunks; // of all the terms
+    bool rows_stay;  // they fit the ring, so they are loaded once for all of a work's tiles
 };
 
-__device__ void feed(const Sweep &sweep, Shape shape, const CUtensorMap &row_map,
-                     const CUtensorMap &column_map, RowRing row_ring, ColumnRing column_ring) {
+struct Maps {
+    CUtensorMap rows;
+    CUtensorMap columns;
+    CUtensorMap row_remainders;
+    CUtensorMap column_remainders;
+};
+
+__device__ void feed(const Sweep &sweep, Shape shape, const Maps &maps, RowRing row_ring,
+                     ColumnRing column_ring) {
     for (size_t index = blockIdx.x; index < shape.works; index += gridDim.x) {
         Work work(sweep, index, kBlockRows);
         for (unsigned tile = work.first_tile; tile < work.end_tile; tile++) {
-            for (unsigned chunk = 0; chunk < shape.chunks; chunk++) {
-                if (!shape.rows_stay || tile == work.first_tile) {
-                    row_ring.fill(row_map, chunk, work.first_row);
+            for (int term = sweep.first_term(); term < Sweep::kTerms; term++) {
+                const auto &rows = term == Sweep::kRowRemainders ? maps.row_remainders : maps.rows;
+                const auto &columns =
+                    term == Sweep::kColumnRemainders ? maps.column_remainders : maps.columns;
+                for (unsigned chunk = 0; chunk < shape.term_chunks; chunk++) {
+                    if (!shape.rows_stay || tile == work.first_tile) {
+                        row_ring.fill(rows, chunk, work.first_row);
+                    }
+                    column_ring.fill(columns, chunk, tile * kTileColumns);
                 }
-                column_ring.fill(column_map, chunk, tile * kTileColumns);
             }
             // The next rows may have to wait for a slot, but they can come as far as the cache.
             if (shape.rows_stay && tile == work.first_tile && index + gridDim.x < shape.works) {
                 Work next(sweep, index + gridDim.x, kBlockRows);
-                for (unsigned chunk = 0; chunk < shape.chunks; chunk++) {
-                    prefetch_box(row_map, chunk * kChunk, next.first_row);
+                for (unsigned chunk = 0; chunk < shape.term_chunks; chunk++) {
+                    prefetch_box(maps.rows, chunk * kChunk, next.first_row);
                 }
             }
         }
@@ -205,9 +218,7 @@ __device__ void consume(const Sweep &sweep, const Selection &selection, Shape sh
 
 template <typename Selection>
 __global__ void __launch_bounds__(kThreads, 1)
-    sweep_wgmma(const __grid_constant__ CUtensorMap row_map,
-                const __grid_constant__ CUtensorMap column_map, Sweep sweep, Selection selection,
-                Shape shape) {
+    sweep_wgmma(const __grid_constant__ Maps maps, Sweep sweep, Selection selection, Shape shape) {
     extern __shared__ char shared[];
     auto panels = uint32_t(round_up(__cvta_generic_to_shared(shared), 1024));
     uint32_t barriers = panels + RowRing::kBytes + ColumnRing::kBytes;
@@ -225,7 +236,7 @@ __global__ void __launch_bounds__(kThreads, 1)
     if (warpgroup == kConsumers) {
         give_up_registers<40>();
         if (threadIdx.x % kWarpgroup == 0) {
-            feed(sweep, shape, row_map, column_map, row_ring, column_ring);
+            feed(sweep, shape, maps, row_ring, column_ring);
         }
     } else {
         claim_registers<232>();
@@ -249,15 +260,15 @@ decltype(&cuTensorMapEncodeTiled) find_map_encoder() {
     return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(function);
 }
 
-CUtensorMap map_of(const ScreenCopy &copy, unsigned box_vectors) {
+CUtensorMap map_of(const ScreenCopy &copy, __half *values, unsigned box_vectors) {
     static const auto encode = find_map_encoder();
     const cuuint64_t sizes[] = {copy.pitch, copy.count};
     const cuuint64_t strides[] = {copy.pitch * sizeof(__half)};
     const cuuint32_t box[] = {kChunk, box_vectors};
     const cuuint32_t steps[] = {1, 1};
     CUtensorMap map;
-    CUresult status = encode(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 2, copy.values, sizes, strides,
-                             box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+    CUresult status = encode(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 2, values, sizes, strides, box,
+                             steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
                              CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     if (status != CUDA_SUCCESS) {
         gk_fail(GK_EXIT_DEVICE, "GPU failure: cuTensorMapEncodeTiled gave error %d", int(status));
@@ -271,19 +282,27 @@ template <typename Selection>
 void sweep_on_hopper(const gk_gpu *gpu, const Sweep &sweep, const Selection &selection) {
     Shape shape;
     shape.works = ceil_div(sweep.rows.count, kBlockRows) * sweep.splits;
-    shape.chunks = unsigned(ceil_div(sweep.rows.pitch, kChunk));
+    shape.term_chunks = unsigned(ceil_div(sweep.rows.pitch, kChunk));
+    shape.chunks = shape.term_chunks * (Sweep::kTerms - sweep.first_term());
     shape.rows_stay = shape.chunks <= RowRing::kSlots;
     auto blocks = unsigned(std::min<size_t>(shape.works, multiprocessors(gpu)));
     GK_CUDA(cudaFuncSetAttribute(sweep_wgmma<Selection>,
                                  cudaFuncAttributeMaxDynamicSharedMemorySize, kSharedBytes));
-    sweep_wgmma<<<blocks, kThreads, kSharedBytes>>>(map_of(sweep.rows, kBlockRows),
-                                                    map_of(sweep.columns, kTileColumns), sweep,
-                                                    selection, shape);
+    Maps maps = {};
+    maps.rows = map_of(sweep.rows, sweep.rows.values, kBlockRows);
+    maps.columns = map_of(sweep.columns, sweep.columns.values, kTileColumns);
+    if (sweep.row_remainders) {
+        maps.row_remainders = map_of(sweep.rows, sweep.row_remainders, kBlockRows);
+        maps.column_remainders = map_of(sweep.columns, sweep.column_remainders, kTileColumns);
+    }
+    sweep_wgmma<<<blocks, kThreads, kSharedBytes>>>(maps, sweep, selection, shape);
     GK_CUDA(cudaGetLastError());
 }
 
 template void sweep_on_hopper(const gk_gpu *, const Sweep &, const LowestTwo &);
 template void sweep_on_hopper(const gk_gpu *, const Sweep &, const WithinLimit &);
 template void sweep_on_hopper(const gk_gpu *, const Sweep &, const GroupMinima &);
+template void sweep_on_hopper(const gk_gpu *, const Sweep &, const Odds &);
+template void sweep_on_hopper(const gk_gpu *, const Sweep &, const BatchScores &);
 
 } // namespace gk

@@ -46,6 +46,11 @@ typedef struct {
     double errors; // rows with any weight whose highest score is not their label's
 } gk_fit;
 
+GK_INLINE void gk_fit_add(gk_fit *total, gk_fit part) {
+    total->loss += part.loss;
+    total->errors += part.errors;
+}
+
 // The two below replace each score with its residual, the derivative of the weighted loss. They
 // never form 1 - p, so a row that is all but certain keeps its digits.
 

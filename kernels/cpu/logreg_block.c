@@ -1,0 +1,96 @@
+#include "kernels/cpu/logreg_block.h"
+
+#include "common/memory.h"
+#include "common/row_access.h"
+#include "common/simd.h"
+#include "kernels/cpu/product.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static size_t score_pitch_of(const gk_logreg_problem *problem) {
+    return gk_pitch_for(gk_score_count(problem->classes));
+}
+
+gk_logreg_block gk_logreg_block_open(const gk_logreg_problem *problem, gk_isa isa,
+                                     size_t capacity) {
+    gk_logreg_block block = {.problem = problem,
+                             .isa = isa,
+                             .pitch = gk_logreg_pitch(problem),
+                             .score_pitch = score_pitch_of(problem)};
+    block.rows = gk_alloc(capacity, sizeof *block.rows);
+    block.values = gk_alloc_aligned(capacity, block.pitch * sizeof(double));
+    block.scores = gk_alloc_aligned(capacity, block.score_pitch * sizeof(double));
+    return block;
+}
+
+void gk_logreg_block_close(gk_logreg_block *block) {
+    free(block->rows);
+    free(block->values);
+    free(block->scores);
+}
+
+double *gk_parameters_by_column(const gk_logreg_problem *problem, const double *parameters) {
+    size_t pitch = gk_logreg_pitch(problem);
+    size_t score_pitch = score_pitch_of(problem);
+    double *by_column = gk_alloc_aligned(pitch, score_pitch * sizeof(double));
+    memset(by_column, 0, pitch * score_pitch * sizeof(double));
+    gk_transpose(parameters, gk_score_count(problem->classes), pitch, pitch, by_column,
+                 score_pitch);
+    return by_column;
+}
+
+GK_ALSO_FOR("avx2")
+static void load_row(const gk_logreg_problem *problem, size_t row, double *line, size_t pitch) {
+    const float *singles = gk_rows_stored(&problem->rows, row);
+    const double *doubles = (const void *)singles;
+    const double *centre = problem->centre;
+    bool is_single = problem->rows.type == GK_FLOAT32;
+    size_t width = problem->rows.width;
+    size_t column = 0;
+    for (; column + 4 <= width; column += 4) {
+        gk_f64x4 four =
+            is_single ? __builtin_convertvector(*(const gk_f32x4 *)(singles + column), gk_f64x4)
+                      : *(const gk_f64x4 *)(doubles + column);
+        *(gk_f64x4 *)(line + column) = four - *(const gk_f64x4 *)(centre + column);
+    }
+    for (; column < width; column++) {
+        line[column] = (is_single ? (double)singles[column] : doubles[column]) - centre[column];
+    }
+    for (; column < pitch; column++) {
+        line[column] = column == width;
+    }
+}
+
+void gk_logreg_block_load(gk_logreg_block *block) {
+    for (size_t at = 0; at < block->count; at++) {
+        load_row(block->problem, block->rows[at], block->values + at * block->pitch, block->pitch);
+    }
+}
+
+void gk_logreg_block_score(gk_logreg_block *block, const double *by_column) {
+    const gk_logreg_problem *problem = block->problem;
+    gk_logreg_block_load(block);
+    memset(block->scores, 0, block->count * block->score_pitch * sizeof(double));
+    gk_add_product(block->isa, &(gk_product){.rows = block->count,
+                                             .columns = gk_score_count(problem->classes),
+                                             .depth = problem->rows.width + 1,
+                                             .left = block->values,
+                                             .left_row_step = block->pitch,
+                                             .left_depth_step = 1,
+                                             .right = by_column,
+                                             .right_pitch = block->score_pitch,
+                                             .sums = block->scores,
+                                             .sums_pitch = block->score_pitch});
+}
+
+gk_fit gk_logreg_block_residuals(gk_logreg_block *block) {
+    const gk_logreg_problem *problem = block->problem;
+    gk_fit total = {0};
+    for (size_t at = 0; at < block->count; at++) {
+        size_t row = block->rows[at];
+        gk_fit_add(&total, gk_residuals(block->scores + at * block->score_pitch, problem->classes,
+                                        problem->labels[row], gk_logreg_weight(problem, row)));
+    }
+    return total;
+}

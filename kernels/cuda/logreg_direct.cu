@@ -1,0 +1,97 @@
+// Loss and gradient in float64 for any shape: scores, residuals and gradient, for a chunk of the
+// rows at a time.
+#include "kernels/cuda/logreg.cuh"
+#include "kernels/cuda/product_f64.cuh"
+
+namespace gk {
+namespace {
+
+constexpr int kWarps = 8;
+constexpr int kThreads = kWarps * kWarp;
+constexpr size_t kChunkScores = size_t(1) << 26;
+
+__global__ void __launch_bounds__(kThreads)
+    make_residuals(Examples examples, size_t first, size_t count, double *scores, gk_fit *fits) {
+    size_t thread = size_t(blockIdx.x) * kThreads + threadIdx.x;
+    size_t threads = size_t(gridDim.x) * kThreads;
+    gk_fit fit = {0, 0};
+    if (examples.classes == 2) {
+        for (size_t row = thread; row < count; row += threads) {
+            gk_fit_add(&fit, gk_sigmoid_residual(scores + row, examples.labels[first + row] == 1,
+                                                 gk_logreg_weight(&examples, first + row)));
+        }
+    } else {
+        for (size_t row = thread / kWarp; row < count; row += threads / kWarp) {
+            gk_fit_add(&fit,
+                       residuals_by_warp(scores + row * examples.scores, unsigned(examples.classes),
+                                         examples.labels[first + row],
+                                         gk_logreg_weight(&examples, first + row)));
+        }
+    }
+    fit = fit_of_block(fit);
+    if (threadIdx.x == 0) {
+        gk_fit_add(&fits[blockIdx.x], fit);
+    }
+}
+
+class DirectPass final : public Pass {
+  public:
+    DirectPass(Arena &arena, const Examples &examples) : examples_(examples) {
+        constexpr size_t kLeastSliceRows = 256;
+        size_t rows = examples.rows.count;
+        chunk_rows_ =
+            ceil_div(rows, ceil_div(rows, std::max<size_t>(kChunkScores / examples.scores, 1)));
+        scores_ = arena.take<double>(chunk_rows_ * examples.scores);
+        size_t tiles = product_tiles(examples.scores, examples.rows.width + 1);
+        size_t slices = std::min(8 * kNominalProcessors / tiles, chunk_rows_ / kLeastSliceRows);
+        parts_ = Parts(arena, examples, std::max<size_t>(slices, 1),
+                       std::min(ceil_div(chunk_rows_, kWarps), 4 * kNominalProcessors));
+    }
+
+    gk_fit evaluate(gk_precision, const double *parameters, double *gradient) override {
+        fill_bytes(parts_.fits, parts_.fit_count, 0);
+        for (size_t first = 0; first < examples_.rows.count; first += chunk_rows_) {
+            with_value_type(examples_.rows.type, [&](auto stored) {
+                add_chunk<decltype(stored)>(first, parameters, gradient != nullptr);
+            });
+        }
+        return parts_.sum(examples_, gradient);
+    }
+
+  private:
+    template <typename T>
+    void add_chunk(size_t first, const double *parameters, bool with_gradient) {
+        size_t count = std::min(chunk_rows_, examples_.rows.count - first);
+        size_t width = examples_.rows.width;
+        size_t scores = examples_.scores;
+        size_t pitch = examples_.pitch;
+        const T *rows = examples_.row<T>(first);
+        multiply_in_float64(
+            Factor<double, Depth::kAlongLines>{parameters, pitch, scores, width + 1},
+            Factor<T, Depth::kAlongLines, true>{rows, width, count, width, examples_.centre},
+            width + 1, {scores_, scores, count, 1, scores});
+        launch(make_residuals, unsigned(parts_.fit_count), kThreads, examples_, first, count,
+               scores_, parts_.fits);
+        if (with_gradient) {
+            multiply_in_float64(
+                Factor<double, Depth::kAcrossLines>{scores_, scores, count, scores},
+                Factor<T, Depth::kAcrossLines, true>{rows, width, count, width, examples_.centre},
+                count,
+                {parts_.gradients, scores, width + 1, pitch, 1, first > 0, parts_.gradient_count,
+                 examples_.length()});
+        }
+    }
+
+    Examples examples_;
+    size_t chunk_rows_;
+    double *scores_;
+    Parts parts_;
+};
+
+} // namespace
+
+std::unique_ptr<Pass> make_direct_pass(Arena &arena, const Examples &examples) {
+    return std::make_unique<DirectPass>(arena, examples);
+}
+
+} // namespace gk

@@ -1,0 +1,9 @@
+// Logistic regression in plain loops, a row at a time.
+#ifndef GK_KERNELS_REF_LOGREG_H
+#define GK_KERNELS_REF_LOGREG_H
+
+#include "kernels/logreg.h"
+
+extern const gk_logreg_kernel gk_logreg_ref_kernel;
+
+#endif

@@ -1,0 +1,191 @@
+#include "algo/train/checkpoint.h"
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/exact_sum.h"
+#include "common/memory.h"
+#include "common/parallel.h"
+#include "common/row_access.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static const char *const kinds[] = {"checkpoint", "kmeans", "logistic"};
+
+// Changing how fingerprints are made would disown every checkpoint that users have.
+static uint64_t mix(uint64_t print, uint64_t word) {
+    return gk_scramble(print + 0x9e3779b97f4a7c15U) ^ word;
+}
+
+static uint64_t mix_numbers(uint64_t print, const double *numbers, size_t count) {
+    for (size_t at = 0; numbers && at < count; at++) {
+        print = mix(print, (uint64_t)gk_bits_of(numbers[at]));
+    }
+    return mix(print, numbers ? count : 0);
+}
+
+static uint64_t mix_names(uint64_t print, char *const *names, size_t count) {
+    for (size_t at = 0; at < count; at++) {
+        for (size_t place = 0; place <= strlen(names[at]); place++) {
+            print = mix(print, (unsigned char)names[at][place]);
+        }
+    }
+    return mix(print, count);
+}
+
+typedef struct {
+    const gk_train_input *input;
+    _Atomic uint64_t sum;
+} row_prints;
+
+static void print_rows(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    row_prints *job = context;
+    const gk_train_input *input = job->input;
+    double *scratch = gk_alloc(input->rows.width, sizeof *scratch);
+    uint64_t sum = 0;
+    for (size_t row = begin; row < end; row++) {
+        uint64_t print = mix(mix(0, row), input->labels[row]);
+        print = mix_numbers(print, input->weights ? input->weights + row : NULL, 1);
+        sum += gk_scramble(
+            mix_numbers(print, gk_rows_view(&input->rows, row, 1, scratch), input->rows.width));
+    }
+    job->sum += sum;
+    free(scratch);
+}
+
+static uint64_t print_of_data(const gk_train_input *input) {
+    row_prints job = {input, 0};
+    gk_parallel_ranges(input->rows.count, gk_rows_per_task(input->rows.width), print_rows, &job);
+    uint64_t print = mix_names(job.sum, input->names, input->rows.width);
+    return mix_names(print, input->model->logistic.classes, input->model->logistic.class_count);
+}
+
+// The flags as they were given, since a default that was computed could round another way
+// elsewhere. SGD's epochs count when they set its decay.
+static uint64_t print_of_flags(const gk_training *training) {
+    const gk_train_options *given = &training->given;
+    const gk_model *model = training->input->model;
+    const gk_model *start = training->input->start;
+    bool is_sgd = given->solver == GK_SOLVER_SGD;
+    const uint64_t words[] = {given->solver,
+                              given->intercept,
+                              given->balanced,
+                              given->batch,
+                              given->replicas,
+                              given->stop_errors,
+                              model->scaling,
+                              model->schema.missing,
+                              is_sgd ? given->seed : 0,
+                              is_sgd && given->decay == 0 ? training->options.max_iterations : 0};
+    const double numbers[] = {given->l2, given->tol, given->step, given->decay};
+    uint64_t print = mix_numbers(0, numbers, sizeof numbers / sizeof *numbers);
+    for (size_t at = 0; at < sizeof words / sizeof *words; at++) {
+        print = mix(print, words[at]);
+    }
+    if (start) {
+        size_t line = gk_schema_width(&start->schema) + 1;
+        print = mix_numbers(print, start->logistic.weights,
+                            gk_score_count(start->logistic.class_count) * line);
+    }
+    return print;
+}
+
+// The file's whole numbers have at most 18 digits.
+static uint64_t shortened(uint64_t print) {
+    return gk_scramble(print) >> 5;
+}
+
+gk_checkpoint gk_checkpoint_of(gk_training *training, const char *path) {
+    return (gk_checkpoint){training, path, shortened(print_of_data(training->input)),
+                           shortened(print_of_flags(training)), 0};
+}
+
+static void transfer(const gk_checkpoint *checkpoint, const gk_snapshot *snapshot) {
+    gk_training *training = checkpoint->training;
+    gk_iterate *iterate = &training->iterate;
+    const char *other = NULL;
+    if (gk_snapshot_count(snapshot, "data", checkpoint->data_print, SIZE_MAX) !=
+        checkpoint->data_print) {
+        other = "from other data";
+    } else if (gk_snapshot_count(snapshot, "flags", checkpoint->flags_print, SIZE_MAX) !=
+               checkpoint->flags_print) {
+        other = "with other flags";
+    } else {
+        iterate->iterations =
+            gk_snapshot_count(snapshot, "iterations", iterate->iterations, SIZE_MAX);
+        if (iterate->iterations > training->options.max_iterations) {
+            other = "with other flags, which allowed more iterations";
+        }
+    }
+    if (other) {
+        gk_fail(GK_EXIT_DATA, "%s: the checkpoint was made %s; remove it to start again",
+                checkpoint->path, other);
+    }
+    iterate->precision = gk_snapshot_count(snapshot, "precision", iterate->precision, GK_EXACT);
+    gk_value *value = &iterate->value;
+    value->objective = gk_snapshot_number(snapshot, "objective", value->objective);
+    value->fit.loss = gk_snapshot_number(snapshot, "loss", value->fit.loss);
+    value->fit.errors = gk_snapshot_number(snapshot, "errors", value->fit.errors);
+    gk_snapshot_vector(snapshot, "parameters", iterate->parameters);
+    training->solver->transfer(training->solver_state, snapshot);
+}
+
+// The CPU's instruction sets all give the same bits.
+static const char *arithmetic_of(const gk_training *training) {
+    const char *name = training->objective.kernel->name;
+    return strncmp(name, "cpu", 3) == 0 ? "cpu" : name;
+}
+
+bool gk_checkpoint_resume(const gk_checkpoint *checkpoint) {
+    gk_training *training = checkpoint->training;
+    struct stat file;
+    // An empty file is what mktemp leaves.
+    if (stat(checkpoint->path, &file) != 0 ? errno == ENOENT : file.st_size == 0) {
+        return false;
+    }
+    gk_model_reader reader = gk_model_reader_open(checkpoint->path);
+    gk_model_expect_key(&reader, "kind");
+    if (gk_model_get_choice(&reader, kinds, sizeof kinds / sizeof *kinds) != 0) {
+        gk_fail(GK_EXIT_DATA, "%s: this is a model, not a checkpoint; see --init",
+                checkpoint->path);
+    }
+    gk_model_expect_key(&reader, "kernel");
+    char *arithmetic = gk_model_get_string(&reader);
+    transfer(checkpoint, &(gk_snapshot){NULL, &reader, &training->objective});
+    gk_model_reader_close(&reader);
+    training->value = training->iterate.value;
+    if (strcmp(arithmetic, arithmetic_of(training)) != 0) {
+        gk_warn("%s was made by the kernel %s, so the model's last digits may differ from those of "
+                "an unbroken run",
+                checkpoint->path, gk_quote(arithmetic).text);
+        gk_training_begin(training);
+    }
+    free(arithmetic);
+    return true;
+}
+
+void gk_checkpoint_save(gk_checkpoint *checkpoint) {
+    const double patience = 9;
+    double start = gk_seconds();
+    gk_output *output = gk_output_open(checkpoint->path);
+    gk_model_writer writer = gk_model_writer_begin(output);
+    gk_model_put_key(&writer, "kind");
+    gk_model_put_word(&writer, kinds[0]);
+    gk_model_put_key(&writer, "kernel");
+    gk_model_put_string(&writer, arithmetic_of(checkpoint->training));
+    transfer(checkpoint, &(gk_snapshot){&writer, NULL, &checkpoint->training->objective});
+    gk_model_writer_end(&writer);
+    gk_output_close(output);
+    double end = gk_seconds();
+    checkpoint->next_save = end + patience * (end - start);
+}
+
+void gk_checkpoint_save_if_due(gk_checkpoint *checkpoint) {
+    if (gk_seconds() >= checkpoint->next_save) {
+        gk_checkpoint_save(checkpoint);
+    }
+}

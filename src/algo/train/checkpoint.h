@@ -1,0 +1,26 @@
+// Snapshots of a training job, from which it goes on exactly as if it had never stopped.
+#ifndef GK_ALGO_TRAIN_CHECKPOINT_H
+#define GK_ALGO_TRAIN_CHECKPOINT_H
+
+#include "algo/train/training.h"
+
+typedef struct {
+    gk_training *training;
+    const char *path;
+    uint64_t data_print; // fingerprints of all that the job depends on, but for its iteration limit
+    uint64_t flags_print;
+    double next_save; // by gk_seconds
+} gk_checkpoint;
+
+gk_checkpoint gk_checkpoint_of(gk_training *training, const char *path);
+
+// False if there is no such file yet. One that is damaged, or from another job, is exit 3.
+bool gk_checkpoint_resume(const gk_checkpoint *checkpoint);
+
+// Replaces the file, whole or not at all.
+void gk_checkpoint_save(gk_checkpoint *checkpoint);
+
+// The same, as often as keeps saving to a tenth of the time.
+void gk_checkpoint_save_if_due(gk_checkpoint *checkpoint);
+
+#endif

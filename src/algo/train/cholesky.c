@@ -1,0 +1,94 @@
+// Eliminating [matrix | identity] row by row leaves [U | V], where U is Cholesky's factor and V is
+// the inverse of its transpose.
+#include "algo/train/cholesky.h"
+
+#include "common/memory.h"
+#include "kernels/cpu/product.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BAND = 48 };
+
+_Static_assert(BAND % GK_PITCH_STEP == 0, "bands begin at whole vectors");
+
+typedef struct {
+    size_t side;
+    double *lines;       // of 2 * side
+    double *multipliers; // BAND * side
+} tableau;
+
+// Takes the finished lines from `first_done` up to `end_done` out of `count` lines from `first`.
+static void eliminate(const tableau *table, size_t first, size_t count, size_t first_done,
+                      size_t end_done) {
+    size_t pitch = 2 * table->side;
+    size_t depth = end_done - first_done;
+    for (size_t done = 0; done < depth; done++) {
+        for (size_t line = 0; line < count; line++) {
+            table->multipliers[done * count + line] =
+                -table->lines[(first_done + done) * pitch + first + line];
+        }
+    }
+    // U is zero to the left of these columns, and V to their right.
+    size_t column = first / GK_PITCH_STEP * GK_PITCH_STEP;
+    gk_add_product(gk_isa_best(), &(gk_product){.rows = count,
+                                                .columns = table->side + end_done - column,
+                                                .depth = depth,
+                                                .left = table->multipliers,
+                                                .left_row_step = 1,
+                                                .left_depth_step = count,
+                                                .right = table->lines + first_done * pitch + column,
+                                                .right_pitch = pitch,
+                                                .sums = table->lines + first * pitch + column,
+                                                .sums_pitch = pitch});
+}
+
+static bool factorise(const tableau *table, const double *matrix, double ridge) {
+    size_t side = table->side;
+    for (size_t row = 0; row < side; row++) {
+        double *line = table->lines + row * 2 * side;
+        memset(line, 0, 2 * side * sizeof *line);
+        memcpy(line + row, matrix + row * side + row, (side - row) * sizeof *line);
+        line[row] += ridge;
+        line[side + row] = 1;
+    }
+    for (size_t row = 0; row < side; row++) {
+        size_t band = row / BAND * BAND;
+        if (row == band) {
+            eliminate(table, band, gk_least(BAND, side - band), 0, band);
+        }
+        eliminate(table, row, 1, band, row);
+        double *line = table->lines + row * 2 * side;
+        if (!(line[row] > ridge / 2)) {
+            return false;
+        }
+        double reciprocal = 1 / sqrt(line[row]);
+        for (size_t column = row; column <= side + row; column++) {
+            line[column] *= reciprocal;
+        }
+    }
+    return true;
+}
+
+void gk_inverse_factor(const double *matrix, size_t side, double *factor) {
+    tableau table = {side, gk_alloc_big(2 * side, side * sizeof(double)),
+                     gk_alloc(BAND, side * sizeof(double))};
+    double ridge = 0x1p-47;
+    bool is_done = factorise(&table, matrix, ridge);
+    while (!is_done && ridge < 1) {
+        ridge *= 64;
+        is_done = factorise(&table, matrix, ridge);
+    }
+    memset(factor, 0, side * side * sizeof *factor);
+    for (size_t row = 0; row < side; row++) {
+        // Only a matrix that overflowed cannot be factorised, and the identity stands in for it.
+        factor[row * side + row] = 1;
+        if (is_done) {
+            memcpy(factor + row * side, table.lines + (2 * row + 1) * side,
+                   (row + 1) * sizeof *factor);
+        }
+    }
+    gk_free_big(table.lines);
+    free(table.multipliers);
+}

@@ -1,0 +1,12 @@
+// Inverts a positive definite matrix in a form that rounding cannot make indefinite.
+#ifndef GK_ALGO_TRAIN_CHOLESKY_H
+#define GK_ALGO_TRAIN_CHOLESKY_H
+
+#include <stddef.h>
+
+// Writes the lower triangular V for which V'V is the inverse of the matrix, or of the matrix plus
+// the smallest ridge that rounding needs. The matrix has ones on its diagonal, a side that is a
+// multiple of GK_PITCH_STEP, and only its upper triangle is read.
+void gk_inverse_factor(const double *matrix, size_t side, double *factor);
+
+#endif

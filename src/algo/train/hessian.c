@@ -1,0 +1,221 @@
+// As in a pass over the rows, blocks are dealt to stripes that are summed in order.
+#include "algo/train/hessian.h"
+
+#include "common/memory.h"
+#include "common/parallel.h"
+#include "kernels/cpu/logreg_block.h"
+#include "kernels/cpu/product.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { BLOCK_ROWS = 128, BAND = 48, MOST_STRIPES = 32, STRIPE_VALUES_IN_ALL = 1 << 21 };
+
+typedef struct {
+    const gk_train_problem *problem;
+    gk_hessian_recipe recipe;
+    gk_shuffle order;
+    double *by_column;
+    size_t side;
+    size_t stripes;
+    size_t stripe_size; // a matrix, then the classes' curvatures
+    double *sums;
+} estimate;
+
+// A stripe's rows that count, with each one's weight and its probabilities in place of its scores.
+typedef struct {
+    const estimate *job;
+    gk_logreg_block block;
+    double weights[BLOCK_ROWS];
+    double *weighted; // each row's values, times the curvature that is being added
+    double *matrix;
+    size_t first_line; // of the matrix, that is being added to
+} stripe;
+
+size_t gk_hessian_side(const gk_train_problem *problem, bool is_whole) {
+    return is_whole ? gk_parameter_count(problem) : problem->pitch;
+}
+
+double gk_hessian_work(const gk_train_problem *problem, gk_hessian_recipe recipe) {
+    double side = (double)gk_hessian_side(problem, recipe.is_whole);
+    double scoring = (double)(gk_pitch_for(problem->scores) + 16) * (double)problem->pitch;
+    double kept = recipe.negligible > 0 ? fmin(1, 20 * recipe.negligible) : 1;
+    return (double)recipe.rows * (scoring + kept * side * side / 2) + side * side * side;
+}
+
+// Turns a row's scores into probabilities, and returns the sum of p (1 - p).
+static double curvature_of_scores(double *scores, size_t classes) {
+    gk_probabilities(scores, classes, scores);
+    if (classes == 2) {
+        return scores[0] * scores[1];
+    }
+    double sum = 0;
+    for (size_t label = 0; label < classes; label++) {
+        sum += scores[label] * (1 - scores[label]);
+    }
+    return sum;
+}
+
+// Moves the rows that count to the front. One that is kept by chance stands for those that are not.
+static void keep_curved_rows(stripe *part, double *curvatures) {
+    const gk_train_problem *problem = part->job->problem;
+    gk_logreg_block *block = &part->block;
+    size_t kept = 0;
+    for (size_t at = 0; at < block->count; at++) {
+        double *scores = block->scores + at * block->score_pitch;
+        double *values = block->values + kept * block->pitch;
+        double squares = 0;
+        for (size_t column = 0; column < block->pitch; column++) {
+            values[column] = block->values[at * block->pitch + column] * problem->units[column];
+            squares += values[column] * values[column];
+        }
+        double curvature = curvature_of_scores(scores, problem->data.classes);
+        double weight = gk_logreg_weight(&problem->data, block->rows[at]);
+        double importance = weight * curvature * fmax(1, squares / (double)block->pitch);
+        double negligible = part->job->recipe.negligible;
+        double chance = importance < negligible ? importance / negligible : 1;
+        gk_random draw = gk_random_stream(part->job->order.key, 0, block->rows[at]);
+        if (importance > 0 && gk_random_unit(&draw) < chance) {
+            memmove(block->scores + kept * block->score_pitch, scores,
+                    problem->data.classes * sizeof *scores);
+            part->weights[kept] = weight / chance;
+            curvatures[kept++] = curvature;
+        }
+    }
+    block->count = kept;
+}
+
+static void add_band(void *context, size_t band, size_t worker) {
+    (void)worker;
+    const stripe *part = context;
+    size_t side = part->job->side;
+    size_t line = part->first_line + band * BAND;
+    gk_add_product(part->block.isa,
+                   &(gk_product){.rows = gk_least(BAND, part->block.pitch - band * BAND),
+                                 .columns = side - line,
+                                 .depth = part->block.count,
+                                 .left = part->block.values + band * BAND,
+                                 .left_row_step = 1,
+                                 .left_depth_step = part->block.pitch,
+                                 .right = part->weighted + line,
+                                 .right_pitch = side,
+                                 .sums = part->matrix + line * side + line,
+                                 .sums_pitch = side});
+}
+
+static void add_lines(stripe *part, size_t score) {
+    part->first_line = score * part->block.pitch;
+    gk_parallel_for(gk_ceil_div(part->block.pitch, BAND), add_band, part);
+}
+
+static void weigh_row(stripe *part, size_t at, size_t score, double curvature) {
+    size_t pitch = part->block.pitch;
+    double *weighted = part->weighted + at * part->job->side + score * pitch;
+    double factor = part->weights[at] * curvature;
+    for (size_t column = 0; column < pitch; column++) {
+        weighted[column] = factor * part->block.values[at * pitch + column];
+    }
+}
+
+static void add_to_whole(stripe *part) {
+    size_t scores = part->job->problem->scores;
+    for (size_t score = 0; score < scores; score++) {
+        for (size_t at = 0; at < part->block.count; at++) {
+            const double *chances = part->block.scores + at * part->block.score_pitch;
+            for (size_t other = score; other < scores; other++) {
+                weigh_row(part, at, other, chances[score] * ((other == score) - chances[other]));
+            }
+        }
+        add_lines(part, score);
+    }
+}
+
+static void add_to_shared(stripe *part, const double *curvatures) {
+    double *class_curvatures = part->matrix + part->job->side * part->job->side;
+    for (size_t at = 0; at < part->block.count; at++) {
+        const double *chances = part->block.scores + at * part->block.score_pitch;
+        for (size_t score = 0; score < part->job->problem->scores; score++) {
+            class_curvatures[score] += part->weights[at] * chances[score] * (1 - chances[score]);
+        }
+        weigh_row(part, at, 0, curvatures[at]);
+    }
+    add_lines(part, 0);
+}
+
+static void run_stripe(void *context, size_t number, size_t worker) {
+    (void)worker;
+    const estimate *job = context;
+    const gk_logreg_problem *data = &job->problem->data;
+    stripe part = {.job = job,
+                   .block = gk_logreg_block_open(data, gk_isa_best(), BLOCK_ROWS),
+                   .weighted = gk_alloc_aligned(BLOCK_ROWS, job->side * sizeof(double)),
+                   .matrix = job->sums + number * job->stripe_size};
+    bool is_sample = job->recipe.rows < data->rows.count;
+    for (size_t first = number * BLOCK_ROWS; first < job->recipe.rows;
+         first += job->stripes * BLOCK_ROWS) {
+        part.block.count = gk_least(job->recipe.rows - first, BLOCK_ROWS);
+        for (size_t at = 0; at < part.block.count; at++) {
+            part.block.rows[at] = is_sample ? gk_shuffled(&job->order, first + at) : first + at;
+        }
+        double curvatures[BLOCK_ROWS] = {0};
+        gk_logreg_block_score(&part.block, job->by_column);
+        keep_curved_rows(&part, curvatures);
+        if (job->recipe.is_whole && job->problem->scores > 1) {
+            add_to_whole(&part);
+        } else {
+            add_to_shared(&part, curvatures);
+        }
+    }
+    free(part.weighted);
+    gk_logreg_block_close(&part.block);
+}
+
+static void sum_stripes(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    const estimate *job = context;
+    double rows_for_each = (double)job->problem->data.rows.count / (double)job->recipe.rows;
+    for (size_t at = begin; at < end; at++) {
+        double sum = 0;
+        for (size_t number = 0; number < job->stripes; number++) {
+            sum += job->sums[number * job->stripe_size + at];
+        }
+        job->sums[at] = sum * rows_for_each;
+    }
+}
+
+// A class that the sample hardly shows would otherwise take enormous steps.
+static void share_out(double *curvatures, size_t scores) {
+    const double least_share = 1e-3; // of an even one
+    double total = 0;
+    for (size_t score = 0; score < scores; score++) {
+        total += curvatures[score];
+    }
+    double even = 1 / (double)scores;
+    for (size_t score = 0; score < scores; score++) {
+        curvatures[score] = total > 0 ? fmax(curvatures[score] / total, least_share * even) : even;
+    }
+}
+
+gk_hessian gk_hessian_estimate(const gk_train_problem *problem, gk_hessian_recipe recipe,
+                               const double *parameters) {
+    size_t side = gk_hessian_side(problem, recipe.is_whole);
+    estimate job = {.problem = problem,
+                    .recipe = recipe,
+                    .order = gk_shuffle_of(gk_scramble(recipe.rows), problem->data.rows.count),
+                    .by_column = gk_parameters_by_column(&problem->data, parameters),
+                    .side = side,
+                    .stripe_size = side * side + gk_pitch_for(problem->scores)};
+    job.stripes = gk_clamp(recipe.rows / BLOCK_ROWS / 2, 1,
+                           gk_least(MOST_STRIPES, STRIPE_VALUES_IN_ALL / job.stripe_size));
+    job.sums = gk_alloc_big(job.stripes, job.stripe_size * sizeof(double));
+    gk_parallel_for(job.stripes, run_stripe, &job);
+    gk_parallel_ranges(job.stripe_size, 65536 / job.stripes, sum_stripes, &job);
+    free(job.by_column);
+    share_out(job.sums + side * side, problem->scores);
+    return (gk_hessian){side, job.sums, job.sums + side * side};
+}
+
+void gk_hessian_release(gk_hessian *hessian) {
+    gk_free_big(hessian->matrix);
+    *hessian = (gk_hessian){0};
+}

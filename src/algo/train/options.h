@@ -1,0 +1,42 @@
+// What to train on, and how.
+#ifndef GK_ALGO_TRAIN_OPTIONS_H
+#define GK_ALGO_TRAIN_OPTIONS_H
+
+#include "common/column_stats.h"
+#include "common/model.h"
+
+#include <stdint.h>
+
+typedef enum { GK_SOLVER_AUTO, GK_SOLVER_LBFGS, GK_SOLVER_SGD } gk_solver_kind;
+
+// The flags of the same names.
+typedef struct {
+    gk_solver_kind solver;
+    double l2;
+    bool intercept;
+    bool balanced;
+    size_t max_iterations; // epochs, for SGD; SIZE_MAX for the default
+    double tol;            // negative for the default
+    uint64_t seed;
+
+    // For SGD; 0 where a flag was not given.
+    double step;
+    double decay;
+    size_t batch;
+    size_t replicas;
+    size_t stop_errors;
+} gk_train_options;
+
+typedef struct {
+    gk_rows rows; // unscaled
+    const gk_column_stats *columns;
+    char *const *names; // of the features
+    const uint32_t *labels;
+    const double *weights; // may be NULL
+
+    // The model to be, whose schema, scaling and classes are set. Training fills in the rest.
+    gk_model *model;
+    const gk_model *start; // a logistic model to begin from, or NULL
+} gk_train_input;
+
+#endif

@@ -1,0 +1,143 @@
+#include "algo/train/parameters.h"
+
+#include "algo/symbols.h"
+#include "common/error.h"
+#include "common/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// For each of `names`, its place among `known`, or GK_NO_SYMBOL. Warns of those that have none.
+static gk_symbol *match_names(char *const *names, size_t count, char *const *known,
+                              size_t known_count, const char *what) {
+    gk_symbols symbols = {0};
+    gk_symbol *place_of = gk_alloc(known_count, sizeof *place_of); // a name may be repeated
+    for (size_t at = known_count; at-- > 0;) {
+        place_of[gk_symbols_add(&symbols, known[at], strlen(known[at]))] = (gk_symbol)at;
+    }
+    gk_symbol *places = gk_alloc(count, sizeof *places);
+    size_t unknown = 0;
+    const char *example = "";
+    for (size_t at = count; at-- > 0;) {
+        gk_symbol symbol = gk_symbols_find(&symbols, names[at], strlen(names[at]));
+        places[at] = symbol == GK_NO_SYMBOL ? GK_NO_SYMBOL : place_of[symbol];
+        unknown += symbol == GK_NO_SYMBOL;
+        example = symbol == GK_NO_SYMBOL ? names[at] : example;
+    }
+    if (unknown == count) {
+        gk_fail(GK_EXIT_DATA, "--init: the model has none of the %s, such as %s", what,
+                gk_quote(example).text);
+    }
+    if (unknown > 0) {
+        gk_warn("--init: the model lacks %zu of the %s, such as %s; those start from zero", unknown,
+                what, gk_quote(example).text);
+    }
+    free(place_of);
+    gk_symbols_release(&symbols);
+    return places;
+}
+
+static gk_symbol *match_features(const gk_train_input *input) {
+    const gk_schema *known = &input->start->schema;
+    size_t width = input->rows.width;
+    size_t known_width = gk_schema_width(known);
+    bool by_position = known_width == width && !(known->named && input->model->schema.named);
+    char **known_names = gk_schema_feature_names(known);
+    gk_symbol *places = match_names(by_position ? known_names : input->names, width, known_names,
+                                    known_width, "features");
+    free(known_names);
+    return places;
+}
+
+// One class's line of the starting model, moved to the problem's units and centre.
+static void convert_line(const gk_train_problem *problem, const gk_model *start,
+                         const gk_symbol *features, size_t known_class, double *line) {
+    size_t width = problem->data.rows.width;
+    size_t known_width = gk_schema_width(&start->schema);
+    bool is_binary = start->logistic.class_count == 2;
+    if (is_binary && known_class == 0) {
+        return;
+    }
+    const double *weights =
+        start->logistic.weights + (is_binary ? 0 : known_class) * (known_width + 1);
+    line[width] = weights[known_width];
+    for (size_t column = 0; column < width; column++) {
+        gk_symbol known = features[column];
+        if (known != GK_NO_SYMBOL) {
+            double scale = start->scale ? start->scale[known] : 1;
+            double centre =
+                (problem->centre[column] - (start->shift ? start->shift[known] : 0)) / scale;
+            line[column] = weights[known] / scale;
+            line[width] += weights[known] * (centre - start->logistic.centre[known]);
+        }
+    }
+}
+
+static void copy_start(const gk_train_problem *problem, const gk_train_input *input,
+                       double *by_class) {
+    const gk_model *start = input->start;
+    gk_symbol *features = match_features(input);
+    gk_symbol *classes =
+        match_names(input->model->logistic.classes, problem->data.classes, start->logistic.classes,
+                    start->logistic.class_count, "classes");
+    for (size_t label = 0; label < problem->data.classes; label++) {
+        if (classes[label] != GK_NO_SYMBOL) {
+            convert_line(problem, start, features, classes[label],
+                         by_class + label * problem->pitch);
+        }
+    }
+    free(features);
+    free(classes);
+}
+
+double *gk_starting_parameters(const gk_train_problem *problem, const gk_train_input *input) {
+    const double least_share = 1e-12; // for a class whose rows all have weight 0
+    size_t pitch = problem->pitch;
+    double *lines = gk_alloc_zeroed(problem->data.classes, pitch * sizeof *lines);
+    if (input->start) {
+        copy_start(problem, input, lines);
+    }
+    for (size_t label = 0; !input->start && label < problem->data.classes; label++) {
+        double share = problem->class_weights[label] / problem->total_weight;
+        lines[label * pitch + problem->data.rows.width] = log(fmax(share, least_share));
+    }
+
+    // Only differences between classes count, and the optimum's lines sum to zero.
+    for (size_t column = 0; problem->scores == 1 && column < pitch; column++) {
+        lines[column] = lines[pitch + column] - lines[column];
+    }
+    if (problem->scores > 1) {
+        gk_cpu_vector_ops.balance(&(gk_vectors){.lines = problem->scores, .pitch = pitch}, lines);
+    }
+    for (size_t score = 0; score < problem->scores; score++) {
+        for (size_t column = 0; column < pitch; column++) {
+            if (problem->units[column] == 0) {
+                lines[score * pitch + column] = 0;
+            }
+        }
+    }
+    return lines;
+}
+
+void gk_parameters_to_model(const gk_train_problem *problem, const double *parameters,
+                            gk_model *model) {
+    size_t width = problem->data.rows.width;
+    double *centre = gk_resize(model->logistic.centre, width, sizeof *centre);
+    double *weights =
+        gk_resize(model->logistic.weights, problem->scores, (width + 1) * sizeof *weights);
+    for (size_t column = 0; column < width; column++) {
+        centre[column] =
+            model->shift ? (problem->centre[column] - model->shift[column]) / model->scale[column]
+                         : problem->centre[column];
+    }
+    for (size_t score = 0; score < problem->scores; score++) {
+        for (size_t column = 0; column <= width; column++) {
+            double scale = model->scale && column < width ? model->scale[column] : 1;
+            // Adding 0 turns -0 into 0, so that equal weights are equal text.
+            weights[score * (width + 1) + column] =
+                parameters[score * problem->pitch + column] * scale + 0.0;
+        }
+    }
+    model->logistic.centre = centre;
+    model->logistic.weights = weights;
+}

@@ -1,0 +1,15 @@
+// Between a model's weights and a solver's parameters, both on the host.
+#ifndef GK_ALGO_TRAIN_PARAMETERS_H
+#define GK_ALGO_TRAIN_PARAMETERS_H
+
+#include "algo/train/problem.h"
+
+// Those of input->start, whose features and classes are matched by name, or else the best that
+// ignore the features. The caller frees them.
+double *gk_starting_parameters(const gk_train_problem *problem, const gk_train_input *input);
+
+// Sets the model's centre and weights.
+void gk_parameters_to_model(const gk_train_problem *problem, const double *parameters,
+                            gk_model *model);
+
+#endif

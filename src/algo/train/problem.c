@@ -1,0 +1,202 @@
+#include "algo/train/problem.h"
+
+#include "common/error.h"
+#include "common/memory.h"
+#include "common/parallel.h"
+#include "common/row_access.h"
+
+#include <stdlib.h>
+
+enum { SAMPLE_ROWS = 129 };
+
+// Sums over any number of rows, and reciprocals, stay within float64 between these.
+static const double largest_reach = 1e280;
+static const double smallest_spread = 1e-280;
+
+static void sum_class_weights(gk_train_problem *problem) {
+    const gk_logreg_problem *data = &problem->data;
+    for (size_t label = 0; label < data->classes; label++) {
+        problem->class_weights[label] = 0;
+    }
+    for (size_t row = 0; row < data->rows.count; row++) {
+        problem->class_weights[data->labels[row]] += gk_logreg_weight(data, row);
+    }
+    problem->total_weight = 0;
+    for (size_t label = 0; label < data->classes; label++) {
+        problem->total_weight += problem->class_weights[label];
+    }
+}
+
+static size_t count_weighted_classes(const gk_train_problem *problem) {
+    size_t count = 0;
+    for (size_t label = 0; label < problem->data.classes; label++) {
+        count += problem->class_weights[label] > 0;
+    }
+    return count;
+}
+
+static void weigh_rows(gk_train_problem *problem, const double *given, bool balanced) {
+    gk_logreg_problem *data = &problem->data;
+    size_t rows = data->rows.count;
+    data->weights = given;
+    data->heaviest = problem->weight_unit = 1;
+    sum_class_weights(problem);
+    size_t classes = count_weighted_classes(problem);
+    if (classes < 2) {
+        gk_fail(GK_EXIT_DATA, "training needs two classes, but %s any weight",
+                classes ? "only one has" : "none has");
+    }
+    if (!(problem->total_weight < largest_reach && problem->total_weight > smallest_spread)) {
+        gk_fail(GK_EXIT_DATA, "the weights add up to %g, which is too far from 1; rescale them",
+                problem->total_weight);
+    }
+    if (!given && !balanced) {
+        return;
+    }
+    problem->weight_unit = ldexp(1, ilogb(problem->total_weight / (double)rows));
+    problem->weights = gk_alloc(rows, sizeof *problem->weights);
+    double even_share = problem->total_weight / (double)classes;
+    for (size_t row = 0; row < rows; row++) {
+        double weight = gk_logreg_weight(data, row);
+        if (balanced && weight > 0) {
+            weight = weight / problem->class_weights[data->labels[row]] * even_share;
+        }
+        problem->weights[row] = weight / problem->weight_unit;
+        data->heaviest = fmax(data->heaviest, problem->weights[row]);
+    }
+    data->weights = problem->weights;
+    sum_class_weights(problem);
+}
+
+typedef struct {
+    gk_train_problem *problem;
+    const gk_train_input *input;
+    const gk_train_options *options;
+    double *sample; // of rows
+    size_t sample_rows;
+    double *outlier_ratios;
+} survey;
+
+static int by_value(const void *left, const void *right) {
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+// The mean, unless far values have dragged it away from nearly all the others, whose digits
+// centring would then destroy.
+static double usual_value(const gk_column_stats *column, const double *sorted, size_t count) {
+    bool is_inside =
+        column->mean > sorted[count / 16] && column->mean < sorted[count - 1 - count / 16];
+    return is_inside ? column->mean : sorted[count / 2];
+}
+
+// The median distance from the sample's median, of the values that differ from it. 0 if none does.
+static double usual_distance(double *sorted, size_t count) {
+    double median = sorted[count / 2];
+    size_t differing = 0;
+    for (size_t at = 0; at < count; at++) {
+        if (sorted[at] != median) {
+            sorted[differing++] = fabs(sorted[at] - median);
+        }
+    }
+    qsort(sorted, differing, sizeof *sorted, by_value);
+    return differing ? sorted[(differing - 1) / 2] : 0;
+}
+
+static void survey_column(const survey *job, size_t column) {
+    gk_train_problem *problem = job->problem;
+    const gk_column_stats *stats = &job->input->columns[column];
+    const gk_model *model = job->input->model;
+    double sorted[SAMPLE_ROWS] = {0};
+    for (size_t at = 0; at < job->sample_rows; at++) {
+        sorted[at] = job->sample[at * problem->data.rows.width + column];
+    }
+    qsort(sorted, job->sample_rows, sizeof *sorted, by_value);
+
+    // Without an intercept to make up for it, the origin cannot move.
+    double origin = model->shift ? model->shift[column] : 0;
+    double centre = job->options->intercept ? usual_value(stats, sorted, job->sample_rows) : origin;
+    problem->centre[column] = centre;
+    problem->reach[column] = fmax(fabs(stats->max - centre), fabs(stats->min - centre));
+    problem->spreads[column] = hypot(stats->deviation, stats->mean - centre);
+    problem->roots[column] = sqrt(job->options->l2) / sqrt(problem->weight_unit) *
+                             (model->scale ? model->scale[column] : 1);
+    double usual = usual_distance(sorted, job->sample_rows);
+    job->outlier_ratios[column] = usual > 0 ? (stats->max - stats->min) / usual : 1;
+}
+
+static void survey_columns(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    for (size_t column = begin; column < end; column++) {
+        survey_column(context, column);
+    }
+}
+
+static void settle_unit(gk_train_problem *problem, const gk_train_input *input, size_t column) {
+    double size =
+        hypot(problem->spreads[column], 2 * problem->roots[column] / sqrt(problem->total_weight));
+    bool is_constant = problem->reach[column] == 0;
+    if (!is_constant && !(problem->reach[column] < largest_reach && size < largest_reach &&
+                          size > smallest_spread)) {
+        gk_fail(GK_EXIT_DATA,
+                "column %s: with values from %g to %g, training would overflow float64; use other "
+                "units",
+                gk_quote(input->names[column]).text, input->columns[column].min,
+                input->columns[column].max);
+    }
+    problem->units[column] = is_constant ? 0 : 1 / size;
+    problem->roots[column] = is_constant ? 0 : problem->roots[column];
+}
+
+static void describe_columns(gk_train_problem *problem, const gk_train_input *input,
+                             const gk_train_options *options) {
+    const gk_rows *rows = &input->rows;
+    survey job = {problem, input, options, .sample_rows = gk_least(rows->count, SAMPLE_ROWS)};
+    job.sample = gk_alloc(job.sample_rows, rows->width * sizeof(double));
+    job.outlier_ratios = gk_alloc(rows->width, sizeof(double));
+    gk_shuffle order = gk_shuffle_of(0, rows->count);
+    for (size_t at = 0; at < job.sample_rows; at++) {
+        gk_rows_load(rows, gk_shuffled(&order, at), 1, job.sample + at * rows->width);
+    }
+    gk_parallel_ranges(rows->width, 64, survey_columns, &job);
+    for (size_t column = 0; column < rows->width; column++) {
+        settle_unit(problem, input, column);
+    }
+    problem->spreads[rows->width] = 1;
+    problem->units[rows->width] = options->intercept;
+    problem->outlier_column = gk_highest(job.outlier_ratios, rows->width);
+    problem->outlier_ratio = job.outlier_ratios[problem->outlier_column];
+    free(job.sample);
+    free(job.outlier_ratios);
+}
+
+gk_train_problem gk_train_problem_of(const gk_train_input *input, const gk_train_options *options) {
+    size_t classes = input->model->logistic.class_count;
+    gk_train_problem problem = {
+        .data = {.rows = input->rows, .labels = input->labels, .classes = classes},
+        .scores = gk_score_count(classes),
+        .penalised = options->l2 > 0,
+        .class_weights = gk_alloc(classes, sizeof(double)),
+    };
+    problem.pitch = gk_logreg_pitch(&problem.data);
+    problem.spreads = gk_alloc_zeroed(problem.pitch, sizeof(double));
+    problem.roots = gk_alloc_zeroed(problem.pitch, sizeof(double));
+    problem.units = gk_alloc_zeroed(problem.pitch, sizeof(double));
+    problem.data.centre = problem.centre = gk_alloc(input->rows.width, sizeof(double));
+    problem.data.reach = problem.reach = gk_alloc(input->rows.width, sizeof(double));
+    weigh_rows(&problem, input->weights, options->balanced);
+    describe_columns(&problem, input, options);
+    return problem;
+}
+
+void gk_train_problem_release(gk_train_problem *problem) {
+    free(problem->class_weights);
+    free(problem->spreads);
+    free(problem->roots);
+    free(problem->units);
+    free(problem->centre);
+    free(problem->reach);
+    free(problem->weights);
+    *problem = (gk_train_problem){0};
+}

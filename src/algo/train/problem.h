@@ -1,0 +1,42 @@
+// The training problem as solvers see it. Parameters are in the input's own units, about a centre,
+// so --scale changes only how much each of them is penalised.
+#ifndef GK_ALGO_TRAIN_PROBLEM_H
+#define GK_ALGO_TRAIN_PROBLEM_H
+
+#include "algo/train/options.h"
+#include "kernels/logreg.h"
+
+typedef struct {
+    gk_logreg_problem data;
+    size_t scores;
+    size_t pitch;
+    bool penalised;
+
+    // Weights and the penalty are divided by this power of two, to make the mean weight about 1.
+    double weight_unit;
+    double total_weight;
+    double *class_weights;
+
+    // Lines of `pitch`, in which the intercept is one more column.
+    double *spreads; // root mean square about the centre
+    double *roots;   // a parameter's penalty is (root * parameter)^2 / 2
+    double *units;   // of a parameter that moves scores by about 1; 0 for one that stays at 0
+
+    // How many times further a column's furthest value is than its usual ones, at the worst.
+    double outlier_ratio;
+    size_t outlier_column;
+
+    double *centre; // these three are what `data` points to
+    double *reach;
+    double *weights;
+} gk_train_problem;
+
+// Ends the process on input that cannot be trained on.
+gk_train_problem gk_train_problem_of(const gk_train_input *input, const gk_train_options *options);
+void gk_train_problem_release(gk_train_problem *problem);
+
+static inline size_t gk_parameter_count(const gk_train_problem *problem) {
+    return problem->scores * problem->pitch;
+}
+
+#endif

@@ -1,0 +1,141 @@
+#include "algo/train/training.h"
+
+#include "algo/train/hessian_budget.h"
+#include "algo/train/parameters.h"
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/memory.h"
+#include "common/parallel.h"
+#include "kernels/cpu/logreg.h"
+#include "kernels/ref/logreg.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+double gk_train_cpu_seconds(const void *forecast, size_t rows, size_t width) {
+    const double seconds_per_work = 8e-11;
+    const double usual_passes = 60;
+    const gk_train_forecast *job = forecast;
+    double passes = fmin((double)job->options->max_iterations + 1, usual_passes);
+    double work = passes * gk_cpu_pass_work(rows, width, job->classes ? job->classes : 2);
+    // Threads share memory and often cores.
+    return work * seconds_per_work / pow((double)gk_thread_count(), 0.75);
+}
+
+static const gk_logreg_kernel *choose_kernel(const gk_logreg_problem *data, const char *forced) {
+    gk_isa isa = gk_isa_best();
+    if (!data->gpu) {
+        bool is_reference = forced && !gk_isa_from_name(forced, &isa);
+        return is_reference ? &gk_logreg_ref_kernel : gk_logreg_cpu_kernel(isa);
+    }
+    if (forced && !gk_logreg_cuda_takes(forced, data)) {
+        gk_fail(GK_EXIT_DEVICE,
+                "GK_KERNEL=%s cannot train %zu classes on %zu features on this card", forced,
+                data->classes, data->rows.width);
+    }
+    return gk_logreg_cuda_kernel(forced ? forced : gk_logreg_cuda_choice(data));
+}
+
+static void open_objective(gk_training *training, gk_device *device) {
+    gk_train_problem *problem = &training->problem;
+    gk_logreg_problem *data = &problem->data;
+    size_t storage = gk_parameter_count(problem) + training->solver->storage(problem);
+    data->gpu = gk_device_choose(device, data->rows.count, data->rows.width);
+    const gk_logreg_kernel *kernel = choose_kernel(data, device->forced_kernel);
+    while (!gk_objective_open(&training->objective, problem, kernel, storage)) {
+        if (kernel->roughest != GK_EXACT && !device->forced_kernel) {
+            kernel = gk_logreg_cuda_kernel("cuda-direct"); // which needs no copies of the rows
+        } else {
+            gk_device_give_up_gpu(device);
+            data->gpu = NULL;
+            kernel = choose_kernel(data, NULL);
+        }
+    }
+}
+
+static void warn_of_far_value(const gk_training *training) {
+    const double resolvable_ratio = 1e12;
+    size_t column = training->problem.outlier_column;
+    const gk_column_stats *stats = &training->input->columns[column];
+    if (training->problem.outlier_ratio > resolvable_ratio) {
+        gk_warn(
+            "column %s runs from %g to %g, so far beyond its usual values that training may not "
+            "see those; is that a code for a missing value?",
+            gk_quote(training->input->names[column]).text, stats->min, stats->max);
+    }
+}
+
+gk_training *gk_training_open(const gk_train_input *input, const gk_train_options *options,
+                              gk_device *device) {
+    double mark = gk_seconds();
+    gk_training *training = gk_alloc(1, sizeof *training);
+    *training = (gk_training){.input = input,
+                              .given = *options,
+                              .options = *options,
+                              .problem = gk_train_problem_of(input, options),
+                              .solver = options->solver == GK_SOLVER_SGD ? &gk_sgd_solver
+                                                                         : &gk_quasi_newton_solver};
+    warn_of_far_value(training);
+    training->seconds.read = gk_lap(&mark);
+
+    training->solver->settle(&training->options, &training->problem);
+    double *start = gk_starting_parameters(&training->problem, input);
+    training->seconds.init = gk_lap(&mark);
+
+    open_objective(training, device);
+    gk_objective *objective = &training->objective;
+    training->iterate.parameters = gk_take_vector(objective);
+    gk_put_vector(objective, training->iterate.parameters, start);
+    free(start);
+    training->seconds.upload = gk_lap(&mark);
+
+    training->solver_state =
+        training->solver->open(objective, &training->options, &training->iterate);
+    training->seconds.compute = gk_lap(&mark);
+    return training;
+}
+
+void gk_training_close(gk_training *training) {
+    training->solver->close(training->solver_state);
+    gk_objective_close(&training->objective);
+    gk_train_problem_release(&training->problem);
+    free(training);
+}
+
+void gk_training_begin(gk_training *training) {
+    double mark = gk_seconds();
+    training->solver->begin(training->solver_state);
+    training->value = training->iterate.value;
+    if (!isfinite(training->value.objective)) {
+        gk_fail(GK_EXIT_DATA, "the starting model's scores for these rows overflow float64");
+    }
+    training->seconds.compute += gk_lap(&mark);
+}
+
+bool gk_training_step(gk_training *training) {
+    double mark = gk_seconds();
+    const gk_iterate *iterate = &training->iterate;
+    training->state = training->solver->step(training->solver_state);
+    training->value = iterate->value;
+    // The iterate is left as it is, since a checkpoint may take it further.
+    if (training->state != GK_RUNNING && iterate->precision != GK_EXACT) {
+        training->value = gk_evaluate(&training->objective, GK_EXACT, iterate->parameters, NULL);
+    }
+    training->seconds.compute += gk_lap(&mark);
+    return training->state == GK_RUNNING;
+}
+
+void gk_training_update_model(const gk_training *training) {
+    double *parameters = gk_alloc(gk_parameter_count(&training->problem), sizeof *parameters);
+    gk_get_vector(&training->objective, parameters, training->iterate.parameters);
+    gk_parameters_to_model(&training->problem, parameters, training->input->model);
+    free(parameters);
+}
+
+double gk_training_objective(const gk_training *training) {
+    return training->value.objective * training->problem.weight_unit;
+}
+
+double gk_training_log_loss(const gk_training *training) {
+    return training->value.fit.loss / training->problem.total_weight;
+}

@@ -1,0 +1,53 @@
+// A whole training job, taken an iteration at a time so that its caller can watch it and save it.
+#ifndef GK_ALGO_TRAIN_TRAINING_H
+#define GK_ALGO_TRAIN_TRAINING_H
+
+#include "algo/device.h"
+#include "algo/train/solver.h"
+
+typedef struct {
+    const gk_train_input *input;
+    gk_train_options given;
+    gk_train_options options; // with the defaults filled in
+    gk_train_problem problem;
+    gk_objective objective;
+    const gk_solver *solver;
+    void *solver_state;
+    gk_iterate iterate;
+    gk_train_state state;
+    gk_value value; // the iterate's; in float64 once the job has ended
+    struct {
+        double read;
+        double upload;
+        double init;
+        double compute;
+    } seconds;
+} gk_training;
+
+typedef struct {
+    const gk_train_options *options;
+    size_t classes; // 0 until they are known
+} gk_train_forecast;
+
+// A gk_cpu_estimate, on a gk_train_forecast.
+double gk_train_cpu_seconds(const void *forecast, size_t rows, size_t width);
+
+// Ends the process on input that cannot be trained on. The input must outlive the job.
+gk_training *gk_training_open(const gk_train_input *input, const gk_train_options *options,
+                              gk_device *device);
+void gk_training_close(gk_training *training);
+
+// Evaluates the starting point. A job that resumes from a checkpoint does not need it.
+void gk_training_begin(gk_training *training);
+
+// Takes one iteration. False when the job has ended instead, and then `state` says why.
+bool gk_training_step(gk_training *training);
+
+// Sets the weights of the input's model to the iterate's.
+void gk_training_update_model(const gk_training *training);
+
+// In the user's weights: the sum that is minimised, and the mean log loss.
+double gk_training_objective(const gk_training *training);
+double gk_training_log_loss(const gk_training *training);
+
+#endif

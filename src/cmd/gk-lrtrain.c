@@ -1,0 +1,212 @@
+// gk-lrtrain: reads labelled rows, fits a logistic regression and writes the model.
+#include "algo/train/checkpoint.h"
+#include "algo/train/verify.h"
+#include "cmd/report.h"
+#include "cmd/train/coefficients.h"
+#include "cmd/train/examples.h"
+#include "cmd/train/flags.h"
+#include "cmd/train/history.h"
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/memory.h"
+#include "common/progress.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct {
+    gk_train_flags flags;
+    const gk_table *table;
+    gk_model start;
+    gk_model model;
+    gk_train_input input;
+    gk_training *training;
+    gk_history history;
+    double read_seconds;
+    double write_start;
+} command;
+
+static void read_input(command *run, gk_device *device) {
+    const gk_train_flags *flags = &run->flags;
+    if (flags->init) {
+        run->start = gk_model_read(flags->init);
+        if (run->start.kind != GK_MODEL_LOGISTIC) {
+            gk_fail(GK_EXIT_DATA, "%s: --init needs a classifier, not a k-means model",
+                    flags->init);
+        }
+    }
+    gk_read_options read = flags->shared.read;
+    read.observer = gk_device_observer(device);
+    run->table =
+        gk_reader_read_all(gk_reader_open(&read, flags->shared.files, flags->shared.file_count));
+    run->input = gk_examples_of(run->table, flags->shared.scale, &run->model);
+    run->input.start = flags->init ? &run->start : NULL;
+    if (flags->test) {
+        run->history.held_out =
+            gk_held_out_open(&flags->shared.read, &run->model, flags->test, flags->test_labels);
+    }
+    run->read_seconds = gk_seconds() - flags->shared.started;
+}
+
+static void train(command *run) {
+    const char *path = run->flags.checkpoint;
+    gk_training *training = run->training;
+    gk_checkpoint checkpoint = path ? gk_checkpoint_of(training, path) : (gk_checkpoint){0};
+    if (!path || !gk_checkpoint_resume(&checkpoint)) {
+        gk_training_begin(training);
+    } else if (run->flags.shared.verbose) {
+        gk_note("resuming from %s at iteration %zu", path, training->iterate.iterations);
+    }
+    bool is_sgd = training->options.solver == GK_SOLVER_SGD;
+    while (gk_training_step(training)) {
+        if (path) {
+            gk_checkpoint_save_if_due(&checkpoint);
+        }
+        gk_history_add(&run->history);
+        gk_progress("training", training->iterate.iterations,
+                    is_sgd ? training->options.max_iterations : 0);
+    }
+    if (training->state == GK_DIVERGED && !isfinite(training->value.objective)) {
+        gk_fail(GK_EXIT_NOT_CONVERGED,
+                "the weights overflowed in epoch %zu, so nothing was written; lower --step from %g",
+                training->iterate.iterations, training->options.step);
+    }
+    if (path) {
+        gk_checkpoint_save(&checkpoint);
+    }
+    gk_history_finish(&run->history);
+}
+
+static char *why_sgd_stopped(const gk_training *training) {
+    const gk_train_options *options = &training->options;
+    if (training->state == GK_DIVERGED) {
+        return gk_format_text("the objective ended higher than it began; lower --step from %g",
+                              options->step);
+    }
+    if (options->stop_errors > 0) {
+        return gk_format_text("after %zu epochs there are %.0f training errors, not below "
+                              "--stop-errors %zu",
+                              options->max_iterations, training->value.fit.errors,
+                              options->stop_errors);
+    }
+    return gk_format_text(
+        "the last of %zu epochs changed the objective by %.2g%%; raise --epochs, or "
+        "lower --decay from %g",
+        options->max_iterations, 100 * training->iterate.remaining, options->decay);
+}
+
+static char *why_not_converged(const gk_training *training) {
+    if (training->options.solver == GK_SOLVER_SGD) {
+        return why_sgd_stopped(training);
+    }
+    if (training->state == GK_SEPARABLE) {
+        return gk_copy_text(
+            "the classes are separable, so without a penalty there is no optimum and "
+            "the size of the weights is arbitrary; raise --l2");
+    }
+    if (training->state == GK_STALLED) {
+        return gk_format_text(
+            "after %zu iterations no step that float64 can resolve lowers the "
+            "objective; look for extreme values or nearly equal columns, or raise --l2",
+            training->iterate.iterations);
+    }
+    return gk_format_text("--max-iter %zu was reached with the objective still falling",
+                          training->options.max_iterations);
+}
+
+static void check_result(const command *run) {
+    const gk_training *training = run->training;
+    if (!gk_training_verify(training, run->flags.shared.verify)) {
+        gk_fail(GK_EXIT_DEVICE, "--verify: the %s kernel disagrees with the reference code",
+                training->objective.kernel->name);
+    }
+    if (training->state == GK_CONVERGED) {
+        return;
+    }
+    char *reason = why_not_converged(training);
+    if (run->flags.shared.strict) {
+        gk_fail(GK_EXIT_NOT_CONVERGED, "not converged, so nothing was written: %s", reason);
+    }
+    gk_warn("not converged: %s", reason);
+    free(reason);
+}
+
+static void report_settings(gk_json *json, const gk_train_options *options) {
+    static const char *const solvers[] = {"auto", "lbfgs", "sgd"};
+    gk_json_text(json, "solver", solvers[options->solver]);
+    if (options->solver == GK_SOLVER_SGD) {
+        gk_json_number(json, "step", options->step);
+        gk_json_number(json, "decay", options->decay);
+        gk_json_count(json, "batch", options->batch);
+        gk_json_count(json, "replicas", options->replicas);
+    }
+}
+
+static void write_report(void *context) {
+    const command *run = context;
+    const gk_training *training = run->training;
+    const gk_gpu *gpu = training->problem.data.gpu;
+    if (!run->flags.shared.report) {
+        return;
+    }
+    gk_report report = {
+        .device = gpu ? gk_gpu_name(gpu) : "cpu",
+        .kernel = training->objective.kernel->name,
+        .rows = run->input.rows.count,
+        .features = run->input.rows.width,
+        .skipped = run->table->input_count - run->input.rows.count,
+        .gpu_peak_bytes = gpu ? gk_gpu_peak_bytes(gpu) : 0,
+        .seconds = {.read = run->read_seconds + training->seconds.read,
+                    .upload = training->seconds.upload,
+                    .init = training->seconds.init,
+                    .compute = training->seconds.compute,
+                    .write = gk_seconds() - run->write_start},
+    };
+    gk_json json = gk_report_open(&run->flags.shared, &report);
+    gk_json_count(&json, "classes", run->model.logistic.class_count);
+    report_settings(&json, &training->options);
+    gk_json_count(&json, "iterations", training->iterate.iterations);
+    gk_json_count(&json, "evaluations", training->objective.evaluations);
+    gk_json_bool(&json, "converged", training->state == GK_CONVERGED);
+    gk_json_number(&json, "objective", gk_training_objective(training));
+    gk_history_write(&run->history, &json);
+    gk_report_close(&json);
+}
+
+// The model goes after the other files, because a closed pipe ends the process.
+static void write_results(command *run) {
+    const gk_train_flags *flags = &run->flags;
+    run->write_start = gk_seconds();
+    gk_training_update_model(run->training);
+    gk_output_on_closed_pipe(write_report, run);
+    if (flags->coefficients) {
+        gk_write_coefficients(flags->coefficients, &run->model,
+                              flags->shared.write.escape_formulas);
+    }
+    gk_output *output = gk_output_open(flags->shared.output);
+    gk_model_write(output, &run->model);
+    gk_output_close(output);
+    gk_output_on_closed_pipe(NULL, NULL);
+    write_report(run);
+}
+
+int main(int argc, char **argv) {
+    command run = {.flags = gk_parse_train_flags(argc, argv)};
+    gk_train_forecast forecast = {&run.flags.train, 0};
+    gk_device device = gk_device_open(run.flags.shared.device, gk_train_cpu_seconds, &forecast);
+    read_input(&run, &device);
+    forecast.classes = run.model.logistic.class_count;
+
+    run.training = gk_training_open(&run.input, &run.flags.train, &device);
+    run.history.training = run.training;
+    run.history.test_every = run.flags.test_every;
+    run.history.verbose = run.flags.shared.verbose;
+    train(&run);
+    check_result(&run);
+    gk_table_check_files(run.table);
+    write_results(&run);
+
+    // Everything is written and checked. Tearing down CUDA and gigabytes of rows would only delay.
+    gk_progress_finish();
+    _exit(GK_EXIT_OK);
+}

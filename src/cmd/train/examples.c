@@ -1,0 +1,113 @@
+#include "cmd/train/examples.h"
+
+#include "algo/classes.h"
+#include "common/error.h"
+#include "common/memory.h"
+#include "common/row_access.h"
+#include "common/scaling.h"
+
+#include <stdlib.h>
+
+static bool is_labelled(const gk_table *table, size_t row) {
+    return gk_texts_length(table->labels, gk_table_input_row(table, row)) > 0;
+}
+
+static void leave_out_unlabelled_rows(const gk_table *table, size_t labelled,
+                                      gk_train_input *input) {
+    size_t *chosen = gk_alloc(labelled, sizeof *chosen);
+    double *weights = table->weights ? gk_alloc(labelled, sizeof *weights) : NULL;
+    for (size_t row = 0, at = 0; at < labelled; row++) {
+        if (weights) {
+            weights[at] = table->weights[row];
+        }
+        chosen[at] = row;
+        at += is_labelled(table, row);
+    }
+    input->rows = gk_row_subset_gather(&table->rows, chosen, labelled).rows;
+    input->weights = weights;
+    free(chosen);
+}
+
+// Returns how many rows have a label.
+static size_t number_labels(const gk_table *table, gk_symbols *symbols, uint32_t *labels) {
+    size_t labelled = 0;
+    for (size_t row = 0; row < table->rows.count; row++) {
+        size_t input_row = gk_table_input_row(table, row);
+        if (is_labelled(table, row)) {
+            labels[labelled++] = gk_symbols_add(symbols, gk_texts_at(table->labels, input_row),
+                                                gk_texts_length(table->labels, input_row));
+        } else if (table->schema->missing != GK_MISSING_SKIP) {
+            gk_fail(GK_EXIT_DATA, "%s: column %s: the label is empty; see --missing skip",
+                    gk_table_place(table, input_row).text,
+                    gk_quote(table->schema->label ? table->schema->label : "label").text);
+        }
+    }
+    return labelled;
+}
+
+static void check_classes(const gk_classes *classes, size_t rows) {
+    enum { MANY_CLASSES = 20 };
+    if (classes->count == 0) {
+        gk_fail(GK_EXIT_DATA, "no row has a label");
+    }
+    if (classes->count == 1) {
+        gk_fail(GK_EXIT_DATA, "training needs two classes, but every label is %s",
+                gk_quote(classes->names[0]).text);
+    }
+    if (classes->count > MANY_CLASSES && classes->count > rows / 2) {
+        gk_warn("%zu rows have %zu different labels; is that column a class, and not an id or a "
+                "quantity?",
+                rows, classes->count);
+    }
+    gk_warn_of_lookalike_classes(classes);
+}
+
+static void read_classes(const gk_table *table, gk_train_input *input) {
+    gk_symbols symbols = {0};
+    uint32_t *labels = gk_alloc_big(table->rows.count, sizeof *labels);
+    size_t labelled = number_labels(table, &symbols, labels);
+    gk_classes classes = gk_classes_of(&symbols);
+    check_classes(&classes, labelled);
+    for (size_t row = 0; row < labelled; row++) {
+        labels[row] = classes.of_symbol[labels[row]];
+    }
+    input->labels = labels;
+    input->model->logistic.class_count = classes.count;
+    input->model->logistic.classes = gk_alloc(classes.count, sizeof(char *));
+    for (size_t at = 0; at < classes.count; at++) {
+        input->model->logistic.classes[at] = gk_copy_text(classes.names[at]);
+    }
+    gk_classes_release(&classes);
+    gk_symbols_release(&symbols);
+    if (labelled < table->rows.count) {
+        size_t unlabelled = table->rows.count - labelled;
+        gk_warn("skipped %zu %s with an empty label", unlabelled, unlabelled == 1 ? "row" : "rows");
+        leave_out_unlabelled_rows(table, labelled, input);
+    }
+}
+
+static void fit_scaling(const gk_train_input *input) {
+    gk_model *model = input->model;
+    size_t width = input->rows.width;
+    bool *one_hot = gk_alloc(width, sizeof *one_hot);
+    gk_schema_mark_one_hot(&model->schema, one_hot);
+    model->shift = gk_alloc(width, sizeof(double));
+    model->scale = gk_alloc(width, sizeof(double));
+    gk_scaling_fit(model->scaling, input->columns, width, one_hot, input->names, model->shift,
+                   model->scale);
+    free(one_hot);
+}
+
+gk_train_input gk_examples_of(const gk_table *table, gk_scale scale, gk_model *model) {
+    *model = (gk_model){.kind = GK_MODEL_LOGISTIC, .schema = *table->schema, .scaling = scale};
+    gk_train_input input = {.rows = table->rows,
+                            .names = gk_schema_feature_names(table->schema),
+                            .weights = table->weights,
+                            .model = model};
+    read_classes(table, &input);
+    input.columns = gk_column_stats_of(&input.rows);
+    if (scale != GK_SCALE_NONE) {
+        fit_scaling(&input);
+    }
+    return input;
+}

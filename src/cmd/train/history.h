@@ -1,0 +1,41 @@
+// How training went, an iteration at a time: the lines of --verbose and the report's history.
+#ifndef GK_CMD_TRAIN_HISTORY_H
+#define GK_CMD_TRAIN_HISTORY_H
+
+#include "algo/train/training.h"
+#include "cmd/held_out.h"
+#include "common/json.h"
+
+typedef struct {
+    size_t iteration;
+    double objective;
+    double log_loss;
+    size_t errors;
+    double seconds;
+    bool is_tested;
+    gk_held_out_scores test;
+} gk_history_entry;
+
+// Set the first four.
+typedef struct {
+    const gk_training *training;
+    gk_held_out *held_out; // may be NULL
+    size_t test_every;
+    bool verbose;
+
+    gk_history_entry *entries;
+    size_t count;
+    size_t capacity;
+    double seconds_before; // the job's, at the last entry
+    size_t evaluations_before;
+} gk_history;
+
+// After each iteration.
+void gk_history_add(gk_history *history);
+
+// After the job has ended. The last entry then holds the final figures, the held-out ones too.
+void gk_history_finish(gk_history *history);
+
+void gk_history_write(const gk_history *history, gk_json *json);
+
+#endif
