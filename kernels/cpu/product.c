@@ -40,6 +40,14 @@ void gk_add_product(gk_isa isa, const gk_product *product) {
     }
 }
 
+double gk_host_dot(const double *a, const double *b, size_t count) {
+    double sum = 0;
+    for (size_t at = 0; at < count; at++) {
+        sum += a[at] * b[at];
+    }
+    return sum;
+}
+
 void gk_transpose(const double *from, size_t rows, size_t columns, size_t from_pitch, double *to,
                   size_t to_pitch) {
     enum { BAND = 8 }; // rows whose values fill one cache line of `to`

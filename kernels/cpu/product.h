@@ -24,6 +24,8 @@ typedef struct {
 // Uses several threads if the product is large.
 void gk_add_product(gk_isa isa, const gk_product *product);
 
+double gk_host_dot(const double *a, const double *b, size_t count);
+
 // to[j][i] = from[i][j].
 void gk_transpose(const double *from, size_t rows, size_t columns, size_t from_pitch, double *to,
                   size_t to_pitch);

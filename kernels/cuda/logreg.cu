@@ -7,13 +7,9 @@
 namespace gk {
 
 Parts::Parts(Arena &arena, const Examples &examples, size_t gradient_parts, size_t fit_parts)
-    : gradients(arena.take<double>(gradient_parts * examples.length())),
+    : gradients(take_zeros<double>(arena, gradient_parts * examples.length())),
       fits(arena.take<gk_fit>(fit_parts + 1)), gradient_count(gradient_parts),
-      fit_count(fit_parts) {
-    if (!arena.exhausted()) {
-        fill_bytes(gradients, gradient_count * examples.length(), 0);
-    }
-}
+      fit_count(fit_parts) {}
 
 gk_fit Parts::sum(const Examples &examples, double *gradient) const {
     static_assert(sizeof(gk_fit) == 2 * sizeof(double), "a fit is summed as two numbers");
@@ -39,12 +35,13 @@ struct Trainer {
 };
 
 Examples copy_examples(Arena &arena, const gk_logreg_problem &problem) {
-    Examples examples = {problem, gk_score_count(problem.classes), gk_logreg_pitch(&problem)};
+    Examples examples = {problem, nullptr, gk_score_count(problem.classes),
+                         gk_logreg_pitch(&problem)};
     std::vector<double> centre(problem.centre, problem.centre + problem.rows.width);
     centre.push_back(-1);
-    centre.resize(round_up(centre.size(), kProductPadding));
+    centre.resize(padded_centre_size(problem.rows.width));
     examples.rows = arena.copy_of(problem.rows);
-    examples.centre = arena.copy_of(centre.data(), centre.size());
+    examples.stored_centre = examples.centre = arena.copy_of(centre.data(), centre.size());
     examples.labels = arena.copy_of(problem.labels, problem.rows.count);
     examples.weights = arena.copy_of(problem.weights, problem.rows.count);
     return examples;
@@ -56,13 +53,12 @@ void *open(const gk_logreg_problem *problem) {
     auto trainer = std::make_unique<Trainer>(problem->gpu);
     Arena &arena = trainer->arena;
     const Examples &examples = trainer->examples = copy_examples(arena, *problem);
-    if (kKind != Kind::kNarrow) {
-        trainer->exact = make_direct_pass(arena, examples);
-    } else if (examples.classes == 2) {
-        trainer->exact = make_binary_pass(arena, examples);
-    } else {
-        trainer->exact = make_few_class_pass(arena, examples);
-    }
+    PassMaker *make = kKind != Kind::kNarrow  ? make_direct_pass
+                      : examples.classes == 2 ? make_binary_pass
+                                              : make_few_class_pass;
+    trainer->exact = examples.rows.type == GK_FLOAT32
+                         ? make_recentred_pass(arena, examples, problem->centre, make)
+                         : make(arena, examples);
     if (problem->replicas > 0) {
         trainer->epoch_space = EpochSpace(arena, examples);
     } else if (kKind == Kind::kPortable || kKind == Kind::kHopper) {

@@ -9,9 +9,15 @@
 
 namespace gk {
 
-// The problem with its arrays on the card, but for `reach`. The centre goes on with -1, which makes
-// the intercept's column of ones out of padding, and then with zeros to a multiple of 128.
+// A centre goes on with -1, which makes the intercept's column of ones out of padding, and then
+// with zeros to this size.
+inline size_t padded_centre_size(size_t width) {
+    return round_up(width + 1, 128);
+}
+
+// The problem with its arrays on the card, but for `reach`.
 struct Examples : gk_logreg_problem {
+    const void *stored_centre; // in the rows' type, for the float64 passes
     size_t scores;
     size_t pitch;
 
@@ -23,7 +29,21 @@ struct Examples : gk_logreg_problem {
     __host__ __device__ const T *row(size_t number) const {
         return static_cast<const T *>(rows.values) + number * rows.width;
     }
+
+    template <typename T>
+    __host__ __device__ const T *centre_for_rows() const {
+        return static_cast<const T *>(stored_centre);
+    }
 };
+
+template <typename T>
+T *take_zeros(Arena &arena, size_t count) {
+    T *values = arena.take<T>(count);
+    if (values) {
+        fill_bytes(values, count, 0);
+    }
+    return values;
+}
 
 // Grids are sized for this many multiprocessors whatever the card, since they set the order of
 // sums.
@@ -64,6 +84,11 @@ bool few_class_pass_takes(const gk_logreg_problem &problem);
 std::unique_ptr<Pass> make_few_class_pass(Arena &arena, const Examples &examples);
 
 std::unique_ptr<Pass> make_direct_pass(Arena &arena, const Examples &examples);
+
+// One of the three above, for float32 rows.
+using PassMaker = std::unique_ptr<Pass>(Arena &arena, const Examples &examples);
+std::unique_ptr<Pass> make_recentred_pass(Arena &arena, const Examples &examples,
+                                          const double *host_centre, PassMaker *make);
 
 // For GK_ROUGH and GK_FINE alone.
 std::unique_ptr<Pass> make_tensor_pass(Arena &arena, const Examples &examples, TensorCores cores);

@@ -38,13 +38,13 @@ __global__ void __launch_bounds__(kThreads, kColumns < 32 ? 2 : 1)
     constexpr int kRows = kRowsAtOnce<kColumns>;
     constexpr int kLanesPerRow = kWarp / kRows;
     __shared__ double coefficients[kColumns * kWarp];
-    __shared__ double centre[kColumns * kWarp];
+    __shared__ T centre[kColumns * kWarp];
     int width = int(examples.rows.width);
     size_t count = examples.rows.count;
     int lane = threadIdx.x % kWarp;
     for (int column = threadIdx.x; column < kColumns * kWarp; column += kThreads) {
         coefficients[column] = column < width ? parameters[column] : 0;
-        centre[column] = column < width ? examples.centre[column] : 0;
+        centre[column] = column < width ? examples.centre_for_rows<T>()[column] : 0;
     }
     double intercept = parameters[width];
     __syncthreads();
@@ -74,7 +74,7 @@ __global__ void __launch_bounds__(kThreads, kColumns < 32 ? 2 : 1)
 #pragma unroll
         for (int column = 0; column < kColumns; column++) {
             // Volatile, or the compiler would keep these in registers that the rows need.
-            double own_centre = static_cast<volatile double *>(centre)[column * kWarp + lane];
+            T own_centre = static_cast<volatile T *>(centre)[column * kWarp + lane];
             double coefficient =
                 static_cast<volatile double *>(coefficients)[column * kWarp + lane];
 #pragma unroll
@@ -100,7 +100,7 @@ __global__ void __launch_bounds__(kThreads, kColumns < 32 ? 2 : 1)
         }
     }
 
-    double *sums = centre;
+    double *sums = coefficients;
     for (int warp = 0; warp < kWarps; warp++) {
         __syncthreads();
 #pragma unroll

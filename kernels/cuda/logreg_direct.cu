@@ -3,14 +3,38 @@
 #include "kernels/cuda/logreg.cuh"
 #include "kernels/cuda/product_f64.cuh"
 
+#include <cuda_pipeline_primitives.h>
+
 namespace gk {
 namespace {
 
-constexpr int kWarps = 8;
+constexpr int kWarps = 4;
 constexpr int kThreads = kWarps * kWarp;
 constexpr size_t kChunkScores = size_t(1) << 26;
 
-__global__ void __launch_bounds__(kThreads)
+// A warp goes over a row's scores three times, so it takes them to shared memory if they fit.
+__device__ gk_fit residuals_of_row(double *scores, unsigned classes, unsigned label,
+                                   double weight) {
+    constexpr unsigned kMostHeld = 1024;
+    __shared__ double copies[kWarps][kMostHeld];
+    if (classes > kMostHeld) {
+        return residuals_by_warp(scores, classes, label, weight);
+    }
+    double *copy = copies[threadIdx.x / kWarp];
+    for (unsigned at = threadIdx.x % kWarp; at < classes; at += kWarp) {
+        __pipeline_memcpy_async(copy + at, scores + at, sizeof(double));
+    }
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
+    __syncwarp();
+    gk_fit fit = residuals_by_warp(copy, classes, label, weight);
+    for (unsigned at = threadIdx.x % kWarp; at < classes; at += kWarp) {
+        scores[at] = copy[at];
+    }
+    return fit;
+}
+
+__global__ void __launch_bounds__(kThreads, 6)
     make_residuals(Examples examples, size_t first, size_t count, double *scores, gk_fit *fits) {
     size_t thread = size_t(blockIdx.x) * kThreads + threadIdx.x;
     size_t threads = size_t(gridDim.x) * kThreads;
@@ -23,9 +47,9 @@ __global__ void __launch_bounds__(kThreads)
     } else {
         for (size_t row = thread / kWarp; row < count; row += threads / kWarp) {
             gk_fit_add(&fit,
-                       residuals_by_warp(scores + row * examples.scores, unsigned(examples.classes),
-                                         examples.labels[first + row],
-                                         gk_logreg_weight(&examples, first + row)));
+                       residuals_of_row(scores + row * examples.scores, unsigned(examples.classes),
+                                        examples.labels[first + row],
+                                        gk_logreg_weight(&examples, first + row)));
         }
     }
     fit = fit_of_block(fit);
@@ -45,7 +69,7 @@ class DirectPass final : public Pass {
         size_t tiles = product_tiles(examples.scores, examples.rows.width + 1);
         size_t slices = std::min(8 * kNominalProcessors / tiles, chunk_rows_ / kLeastSliceRows);
         parts_ = Parts(arena, examples, std::max<size_t>(slices, 1),
-                       std::min(ceil_div(chunk_rows_, kWarps), 4 * kNominalProcessors));
+                       std::min(ceil_div(chunk_rows_, kWarps), 12 * kNominalProcessors));
     }
 
     gk_fit evaluate(gk_precision, const double *parameters, double *gradient) override {
@@ -68,17 +92,18 @@ class DirectPass final : public Pass {
         const T *rows = examples_.row<T>(first);
         multiply_in_float64(
             Factor<double, Depth::kAlongLines>{parameters, pitch, scores, width + 1},
-            Factor<T, Depth::kAlongLines, true>{rows, width, count, width, examples_.centre},
+            Factor<T, Depth::kAlongLines, true>{rows, width, count, width,
+                                                examples_.centre_for_rows<T>()},
             width + 1, {scores_, scores, count, 1, scores});
         launch(make_residuals, unsigned(parts_.fit_count), kThreads, examples_, first, count,
                scores_, parts_.fits);
         if (with_gradient) {
-            multiply_in_float64(
-                Factor<double, Depth::kAcrossLines>{scores_, scores, count, scores},
-                Factor<T, Depth::kAcrossLines, true>{rows, width, count, width, examples_.centre},
-                count,
-                {parts_.gradients, scores, width + 1, pitch, 1, first > 0, parts_.gradient_count,
-                 examples_.length()});
+            multiply_in_float64(Factor<double, Depth::kAcrossLines>{scores_, scores, count, scores},
+                                Factor<T, Depth::kAcrossLines, true>{
+                                    rows, width, count, width, examples_.centre_for_rows<T>()},
+                                count,
+                                {parts_.gradients, scores, width + 1, pitch, 1, first > 0,
+                                 parts_.gradient_count, examples_.length()});
         }
     }
 

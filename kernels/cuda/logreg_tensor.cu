@@ -203,15 +203,6 @@ class TensorPass final : public Pass {
         bool is_fine;
     };
 
-    template <typename T>
-    static T *take_zeros(Arena &arena, size_t count) {
-        T *values = arena.take<T>(count);
-        if (values) {
-            fill_bytes(values, count, 0);
-        }
-        return values;
-    }
-
     RowPlanes take_row_planes(Arena &arena, size_t batches) const {
         return {arena.take<__half>(batches * shape_.span * shape_.row_pitch),
                 take_zeros<__half>(arena, batches * shape_.span * shape_.column_lines)};

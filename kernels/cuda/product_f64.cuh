@@ -9,17 +9,15 @@ namespace gk {
 enum class Depth { kAlongLines, kAcrossLines };
 
 // A row-major matrix that is zero outside its bounds. If it is centred, `centre` is then
-// subtracted, and must reach to a multiple of kProductPadding.
+// subtracted, and must reach to a multiple of 128. Both dimensions are below 2^31.
 template <typename T, Depth kDepth, bool kCentred = false>
 struct Factor {
     const T *values;
     size_t pitch;
     size_t lines;
     size_t columns;
-    const double *centre = nullptr;
+    const T *centre = nullptr;
 };
-
-constexpr size_t kProductPadding = 128;
 
 // The depth is cut into slices, each with its own sums, to fill the card when the sums are few.
 struct ProductSums {
@@ -57,27 +55,41 @@ struct Stager<Factor<T, kDepth, kCentred>, kVectors> {
     static constexpr int kPitch = kColumns + 4; // spreads a fragment over all the banks
     using Panel = double[kLoads * kLineGap * kPitch];
 
-    size_t line;
-    size_t column;
+    const T *source;
+    const T *centres;
+    size_t gap;    // between a thread's loads
+    size_t stride; // between steps
+    int lines_left;
+    int columns_left;
     T loaded[kLoads];
-    double centre = 0;
+    T centre = 0;
 
-    __device__ Stager(size_t vector, size_t depth)
-        : line((kAlong ? vector : depth) + threadIdx.x / kColumns),
-          column((kAlong ? depth : vector) + threadIdx.x % kColumns) {}
+    __device__ Stager(const Factor<T, kDepth, kCentred> &factor, size_t vector, size_t depth)
+        : gap(kLineGap * factor.pitch), stride(kAlong ? kStep : kStep * factor.pitch) {
+        size_t line = (kAlong ? vector : depth) + threadIdx.x / kColumns;
+        size_t column = (kAlong ? depth : vector) + threadIdx.x % kColumns;
+        source = factor.values + line * factor.pitch + column;
+        centres = kCentred ? factor.centre + column : nullptr;
+        lines_left = int(factor.lines) - int(line);
+        columns_left = int(factor.columns) - int(column);
+        // Otherwise the compiler works every address out afresh, which takes longer than the
+        // products.
+        asm volatile("" : "+l"(gap));
+    }
 
-    __device__ void load(const Factor<T, kDepth, kCentred> &factor) {
-        const T *source = factor.values + line * factor.pitch + column;
-        bool has_any = column < factor.columns && line < factor.lines;
-        int lines = has_any ? int(min(factor.lines - line, size_t(kLoads * kLineGap))) : 0;
+    __device__ void load() {
+        int lines = columns_left > 0 ? lines_left : 0;
+        const T *next = source;
 #pragma unroll
-        for (int i = 0; i < kLoads; i++) {
-            loaded[i] = i * kLineGap < lines ? source[i * kLineGap * factor.pitch] : T(0);
+        for (int i = 0; i < kLoads; i++, next += gap) {
+            loaded[i] = i * kLineGap < lines ? __ldg(next) : T(0);
         }
         if (kCentred) {
-            centre = factor.centre[column];
+            centre = __ldg(centres);
+            centres += kAlong ? kStep : 0;
         }
-        (kAlong ? column : line) += kStep;
+        source += stride;
+        (kAlong ? columns_left : lines_left) -= kStep;
     }
 
     __device__ void store(Panel &panel) const {
@@ -111,7 +123,7 @@ __global__ void __launch_bounds__(kThreads, kM == kFewM ? 4 : 2)
     size_t slice = blockIdx.x / m_tiles / n_tiles;
     size_t all_steps = ceil_div(depth, kStep);
     size_t first_step = slice * all_steps / out.slices;
-    size_t steps = (slice + 1) * all_steps / out.slices - first_step;
+    int steps = int((slice + 1) * all_steps / out.slices - first_step);
 
     int warp = threadIdx.x / kWarp;
     int warp_m = warp / kWarpsAlongN * kWarpM;
@@ -121,19 +133,19 @@ __global__ void __launch_bounds__(kThreads, kM == kFewM ? 4 : 2)
     int t = fragment_depth();
 
     double sums[kWarpM / 16][kWarpN / 8][4] = {};
-    LeftStager left_stager(first_m, first_step * kStep);
-    RightStager right_stager(first_n, first_step * kStep);
+    LeftStager left_stager(left, first_m, first_step * kStep);
+    RightStager right_stager(right, first_n, first_step * kStep);
     if (steps > 0) {
-        left_stager.load(left);
-        right_stager.load(right);
+        left_stager.load();
+        right_stager.load();
     }
     for (int side = 0; steps > 0; side ^= 1) {
         left_stager.store(left_panels[side]);
         right_stager.store(right_panels[side]);
         __syncthreads();
         if (--steps > 0) {
-            left_stager.load(left);
-            right_stager.load(right);
+            left_stager.load();
+            right_stager.load();
         }
         if (!has_work) {
             continue;

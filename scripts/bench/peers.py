@@ -22,7 +22,7 @@ def has_flashlib() -> bool:
 def flashlib() -> Any:
     """flashlib, whose Triton back end needs the CuTe modules only to be importable."""
     if importlib.util.find_spec("cutlass") is None:
-        for primitive in ("kmeans", "knn"):
+        for primitive in ("kmeans", "knn", "logistic_regression"):
             sys.modules.setdefault(f"flashlib.primitives.{primitive}.cutedsl", MagicMock())
     return import_module("flashlib")
 
@@ -58,6 +58,25 @@ def torch_search(queries: torch.Tensor, reference: torch.Tensor, k: int) -> torc
     parts = queries.split(4 * CELLS_AT_ONCE // len(reference))
     scores = (torch.addmm(norms, part, reference.T, alpha=-2) for part in parts)
     return torch.cat([part.topk(k, largest=False).indices for part in scores])
+
+
+def torch_pass(rows: torch.Tensor, labels: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    """The gradient of the log loss."""
+    scores = rows @ weights.T
+    if len(weights) == 1:
+        return (scores.sigmoid() - labels[:, None]).T @ rows
+    residuals = scores.softmax(1)
+    residuals.scatter_add_(1, labels[:, None], residuals.new_tensor(-1).expand(len(rows), 1))
+    return residuals.T @ rows
+
+
+def flashlib_pass(rows: torch.Tensor, labels: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    """The same, for two classes."""
+    flashlib()
+    kernels = import_module("flashlib.primitives.logistic_regression.triton.logistic_regression")
+    intercept = weights.new_zeros(1)
+    gradient: torch.Tensor = kernels.triton_logreg_fwd_bwd(rows, weights[0], intercept, labels)[0]
+    return gradient
 
 
 def whole_job(source: str, k: int, target: str) -> None:

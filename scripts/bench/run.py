@@ -10,8 +10,9 @@ import clustering
 import peers
 import searching
 import torch
+import training
 from measure import Bench, measure_ceilings
-from workloads import CLUSTERINGS, SEARCHES
+from workloads import CLUSTERINGS, SEARCHES, TRAININGS
 
 BENCHMARKS = {
     **dict.fromkeys(CLUSTERINGS, clustering.iterations),
@@ -19,6 +20,9 @@ BENCHMARKS = {
     "B1": clustering.beyond_32_bits,
     **dict.fromkeys(SEARCHES, searching.batch),
     "S1": searching.against_itself,
+    **dict.fromkeys(TRAININGS, training.passes),
+    "F1": training.fashion_mnist,
+    "D1": training.descent,
 }
 
 

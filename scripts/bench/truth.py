@@ -37,3 +37,38 @@ def lloyd(rows: torch.Tensor, k: int, iterations: int) -> torch.Tensor:
         sizes = labels.bincount(minlength=k)[:, None]
         centroids = torch.where(sizes > 0, sums / sizes, centroids)
     return nearest(rows, centroids, 1)[0][:, 0]
+
+
+def objective(
+    rows: torch.Tensor, labels: torch.Tensor, weights: torch.Tensor, c: float
+) -> tuple[float, torch.Tensor]:
+    """The penalised log loss and its gradient. Each line of weights ends in its intercept."""
+    weights = weights.detach().requires_grad_()
+    total = weights[:, :-1].square().sum() / (2 * c)
+    gradient = torch.autograd.grad(total, weights)[0]
+    at_once = CELLS_AT_ONCE // max(weights.shape)
+    for part, part_labels in zip(rows.split(at_once), labels.split(at_once), strict=True):
+        scores = torch.addmm(weights[:, -1], part.double(), weights[:, :-1].T)
+        if len(weights) == 1:
+            scores = torch.nn.functional.pad(scores, (1, 0))
+        loss = torch.nn.functional.cross_entropy(scores, part_labels, reduction="sum")
+        gradient += torch.autograd.grad(loss, weights)[0]
+        total = total.detach() + loss.detach()
+    return float(total), gradient
+
+
+def lowest_objective(
+    rows: torch.Tensor, labels: torch.Tensor, start: torch.Tensor, c: float
+) -> float:
+    """The lowest that PyTorch's L-BFGS finds in 20 more iterations."""
+    weights = start.clone()
+    seen = []
+
+    def evaluate() -> torch.Tensor:
+        value, weights.grad = objective(rows, labels, weights, c)
+        seen.append(value)
+        return weights.new_tensor(value)
+
+    solver = torch.optim.LBFGS([weights], max_iter=20, line_search_fn="strong_wolfe")
+    solver.step(evaluate)
+    return min(seen)

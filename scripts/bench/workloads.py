@@ -41,6 +41,28 @@ SEARCHES = {
 }
 
 
+@dataclass(frozen=True)
+class Training:
+    rows: int
+    width: int
+    classes: int
+
+
+TRAININGS = {
+    "L1": Training(4_000_000, 256, 2),
+    "L2": Training(4_000_000, 256, 10),
+    "L3": Training(1_000_000, 768, 1000),
+}
+
+
+def labelled(job: Training) -> tuple[torch.Tensor, torch.Tensor]:
+    """Rows from N(0, I), with labels drawn from a softmax whose scores have a deviation of 2."""
+    torch.manual_seed(0)
+    rows = torch.randn(job.rows, job.width, device="cuda")
+    weights = torch.randn(job.width, job.classes, device="cuda") * 2 / job.width**0.5
+    return rows, (rows @ weights).softmax(1).multinomial(1)[:, 0]
+
+
 def uniform(job: Search) -> tuple[torch.Tensor, torch.Tensor]:
     """The reference and the queries, from [0, 1)."""
     torch.manual_seed(0)

@@ -39,8 +39,10 @@ size_t gk_hessian_side(const gk_train_problem *problem, bool is_whole) {
 double gk_hessian_work(const gk_train_problem *problem, gk_hessian_recipe recipe) {
     double side = (double)gk_hessian_side(problem, recipe.is_whole);
     double scoring = (double)(gk_pitch_for(problem->scores) + 16) * (double)problem->pitch;
+    const double work_per_entry = 1000; // for the fresh memory of the matrix and its factors
     double kept = recipe.negligible > 0 ? fmin(1, 20 * recipe.negligible) : 1;
-    return (double)recipe.rows * (scoring + kept * side * side / 2) + side * side * side;
+    return (double)recipe.rows * (scoring + kept * side * side / 2) +
+           side * side * (side + work_per_entry);
 }
 
 // Turns a row's scores into probabilities, and returns the sum of p (1 - p).

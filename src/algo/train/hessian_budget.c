@@ -1,6 +1,6 @@
 #include "algo/train/hessian_budget.h"
 
-#include "algo/train/preconditioner.h"
+#include "algo/train/inverse_hessian.h"
 
 double gk_cpu_pass_work(size_t rows, size_t width, size_t classes) {
     const double work_per_loaded_value = 16;
@@ -23,14 +23,14 @@ double gk_iteration_work(const gk_train_problem *problem) {
 bool gk_newton_is_cheap(const gk_train_problem *problem) {
     const double unnoticed_work = 2e7;
     gk_hessian_recipe newton = {problem->data.rows.count, true, 0};
-    return gk_preconditioner_holds(problem, true) &&
+    return gk_can_invert_hessian(problem, true) &&
            gk_hessian_work(problem, newton) <= fmax(3 * gk_iteration_work(problem), unnoticed_work);
 }
 
 // With fewer rows in doubt than a few for each column, the estimate is mostly noise.
 static gk_hessian_recipe least_useful(const gk_train_problem *problem, double loss, bool is_whole) {
     const double rows_per_column = 4;
-    if (!gk_preconditioner_holds(problem, is_whole)) {
+    if (!gk_can_invert_hessian(problem, is_whole)) {
         return (gk_hessian_recipe){0};
     }
     double in_doubt = fmin(fmax(2 * loss / problem->total_weight, 1e-9), 1);

@@ -4,6 +4,7 @@
 #define GK_ALGO_TRAIN_LBFGS_H
 
 #include "algo/train/preconditioner.h"
+#include "algo/train/snapshot.h"
 
 enum { GK_MOST_PAIRS = 32 };
 

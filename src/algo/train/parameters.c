@@ -90,17 +90,31 @@ static void copy_start(const gk_train_problem *problem, const gk_train_input *in
     free(classes);
 }
 
-double *gk_starting_parameters(const gk_train_problem *problem, const gk_train_input *input) {
+void gk_prior_parameters(const gk_train_problem *problem, double *parameters) {
     const double least_share = 1e-12; // for a class whose rows all have weight 0
+    size_t classes = problem->data.classes;
+    size_t width = problem->data.rows.width;
+    double *logs = gk_alloc(classes, sizeof *logs);
+    double mean = 0;
+    for (size_t label = 0; label < classes; label++) {
+        logs[label] = log(fmax(problem->class_weights[label] / problem->total_weight, least_share));
+        mean += logs[label] / (double)classes;
+    }
+    for (size_t score = 0; problem->units[width] > 0 && score < problem->scores; score++) {
+        parameters[score * problem->pitch + width] =
+            classes == 2 ? logs[1] - logs[0] : logs[score] - mean;
+    }
+    free(logs);
+}
+
+double *gk_starting_parameters(const gk_train_problem *problem, const gk_train_input *input) {
     size_t pitch = problem->pitch;
     double *lines = gk_alloc_zeroed(problem->data.classes, pitch * sizeof *lines);
-    if (input->start) {
-        copy_start(problem, input, lines);
+    if (!input->start) {
+        gk_prior_parameters(problem, lines);
+        return lines;
     }
-    for (size_t label = 0; !input->start && label < problem->data.classes; label++) {
-        double share = problem->class_weights[label] / problem->total_weight;
-        lines[label * pitch + problem->data.rows.width] = log(fmax(share, least_share));
-    }
+    copy_start(problem, input, lines);
 
     // Only differences between classes count, and the optimum's lines sum to zero.
     for (size_t column = 0; problem->scores == 1 && column < pitch; column++) {
@@ -109,12 +123,8 @@ double *gk_starting_parameters(const gk_train_problem *problem, const gk_train_i
     if (problem->scores > 1) {
         gk_cpu_vector_ops.balance(&(gk_vectors){.lines = problem->scores, .pitch = pitch}, lines);
     }
-    for (size_t score = 0; score < problem->scores; score++) {
-        for (size_t column = 0; column < pitch; column++) {
-            if (problem->units[column] == 0) {
-                lines[score * pitch + column] = 0;
-            }
-        }
+    for (size_t at = 0; at < gk_parameter_count(problem); at++) {
+        lines[at] = problem->units[at % pitch] > 0 ? lines[at] : 0;
     }
     return lines;
 }

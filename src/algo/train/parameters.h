@@ -4,8 +4,11 @@
 
 #include "algo/train/problem.h"
 
-// Those of input->start, whose features and classes are matched by name, or else the best that
-// ignore the features. The caller frees them.
+// Sets parameters that are zero to the best that ignore the features.
+void gk_prior_parameters(const gk_train_problem *problem, double *parameters);
+
+// Those of input->start, whose features and classes are matched by name, or else the above. The
+// caller frees them.
 double *gk_starting_parameters(const gk_train_problem *problem, const gk_train_input *input);
 
 // Sets the model's centre and weights.

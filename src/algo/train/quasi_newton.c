@@ -9,6 +9,7 @@
 #include "algo/train/hessian_budget.h"
 #include "algo/train/lbfgs.h"
 #include "algo/train/line_search.h"
+#include "algo/train/parameters.h"
 #include "algo/train/solver.h"
 #include "common/memory.h"
 #include "common/parallel.h"
@@ -19,6 +20,7 @@
 enum { OWN_VECTORS = 4, REMEMBERED_GAINS = 64, ITERATIONS_PER_HESSIAN = 5 };
 
 static const double finest_tol = 1e-17;
+static const double unnoticed_work = 1e9;
 
 typedef struct {
     gk_objective *objective;
@@ -26,6 +28,7 @@ typedef struct {
     const gk_train_options *options;
     gk_iterate *iterate;
     bool is_newton;
+    gk_inverse_hessian inverse;
     gk_preconditioner preconditioner;
     gk_lbfgs memory;
 
@@ -33,6 +36,8 @@ typedef struct {
     double gains[REMEMBERED_GAINS]; // predicted for the steps so far, the latest first
     size_t hessian_iteration;       // when the preconditioner was computed
     bool is_confirming;             // this iterate has been given a float64 gradient and a Hessian
+
+    bool is_uncorrelated; // the columns are, so that a Hessian would mostly add its noise
 
     double *direction;
     double *trial;
@@ -57,26 +62,59 @@ static size_t storage(const gk_train_problem *problem) {
            gk_lbfgs_storage(problem);
 }
 
-static void *open_solver(gk_objective *objective, const gk_train_options *options,
-                         gk_iterate *iterate) {
+// Starts from the Hessian of a model that ignores the features, if that is cheap and tells more
+// than the columns' spreads. Those are misleading in a column with a far value.
+static void survey_correlations(solver *run) {
+    const double least_stretch = 10; // a small sample's noise alone gives 4
+    const double usual_outlier_ratio = 1e3;
+    const gk_train_problem *problem = run->problem;
+    gk_hessian_recipe recipe = gk_cheapest_hessian(problem, problem->total_weight);
+    if (recipe.rows == 0 ||
+        gk_hessian_work(problem, recipe) >
+            fmax(ITERATIONS_PER_HESSIAN * gk_iteration_work(problem), unnoticed_work)) {
+        return;
+    }
+    run->inverse.recipe = recipe;
+    gk_prior_parameters(problem, run->inverse.anchor);
+    gk_inverse_hessian_compute(&run->inverse, problem);
+    run->is_uncorrelated = problem->outlier_ratio < usual_outlier_ratio &&
+                           gk_largest_stretch(&run->inverse, problem) < least_stretch;
+    if (run->is_uncorrelated) {
+        run->inverse.recipe.rows = 0;
+    }
+}
+
+static void *open_solver(const gk_train_problem *problem, const gk_train_options *options) {
     solver *run = gk_alloc_zeroed(1, sizeof *run);
-    run->objective = objective;
-    run->problem = objective->problem;
+    run->problem = problem;
     run->options = options;
+    run->is_newton = options->solver == GK_SOLVER_AUTO && gk_newton_is_cheap(problem);
+    run->inverse = gk_inverse_hessian_open(problem);
+    if (!run->is_newton) {
+        survey_correlations(run);
+    }
+    if (run->inverse.recipe.rows == 0) {
+        gk_inverse_hessian_compute(&run->inverse, problem);
+    }
+    return run;
+}
+
+static void attach(void *opened, gk_objective *objective, gk_iterate *iterate) {
+    solver *run = opened;
+    run->objective = objective;
     run->iterate = iterate;
-    run->is_newton = options->solver == GK_SOLVER_AUTO && gk_newton_is_cheap(run->problem);
     run->preconditioner = gk_preconditioner_open(objective);
+    gk_preconditioner_install(&run->preconditioner, &run->inverse);
     gk_lbfgs_open(&run->memory, objective);
     run->gradient = gk_take_vector(objective);
     run->direction = gk_take_vector(objective);
     run->trial = gk_take_vector(objective);
     run->trial_gradient = gk_take_vector(objective);
-    return run;
 }
 
 static void close_solver(void *opened) {
     solver *run = opened;
-    gk_preconditioner_close(&run->preconditioner);
+    gk_inverse_hessian_close(&run->inverse);
     free(run);
 }
 
@@ -96,15 +134,15 @@ static void begin(void *opened) {
 }
 
 static void aim_preconditioner(solver *run, gk_hessian_recipe recipe) {
-    run->preconditioner.recipe = recipe;
+    run->inverse.recipe = recipe;
     run->hessian_iteration = run->iterate->iterations;
-    gk_get_vector(run->objective, run->preconditioner.anchor, run->iterate->parameters);
+    gk_get_vector(run->objective, run->inverse.anchor, run->iterate->parameters);
 }
 
 static void renew_preconditioner(solver *run, gk_hessian_recipe recipe) {
     aim_preconditioner(run, recipe);
-    gk_preconditioner_compute(&run->preconditioner);
-    gk_preconditioner_install(&run->preconditioner);
+    gk_inverse_hessian_compute(&run->inverse, run->problem);
+    gk_preconditioner_install(&run->preconditioner, &run->inverse);
 }
 
 static size_t preconditioner_age(const solver *run) {
@@ -112,7 +150,17 @@ static size_t preconditioner_age(const solver *run) {
 }
 
 static bool has_hessian(const solver *run) {
-    return run->preconditioner.recipe.rows > 0;
+    return run->inverse.recipe.rows > 0;
+}
+
+// A long run shows that the curvature is not that of the columns alone.
+static bool needs_no_hessian(const solver *run) {
+    enum { LONG_RUN = 60 };
+    return run->is_uncorrelated && run->iterate->iterations < LONG_RUN;
+}
+
+static bool knows_correlations(const solver *run) {
+    return has_hessian(run) || needs_no_hessian(run);
 }
 
 static bool has_fresh_hessian(const solver *run) {
@@ -122,17 +170,20 @@ static bool has_fresh_hessian(const solver *run) {
 // Spends on each Hessian half of what the iterations since the last one cost, at ever longer
 // intervals, and nothing while the gains are vanishing fast without one.
 static void renew_preconditioner_if_due(solver *run) {
-    size_t age = preconditioner_age(run);
     if (run->is_newton && !has_fresh_hessian(run)) {
         renew_preconditioner(run, (gk_hessian_recipe){run->problem->data.rows.count, true, 0});
-    } else if (age >= gk_most(ITERATIONS_PER_HESSIAN, run->hessian_iteration / 2) &&
-               run->gains[0] > 1e-2 * run->gains[ITERATIONS_PER_HESSIAN - 1]) {
-        gk_hessian_recipe recipe =
-            gk_affordable_hessian(run->problem, run->iterate->value.fit.loss,
-                                  (double)age * gk_iteration_work(run->problem) / 2);
-        if (recipe.rows > 0 && (recipe.is_whole || !run->preconditioner.recipe.is_whole)) {
-            renew_preconditioner(run, recipe);
-        }
+    }
+    size_t age = preconditioner_age(run);
+    if (age < gk_most(ITERATIONS_PER_HESSIAN, run->hessian_iteration / 2) ||
+        run->gains[0] < 1e-2 * run->gains[ITERATIONS_PER_HESSIAN - 1]) {
+        return;
+    }
+    gk_hessian_recipe recipe =
+        gk_affordable_hessian(run->problem, run->iterate->value.fit.loss,
+                              (double)age * gk_iteration_work(run->problem) / 2);
+    bool is_better = recipe.is_whole || !(run->inverse.recipe.is_whole || needs_no_hessian(run));
+    if (recipe.rows > 0 && is_better) {
+        renew_preconditioner(run, recipe);
     }
 }
 
@@ -142,7 +193,7 @@ static void confirm_part(void *context, size_t part, size_t worker) {
     if (part == 0 && run->iterate->precision != GK_EXACT) {
         evaluate_at(run, GK_EXACT);
     } else if (part == 1) {
-        gk_preconditioner_compute(&run->preconditioner);
+        gk_inverse_hessian_compute(&run->inverse, run->problem);
     }
 }
 
@@ -153,7 +204,7 @@ static void prepare_to_confirm(solver *run, gk_hessian_recipe recipe) {
     }
     gk_parallel_for(recipe.rows > 0 ? 2 : 1, confirm_part, run);
     if (recipe.rows > 0) {
-        gk_preconditioner_install(&run->preconditioner);
+        gk_preconditioner_install(&run->preconditioner, &run->inverse);
     }
     run->is_confirming = true;
 }
@@ -161,11 +212,11 @@ static void prepare_to_confirm(solver *run, gk_hessian_recipe recipe) {
 // The Hessian that a claim to have converged needs: none if there is a recent one, or if it would
 // cost more than going on for as long again.
 static gk_hessian_recipe hessian_to_confirm_with(const solver *run) {
-    const double unnoticed_work = 1e9;
     size_t iterations = run->iterate->iterations;
     gk_hessian_recipe recipe = gk_cheapest_hessian(run->problem, run->iterate->value.fit.loss);
     double spent = (double)(iterations + 1) * gk_iteration_work(run->problem);
-    bool is_recent = has_hessian(run) && preconditioner_age(run) <= iterations / 2;
+    bool is_recent =
+        has_hessian(run) ? preconditioner_age(run) <= iterations / 2 : needs_no_hessian(run);
     bool is_dear = gk_hessian_work(run->problem, recipe) > fmax(spent, unnoticed_work);
     return is_recent || is_dear ? (gk_hessian_recipe){0} : recipe;
 }
@@ -188,14 +239,14 @@ static double find_direction(solver *run) {
     return gain;
 }
 
-static double tolerance(const solver *run, bool will_have_hessian) {
+static double tolerance(const solver *run, bool sees_correlations) {
     const double margin_without_hessian = 1e-5;
-    return fmax(run->options->tol * (will_have_hessian ? 1 : margin_without_hessian), finest_tol);
+    return fmax(run->options->tol * (sees_correlations ? 1 : margin_without_hessian), finest_tol);
 }
 
 // Leaves the direction set if it has not.
 static bool has_converged(solver *run, double *gain) {
-    const double margin_for_confirming = 4; // so that a confirmation seldom has to be repeated
+    const double margin_for_confirming = 2; // so that a confirmation seldom has to be repeated
     gk_iterate *iterate = run->iterate;
     *gain = find_direction(run);
     if (*gain == 0 && iterate->precision == GK_EXACT) {
@@ -204,14 +255,14 @@ static bool has_converged(solver *run, double *gain) {
     gk_precision precision = iterate->precision;
     if (!run->is_confirming) {
         gk_hessian_recipe recipe = hessian_to_confirm_with(run);
-        double tol = tolerance(run, has_hessian(run) || recipe.rows > 0);
+        double tol = tolerance(run, knows_correlations(run) || recipe.rows > 0);
         if (!(iterate->remaining * margin_for_confirming <= tol)) {
             return false;
         }
         prepare_to_confirm(run, recipe);
         *gain = find_direction(run);
     }
-    if (iterate->remaining <= tolerance(run, has_hessian(run))) {
+    if (iterate->remaining <= tolerance(run, knows_correlations(run))) {
         return true;
     }
     run->is_confirming = false;
@@ -306,6 +357,24 @@ static gk_train_state step(void *opened) {
     return share <= fmax(run->options->tol, rounding_gain) ? GK_CONVERGED : GK_STALLED;
 }
 
+// Only the recipe and the anchor are stored, and reading them computes the rest.
+static void transfer_hessian(solver *run, const gk_snapshot *snapshot) {
+    const gk_train_problem *problem = run->problem;
+    gk_hessian_recipe *recipe = &run->inverse.recipe;
+    size_t most_rows = gk_can_invert_hessian(problem, false) ? problem->data.rows.count : 0;
+    run->is_uncorrelated = gk_snapshot_count(snapshot, "uncorrelated", run->is_uncorrelated, 1);
+    recipe->rows = gk_snapshot_count(snapshot, "hessian-rows", recipe->rows, most_rows);
+    recipe->is_whole = gk_snapshot_count(snapshot, "hessian-whole", recipe->is_whole,
+                                         recipe->rows > 0 && gk_can_invert_hessian(problem, true));
+    recipe->negligible = gk_snapshot_number(snapshot, "hessian-negligible", recipe->negligible);
+    gk_snapshot_numbers(snapshot, "hessian-at", run->inverse.anchor,
+                        recipe->rows ? gk_parameter_count(problem) : 0);
+    if (snapshot->reader) {
+        gk_inverse_hessian_compute(&run->inverse, problem);
+        gk_preconditioner_install(&run->preconditioner, &run->inverse);
+    }
+}
+
 static void transfer(void *opened, const gk_snapshot *snapshot) {
     solver *run = opened;
     gk_snapshot_vector(snapshot, "gradient", run->gradient);
@@ -313,7 +382,7 @@ static void transfer(void *opened, const gk_snapshot *snapshot) {
     run->is_confirming = gk_snapshot_count(snapshot, "confirming", run->is_confirming, 1);
     run->hessian_iteration = gk_snapshot_count(snapshot, "hessian-iteration",
                                                run->hessian_iteration, run->iterate->iterations);
-    gk_preconditioner_transfer(&run->preconditioner, snapshot);
+    transfer_hessian(run, snapshot);
     gk_lbfgs_transfer(&run->memory, snapshot);
 }
 
@@ -322,6 +391,7 @@ const gk_solver gk_quasi_newton_solver = {
     .storage = storage,
     .open = open_solver,
     .close = close_solver,
+    .attach = attach,
     .begin = begin,
     .step = step,
     .transfer = transfer,

@@ -3,6 +3,7 @@
 #include "algo/train/solver.h"
 #include "common/memory.h"
 #include "kernels/cpu/logreg_block.h"
+#include "kernels/cpu/product.h"
 
 #include <stdlib.h>
 
@@ -16,14 +17,6 @@ typedef struct {
     double *keeps;
     double first_objective;
 } solver;
-
-static double dot(const double *a, const double *b, size_t count) {
-    double sum = 0;
-    for (size_t at = 0; at < count; at++) {
-        sum += a[at] * b[at];
-    }
-    return sum;
-}
 
 // The largest mean square of the standardised rows along any direction, by power iteration on a
 // sample.
@@ -45,12 +38,12 @@ static double widest_variance(const gk_train_problem *problem) {
     for (size_t column = 0; column < pitch; column++) {
         direction[column] = gk_random_unit(&random);
     }
-    double length = sqrt(dot(direction, direction, pitch));
+    double length = sqrt(gk_host_dot(direction, direction, pitch));
     for (int round = 0; round < ROUNDS && length > 0; round++) {
         double along[SAMPLE_ROWS];
         for (size_t at = 0; at < block.count; at++) {
-            along[at] =
-                dot(block.values + at * pitch, direction, pitch) / length / (double)block.count;
+            along[at] = gk_host_dot(block.values + at * pitch, direction, pitch) / length /
+                        (double)block.count;
         }
         for (size_t column = 0; column < pitch; column++) {
             direction[column] = 0;
@@ -58,7 +51,7 @@ static double widest_variance(const gk_train_problem *problem) {
                 direction[column] += along[at] * block.values[at * pitch + column];
             }
         }
-        length = sqrt(dot(direction, direction, pitch));
+        length = sqrt(gk_host_dot(direction, direction, pitch));
     }
     free(direction);
     gk_logreg_block_close(&block);
@@ -71,7 +64,7 @@ static double stable_step(const gk_train_problem *problem, size_t batch) {
     const double most_doubt = 0.25; // p (1 - p)
     size_t rows = problem->data.rows.count;
     double mean_weight = problem->total_weight / (double)rows;
-    double unevenness = problem->weights ? dot(problem->weights, problem->weights, rows) /
+    double unevenness = problem->weights ? gk_host_dot(problem->weights, problem->weights, rows) /
                                                (double)rows / mean_weight / mean_weight
                                          : 1;
     double own = (double)(problem->data.rows.width + 1) * unevenness / (double)batch;
@@ -106,15 +99,21 @@ static size_t storage(const gk_train_problem *problem) {
     return 2 * problem->pitch;
 }
 
-static void *open_solver(gk_objective *objective, const gk_train_options *options,
-                         gk_iterate *iterate) {
-    const gk_train_problem *problem = objective->problem;
+static void *open_solver(const gk_train_problem *problem, const gk_train_options *options) {
+    (void)problem;
     solver *run = gk_alloc(1, sizeof *run);
-    *run = (solver){.objective = objective, .options = options, .iterate = iterate};
+    *run = (solver){.options = options};
+    return run;
+}
+
+static void attach(void *opened, gk_objective *objective, gk_iterate *iterate) {
+    const gk_train_problem *problem = objective->problem;
+    solver *run = opened;
+    run->objective = objective;
+    run->iterate = iterate;
     run->units = gk_take_values(objective, problem->pitch);
     run->keeps = gk_take_values(objective, problem->pitch);
     objective->vectors.ops->put(&objective->vectors, run->units, problem->units, problem->pitch);
-    return run;
 }
 
 static void begin(void *opened) {
@@ -202,6 +201,7 @@ const gk_solver gk_sgd_solver = {
     .storage = storage,
     .open = open_solver,
     .close = free,
+    .attach = attach,
     .begin = begin,
     .step = step,
     .transfer = transfer,

@@ -36,21 +36,59 @@ static const gk_logreg_kernel *choose_kernel(const gk_logreg_problem *data, cons
     return gk_logreg_cuda_kernel(forced ? forced : gk_logreg_cuda_choice(data));
 }
 
-static void open_objective(gk_training *training, gk_device *device) {
-    gk_train_problem *problem = &training->problem;
-    gk_logreg_problem *data = &problem->data;
-    size_t storage = gk_parameter_count(problem) + training->solver->storage(problem);
-    data->gpu = gk_device_choose(device, data->rows.count, data->rows.width);
-    const gk_logreg_kernel *kernel = choose_kernel(data, device->forced_kernel);
-    while (!gk_objective_open(&training->objective, problem, kernel, storage)) {
-        if (kernel->roughest != GK_EXACT && !device->forced_kernel) {
-            kernel = gk_logreg_cuda_kernel("cuda-direct"); // which needs no copies of the rows
-        } else {
-            gk_device_give_up_gpu(device);
-            data->gpu = NULL;
-            kernel = choose_kernel(data, NULL);
-        }
+typedef struct {
+    gk_training *training;
+    const gk_logreg_kernel *kernel;
+    bool is_uploaded;
+    double upload_seconds;
+} opening;
+
+static bool upload(gk_training *training, const gk_logreg_kernel *kernel) {
+    const gk_train_problem *problem = &training->problem;
+    return gk_objective_open(&training->objective, problem, kernel,
+                             gk_parameter_count(problem) + training->solver->storage(problem));
+}
+
+static void open_part(void *context, size_t part, size_t worker) {
+    (void)worker;
+    opening *job = context;
+    gk_training *training = job->training;
+    if (part == 0) {
+        double start = gk_seconds();
+        job->is_uploaded = upload(training, job->kernel);
+        job->upload_seconds = gk_seconds() - start;
+    } else {
+        training->solver_state = training->solver->open(&training->problem, &training->options);
     }
+}
+
+// When the card lacks the memory.
+static void fall_back(gk_training *training, gk_device *device, const gk_logreg_kernel *tried) {
+    bool needed_copies = tried->roughest != GK_EXACT && !device->forced_kernel;
+    if (needed_copies && upload(training, gk_logreg_cuda_kernel("cuda-direct"))) {
+        return;
+    }
+    gk_device_give_up_gpu(device);
+    training->problem.data.gpu = NULL;
+    upload(training, choose_kernel(&training->problem.data, NULL));
+    // What is worth computing depends on the device.
+    training->solver->close(training->solver_state);
+    training->solver_state = training->solver->open(&training->problem, &training->options);
+}
+
+// Whatever of the solver's own opening outlasts the upload counts as computing.
+static void open_on_device(gk_training *training, gk_device *device) {
+    double mark = gk_seconds();
+    gk_logreg_problem *data = &training->problem.data;
+    data->gpu = gk_device_choose(device, data->rows.count, data->rows.width);
+    opening job = {.training = training, .kernel = choose_kernel(data, device->forced_kernel)};
+    training->seconds.upload += gk_lap(&mark);
+    gk_parallel_for(2, open_part, &job);
+    training->seconds.compute += gk_lap(&mark) - job.upload_seconds;
+    if (!job.is_uploaded) {
+        fall_back(training, device, job.kernel);
+    }
+    training->seconds.upload += gk_lap(&mark) + job.upload_seconds;
 }
 
 static void warn_of_far_value(const gk_training *training) {
@@ -82,16 +120,16 @@ gk_training *gk_training_open(const gk_train_input *input, const gk_train_option
     double *start = gk_starting_parameters(&training->problem, input);
     training->seconds.init = gk_lap(&mark);
 
-    open_objective(training, device);
+    open_on_device(training, device);
+    mark = gk_seconds();
     gk_objective *objective = &training->objective;
     training->iterate.parameters = gk_take_vector(objective);
     gk_put_vector(objective, training->iterate.parameters, start);
     free(start);
-    training->seconds.upload = gk_lap(&mark);
+    training->seconds.upload += gk_lap(&mark);
 
-    training->solver_state =
-        training->solver->open(objective, &training->options, &training->iterate);
-    training->seconds.compute = gk_lap(&mark);
+    training->solver->attach(training->solver_state, objective, &training->iterate);
+    training->seconds.compute += gk_lap(&mark);
     return training;
 }
 

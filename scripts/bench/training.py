@@ -1,0 +1,93 @@
+"""The gk-lrtrain benchmarks. Each checks its answer before it is timed, and returns its figures."""
+
+import os
+from functools import partial
+from pathlib import Path
+
+import numpy
+import peers
+import pyarrow.csv
+import torch
+import truth
+from measure import Bench, Ceilings, card_ms, require
+from workloads import TRAININGS, labelled
+
+
+def read_coefficients(path: Path, width: int) -> torch.Tensor:
+    column = pyarrow.csv.read_csv(path)["coefficient"].to_numpy()
+    return torch.tensor(column, device="cuda").view(-1, width + 1)
+
+
+def check_objective(name: str, reported: float, right: float) -> None:
+    require(abs(reported / right - 1) < 1e-11, f"{name}: the objective is {right}, not {reported}")
+
+
+def passes(name: str, bench: Bench, ceilings: Ceilings) -> dict[str, float]:
+    job = TRAININGS[name]
+    rows, labels = labelled(job)
+    data, label_file = bench.scratch / "rows.npy", bench.scratch / "labels.npy"
+    numpy.save(data, rows.cpu().numpy())
+    numpy.save(label_file, labels.cpu().numpy())
+    coefficients = bench.scratch / "coefficients.csv"
+    arguments = ("--device", "gpu", "--strict", "--labels", label_file, "-o", "/dev/null", data)
+    _, report = bench.gk("gk-lrtrain", "--coefficients", coefficients, *arguments)
+    weights = read_coefficients(coefficients, job.width)
+    check_objective(name, report["objective"], truth.objective(rows, labels, weights, 1)[0])
+    gap = report["objective"] / truth.lowest_objective(rows, labels, weights, 1) - 1
+    require(gap < 1e-6, f"{name}: the objective is {gap} above the optimum")
+
+    run, report = bench.median_gk("gk-lrtrain", *arguments, phase="compute")
+    figures = {
+        "gk ms/pass": 1000 * report["seconds"]["compute"] / report["evaluations"],
+        "yardstick": ceilings.yardstick_ms(job.rows, job.width, 2 * len(weights)),
+        "passes": report["evaluations"],
+        "above the optimum": gap,
+        "whole command s": run.seconds,
+        "GPU memory / data": report["gpu_peak_bytes"] / rows.nbytes,
+    }
+    if bench.with_peers:
+        slopes = weights[:, :-1].float().contiguous()
+        for peer, precision in (("PyTorch TF32", "high"), ("PyTorch fp32", "highest")):
+            torch.set_float32_matmul_precision(precision)
+            figures[peer] = card_ms(partial(peers.torch_pass, rows, labels, slopes))
+        if job.classes == 2:
+            work = partial(peers.flashlib_pass, rows, labels.float(), slopes)
+            figures["flashlib fp32"] = card_ms(work)
+    return figures
+
+
+def fashion_mnist(name: str, bench: Bench, _: Ceilings) -> dict[str, float]:
+    """The whole command, from the compressed files."""
+    scikit_learn_objective = 22958.645
+    folder = Path(os.environ.get("GK_FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
+    labels, images = folder / "train-labels-idx1-ubyte.gz", folder / "train-images-idx3-ubyte.gz"
+    arguments = ("--scale", "standard", "-C", 0.01, "--labels", labels, "-o", "/dev/null", images)
+    objective = bench.gk("gk-lrtrain", "--strict", *arguments)[1]["objective"]
+    require(abs(objective / scikit_learn_objective - 1) < 1e-5, f"{name}: objective {objective}")
+
+    run, report = bench.median_gk("gk-lrtrain", *arguments, phase="wall")
+    return {"gk s": run.seconds, **report["seconds"], "passes": report["evaluations"]}
+
+
+def descent(name: str, bench: Bench, _: Ceilings) -> dict[str, float]:
+    """SGD with its defaults on L2, as a file of raw rows for each class."""
+    job = TRAININGS["L2"]
+    rows, labels = labelled(job)
+    files = [bench.scratch / f"class-{label}.f32" for label in range(job.classes)]
+    for label, file in enumerate(files):
+        part = torch.nn.functional.pad(rows[labels == label], (1, 0), value=label)
+        part.cpu().numpy().tofile(file)
+    coefficients = bench.scratch / "coefficients.csv"
+    reading = ("-f", "f32", "--width", job.width + 1, "--label", 1, *files)
+    arguments = ("--solver", "sgd", "--strict", "-o", "/dev/null", *reading)
+    objective = bench.gk("gk-lrtrain", "--coefficients", coefficients, *arguments)[1]["objective"]
+    weights = read_coefficients(coefficients, job.width)
+    check_objective(name, objective, truth.objective(rows, labels, weights, 1)[0])
+
+    run, report = bench.median_gk("gk-lrtrain", *arguments, phase="wall")
+    return {
+        "gk s": run.seconds,
+        "ms/epoch": 1000 * report["seconds"]["compute"] / report["iterations"],
+        "epochs": report["iterations"],
+        "above the optimum": objective / truth.lowest_objective(rows, labels, weights, 1) - 1,
+    }

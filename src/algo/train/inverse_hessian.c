@@ -1,0 +1,134 @@
+#include "algo/train/inverse_hessian.h"
+
+#include "algo/train/cholesky.h"
+#include "common/memory.h"
+#include "kernels/cpu/product.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { LARGEST_WHOLE_SIDE = 2048, LARGEST_SHARED_SIDE = 4096 + GK_PITCH_STEP };
+
+bool gk_can_invert_hessian(const gk_train_problem *problem, bool is_whole) {
+    return gk_hessian_side(problem, is_whole) <=
+           (is_whole && problem->scores > 1 ? LARGEST_WHOLE_SIDE : LARGEST_SHARED_SIDE);
+}
+
+gk_inverse_hessian gk_inverse_hessian_open(const gk_train_problem *problem) {
+    size_t length = gk_parameter_count(problem);
+    return (gk_inverse_hessian){.anchor = gk_alloc_big(length, sizeof(double)),
+                                .scales = gk_alloc_big(length, sizeof(double))};
+}
+
+void gk_inverse_hessian_close(gk_inverse_hessian *inverse) {
+    gk_free_big(inverse->anchor);
+    gk_free_big(inverse->scales);
+    gk_free_big(inverse->factors);
+}
+
+static double penalty_in_units(const gk_train_problem *problem, size_t column) {
+    double root = problem->roots[column] * problem->units[column];
+    return root * root;
+}
+
+// Sets D from each class's share of a diagonal, which is in the problem's units.
+static void set_scales(gk_inverse_hessian *inverse, const gk_train_problem *problem,
+                       const double *shares, const double *diagonal) {
+    size_t line_step = inverse->recipe.is_whole ? problem->pitch : 0;
+    double *scales = inverse->scales;
+    for (size_t score = 0; score < problem->scores; score++) {
+        for (size_t column = 0; column < problem->pitch; column++) {
+            double curvature = (shares ? shares[score] : 1) * diagonal[score * line_step + column] +
+                               penalty_in_units(problem, column);
+            *scales++ = curvature > 0 ? problem->units[column] / sqrt(curvature) : 0;
+        }
+    }
+}
+
+// The Hessian's diagonal where the features are ignored.
+static void compute_from_spreads(gk_inverse_hessian *inverse, const gk_train_problem *problem) {
+    double *shares = gk_alloc(problem->scores, sizeof *shares);
+    double *diagonal = gk_alloc(problem->pitch, sizeof *diagonal);
+    for (size_t score = 0; score < problem->scores; score++) {
+        double weight = problem->class_weights[score];
+        shares[score] = fmax(weight * (1 - weight / problem->total_weight), 1);
+    }
+    for (size_t column = 0; column < problem->pitch; column++) {
+        double spread = problem->spreads[column] * problem->units[column];
+        diagonal[column] = spread * spread;
+    }
+    set_scales(inverse, problem, shares, diagonal);
+    free(shares);
+    free(diagonal);
+}
+
+// Adds the penalty to `share` of the matrix, and scales the sum to have ones on its diagonal.
+static void normalise(const gk_train_problem *problem, const gk_hessian *hessian, double share,
+                      double *diagonal) {
+    size_t side = hessian->side;
+    for (size_t at = 0; at < side; at++) {
+        double curvature = share * diagonal[at] + penalty_in_units(problem, at % problem->pitch);
+        diagonal[at] = curvature > 0 ? sqrt(share) / sqrt(curvature) : 0;
+    }
+    for (size_t row = 0; row < side; row++) {
+        double *line = hessian->matrix + row * side;
+        line[row] = 1;
+        for (size_t column = row + 1; column < side; column++) {
+            line[column] = line[column] * diagonal[row] * diagonal[column];
+        }
+    }
+}
+
+static void compute_from_hessian(gk_inverse_hessian *inverse, const gk_train_problem *problem) {
+    bool is_whole = inverse->recipe.is_whole;
+    gk_hessian hessian = gk_hessian_estimate(problem, inverse->recipe, inverse->anchor);
+    size_t side = hessian.side;
+    double *diagonal = gk_alloc(side, sizeof *diagonal);
+    for (size_t at = 0; at < side; at++) {
+        diagonal[at] = hessian.matrix[at * side + at];
+        // A sample may miss a rare column, and a wild start may leave no row in doubt. Such a
+        // parameter must still move, so it gets the curvature of one row.
+        if (diagonal[at] < 0x1p-500 && problem->units[at % problem->pitch] > 0) {
+            diagonal[at] = 0.25;
+        }
+    }
+    set_scales(inverse, problem, is_whole ? NULL : hessian.class_shares, diagonal);
+    normalise(problem, &hessian, is_whole ? 1 : 1 / (double)problem->scores, diagonal);
+    double *factors = inverse->factors = gk_alloc_big(2 * side, side * sizeof(double));
+    gk_inverse_factor(hessian.matrix, side, factors);
+    gk_transpose(factors, side, side, side, factors + side * side, side);
+    free(diagonal);
+    gk_hessian_release(&hessian);
+}
+
+void gk_inverse_hessian_compute(gk_inverse_hessian *inverse, const gk_train_problem *problem) {
+    gk_free_big(inverse->factors);
+    inverse->factors = NULL;
+    (inverse->recipe.rows ? compute_from_hessian : compute_from_spreads)(inverse, problem);
+}
+
+// By power iteration. A stretch that matters stands so far out that a few rounds find it.
+double gk_largest_stretch(const gk_inverse_hessian *inverse, const gk_train_problem *problem) {
+    enum { ROUNDS = 4 };
+    size_t side = gk_hessian_side(problem, inverse->recipe.is_whole);
+    double *vector = gk_alloc(side, sizeof *vector);
+    double *image = gk_alloc(side, sizeof *image);
+    gk_random random = {0};
+    for (size_t at = 0; at < side; at++) {
+        vector[at] = gk_random_unit(&random) - 0.5;
+    }
+    double length = 0;
+    for (int half = 0; half < 2 * ROUNDS; half++) {
+        const double *matrix = inverse->factors + (half % 2 ? 0 : side * side);
+        memset(image, 0, side * sizeof *image);
+        gk_add_product(gk_isa_best(),
+                       &(gk_product){1, side, side, vector, side, 1, matrix, side, image, side});
+        length = sqrt(gk_host_dot(image, image, side));
+        for (size_t at = 0; at < side; at++) {
+            vector[at] = image[at] / length;
+        }
+    }
+    free(vector);
+    free(image);
+    return length * length;
+}
