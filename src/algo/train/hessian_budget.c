@@ -45,6 +45,8 @@ gk_hessian_recipe gk_cheapest_hessian(const gk_train_problem *problem, double lo
 }
 
 gk_hessian_recipe gk_affordable_hessian(const gk_train_problem *problem, double loss, double work) {
+    const double work_to_wake_the_host = 5e8; // whose threads sleep while a card works
+    work -= problem->data.gpu ? work_to_wake_the_host : 0;
     gk_hessian_recipe recipe = least_useful(problem, loss, true);
     if (recipe.rows == 0 || gk_hessian_work(problem, recipe) > work) {
         recipe = least_useful(problem, loss, false);

@@ -181,7 +181,8 @@ static void renew_preconditioner_if_due(solver *run) {
     gk_hessian_recipe recipe =
         gk_affordable_hessian(run->problem, run->iterate->value.fit.loss,
                               (double)age * gk_iteration_work(run->problem) / 2);
-    bool is_better = recipe.is_whole || !(run->inverse.recipe.is_whole || needs_no_hessian(run));
+    bool is_better = recipe.is_whole && run->problem->scores > 1;
+    is_better |= !needs_no_hessian(run) && (recipe.is_whole || !run->inverse.recipe.is_whole);
     if (recipe.rows > 0 && is_better) {
         renew_preconditioner(run, recipe);
     }
