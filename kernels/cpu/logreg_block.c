@@ -35,8 +35,8 @@ double *gk_parameters_by_column(const gk_logreg_problem *problem, const double *
     size_t score_pitch = score_pitch_of(problem);
     double *by_column = gk_alloc_aligned(pitch, score_pitch * sizeof(double));
     memset(by_column, 0, pitch * score_pitch * sizeof(double));
-    gk_transpose(parameters, gk_score_count(problem->classes), pitch, pitch, by_column,
-                 score_pitch);
+    gk_transpose(parameters, gk_score_count(problem->classes), problem->rows.width + 1, pitch,
+                 by_column, score_pitch);
     return by_column;
 }
 

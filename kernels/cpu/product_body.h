@@ -42,15 +42,15 @@ add_tile(const gk_product *product, size_t first_row, size_t rows, size_t vector
 TARGET static inline __attribute__((always_inline)) void add_strip(const gk_product *strip,
                                                                    size_t vectors) {
     size_t tallest = vectors == 1 ? MOST_TILE_ROWS : TARGET_LANES;
-    size_t row = 0;
-    for (; row + tallest <= strip->rows; row += tallest) {
-        add_tile(strip, row, tallest, vectors);
+    size_t first = 0;
+    for (; first + tallest <= strip->rows; first += tallest) {
+        add_tile(strip, first, tallest, vectors);
     }
-    for (; row + 2 <= strip->rows; row += 2) {
-        add_tile(strip, row, 2, vectors);
+    for (; first + 2 <= strip->rows; first += 2) {
+        add_tile(strip, first, 2, vectors);
     }
-    if (row < strip->rows) {
-        add_tile(strip, row, 1, vectors);
+    if (first < strip->rows) {
+        add_tile(strip, first, 1, vectors);
     }
 }
 

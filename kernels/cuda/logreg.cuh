@@ -12,7 +12,7 @@ namespace gk {
 // A centre goes on with -1, which makes the intercept's column of ones out of padding, and then
 // with zeros to this size.
 inline size_t padded_centre_size(size_t width) {
-    return round_up(width + 1, 128);
+    return round_up(width + 1, 128) + 16;
 }
 
 // The problem with its arrays on the card, but for `reach`.

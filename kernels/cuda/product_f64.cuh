@@ -9,7 +9,7 @@ namespace gk {
 enum class Depth { kAlongLines, kAcrossLines };
 
 // A row-major matrix that is zero outside its bounds. If it is centred, `centre` is then
-// subtracted, and must reach to a multiple of 128. Both dimensions are below 2^31.
+// subtracted, and must reach 16 beyond a multiple of 128. Both dimensions are below 2^31.
 template <typename T, Depth kDepth, bool kCentred = false>
 struct Factor {
     const T *values;
@@ -125,7 +125,7 @@ __global__ void __launch_bounds__(kThreads, kM == kFewM ? 4 : 2)
     size_t first_step = slice * all_steps / out.slices;
     int steps = int((slice + 1) * all_steps / out.slices - first_step);
 
-    int warp = threadIdx.x / kWarp;
+    int warp = __shfl_sync(kWholeWarp, threadIdx.x / kWarp, 0); // so that it is known to be uniform
     int warp_m = warp / kWarpsAlongN * kWarpM;
     int warp_n = warp % kWarpsAlongN * kWarpN;
     bool has_work = first_m + warp_m < out.m && first_n + warp_n < out.n;
@@ -135,40 +135,43 @@ __global__ void __launch_bounds__(kThreads, kM == kFewM ? 4 : 2)
     double sums[kWarpM / 16][kWarpN / 8][4] = {};
     LeftStager left_stager(left, first_m, first_step * kStep);
     RightStager right_stager(right, first_n, first_step * kStep);
-    if (steps > 0) {
-        left_stager.load();
-        right_stager.load();
-    }
-    for (int side = 0; steps > 0; side ^= 1) {
+    // Loads run two steps ahead, even past the end, which spares the loop a branch.
+    auto advance = [&](int side) {
         left_stager.store(left_panels[side]);
         right_stager.store(right_panels[side]);
+        left_stager.load();
+        right_stager.load();
+    };
+    left_stager.load();
+    right_stager.load();
+    advance(0);
+    for (int step = 0; step < steps; step++) {
         __syncthreads();
-        if (--steps > 0) {
-            left_stager.load();
-            right_stager.load();
-        }
+        int side = step % 2;
         if (!has_work) {
+            advance(side ^ 1);
             continue;
         }
         double rights[kWarpN / 8][2];
+        double lefts[kWarpM / 16][4];
 #pragma unroll
         for (int i = 0; i < kWarpN / 8 * 2; i++) {
             rights[i / 2][i % 2] =
                 RightStager::at(right_panels[side], warp_n + i / 2 * 8 + g, t + i % 2 * 4);
         }
 #pragma unroll
-        for (int m = 0; m < kWarpM / 16; m++) {
-            double lefts[4];
+        for (int i = 0; i < kWarpM / 16 * 4; i++) {
+            lefts[i / 4][i % 4] = LeftStager::at(
+                left_panels[side], warp_m + i / 4 * 16 + g + i % 2 * 8, t + i % 4 / 2 * 4);
+        }
 #pragma unroll
-            for (int i = 0; i < 4; i++) {
-                lefts[i] = LeftStager::at(left_panels[side], warp_m + m * 16 + g + i % 2 * 8,
-                                          t + i / 2 * 4);
-            }
+        for (int m = 0; m < kWarpM / 16; m++) {
 #pragma unroll
             for (int n = 0; n < kWarpN / 8; n++) {
-                multiply_f64(sums[m][n], lefts, rights[n][0], rights[n][1]);
+                multiply_f64(sums[m][n], lefts[m], rights[n][0], rights[n][1]);
             }
         }
+        advance(side ^ 1);
     }
 
 #pragma unroll
