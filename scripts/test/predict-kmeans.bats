@@ -71,5 +71,23 @@ repeat_with_ties() {
     repeats "-k 2 -l 1 --scale standard" in.npy
     rows a/b/c/d >labels
     repeats "-k 2 --metric cosine" --labels labels in.npy
-    repeats "-k 3 -x name,segment --scale minmax" --precision 32 "$GK_TESTDATA/customers.csv"
+    repeats "-k 3 -x name,segment --scale minmax --precision 32" "$GK_TESTDATA/customers.csv"
+}
+
+@test "a model made at 32 bits rounds its input, unless told otherwise" {
+    rows 16777217 >in.csv
+    repeats "-k 1 --precision 32" in.csv
+    assert_equal "$(tail -n 1 trained.out)" 16777217,0,0
+    assert_equal "$(gk-predict -m model.gk --precision 64 in.csv | tail -n 1)" 16777217,0,1
+}
+
+@test "with decimal commas below a first row of whole numbers" {
+    rows 'x;y/1;2/2,5;2' >in.csv
+    repeats "-k 1" in.csv
+    assert_equal "$(sed -n 2p trained.out)" '1;2;0;0,75'
+    dd bs=1 status=none <in.csv | gk-predict -m model.gk | cmp - trained.out
+    # What the input or a flag says comes before the model.
+    assert_equal "$(rows 'x;y/1.5;2' | gk-predict -m model.gk | tail -n 1)" '1.5;2;0;0.25'
+    assert_equal "$(rows 'x,y/1,2' | gk-predict -m model.gk | tail -n 1)" '1,2,0,0.75'
+    assert_equal "$(rows 'x;y/1;2' | gk-predict -m model.gk --decimal . | tail -n 1)" '1;2;0;0.75'
 }

@@ -68,6 +68,9 @@ gk_reader *gk_scorer_open_reader(const gk_scorer *scorer, gk_read_options read, 
     if (!options->missing_given) {
         read.missing = read.schema->missing;
     }
+    if (!read.precision && read.schema->rounded) {
+        read.precision = 32;
+    }
     gk_reader *reader = (whole ? gk_reader_open : gk_reader_open_stream)(&read, options->files,
                                                                          options->file_count);
     require_named_columns(reader);

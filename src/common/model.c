@@ -16,9 +16,22 @@ static const char *const missing_policies[] = {"error", "skip", "mean"};
 static const char *const scalings[] = {"none", "standard", "minmax"};
 static const char *const metrics[] = {"euclidean", "cosine"};
 
+// The default has no word, as its line is left out.
+static const char *const precisions[] = {"32"};
+static const char *const decimal_marks[] = {"comma"};
+
 static void put_word_line(gk_model_writer *writer, const char *key, const char *word) {
     gk_model_put_key(writer, key);
     gk_model_put_word(writer, word);
+}
+
+static bool accept_word_line(gk_model_reader *reader, const char *key, const char *const *words,
+                             size_t count) {
+    bool is_present = gk_model_accept_key(reader, key);
+    if (is_present) {
+        gk_model_get_choice(reader, words, count);
+    }
+    return is_present;
 }
 
 static void put_vector(gk_model_writer *writer, const char *key, const double *values,
@@ -51,6 +64,12 @@ static void put_schema(gk_model_writer *writer, const gk_schema *schema) {
         for (size_t category = 0; category < column->category_count; category++) {
             gk_model_put_string(writer, column->categories[category]);
         }
+    }
+    if (schema->rounded) {
+        put_word_line(writer, "precision", precisions[0]);
+    }
+    if (schema->decimal_comma) {
+        put_word_line(writer, "decimal", decimal_marks[0]);
     }
     put_word_line(writer, "missing", missing_policies[schema->missing]);
     if (schema->missing == GK_MISSING_MEAN) {
@@ -110,6 +129,8 @@ static gk_schema get_schema(gk_model_reader *reader) {
         schema.columns[schema.column_count++] = get_feature(reader, schema.table_column_count);
     } while (gk_model_accept_key(reader, "feature"));
     check_positions(reader, &schema);
+    schema.rounded = accept_word_line(reader, "precision", CHOICES(precisions));
+    schema.decimal_comma = accept_word_line(reader, "decimal", CHOICES(decimal_marks));
     gk_model_expect_key(reader, "missing");
     schema.missing = (gk_missing)gk_model_get_choice(reader, CHOICES(missing_policies));
     if (schema.missing == GK_MISSING_MEAN) {

@@ -108,6 +108,8 @@ static void faults_under_a_good_checksum_name_their_line(void) {
         {"\"b\"", "\"b\\x0\"", ":4:"},
         {"\"b\"", "\"b\\x00\"", ":4:"},
         {"missing error", "feature 1 \"y\"\nmissing error", ":5:"},
+        {"missing error", "precision 16\nmissing error", ":5:"},
+        {"missing error", "decimal\nmissing error", ":5:"},
         {"missing error", "missing mean", ":6:"},
         {"shift 0 0", "shift 0", ":7:"},
         {"scale 1 1", "scale 1 0", ":8:"},

@@ -97,6 +97,7 @@ static gk_reader *open_reader(const gk_read_options *options, const char *const 
         gk_fail(GK_EXIT_USAGE, "--categorical and --missing mean need a model here");
     }
     reader->fitted = gk_plan_schema(&reader->plan, options->missing);
+    reader->fitted.rounded = options->precision == 32;
     if (options->labels) {
         reader->file_labels = gk_read_label_file(options->labels);
     }
@@ -239,6 +240,7 @@ gk_table *gk_reader_read_all(gk_reader *reader) {
     if (storage->count == 0) {
         fail_no_rows(reader);
     }
+    reader->fitted.decimal_comma = reader->inputs[0].text.decimal == ',';
     gk_storage_index_mapped(storage);
     if (narrows) {
         narrow_if_exact(storage);

@@ -84,12 +84,20 @@ gk_row_writer *gk_row_writer_open(const gk_reader *reader, const gk_write_option
     return writer;
 }
 
+// A stream cannot wait for its first fraction, so it follows the table that the schema came from.
+static char decimal_of(const gk_reader *reader) {
+    char seen = reader->inputs[0].text.decimal;
+    const gk_schema *schema = reader->options.schema;
+    bool is_comma = seen ? seen == ',' : schema && schema->decimal_comma;
+    return is_comma ? ',' : '.';
+}
+
 static gk_style style_of(const gk_row_writer *writer) {
     const gk_text_layout *layout = &writer->reader->inputs[0].text;
     gk_style style = GK_PLAIN_STYLE;
     if (!writer->brief) {
-        style = (gk_style){layout->dialect.delimiter, layout->decimal == ',' ? ',' : '.',
-                           layout->ending, layout->encoding, false};
+        style = (gk_style){layout->dialect.delimiter, decimal_of(writer->reader), layout->ending,
+                           layout->encoding, false};
     }
     style.escape_formulas = writer->escape_formulas;
     return style;

@@ -22,6 +22,8 @@ typedef struct {
     bool named;                // whether the names came from a header
     char *label;               // the label column's name, or NULL
     size_t label_position;
+    bool rounded;       // to float32, by --precision 32
+    bool decimal_comma; // for results, in a stream whose first row shows no mark
     gk_missing missing;
     double *means; // one per feature under GK_MISSING_MEAN, else NULL
 } gk_schema;
