@@ -173,3 +173,15 @@ calinski_harabasz,50"
     fails_with 2 "cannot give ari" gk-eval --internal --min ari=0 <(rows x,cluster/1,0)
     fails_with 2 "needs the true classes" gk-eval --internal --confusion <(rows x,cluster/1,0)
 }
+
+@test "the layout comes from many rows, where the first would mislead" {
+    rows 'label;prediction;p_0,5;p_1,5/0,5;0,5;0,75;0,25/1,5;0,5;0,5;0,5' >in.csv
+    succeeds gk-eval -q in.csv
+    assert_equal "$(metric rows) $(metric accuracy) $(metric roc_auc)" "2 0.5 1"
+
+    # Alone, the first row's comma might separate thousands.
+    classifier 'no yes' '1 -2' >two.gk
+    printf 'x\tkind\n1,234\tno\n2,5\tyes\n' >in.tsv
+    succeeds gk-eval -m two.gk in.tsv
+    assert_equal "$(metric accuracy)" 1
+}

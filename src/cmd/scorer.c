@@ -61,7 +61,7 @@ static void require_named_columns(const gk_reader *reader) {
     }
 }
 
-gk_reader *gk_scorer_open_reader(const gk_scorer *scorer, gk_read_options read, bool whole) {
+gk_reader *gk_scorer_open_reader(const gk_scorer *scorer, gk_read_options read, bool may_wait) {
     const gk_options *options = scorer->options;
     read.schema = &scorer->model.schema;
     read.batch_bytes = BATCH_TEXT_BYTES;
@@ -71,8 +71,8 @@ gk_reader *gk_scorer_open_reader(const gk_scorer *scorer, gk_read_options read, 
     if (!read.precision && read.schema->rounded) {
         read.precision = 32;
     }
-    gk_reader *reader = (whole ? gk_reader_open : gk_reader_open_stream)(&read, options->files,
-                                                                         options->file_count);
+    gk_reader *reader = (may_wait ? gk_reader_open : gk_reader_open_stream)(&read, options->files,
+                                                                            options->file_count);
     require_named_columns(reader);
     return reader;
 }

@@ -26,8 +26,9 @@ typedef struct {
 // Reads the model.
 void gk_scorer_open(gk_scorer *scorer, const gk_options *options, const char *path);
 
-// Opens the input with these options and the model's schema, as a stream unless `whole`.
-gk_reader *gk_scorer_open_reader(const gk_scorer *scorer, gk_read_options read, bool whole);
+// Opens the input with these options and the model's schema, as gk_reader_open does if it
+// `may_wait` for a full sample, and otherwise as gk_reader_open_stream does.
+gk_reader *gk_scorer_open_reader(const gk_scorer *scorer, gk_read_options read, bool may_wait);
 
 // Readies the device. The last two are for a classifier, as in gk_predictions.
 void gk_scorer_start(gk_scorer *scorer, size_t top, bool keeps_probabilities);

@@ -68,15 +68,13 @@ static void open_reader(gk_eval_columns *columns, const gk_options *options, con
         columns->label_request = read.text_column_count;
         request(&read, columns, (gk_text_column){"--label", "label", NULL, true});
     }
-    if (scorer) {
-        columns->reader = gk_scorer_open_reader(scorer, read, internal);
-    } else if (internal) {
+    if (!scorer && internal) {
         set_results_aside(&read, columns, predicted);
-        columns->reader = gk_reader_open(&read, options->files, options->file_count);
-    } else {
-        read.no_features = true;
-        columns->reader = gk_reader_open_stream(&read, options->files, options->file_count);
     }
+    read.no_features = !scorer && !internal;
+    // Nothing waits for a row's answer here, so the layout need not be guessed from the first.
+    columns->reader = scorer ? gk_scorer_open_reader(scorer, read, true)
+                             : gk_reader_open(&read, options->files, options->file_count);
 }
 
 static void find_answers(gk_eval_columns *columns) {

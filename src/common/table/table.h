@@ -43,8 +43,9 @@ gk_reader *gk_reader_open_stream(const gk_read_options *options, const char *con
 // Every row, of which there is at least one. For a reader from gk_reader_open, once.
 gk_table *gk_reader_read_all(gk_reader *reader);
 
-// The next 1 to `max_rows` input rows of a stream, or NULL after the last. It waits only for the
-// first of them. Earlier batches stay valid until they are freed.
+// The next 1 to `max_rows` input rows, or NULL after the last. It waits only for the first of them.
+// Earlier batches stay valid until they are freed. Either kind of reader will do, given what a
+// stream needs.
 gk_table *gk_reader_next(gk_reader *reader, size_t max_rows);
 
 // Fails with exit 4 if the table's rows are mapped from a file that has since been written to.
