@@ -178,3 +178,9 @@ large_scores() {
     fails_with 3 "logistic model" gk-kmeans --init two.gk -l kind in.csv
     fails_with 3 "checkpoint" gk-kmeans --init snapshot.gk -l kind in.csv
 }
+
+@test "a bad model from a pipe is called standard input" {
+    rows x/1 >in.csv
+    head -n 3 two.gk >cut.gk
+    fails_with 3 "standard input: the model does not end" gk-predict -m - in.csv <cut.gk
+}

@@ -97,12 +97,8 @@ bool gk_model_has_magic(const char *bytes, size_t length) {
 }
 
 // Ends the bytes with a NUL. It stops early at a file that is no model, which may be huge.
-static char *read_model_bytes(const char *path, size_t *length) {
+static char *read_model_bytes(FILE *file, const char *path, size_t *length) {
     enum { CHUNK = 1 << 16 };
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
-    if (!file) {
-        gk_fail(GK_EXIT_IO, "%s: %s", path, strerror(errno));
-    }
     char *bytes = NULL;
     size_t capacity = 0;
     *length = 0;
@@ -121,8 +117,13 @@ static char *read_model_bytes(const char *path, size_t *length) {
 }
 
 gk_model_reader gk_model_reader_open(const char *path) {
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
+    if (!file) {
+        gk_fail(GK_EXIT_IO, "%s: %s", path, strerror(errno));
+    }
+    path = file == stdin ? "standard input" : path;
     size_t length = 0;
-    char *bytes = read_model_bytes(path, &length);
+    char *bytes = read_model_bytes(file, path, &length);
     if (!gk_model_has_magic(bytes, length)) {
         gk_fail(GK_EXIT_DATA, "%s: not a gk model%s", path, length ? "" : ", but an empty file");
     }
