@@ -45,8 +45,8 @@ T *take_zeros(Arena &arena, size_t count) {
     return values;
 }
 
-// Grids are sized for this many multiprocessors whatever the card, since they set the order of
-// sums.
+// Grids set the order of sums, so they are sized for this many multiprocessors, however many a card
+// has or lends.
 constexpr size_t kNominalProcessors = 132;
 
 // Each block of a pass leaves its own gradient and fit, to be summed in order.

@@ -61,13 +61,20 @@ __global__ void __launch_bounds__(kThreads, 6)
 class DirectPass final : public Pass {
   public:
     DirectPass(Arena &arena, const Examples &examples) : examples_(examples) {
-        constexpr size_t kLeastSliceRows = 256;
+        constexpr size_t kLeastSliceDepth = 256;
         size_t rows = examples.rows.count;
         chunk_rows_ =
             ceil_div(rows, ceil_div(rows, std::max<size_t>(kChunkScores / examples.scores, 1)));
         scores_ = arena.take<double>(chunk_rows_ * examples.scores);
+        // Few, wide rows would leave most of the card idle.
+        score_slices_ =
+            std::min(4 * kNominalProcessors / product_tiles(examples.scores, chunk_rows_),
+                     examples.rows.width / kLeastSliceDepth);
+        score_parts_ = score_slices_ > 1
+                           ? arena.take<double>(score_slices_ * chunk_rows_ * examples.scores)
+                           : nullptr;
         size_t tiles = product_tiles(examples.scores, examples.rows.width + 1);
-        size_t slices = std::min(8 * kNominalProcessors / tiles, chunk_rows_ / kLeastSliceRows);
+        size_t slices = std::min(8 * kNominalProcessors / tiles, chunk_rows_ / kLeastSliceDepth);
         parts_ = Parts(arena, examples, std::max<size_t>(slices, 1),
                        std::min(ceil_div(chunk_rows_, kWarps), 12 * kNominalProcessors));
     }
@@ -94,7 +101,12 @@ class DirectPass final : public Pass {
             Factor<double, Depth::kAlongLines>{parameters, pitch, scores, width + 1},
             Factor<T, Depth::kAlongLines, true>{rows, width, count, width,
                                                 examples_.centre_for_rows<T>()},
-            width + 1, {scores_, scores, count, 1, scores});
+            width + 1,
+            {score_parts_ ? score_parts_ : scores_, scores, count, 1, scores, false,
+             std::max<size_t>(score_slices_, 1), count * scores});
+        if (score_parts_) {
+            sum_parts(score_parts_, score_slices_, count * scores, scores_);
+        }
         launch(make_residuals, unsigned(parts_.fit_count), kThreads, examples_, first, count,
                scores_, parts_.fits);
         if (with_gradient) {
@@ -110,6 +122,8 @@ class DirectPass final : public Pass {
     Examples examples_;
     size_t chunk_rows_;
     double *scores_;
+    size_t score_slices_;
+    double *score_parts_; // null for one slice
     Parts parts_;
 };
 
