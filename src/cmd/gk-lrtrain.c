@@ -51,7 +51,7 @@ static void read_input(command *run, gk_device *device) {
 static void train(command *run) {
     const char *path = run->flags.checkpoint;
     gk_training *training = run->training;
-    gk_checkpoint checkpoint = path ? gk_checkpoint_of(training, path) : (gk_checkpoint){0};
+    gk_checkpoint checkpoint = path ? gk_checkpoint_open(training, path) : (gk_checkpoint){0};
     if (!path || !gk_checkpoint_resume(&checkpoint)) {
         gk_training_begin(training);
     } else if (run->flags.shared.verbose) {
@@ -89,10 +89,18 @@ static char *why_sgd_stopped(const gk_training *training) {
                               options->max_iterations, training->value.fit.errors,
                               options->stop_errors);
     }
-    return gk_format_text(
-        "the last of %zu epochs changed the objective by %.2g%%; raise --epochs, or "
-        "lower --decay from %g",
-        options->max_iterations, 100 * training->iterate.remaining, options->decay);
+    if (options->max_iterations == 0) {
+        return gk_copy_text("--epochs 0 allows no training");
+    }
+    if (options->tol >= 0) {
+        return gk_format_text("epoch %zu, the last, changed the objective by a share of %.2g, "
+                              "above --tol %g; raise --epochs",
+                              options->max_iterations, training->iterate.remaining, options->tol);
+    }
+    return gk_format_text("epoch %zu, the last, changed the objective by %.1f%%; raise --epochs, "
+                          "or lower --decay from %g",
+                          options->max_iterations, 100 * training->iterate.remaining,
+                          options->decay);
 }
 
 static char *why_not_converged(const gk_training *training) {
@@ -173,19 +181,36 @@ static void write_report(void *context) {
     gk_report_close(&json);
 }
 
-// The model goes after the other files, because a closed pipe ends the process.
+static void write_model(const command *run) {
+    gk_output *output = gk_output_open(run->flags.shared.output);
+    gk_model_write(output, &run->model);
+    gk_output_close(output);
+}
+
+static bool is_file(const char *path) {
+    char *destination = gk_output_destination(path);
+    bool found = destination;
+    free(destination);
+    return found;
+}
+
+// A file goes before a stream, because a closed pipe ends the process. Of two files the model goes
+// last, so that a run that fails leaves the old one.
 static void write_results(command *run) {
-    const gk_train_flags *flags = &run->flags;
+    const char *coefficients = run->flags.coefficients;
+    bool is_model_first = coefficients && !is_file(coefficients);
     run->write_start = gk_seconds();
     gk_training_update_model(run->training);
     gk_output_on_closed_pipe(write_report, run);
-    if (flags->coefficients) {
-        gk_write_coefficients(flags->coefficients, &run->model,
-                              flags->shared.write.escape_formulas);
+    if (is_model_first) {
+        write_model(run);
     }
-    gk_output *output = gk_output_open(flags->shared.output);
-    gk_model_write(output, &run->model);
-    gk_output_close(output);
+    if (coefficients) {
+        gk_write_coefficients(coefficients, &run->model, run->flags.shared.write.escape_formulas);
+    }
+    if (!is_model_first) {
+        write_model(run);
+    }
     gk_output_on_closed_pipe(NULL, NULL);
     write_report(run);
 }

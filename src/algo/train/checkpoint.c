@@ -7,11 +7,15 @@
 #include "common/parallel.h"
 #include "common/row_access.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static const char *const kinds[] = {"checkpoint", "kmeans", "logistic"};
 
@@ -99,31 +103,85 @@ static uint64_t shortened(uint64_t print) {
     return gk_scramble(print) >> 5;
 }
 
-gk_checkpoint gk_checkpoint_of(gk_training *training, const char *path) {
-    return (gk_checkpoint){training, path, shortened(print_of_data(training->input)),
-                           shortened(print_of_flags(training)), 0};
+// Whether this is the name of a temporary file whose writer has gone. In a container the writer may
+// have had our own process id, or be a zombie that nothing reaps, which has no working directory.
+static bool is_orphan(const char *name) {
+    const char prefix[] = ".gk-";
+    if (strncmp(name, prefix, strlen(prefix)) != 0) {
+        return false;
+    }
+    long writer = strtol(name + strlen(prefix), NULL, 10);
+    char *sign_of_life = gk_format_text("/proc/%ld/cwd", writer);
+    bool has_gone = writer == getpid() || (access(sign_of_life, F_OK) != 0 && errno == ENOENT);
+    free(sign_of_life);
+    return writer > 0 && has_gone;
 }
 
-static void transfer(const gk_checkpoint *checkpoint, const gk_snapshot *snapshot) {
-    gk_training *training = checkpoint->training;
-    gk_iterate *iterate = &training->iterate;
-    const char *other = NULL;
-    if (gk_snapshot_count(snapshot, "data", checkpoint->data_print, SIZE_MAX) !=
-        checkpoint->data_print) {
-        other = "from other data";
-    } else if (gk_snapshot_count(snapshot, "flags", checkpoint->flags_print, SIZE_MAX) !=
-               checkpoint->flags_print) {
-        other = "with other flags";
-    } else {
-        iterate->iterations =
-            gk_snapshot_count(snapshot, "iterations", iterate->iterations, SIZE_MAX);
-        if (iterate->iterations > training->options.max_iterations) {
-            other = "with other flags, which allowed more iterations";
+static bool holds_this_job(const gk_checkpoint *checkpoint, int directory, const char *name) {
+    int file = openat(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0) {
+        return false;
+    }
+    char head[160] = {0};
+    char *prints = gk_format_text("\ndata %" PRIu64 "\nflags %" PRIu64, checkpoint->data_print,
+                                  checkpoint->flags_print);
+    bool holds = read(file, head, sizeof head - 1) > 0 && strstr(head, prints);
+    free(prints);
+    close(file);
+    return holds;
+}
+
+// A kill during a save leaves the unfinished snapshot. A process id says nothing of the writers on
+// other hosts that share the directory, so only this job's own snapshots are removed.
+static void remove_unfinished_saves(const gk_checkpoint *checkpoint) {
+    char *destination = gk_output_destination(checkpoint->path);
+    if (!destination) {
+        return;
+    }
+    strrchr(destination, '/')[1] = '\0';
+    DIR *directory = opendir(destination);
+    free(destination);
+    if (!directory) {
+        return;
+    }
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        if (is_orphan(entry->d_name) &&
+            holds_this_job(checkpoint, dirfd(directory), entry->d_name)) {
+            unlinkat(dirfd(directory), entry->d_name, 0);
         }
     }
-    if (other) {
-        gk_fail(GK_EXIT_DATA, "%s: the checkpoint was made %s; remove it to start again",
-                checkpoint->path, other);
+    closedir(directory);
+}
+
+gk_checkpoint gk_checkpoint_open(gk_training *training, const char *path) {
+    gk_checkpoint checkpoint = {training, path, shortened(print_of_data(training->input)),
+                                shortened(print_of_flags(training)), 0};
+    remove_unfinished_saves(&checkpoint);
+    return checkpoint;
+}
+
+GK_NORETURN static void refuse(const gk_checkpoint *checkpoint, const char *how_made) {
+    gk_fail(GK_EXIT_DATA, "%s: the checkpoint was made %s; remove it to start again",
+            checkpoint->path, how_made);
+}
+
+static void transfer_prints(const gk_checkpoint *checkpoint, const gk_snapshot *snapshot) {
+    if (gk_snapshot_count(snapshot, "data", checkpoint->data_print, SIZE_MAX) !=
+        checkpoint->data_print) {
+        refuse(checkpoint, "from other data");
+    }
+    if (gk_snapshot_count(snapshot, "flags", checkpoint->flags_print, SIZE_MAX) !=
+        checkpoint->flags_print) {
+        refuse(checkpoint, "with other flags");
+    }
+}
+
+static void transfer_state(const gk_checkpoint *checkpoint, const gk_snapshot *snapshot) {
+    gk_training *training = checkpoint->training;
+    gk_iterate *iterate = &training->iterate;
+    iterate->iterations = gk_snapshot_count(snapshot, "iterations", iterate->iterations, SIZE_MAX);
+    if (iterate->iterations > training->options.max_iterations) {
+        refuse(checkpoint, "with other flags, which allowed more iterations");
     }
     iterate->precision = gk_snapshot_count(snapshot, "precision", iterate->precision, GK_EXACT);
     gk_value *value = &iterate->value;
@@ -155,7 +213,9 @@ bool gk_checkpoint_resume(const gk_checkpoint *checkpoint) {
     }
     gk_model_expect_key(&reader, "kernel");
     char *arithmetic = gk_model_get_string(&reader);
-    transfer(checkpoint, &(gk_snapshot){NULL, &reader, &training->objective});
+    gk_snapshot snapshot = {NULL, &reader, &training->objective};
+    transfer_prints(checkpoint, &snapshot);
+    transfer_state(checkpoint, &snapshot);
     gk_model_reader_close(&reader);
     training->value = training->iterate.value;
     if (strcmp(arithmetic, arithmetic_of(training)) != 0) {
@@ -177,7 +237,10 @@ void gk_checkpoint_save(gk_checkpoint *checkpoint) {
     gk_model_put_word(&writer, kinds[0]);
     gk_model_put_key(&writer, "kernel");
     gk_model_put_string(&writer, arithmetic_of(checkpoint->training));
-    transfer(checkpoint, &(gk_snapshot){&writer, NULL, &checkpoint->training->objective});
+    gk_snapshot snapshot = {&writer, NULL, &checkpoint->training->objective};
+    transfer_prints(checkpoint, &snapshot);
+    gk_output_flush(output); // so that remove_unfinished_saves can tell whose file it is
+    transfer_state(checkpoint, &snapshot);
     gk_model_writer_end(&writer);
     gk_output_close(output);
     double end = gk_seconds();

@@ -12,7 +12,8 @@ typedef struct {
     double next_save; // by gk_seconds
 } gk_checkpoint;
 
-gk_checkpoint gk_checkpoint_of(gk_training *training, const char *path);
+// Also removes what this job left beside the file when it was killed during a save.
+gk_checkpoint gk_checkpoint_open(gk_training *training, const char *path);
 
 // False if there is no such file yet. One that is damaged, or from another job, is exit 3.
 bool gk_checkpoint_resume(const gk_checkpoint *checkpoint);
