@@ -85,11 +85,13 @@ static void settle(gk_train_options *options, gk_train_problem *problem) {
     if (options->max_iterations == SIZE_MAX) {
         options->max_iterations = gk_clamp(20000 / gk_ceil_div(share, options->batch), 20, 1000);
     }
+    if (options->step == 0) {
+        // Twice that is the edge of stability while every row is in doubt, which does not last. It
+        // halves what is left to gain on well separated classes, but needs a decay to settle it.
+        options->step = (options->decay == 0 ? 2 : 1) * stable_step(problem, options->batch);
+    }
     if (options->decay == 0) {
         options->decay = pow(last_step_share, 1 / (double)gk_most(options->max_iterations, 2));
-    }
-    if (options->step == 0) {
-        options->step = stable_step(problem, options->batch);
     }
     problem->data.replicas = options->replicas;
     problem->data.batch = options->batch;
