@@ -5,8 +5,12 @@
 #include "common/memory.h"
 #include "common/row_access.h"
 #include "common/scaling.h"
+#include "common/table/cells.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+enum { MANY_CLASSES = 20 };
 
 static bool is_labelled(const gk_table *table, size_t row) {
     return gk_texts_length(table->labels, gk_table_input_row(table, row)) > 0;
@@ -45,8 +49,38 @@ static size_t number_labels(const gk_table *table, gk_symbols *symbols, uint32_t
     return labelled;
 }
 
+// A label may be any text, and NA may well be North America.
+static void warn_of_missing_marker(const gk_classes *classes) {
+    for (size_t at = 0; at < classes->count; at++) {
+        gk_cell name = {.text = classes->names[at], .length = strlen(classes->names[at])};
+        if (gk_cell_value_of(&name).kind == GK_CELL_MISSING) {
+            gk_warn("the label %s counts as a class; only an empty label is a missing one",
+                    gk_quote(name.text).text);
+            return;
+        }
+    }
+}
+
+// Among many classes, or few rows, a class of one row is to be expected.
+static void warn_of_lone_row(const gk_classes *classes, const uint32_t *labels, size_t rows) {
+    enum { USUAL_ROWS = 8 };
+    if (classes->count > MANY_CLASSES || rows < USUAL_ROWS * classes->count) {
+        return;
+    }
+    size_t sizes[MANY_CLASSES] = {0};
+    for (size_t row = 0; row < rows; row++) {
+        sizes[labels[row]]++;
+    }
+    for (size_t at = 0; at < classes->count; at++) {
+        if (sizes[at] == 1) {
+            gk_warn("only one row has the label %s; is it misspelt?",
+                    gk_quote(classes->names[at]).text);
+            return;
+        }
+    }
+}
+
 static void check_classes(const gk_classes *classes, size_t rows) {
-    enum { MANY_CLASSES = 20 };
     if (classes->count == 0) {
         gk_fail(GK_EXIT_DATA, "no row has a label");
     }
@@ -60,6 +94,7 @@ static void check_classes(const gk_classes *classes, size_t rows) {
                 rows, classes->count);
     }
     gk_warn_of_lookalike_classes(classes);
+    warn_of_missing_marker(classes);
 }
 
 static void read_classes(const gk_table *table, gk_train_input *input) {
@@ -71,6 +106,7 @@ static void read_classes(const gk_table *table, gk_train_input *input) {
     for (size_t row = 0; row < labelled; row++) {
         labels[row] = classes.of_symbol[labels[row]];
     }
+    warn_of_lone_row(&classes, labels, labelled);
     input->labels = labels;
     input->model->logistic.class_count = classes.count;
     input->model->logistic.classes = gk_alloc(classes.count, sizeof(char *));

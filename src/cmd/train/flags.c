@@ -1,6 +1,9 @@
 #include "cmd/train/flags.h"
 
+#include "common/error.h"
+
 #include <string.h>
+#include <sys/stat.h>
 
 enum {
     KEY_L2 = GK_FIRST_LONG_KEY,
@@ -169,16 +172,31 @@ static void check_standard_input(const gk_train_flags *flags) {
     }
 }
 
+// For an output other than the model.
+static void check_side_output(const gk_train_flags *flags, gk_argument output) {
+    if (!output.text) {
+        return;
+    }
+    if (gk_output_is_standard(output.text) && gk_output_is_standard(flags->shared.output)) {
+        gk_fail_usage("%s and the model cannot both go to standard output; see -o", output.flag);
+    }
+    struct stat start;
+    struct stat file;
+    if (flags->init && stat(flags->init, &start) == 0 && stat(output.text, &file) == 0 &&
+        start.st_dev == file.st_dev && start.st_ino == file.st_ino) {
+        gk_fail(GK_EXIT_USAGE, "%s would replace the input of --init, %s", output.flag,
+                flags->init);
+    }
+}
+
 // A model cannot stand in for the rows, but may replace the one that it started from.
 static void check_files(const gk_train_flags *flags) {
     const gk_options *shared = &flags->shared;
     if (flags->checkpoint && gk_output_is_standard(flags->checkpoint)) {
         gk_fail_usage("--checkpoint needs a file");
     }
-    if (flags->coefficients && gk_output_is_standard(flags->coefficients) &&
-        gk_output_is_standard(shared->output)) {
-        gk_fail_usage("--coefficients and the model cannot both go to standard output; see -o");
-    }
+    check_side_output(flags, (gk_argument){"--coefficients", flags->coefficients});
+    check_side_output(flags, (gk_argument){"--report", shared->report});
     gk_check_output_flag(shared, (gk_argument){"--checkpoint", flags->checkpoint});
     gk_check_output_flag(shared, (gk_argument){"--coefficients", flags->coefficients});
     for (size_t file = 0; file < shared->file_count || file == 0; file++) {
@@ -216,5 +234,8 @@ gk_train_flags gk_parse_train_flags(int argc, char **argv) {
     }
     check_standard_input(&flags);
     check_files(&flags);
+    if (flags.test && !shared.verbose && !shared.report) {
+        gk_warn("--test shows its figures only under -v or in a --report");
+    }
     return flags;
 }
