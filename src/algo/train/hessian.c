@@ -16,6 +16,8 @@ typedef struct {
     gk_hessian_recipe recipe;
     gk_shuffle order;
     double *by_column;
+    const double *basis;
+    double rows_for_each; // that is sampled
     size_t side;
     size_t stripes;
     size_t stripe_size; // a matrix, then the classes' curvatures
@@ -45,15 +47,57 @@ double gk_hessian_work(const gk_train_problem *problem, gk_hessian_recipe recipe
            side * side * (side + work_per_entry);
 }
 
+// Summed from the other classes if p is large, so that a row that is all but certain keeps its
+// digits.
+static double complement(const double *chances, size_t classes, size_t label) {
+    if (chances[label] <= 0.5) {
+        return 1 - chances[label];
+    }
+    double others = 0;
+    for (size_t other = 0; other < classes; other++) {
+        others += other == label ? 0 : chances[other];
+    }
+    return others;
+}
+
+static void rule_out_classes(double *chances, size_t classes, double least_chance) {
+    double dropped = 0;
+    for (size_t label = 0; label < classes; label++) {
+        if (chances[label] < least_chance) {
+            dropped += chances[label];
+            chances[label] = 0;
+        }
+    }
+    chances[gk_highest(chances, classes)] += dropped;
+}
+
+static void raise_chance(double *chances, size_t classes, size_t raised, double least_chance) {
+    if (chances[raised] < least_chance) {
+        double kept = (1 - least_chance) / (1 - chances[raised]);
+        for (size_t label = 0; label < classes; label++) {
+            chances[label] = label == raised ? least_chance : kept * chances[label];
+        }
+    }
+}
+
 // Turns a row's scores into probabilities, and returns the sum of p (1 - p).
-static double curvature_of_scores(double *scores, size_t classes) {
+static double curvature_of_scores(const estimate *job, double *scores, size_t row) {
+    const double most_ruled_out = 1e-2; // in all, which a loose tolerance would exceed
+    size_t classes = job->problem->data.classes;
+    double weight = gk_logreg_weight(&job->problem->data, row);
     gk_probabilities(scores, classes, scores);
+    raise_chance(scores, classes, job->problem->data.labels[row], job->recipe.least_own_chance);
+    if (job->recipe.settled > 0) {
+        rule_out_classes(scores, classes,
+                         fmin(job->recipe.settled / (weight * job->rows_for_each),
+                              most_ruled_out / (double)classes));
+    }
     if (classes == 2) {
         return scores[0] * scores[1];
     }
     double sum = 0;
     for (size_t label = 0; label < classes; label++) {
-        sum += scores[label] * (1 - scores[label]);
+        sum += scores[label] * complement(scores, classes, label);
     }
     return sum;
 }
@@ -71,8 +115,8 @@ static void keep_curved_rows(stripe *part, double *curvatures) {
             values[column] = block->values[at * block->pitch + column] * problem->units[column];
             squares += values[column] * values[column];
         }
-        double curvature = curvature_of_scores(scores, problem->data.classes);
         double weight = gk_logreg_weight(&problem->data, block->rows[at]);
+        double curvature = curvature_of_scores(part->job, scores, block->rows[at]);
         double importance = weight * curvature * fmax(1, squares / (double)block->pitch);
         double negligible = part->job->recipe.negligible;
         double chance = importance < negligible ? importance / negligible : 1;
@@ -85,6 +129,15 @@ static void keep_curved_rows(stripe *part, double *curvatures) {
         }
     }
     block->count = kept;
+}
+
+static void change_basis(const stripe *part) {
+    const gk_logreg_block *block = &part->block;
+    size_t pitch = block->pitch;
+    memcpy(part->weighted, block->values, block->count * pitch * sizeof(double));
+    memset(block->values, 0, block->count * pitch * sizeof(double));
+    gk_add_product(block->isa, &(gk_product){block->count, pitch, pitch, part->weighted, pitch, 1,
+                                             part->job->basis, pitch, block->values, pitch});
 }
 
 static void add_band(void *context, size_t band, size_t worker) {
@@ -124,8 +177,9 @@ static void add_to_whole(stripe *part) {
     for (size_t score = 0; score < scores; score++) {
         for (size_t at = 0; at < part->block.count; at++) {
             const double *chances = part->block.scores + at * part->block.score_pitch;
-            for (size_t other = score; other < scores; other++) {
-                weigh_row(part, at, other, chances[score] * ((other == score) - chances[other]));
+            weigh_row(part, at, score, chances[score] * complement(chances, scores, score));
+            for (size_t other = score + 1; other < scores; other++) {
+                weigh_row(part, at, other, -chances[score] * chances[other]);
             }
         }
         add_lines(part, score);
@@ -162,6 +216,9 @@ static void run_stripe(void *context, size_t number, size_t worker) {
         double curvatures[BLOCK_ROWS] = {0};
         gk_logreg_block_score(&part.block, job->by_column);
         keep_curved_rows(&part, curvatures);
+        if (job->basis) {
+            change_basis(&part);
+        }
         if (job->recipe.is_whole && job->problem->scores > 1) {
             add_to_whole(&part);
         } else {
@@ -175,13 +232,12 @@ static void run_stripe(void *context, size_t number, size_t worker) {
 static void sum_stripes(void *context, size_t begin, size_t end, size_t worker) {
     (void)worker;
     const estimate *job = context;
-    double rows_for_each = (double)job->problem->data.rows.count / (double)job->recipe.rows;
     for (size_t at = begin; at < end; at++) {
         double sum = 0;
         for (size_t number = 0; number < job->stripes; number++) {
             sum += job->sums[number * job->stripe_size + at];
         }
-        job->sums[at] = sum * rows_for_each;
+        job->sums[at] = sum * job->rows_for_each;
     }
 }
 
@@ -199,12 +255,14 @@ static void share_out(double *curvatures, size_t scores) {
 }
 
 gk_hessian gk_hessian_estimate(const gk_train_problem *problem, gk_hessian_recipe recipe,
-                               const double *parameters) {
+                               const double *parameters, const double *basis) {
     size_t side = gk_hessian_side(problem, recipe.is_whole);
     estimate job = {.problem = problem,
                     .recipe = recipe,
                     .order = gk_shuffle_of(gk_scramble(recipe.rows), problem->data.rows.count),
                     .by_column = gk_parameters_by_column(&problem->data, parameters),
+                    .basis = basis,
+                    .rows_for_each = (double)problem->data.rows.count / (double)recipe.rows,
                     .side = side,
                     .stripe_size = side * side + gk_pitch_for(problem->scores)};
     job.stripes = gk_clamp(recipe.rows / BLOCK_ROWS / 2, 1,
@@ -215,6 +273,29 @@ gk_hessian gk_hessian_estimate(const gk_train_problem *problem, gk_hessian_recip
     free(job.by_column);
     share_out(job.sums + side * side, problem->scores);
     return (gk_hessian){side, job.sums, job.sums + side * side};
+}
+
+double *gk_hessian_rows(const gk_train_problem *problem, gk_hessian_recipe recipe,
+                        const double *parameters) {
+    const gk_logreg_problem *data = &problem->data;
+    estimate job = {.problem = problem, .recipe = recipe, .rows_for_each = 1};
+    double *by_column = gk_parameters_by_column(data, parameters);
+    gk_logreg_block block = gk_logreg_block_open(data, gk_isa_best(), 1);
+    double *lines = gk_alloc_big(gk_pitch_for(data->rows.count), problem->pitch * sizeof *lines);
+    block.count = 1;
+    for (size_t row = 0; row < data->rows.count; row++) {
+        block.rows[0] = row;
+        gk_logreg_block_score(&block, by_column);
+        double root =
+            sqrt(gk_logreg_weight(data, row) * curvature_of_scores(&job, block.scores, row));
+        for (size_t column = 0; column < problem->pitch; column++) {
+            lines[row * problem->pitch + column] =
+                root * (block.values[column] * problem->units[column]);
+        }
+    }
+    gk_logreg_block_close(&block);
+    free(by_column);
+    return lines;
 }
 
 void gk_hessian_release(gk_hessian *hessian) {

@@ -1,6 +1,7 @@
 #include "algo/train/hessian_budget.h"
 
 #include "algo/train/inverse_hessian.h"
+#include "algo/train/low_rank.h"
 
 double gk_cpu_pass_work(size_t rows, size_t width, size_t classes) {
     const double work_per_loaded_value = 16;
@@ -20,9 +21,24 @@ double gk_iteration_work(const gk_train_problem *problem) {
     return data->gpu ? work / gpu_speed_up + gpu_latency_work : work;
 }
 
+gk_hessian_recipe gk_exact_hessian(const gk_train_problem *problem) {
+    return (gk_hessian_recipe){.rows = problem->data.rows.count, .is_whole = true};
+}
+
+// A host's threads sleep while its card works.
+static double work_to_wake_the_host(const gk_train_problem *problem) {
+    return problem->data.gpu ? 5e8 : 0;
+}
+
+bool gk_newton_is_affordable(const gk_train_problem *problem, size_t steps, double work) {
+    double each =
+        gk_hessian_work(problem, gk_exact_hessian(problem)) + work_to_wake_the_host(problem);
+    return gk_can_invert_hessian(problem, true) && (double)steps * each <= work;
+}
+
 bool gk_newton_is_cheap(const gk_train_problem *problem) {
     const double unnoticed_work = 2e7;
-    gk_hessian_recipe newton = {problem->data.rows.count, true, 0};
+    gk_hessian_recipe newton = gk_exact_hessian(problem);
     return gk_can_invert_hessian(problem, true) &&
            gk_hessian_work(problem, newton) <= fmax(3 * gk_iteration_work(problem), unnoticed_work);
 }
@@ -36,17 +52,25 @@ static gk_hessian_recipe least_useful(const gk_train_problem *problem, double lo
     double in_doubt = fmin(fmax(2 * loss / problem->total_weight, 1e-9), 1);
     double wanted = rows_per_column * (double)gk_most(gk_hessian_side(problem, is_whole), 256);
     double rows = fmin(wanted / in_doubt, (double)problem->data.rows.count);
-    return (gk_hessian_recipe){(size_t)rows, is_whole,
-                               in_doubt / 20 * fmin(1, rows * in_doubt / wanted)};
+    return (gk_hessian_recipe){.rows = (size_t)rows,
+                               .is_whole = is_whole,
+                               .negligible = in_doubt / 20 * fmin(1, rows * in_doubt / wanted)};
 }
 
 gk_hessian_recipe gk_cheapest_hessian(const gk_train_problem *problem, double loss) {
     return least_useful(problem, loss, false);
 }
 
+gk_hessian_recipe gk_affordable_low_rank(const gk_train_problem *problem, double work) {
+    size_t rows = problem->data.rows.count;
+    double needed = 2 * (double)rows * (double)rows * (double)problem->pitch;
+    bool is_possible =
+        gk_low_rank_suits(problem) && needed + work_to_wake_the_host(problem) <= work;
+    return (gk_hessian_recipe){.rows = is_possible ? rows : 0, .is_low_rank = is_possible};
+}
+
 gk_hessian_recipe gk_affordable_hessian(const gk_train_problem *problem, double loss, double work) {
-    const double work_to_wake_the_host = 5e8; // whose threads sleep while a card works
-    work -= problem->data.gpu ? work_to_wake_the_host : 0;
+    work -= work_to_wake_the_host(problem);
     gk_hessian_recipe recipe = least_useful(problem, loss, true);
     if (recipe.rows == 0 || gk_hessian_work(problem, recipe) > work) {
         recipe = least_useful(problem, loss, false);

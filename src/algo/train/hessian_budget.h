@@ -10,12 +10,20 @@ double gk_cpu_pass_work(size_t rows, size_t width, size_t classes);
 // What the host could do during one iteration on the problem's device.
 double gk_iteration_work(const gk_train_problem *problem);
 
-// Whether the whole Hessian of all the rows is cheap enough to have at every iteration.
+// The whole Hessian of all the rows, which makes a step Newton's.
+gk_hessian_recipe gk_exact_hessian(const gk_train_problem *problem);
+
+// Whether that is cheap enough to have at every iteration from the first.
 bool gk_newton_is_cheap(const gk_train_problem *problem);
+
+bool gk_newton_is_affordable(const gk_train_problem *problem, size_t steps, double work);
 
 // The best estimate that takes at most `work`; one of no rows if none that is any use does. A low
 // loss means that few rows are in doubt, so that more must be looked at.
 gk_hessian_recipe gk_affordable_hessian(const gk_train_problem *problem, double loss, double work);
+
+// A low-rank Hessian, or one of no rows if that is not possible for `work`.
+gk_hessian_recipe gk_affordable_low_rank(const gk_train_problem *problem, double work);
 
 // The cheapest that is any use, or one of no rows if the rows are too wide.
 gk_hessian_recipe gk_cheapest_hessian(const gk_train_problem *problem, double loss);

@@ -1,6 +1,7 @@
 #include "algo/train/inverse_hessian.h"
 
-#include "algo/train/cholesky.h"
+#include "algo/train/hessian_factor.h"
+#include "algo/train/low_rank.h"
 #include "common/memory.h"
 #include "kernels/cpu/product.h"
 
@@ -24,11 +25,7 @@ void gk_inverse_hessian_close(gk_inverse_hessian *inverse) {
     gk_free_big(inverse->anchor);
     gk_free_big(inverse->scales);
     gk_free_big(inverse->factors);
-}
-
-static double penalty_in_units(const gk_train_problem *problem, size_t column) {
-    double root = problem->roots[column] * problem->units[column];
-    return root * root;
+    gk_free_big(inverse->low_rank);
 }
 
 // Sets D from each class's share of a diagonal, which is in the problem's units.
@@ -39,7 +36,7 @@ static void set_scales(gk_inverse_hessian *inverse, const gk_train_problem *prob
     for (size_t score = 0; score < problem->scores; score++) {
         for (size_t column = 0; column < problem->pitch; column++) {
             double curvature = (shares ? shares[score] : 1) * diagonal[score * line_step + column] +
-                               penalty_in_units(problem, column);
+                               gk_penalty_in_units(problem, column);
             *scales++ = curvature > 0 ? problem->units[column] / sqrt(curvature) : 0;
         }
     }
@@ -62,49 +59,26 @@ static void compute_from_spreads(gk_inverse_hessian *inverse, const gk_train_pro
     free(diagonal);
 }
 
-// Adds the penalty to `share` of the matrix, and scales the sum to have ones on its diagonal.
-static void normalise(const gk_train_problem *problem, const gk_hessian *hessian, double share,
-                      double *diagonal) {
-    size_t side = hessian->side;
-    for (size_t at = 0; at < side; at++) {
-        double curvature = share * diagonal[at] + penalty_in_units(problem, at % problem->pitch);
-        diagonal[at] = curvature > 0 ? sqrt(share) / sqrt(curvature) : 0;
-    }
-    for (size_t row = 0; row < side; row++) {
-        double *line = hessian->matrix + row * side;
-        line[row] = 1;
-        for (size_t column = row + 1; column < side; column++) {
-            line[column] = line[column] * diagonal[row] * diagonal[column];
-        }
-    }
-}
-
 static void compute_from_hessian(gk_inverse_hessian *inverse, const gk_train_problem *problem) {
     bool is_whole = inverse->recipe.is_whole;
-    gk_hessian hessian = gk_hessian_estimate(problem, inverse->recipe, inverse->anchor);
-    size_t side = hessian.side;
-    double *diagonal = gk_alloc(side, sizeof *diagonal);
-    for (size_t at = 0; at < side; at++) {
-        diagonal[at] = hessian.matrix[at * side + at];
-        // A sample may miss a rare column, and a wild start may leave no row in doubt. Such a
-        // parameter must still move, so it gets the curvature of one row.
-        if (diagonal[at] < 0x1p-500 && problem->units[at % problem->pitch] > 0) {
-            diagonal[at] = 0.25;
-        }
-    }
-    set_scales(inverse, problem, is_whole ? NULL : hessian.class_shares, diagonal);
-    normalise(problem, &hessian, is_whole ? 1 : 1 / (double)problem->scores, diagonal);
+    size_t side = gk_hessian_side(problem, is_whole);
     double *factors = inverse->factors = gk_alloc_big(2 * side, side * sizeof(double));
-    gk_inverse_factor(hessian.matrix, side, factors);
+    gk_hessian_factor found = gk_factor_hessian(problem, inverse->recipe, inverse->anchor, factors);
     gk_transpose(factors, side, side, side, factors + side * side, side);
-    free(diagonal);
-    gk_hessian_release(&hessian);
+    set_scales(inverse, problem, is_whole ? NULL : found.class_shares, found.diagonal);
+    gk_hessian_factor_release(&found);
 }
 
 void gk_inverse_hessian_compute(gk_inverse_hessian *inverse, const gk_train_problem *problem) {
     gk_free_big(inverse->factors);
-    inverse->factors = NULL;
-    (inverse->recipe.rows ? compute_from_hessian : compute_from_spreads)(inverse, problem);
+    gk_free_big(inverse->low_rank);
+    inverse->factors = inverse->low_rank = NULL;
+    if (inverse->recipe.is_low_rank) {
+        inverse->low_rank =
+            gk_low_rank_inverse(problem, inverse->recipe, inverse->anchor, inverse->scales);
+    } else {
+        (inverse->recipe.rows ? compute_from_hessian : compute_from_spreads)(inverse, problem);
+    }
 }
 
 // By power iteration. A stretch that matters stands so far out that a few rounds find it.

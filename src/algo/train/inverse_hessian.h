@@ -1,6 +1,6 @@
-// An estimate of the Hessian's inverse on the host: D V'V D, for a diagonal D and a triangular V.
+// An estimate of the Hessian's inverse on the host: D V'V D, for a diagonal D and a square V.
 // With a Hessian that the classes share, V undoes correlations between columns. With the whole
-// Hessian of all the rows, applying it gives Newton's step.
+// Hessian of all the rows, applying it gives Newton's step. A low-rank one is D (I - Q'Q) D.
 #ifndef GK_ALGO_TRAIN_INVERSE_HESSIAN_H
 #define GK_ALGO_TRAIN_INVERSE_HESSIAN_H
 
@@ -8,10 +8,10 @@
 
 typedef struct {
     gk_hessian_recipe recipe;
-    double *anchor; // the parameters at which the recipe is followed
-    double *scales; // D, as a vector
-    double
-        *factors; // V and then V'; NULL for a recipe of no rows, which goes by the columns' spreads
+    double *anchor;   // the parameters at which the recipe is followed
+    double *scales;   // D, as a vector
+    double *factors;  // V and then V'; NULL for a recipe of no rows, which goes by the spreads
+    double *low_rank; // Q, in place of the factors
 } gk_inverse_hessian;
 
 // Whether a Hessian of this kind is small enough to invert.

@@ -38,7 +38,9 @@ bool gk_line_search(const gk_line *line, gk_line_point *found) {
     gk_line_point low = line->origin;
     gk_line_point high = {INFINITY, INFINITY, INFINITY};
     double step = 1;
-    for (int probes = 0; probes < line->most_probes; probes++) {
+    for (int probes = 0; probes < line->most_probes && low.step < step && step < high.step;
+         probes++) {
+        double width = high.step - low.step;
         *found = line->probe(line->context, step);
         if (!has_fallen(line, *found)) {
             high = *found;
@@ -47,7 +49,17 @@ bool gk_line_search(const gk_line *line, gk_line_point *found) {
         } else {
             return true;
         }
-        step = isinf(high.step) ? 8 * step : step_between(line, low, high);
+        if (isinf(high.step)) {
+            step *= probes < 4 ? 8 : 512;
+        } else if (high.step - low.step > width / 2 && high.step <= 100 * low.step) {
+            step = low.step + (high.step - low.step) / 2; // a sharp bend defeats interpolation
+        } else {
+            step = step_between(line, low, high);
+        }
     }
-    return false;
+    if (!(low.value < line->origin.value - line->noise)) {
+        return false;
+    }
+    *found = found->step == low.step ? low : line->probe(line->context, low.step);
+    return true;
 }

@@ -19,7 +19,7 @@ typedef struct {
 } gk_line;
 
 // Tries a step of 1 first. On success `found` is the last point probed, and meets Wolfe's
-// conditions.
+// conditions, unless the probes ran out first; then it is just lower than the origin.
 bool gk_line_search(const gk_line *line, gk_line_point *found);
 
 #endif

@@ -1,5 +1,10 @@
 #include "algo/train/preconditioner.h"
 
+#include "algo/train/low_rank.h"
+#include "common/memory.h"
+
+#include <stdlib.h>
+
 static size_t factor_room(const gk_train_problem *problem) {
     size_t side = gk_hessian_side(problem, gk_can_invert_hessian(problem, true));
     return gk_can_invert_hessian(problem, false) ? side * side : 0;
@@ -23,6 +28,7 @@ void gk_preconditioner_install(gk_preconditioner *preconditioner,
     const gk_objective *objective = preconditioner->objective;
     const gk_vectors *vectors = &objective->vectors;
     gk_put_vector(objective, preconditioner->scales, inverse->scales);
+    preconditioner->low_rank = inverse->low_rank;
     preconditioner->side =
         inverse->factors ? gk_hessian_side(objective->problem, inverse->recipe.is_whole) : 0;
     if (inverse->factors) {
@@ -43,6 +49,12 @@ void gk_precondition(const gk_preconditioner *preconditioner, double *target,
         double *scratch = preconditioner->scratch;
         vectors->ops->transform(vectors, scratch, target, preconditioner->transposed_factor, side);
         vectors->ops->transform(vectors, target, scratch, preconditioner->factor, side);
+    } else if (preconditioner->low_rank) {
+        double *host = gk_alloc(gk_vector_length(vectors), sizeof *host);
+        gk_get_vector(objective, host, target);
+        gk_low_rank_apply(objective->problem, preconditioner->low_rank, host);
+        gk_put_vector(objective, target, host);
+        free(host);
     }
     gk_multiply(objective, target, target, preconditioner->scales);
     // Adding the same line to every class changes only the penalty, so there is next to no

@@ -12,6 +12,7 @@ typedef struct {
     double *factor;
     double *transposed_factor;
     double *scratch;
+    const double *low_rank; // the inverse's own, which is applied on the host; may be NULL
 } gk_preconditioner;
 
 size_t gk_preconditioner_storage(const gk_train_problem *problem);

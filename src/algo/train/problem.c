@@ -91,39 +91,67 @@ static double usual_value(const gk_column_stats *column, const double *sorted, s
     return is_inside ? column->mean : sorted[count / 2];
 }
 
-// The median distance from the sample's median, of the values that differ from it. 0 if none does.
-static double usual_distance(double *sorted, size_t count) {
+// The median distance from the median, of the values that differ from it. 0 if none does.
+static double usual_distance(const double *sorted, size_t count) {
     double median = sorted[count / 2];
+    double distances[SAMPLE_ROWS];
     size_t differing = 0;
     for (size_t at = 0; at < count; at++) {
         if (sorted[at] != median) {
-            sorted[differing++] = fabs(sorted[at] - median);
+            distances[differing++] = fabs(sorted[at] - median);
         }
     }
-    qsort(sorted, differing, sizeof *sorted, by_value);
-    return differing ? sorted[(differing - 1) / 2] : 0;
+    qsort(distances, differing, sizeof *distances, by_value);
+    return differing ? distances[(differing - 1) / 2] : 0;
+}
+
+static size_t drop_repeats(double *sorted, size_t count) {
+    size_t distinct = 1;
+    for (size_t at = 1; at < count; at++) {
+        if (sorted[at] != sorted[distinct - 1]) {
+            sorted[distinct++] = sorted[at];
+        }
+    }
+    return distinct;
+}
+
+typedef struct {
+    double middle;
+    double distance;
+} bulk;
+
+// Where a column's ordinary values lie. A code for a missing value may fill most of the rows, so
+// the distinct values are asked too.
+static bulk bulk_of(const gk_column_stats *column, double *sample, size_t count) {
+    const double far = 1e3;
+    qsort(sample, count, sizeof *sample, by_value);
+    bulk of_all = {usual_value(column, sample, count), usual_distance(sample, count)};
+    size_t distinct = drop_repeats(sample, count);
+    bulk of_distinct = {sample[distinct / 2], usual_distance(sample, distinct)};
+    return fabs(of_all.middle - of_distinct.middle) > far * of_distinct.distance ? of_distinct
+                                                                                 : of_all;
 }
 
 static void survey_column(const survey *job, size_t column) {
     gk_train_problem *problem = job->problem;
     const gk_column_stats *stats = &job->input->columns[column];
     const gk_model *model = job->input->model;
-    double sorted[SAMPLE_ROWS] = {0};
+    double sample[SAMPLE_ROWS] = {0};
     for (size_t at = 0; at < job->sample_rows; at++) {
-        sorted[at] = job->sample[at * problem->data.rows.width + column];
+        sample[at] = job->sample[at * problem->data.rows.width + column];
     }
-    qsort(sorted, job->sample_rows, sizeof *sorted, by_value);
+    bulk usual = bulk_of(stats, sample, job->sample_rows);
 
     // Without an intercept to make up for it, the origin cannot move.
     double origin = model->shift ? model->shift[column] : 0;
-    double centre = job->options->intercept ? usual_value(stats, sorted, job->sample_rows) : origin;
+    double centre = job->options->intercept ? usual.middle : origin;
     problem->centre[column] = centre;
     problem->reach[column] = fmax(fabs(stats->max - centre), fabs(stats->min - centre));
     problem->spreads[column] = hypot(stats->deviation, stats->mean - centre);
     problem->roots[column] = sqrt(job->options->l2) / sqrt(problem->weight_unit) *
                              (model->scale ? model->scale[column] : 1);
-    double usual = usual_distance(sorted, job->sample_rows);
-    job->outlier_ratios[column] = usual > 0 ? (stats->max - stats->min) / usual : 1;
+    double distance = usual.distance > 0 ? usual.distance : stats->deviation;
+    job->outlier_ratios[column] = distance > 0 ? (stats->max - stats->min) / distance : 1;
 }
 
 static void survey_columns(void *context, size_t begin, size_t end, size_t worker) {
@@ -152,12 +180,15 @@ static void settle_unit(gk_train_problem *problem, const gk_train_input *input, 
 static void describe_columns(gk_train_problem *problem, const gk_train_input *input,
                              const gk_train_options *options) {
     const gk_rows *rows = &input->rows;
-    survey job = {problem, input, options, .sample_rows = gk_least(rows->count, SAMPLE_ROWS)};
-    job.sample = gk_alloc(job.sample_rows, rows->width * sizeof(double));
+    survey job = {problem, input, options, .sample_rows = 0};
+    job.sample = gk_alloc(gk_least(rows->count, SAMPLE_ROWS), rows->width * sizeof(double));
     job.outlier_ratios = gk_alloc(rows->width, sizeof(double));
     gk_shuffle order = gk_shuffle_of(0, rows->count);
-    for (size_t at = 0; at < job.sample_rows; at++) {
-        gk_rows_load(rows, gk_shuffled(&order, at), 1, job.sample + at * rows->width);
+    for (size_t at = 0; at < rows->count && job.sample_rows < SAMPLE_ROWS; at++) {
+        size_t row = gk_shuffled(&order, at);
+        if (gk_logreg_weight(&problem->data, row) > 0) {
+            gk_rows_load(rows, row, 1, job.sample + job.sample_rows++ * rows->width);
+        }
     }
     gk_parallel_ranges(rows->width, 64, survey_columns, &job);
     for (size_t column = 0; column < rows->width; column++) {

@@ -39,4 +39,10 @@ static inline size_t gk_parameter_count(const gk_train_problem *problem) {
     return problem->scores * problem->pitch;
 }
 
+// The penalty's second derivative, for a parameter that is measured in its unit.
+static inline double gk_penalty_in_units(const gk_train_problem *problem, size_t column) {
+    double root = problem->roots[column] * problem->units[column];
+    return root * root;
+}
+
 #endif

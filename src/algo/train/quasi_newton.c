@@ -2,42 +2,48 @@
 // pay for it. Where the whole Hessian is cheap it is renewed at every step, which is Newton's
 // method.
 //
-// Each direction predicts how much is left to gain. The solver stops when the recent predictions
-// are small, and the last of them came from a float64 gradient and a preconditioner that knows how
-// the columns are correlated. A diagonal one cannot see a gain that lies between two similar
-// columns.
-#include "algo/train/hessian_budget.h"
+// Each direction predicts how much is left to gain. When the recent predictions are small they are
+// checked, with a float64 gradient and a Hessian that leaves out the rows that are already certain.
+// One such row with a far value would otherwise hide all that the others have to gain.
+#include "algo/train/curvature.h"
+#include "algo/train/gap.h"
 #include "algo/train/lbfgs.h"
 #include "algo/train/line_search.h"
 #include "algo/train/parameters.h"
-#include "algo/train/solver.h"
 #include "common/memory.h"
 #include "common/parallel.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { OWN_VECTORS = 4, REMEMBERED_GAINS = 64, ITERATIONS_PER_HESSIAN = 5 };
+enum { OWN_VECTORS = 4, REMEMBERED_GAINS = 64, MOST_LAST_RESORTS = 5 };
 
+// Like `remaining` and every gap here, these are shares of the objective.
 static const double finest_tol = 1e-17;
-static const double unnoticed_work = 1e9;
+static const double value_noise = 1e-12;
+static const double acceptable_gap = 1e-7; // when rounding allows no better
 
 typedef struct {
     gk_objective *objective;
     const gk_train_problem *problem;
     const gk_train_options *options;
     gk_iterate *iterate;
-    bool is_newton;
-    gk_inverse_hessian inverse;
-    gk_preconditioner preconditioner;
+    gk_curvature curvature;
     gk_lbfgs memory;
 
     double *gradient;
     double gains[REMEMBERED_GAINS]; // predicted for the steps so far, the latest first
-    size_t hessian_iteration;       // when the preconditioner was computed
-    bool is_confirming;             // this iterate has been given a float64 gradient and a Hessian
+    double next_check;              // convergence is checked when `remaining` is below this
 
-    bool is_uncorrelated; // the columns are, so that a Hessian would mostly add its noise
+    // A checkpoint may be made after the last `step`, and the next must not do its work again.
+    bool is_prepared;
+    gk_train_state verdict;
+
+    // Rounding can let steps succeed for ever, so progress means beating one of these records.
+    double best_objective;
+    double least_remaining;
+    size_t progress_iteration;
+    size_t last_resorts; // since the objective fell by an amount that matters
 
     double *direction;
     double *trial;
@@ -46,14 +52,16 @@ typedef struct {
 } solver;
 
 static void settle(gk_train_options *options, gk_train_problem *problem) {
+    const double small_tol = 1e-10;
     if (options->max_iterations == SIZE_MAX) {
         options->max_iterations = 10000;
     }
     if (options->tol < 0) {
         bool is_small =
             (double)problem->data.rows.count * (double)gk_parameter_count(problem) < 1e8;
-        // A far value hides the rest of its column until its own row's loss is this small.
-        options->tol = fmin(is_small ? 1e-10 : 1e-7, 1e-4 / problem->outlier_ratio);
+        // Among many rows, one with a far value needs longer to become certain than the rest do.
+        options->tol =
+            is_small ? small_tol : fmax(fmin(1e-7, 1e-4 / problem->outlier_ratio), small_tol);
     }
 }
 
@@ -62,40 +70,11 @@ static size_t storage(const gk_train_problem *problem) {
            gk_lbfgs_storage(problem);
 }
 
-// Starts from the Hessian of a model that ignores the features, if that is cheap and tells more
-// than the columns' spreads. Those are misleading in a column with a far value.
-static void survey_correlations(solver *run) {
-    const double least_stretch = 10; // a small sample's noise alone gives 4
-    const double usual_outlier_ratio = 1e3;
-    const gk_train_problem *problem = run->problem;
-    gk_hessian_recipe recipe = gk_cheapest_hessian(problem, problem->total_weight);
-    if (recipe.rows == 0 ||
-        gk_hessian_work(problem, recipe) >
-            fmax(ITERATIONS_PER_HESSIAN * gk_iteration_work(problem), unnoticed_work)) {
-        return;
-    }
-    run->inverse.recipe = recipe;
-    gk_prior_parameters(problem, run->inverse.anchor);
-    gk_inverse_hessian_compute(&run->inverse, problem);
-    run->is_uncorrelated = problem->outlier_ratio < usual_outlier_ratio &&
-                           gk_largest_stretch(&run->inverse, problem) < least_stretch;
-    if (run->is_uncorrelated) {
-        run->inverse.recipe.rows = 0;
-    }
-}
-
 static void *open_solver(const gk_train_problem *problem, const gk_train_options *options) {
     solver *run = gk_alloc_zeroed(1, sizeof *run);
     run->problem = problem;
     run->options = options;
-    run->is_newton = options->solver == GK_SOLVER_AUTO && gk_newton_is_cheap(problem);
-    run->inverse = gk_inverse_hessian_open(problem);
-    if (!run->is_newton) {
-        survey_correlations(run);
-    }
-    if (run->inverse.recipe.rows == 0) {
-        gk_inverse_hessian_compute(&run->inverse, problem);
-    }
+    run->curvature = gk_curvature_open(problem, options->solver);
     return run;
 }
 
@@ -103,8 +82,7 @@ static void attach(void *opened, gk_objective *objective, gk_iterate *iterate) {
     solver *run = opened;
     run->objective = objective;
     run->iterate = iterate;
-    run->preconditioner = gk_preconditioner_open(objective);
-    gk_preconditioner_install(&run->preconditioner, &run->inverse);
+    gk_curvature_attach(&run->curvature, objective, iterate);
     gk_lbfgs_open(&run->memory, objective);
     run->gradient = gk_take_vector(objective);
     run->direction = gk_take_vector(objective);
@@ -114,118 +92,62 @@ static void attach(void *opened, gk_objective *objective, gk_iterate *iterate) {
 
 static void close_solver(void *opened) {
     solver *run = opened;
-    gk_inverse_hessian_close(&run->inverse);
+    gk_curvature_close(&run->curvature);
     free(run);
+}
+
+static double tolerance(const solver *run) {
+    return fmax(run->options->tol, finest_tol);
+}
+
+static void expect_convergence(solver *run) {
+    run->next_check = tolerance(run) / 2; // so that a check seldom has to be repeated
+}
+
+static void reset_records(solver *run) {
+    run->best_objective = run->iterate->value.objective;
+    run->least_remaining = 1;
+    run->progress_iteration = run->iterate->iterations;
 }
 
 static void evaluate_at(solver *run, gk_precision precision) {
     gk_iterate *iterate = run->iterate;
     iterate->precision = precision;
     iterate->value = gk_evaluate(run->objective, precision, iterate->parameters, run->gradient);
+    reset_records(run);
 }
 
 static void begin(void *opened) {
     solver *run = opened;
-    run->is_confirming = false;
-    evaluate_at(run, run->is_newton ? GK_EXACT : run->objective->kernel->roughest);
+    run->is_prepared = false;
+    run->verdict = GK_RUNNING;
+    expect_convergence(run);
+    evaluate_at(run, run->curvature.is_newton ? GK_EXACT : run->objective->kernel->roughest);
     if (!isfinite(run->iterate->value.objective)) {
         evaluate_at(run, GK_EXACT);
     }
 }
 
-static void aim_preconditioner(solver *run, gk_hessian_recipe recipe) {
-    run->inverse.recipe = recipe;
-    run->hessian_iteration = run->iterate->iterations;
-    gk_get_vector(run->objective, run->inverse.anchor, run->iterate->parameters);
+// Far from the optimum the loss has corners instead of curvature, and no method is quick.
+static bool is_wild_start(const solver *run) {
+    double guessing = run->problem->total_weight * log((double)run->problem->data.classes);
+    return run->iterate->iterations == 0 && run->iterate->value.objective > 2 * guessing;
 }
 
-static void renew_preconditioner(solver *run, gk_hessian_recipe recipe) {
-    aim_preconditioner(run, recipe);
-    gk_inverse_hessian_compute(&run->inverse, run->problem);
-    gk_preconditioner_install(&run->preconditioner, &run->inverse);
-}
-
-static size_t preconditioner_age(const solver *run) {
-    return run->iterate->iterations - run->hessian_iteration;
-}
-
-static bool has_hessian(const solver *run) {
-    return run->inverse.recipe.rows > 0;
-}
-
-// A long run shows that the curvature is not that of the columns alone.
-static bool needs_no_hessian(const solver *run) {
-    enum { LONG_RUN = 60 };
-    return run->is_uncorrelated && run->iterate->iterations < LONG_RUN;
-}
-
-static bool knows_correlations(const solver *run) {
-    return has_hessian(run) || needs_no_hessian(run);
-}
-
-static bool has_fresh_hessian(const solver *run) {
-    return has_hessian(run) && preconditioner_age(run) == 0;
-}
-
-// Spends on each Hessian half of what the iterations since the last one cost, at ever longer
-// intervals, and nothing while the gains are vanishing fast without one.
-static void renew_preconditioner_if_due(solver *run) {
-    if (run->is_newton && !has_fresh_hessian(run)) {
-        renew_preconditioner(run, (gk_hessian_recipe){run->problem->data.rows.count, true, 0});
-    }
-    size_t age = preconditioner_age(run);
-    if (age < gk_most(ITERATIONS_PER_HESSIAN, run->hessian_iteration / 2) ||
-        run->gains[0] < 1e-2 * run->gains[ITERATIONS_PER_HESSIAN - 1]) {
-        return;
-    }
-    gk_hessian_recipe recipe =
-        gk_affordable_hessian(run->problem, run->iterate->value.fit.loss,
-                              (double)age * gk_iteration_work(run->problem) / 2);
-    bool is_better = recipe.is_whole && run->problem->scores > 1;
-    is_better |= !needs_no_hessian(run) && (recipe.is_whole || !run->inverse.recipe.is_whole);
-    if (recipe.rows > 0 && is_better) {
-        renew_preconditioner(run, recipe);
-    }
-}
-
-static void confirm_part(void *context, size_t part, size_t worker) {
-    (void)worker;
-    solver *run = context;
-    if (part == 0 && run->iterate->precision != GK_EXACT) {
-        evaluate_at(run, GK_EXACT);
-    } else if (part == 1) {
-        gk_inverse_hessian_compute(&run->inverse, run->problem);
-    }
-}
-
-// A recipe of no rows keeps the preconditioner.
-static void prepare_to_confirm(solver *run, gk_hessian_recipe recipe) {
-    if (recipe.rows > 0) {
-        aim_preconditioner(run, recipe);
-    }
-    gk_parallel_for(recipe.rows > 0 ? 2 : 1, confirm_part, run);
-    if (recipe.rows > 0) {
-        gk_preconditioner_install(&run->preconditioner, &run->inverse);
-    }
-    run->is_confirming = true;
-}
-
-// The Hessian that a claim to have converged needs: none if there is a recent one, or if it would
-// cost more than going on for as long again.
-static gk_hessian_recipe hessian_to_confirm_with(const solver *run) {
-    size_t iterations = run->iterate->iterations;
-    gk_hessian_recipe recipe = gk_cheapest_hessian(run->problem, run->iterate->value.fit.loss);
-    double spent = (double)(iterations + 1) * gk_iteration_work(run->problem);
-    bool is_recent =
-        has_hessian(run) ? preconditioner_age(run) <= iterations / 2 : needs_no_hessian(run);
-    bool is_dear = gk_hessian_work(run->problem, recipe) > fmax(spent, unnoticed_work);
-    return is_recent || is_dear ? (gk_hessian_recipe){0} : recipe;
+static gk_train_state start_afresh(solver *run) {
+    double *prior = gk_alloc_zeroed(gk_parameter_count(run->problem), sizeof *prior);
+    gk_prior_parameters(run->problem, prior);
+    gk_put_vector(run->objective, run->iterate->parameters, prior);
+    free(prior);
+    run->iterate->iterations++;
+    begin(run);
+    return GK_RUNNING;
 }
 
 // L-BFGS underrates what is left when it is slow, and then it has a long record to judge by.
 static double recent_gains(const solver *run, double gain) {
     size_t iterations = run->iterate->iterations;
-    size_t recent = run->is_newton ? gk_least(iterations, 1) : iterations / 6;
+    size_t recent = run->curvature.is_newton ? gk_least(iterations, 1) : iterations / 6;
     for (size_t back = 0; back < gk_least(recent, REMEMBERED_GAINS); back++) {
         gain += run->gains[back];
     }
@@ -234,42 +156,79 @@ static double recent_gains(const solver *run, double gain) {
 
 // Sets the direction, and returns the gain that it promises.
 static double find_direction(solver *run) {
-    gk_lbfgs_direction(&run->memory, &run->preconditioner, run->gradient, run->direction);
+    if (run->curvature.is_newton) {
+        run->memory.count = 0;
+    }
+    gk_lbfgs_direction(&run->memory, &run->curvature.preconditioner, run->gradient, run->direction);
     double gain = -gk_dot(run->objective, run->gradient, run->direction) / 2;
     run->iterate->remaining = recent_gains(run, fabs(gain)) / run->iterate->value.objective;
     return gain;
 }
 
-static double tolerance(const solver *run, bool sees_correlations) {
-    const double margin_without_hessian = 1e-5;
-    return fmax(run->options->tol * (sees_correlations ? 1 : margin_without_hessian), finest_tol);
+static void prepare_part(void *context, size_t part, size_t worker) {
+    (void)worker;
+    solver *run = context;
+    if (part == 0 && run->iterate->precision != GK_EXACT) {
+        evaluate_at(run, GK_EXACT);
+    } else if (part == 1) {
+        gk_curvature_compute(&run->curvature);
+    }
 }
 
-// Leaves the direction set if it has not.
-static bool has_converged(solver *run, double *gain) {
-    const double margin_for_confirming = 2; // so that a confirmation seldom has to be repeated
+// Leaves a float64 gradient, and the preconditioner that it judged by. `tol` is the gap that
+// matters. A dear Hessian is bought only `at_any_cost`.
+static double measure_gap(solver *run, double tol, bool at_any_cost) {
+    gk_curvature *curvature = &run->curvature;
+    bool spreads_suffice = gk_spreads_suffice(curvature) && !at_any_cost;
+    gk_hessian_recipe recipe = gk_next_hessian(curvature);
+    // A row's own Newton step gains half its loss, so any row that is kept shows in the gap.
+    recipe.settled = 4 * tol * run->iterate->value.objective;
+    bool uses_hessian =
+        recipe.rows > 0 && !spreads_suffice && (at_any_cost || !gk_hessian_is_dear(curvature));
+    if (uses_hessian) {
+        gk_curvature_aim(curvature, recipe);
+    }
+    gk_parallel_for(uses_hessian ? 2 : 1, prepare_part, run);
+    if (uses_hessian) {
+        gk_curvature_install(curvature);
+    }
+    double gap =
+        uses_hessian || spreads_suffice
+            ? gk_gap_by_preconditioner(&curvature->preconditioner, run->gradient, run->trial)
+            : gk_gap_without_hessian(&curvature->preconditioner, run->gradient, run->trial);
+    return gap / run->iterate->value.objective;
+}
+
+// After a check has found far more to gain than the steps promised.
+static void distrust_memory(solver *run) {
+    run->curvature.is_uncorrelated = false;
+    run->memory.count = 0;
+    gk_curvature_consider_newton(&run->curvature, 2);
+}
+
+static bool passes_check(solver *run) {
+    const double surprise = 1e3;
+    const double longest_wait = 1e-4;
     gk_iterate *iterate = run->iterate;
-    *gain = find_direction(run);
-    if (*gain == 0 && iterate->precision == GK_EXACT) {
-        return true;
-    }
     gk_precision precision = iterate->precision;
-    if (!run->is_confirming) {
-        gk_hessian_recipe recipe = hessian_to_confirm_with(run);
-        double tol = tolerance(run, knows_correlations(run) || recipe.rows > 0);
-        if (!(iterate->remaining * margin_for_confirming <= tol)) {
-            return false;
-        }
-        prepare_to_confirm(run, recipe);
-        *gain = find_direction(run);
-    }
-    if (iterate->remaining <= tolerance(run, knows_correlations(run))) {
+    double tol = tolerance(run);
+    double promised = iterate->remaining;
+    double gap = measure_gap(run, tol, false);
+    bool is_bound = !gk_has_full_hessian(&run->curvature) && !gk_spreads_suffice(&run->curvature);
+    find_direction(run);
+    if (iterate->remaining <= tol && gap <= (is_bound ? fmax(tol, acceptable_gap) : tol)) {
         return true;
     }
-    run->is_confirming = false;
-    if (precision == GK_ROUGH) {
+    if (iterate->remaining <= tol || precision == GK_EXACT) {
+        run->next_check = promised * fmin(fmax(tol / gap, longest_wait), 1) / 2;
+    }
+    if (!is_bound && gap > surprise * tol && gap > surprise * iterate->remaining) {
+        distrust_memory(run);
+    }
+    if (run->curvature.is_newton) {
+        gk_curvature_renew(&run->curvature, gk_next_hessian(&run->curvature));
+    } else if (precision == GK_ROUGH) {
         evaluate_at(run, GK_FINE);
-        *gain = find_direction(run);
     }
     return false;
 }
@@ -289,21 +248,50 @@ static void swap(double **a, double **b) {
     *b = kept;
 }
 
+static void note_progress(solver *run) {
+    const gk_iterate *iterate = run->iterate;
+    double fall = run->best_objective / iterate->value.objective - 1;
+    if (fall > 1e3 * fmax(tolerance(run), value_noise)) {
+        expect_convergence(run);
+    }
+    if (fall > acceptable_gap) {
+        run->last_resorts = 0;
+    }
+    if (fall > 10 * value_noise) {
+        reset_records(run);
+    } else if (iterate->remaining < run->least_remaining / 2) {
+        run->least_remaining = iterate->remaining;
+        run->progress_iteration = iterate->iterations;
+    }
+}
+
+static bool is_idle(const solver *run) {
+    size_t iterations = run->iterate->iterations;
+    size_t patience = run->curvature.is_newton ? 10 : 20 + iterations / 4;
+    return iterations - run->progress_iteration > patience;
+}
+
+// In low precision a step that is hard to find has most likely met the noise.
+static int most_probes(const solver *run, double gain) {
+    if (run->iterate->precision == GK_EXACT) {
+        return 100;
+    }
+    return gain > 1e-5 * run->iterate->value.objective ? 8 : 2;
+}
+
 static bool try_step(solver *run, double gain) {
     gk_iterate *iterate = run->iterate;
     double value = iterate->value.objective;
-    bool is_exact = iterate->precision == GK_EXACT;
-    // In low precision a small step that fails has most likely met the noise.
     gk_line line = {.probe = probe,
                     .context = run,
                     .origin = {0, value, -2 * gain},
-                    .noise = is_exact ? 1e-12 * value : 0,
-                    .most_probes = is_exact || gain > 1e-5 * value ? 30 : 2};
+                    .noise = iterate->precision == GK_EXACT ? value_noise * value : 0,
+                    .most_probes = most_probes(run, gain)};
     gk_line_point found;
     if (!(gain > 0 && isfinite(gain)) || !gk_line_search(&line, &found)) {
         return false;
     }
-    if (!run->is_newton) {
+    if (!run->curvature.is_newton) {
         gk_lbfgs_remember(&run->memory, run->direction, found.step, run->gradient,
                           run->trial_gradient);
     }
@@ -313,77 +301,99 @@ static bool try_step(solver *run, double gain) {
     iterate->iterations++;
     memmove(run->gains + 1, run->gains, sizeof run->gains - sizeof *run->gains);
     run->gains[0] = gain * fmin(found.step, 1) * fmax(found.step / 2, 1);
+    note_progress(run);
     return true;
 }
 
-// After a step has failed. Returns false when there is nothing left to try.
-static bool recover(solver *run) {
-    gk_iterate *iterate = run->iterate;
-    gk_hessian_recipe recipe = gk_cheapest_hessian(run->problem, iterate->value.fit.loss);
-    if (iterate->precision != GK_EXACT) {
-        evaluate_at(run, iterate->precision == GK_ROUGH ? GK_FINE : GK_EXACT);
-    } else if (run->memory.count > 0) {
-        run->memory.count = 0;
-    } else if (recipe.rows > 0 && !has_fresh_hessian(run)) {
-        renew_preconditioner(run, recipe);
-    } else {
+// When float64 steps fail or get nowhere: either this is the optimum, or a new start may help.
+static gk_train_state last_resort(solver *run) {
+    double tol = fmax(tolerance(run), acceptable_gap);
+    distrust_memory(run);
+    double gap = measure_gap(run, tol, true);
+    if (gap <= tol) {
+        run->iterate->remaining = gap;
+        return GK_CONVERGED;
+    }
+    if (++run->last_resorts == MOST_LAST_RESORTS) {
+        return GK_STALLED;
+    }
+    reset_records(run);
+    return try_step(run, find_direction(run)) ? GK_RUNNING : GK_STALLED;
+}
+
+static bool is_separated(const solver *run) {
+    const double vanished_loss = 1e-8; // per row
+    const gk_value *value = &run->iterate->value;
+    return !run->problem->penalised && value->fit.errors == 0 &&
+           value->objective <= vanished_loss * run->problem->total_weight;
+}
+
+static bool has_converged(solver *run, double *gain) {
+    *gain = find_direction(run);
+    if (run->is_prepared || !(run->iterate->remaining <= run->next_check)) {
         return false;
     }
-    return true;
+    if (passes_check(run)) {
+        return true;
+    }
+    *gain = find_direction(run);
+    return false;
+}
+
+static gk_train_state advance(solver *run) {
+    gk_iterate *iterate = run->iterate;
+    bool is_last = iterate->iterations >= run->options->max_iterations;
+    if (is_separated(run)) {
+        return GK_SEPARABLE;
+    }
+    if (is_wild_start(run)) {
+        return is_last ? GK_OUT_OF_ITERATIONS : start_afresh(run);
+    }
+    if (!run->is_prepared) {
+        gk_curvature_renew_if_due(&run->curvature,
+                                  run->gains[0] < 1e-2 * run->gains[GK_ITERATIONS_PER_HESSIAN - 1]);
+    }
+    if (run->curvature.is_newton && iterate->precision != GK_EXACT) {
+        evaluate_at(run, GK_EXACT);
+    }
+    for (double gain = 0; !has_converged(run, &gain);) {
+        run->is_prepared = is_last;
+        if (is_last) {
+            return GK_OUT_OF_ITERATIONS;
+        }
+        if (!is_idle(run) && try_step(run, gain)) {
+            return GK_RUNNING;
+        }
+        if (iterate->precision == GK_EXACT) {
+            return last_resort(run);
+        }
+        evaluate_at(run, iterate->precision == GK_ROUGH ? GK_FINE : GK_EXACT);
+    }
+    return GK_CONVERGED;
 }
 
 static gk_train_state step(void *opened) {
-    const double vanished_loss = 1e-8; // per row
-    const double rounding_gain = 1e-9; // as a share of the objective
     solver *run = opened;
-    const gk_iterate *iterate = run->iterate;
-    if (!run->problem->penalised && iterate->value.fit.errors == 0 &&
-        iterate->value.objective <= vanished_loss * run->problem->total_weight) {
-        return GK_SEPARABLE;
+    if (run->verdict == GK_RUNNING || run->verdict == GK_OUT_OF_ITERATIONS) {
+        run->verdict = advance(run);
     }
-    renew_preconditioner_if_due(run);
-    double gain = 0;
-    do {
-        if (has_converged(run, &gain)) {
-            return GK_CONVERGED;
-        }
-        if (iterate->iterations >= run->options->max_iterations) {
-            return GK_OUT_OF_ITERATIONS;
-        }
-        if (try_step(run, gain)) {
-            return GK_RUNNING;
-        }
-    } while (recover(run));
-    double share = fabs(gain) / iterate->value.objective;
-    return share <= fmax(run->options->tol, rounding_gain) ? GK_CONVERGED : GK_STALLED;
-}
-
-// Only the recipe and the anchor are stored, and reading them computes the rest.
-static void transfer_hessian(solver *run, const gk_snapshot *snapshot) {
-    const gk_train_problem *problem = run->problem;
-    gk_hessian_recipe *recipe = &run->inverse.recipe;
-    size_t most_rows = gk_can_invert_hessian(problem, false) ? problem->data.rows.count : 0;
-    run->is_uncorrelated = gk_snapshot_count(snapshot, "uncorrelated", run->is_uncorrelated, 1);
-    recipe->rows = gk_snapshot_count(snapshot, "hessian-rows", recipe->rows, most_rows);
-    recipe->is_whole = gk_snapshot_count(snapshot, "hessian-whole", recipe->is_whole,
-                                         recipe->rows > 0 && gk_can_invert_hessian(problem, true));
-    recipe->negligible = gk_snapshot_number(snapshot, "hessian-negligible", recipe->negligible);
-    gk_snapshot_numbers(snapshot, "hessian-at", run->inverse.anchor,
-                        recipe->rows ? gk_parameter_count(problem) : 0);
-    if (snapshot->reader) {
-        gk_inverse_hessian_compute(&run->inverse, problem);
-        gk_preconditioner_install(&run->preconditioner, &run->inverse);
-    }
+    return run->verdict;
 }
 
 static void transfer(void *opened, const gk_snapshot *snapshot) {
     solver *run = opened;
     gk_snapshot_vector(snapshot, "gradient", run->gradient);
     gk_snapshot_numbers(snapshot, "gains", run->gains, REMEMBERED_GAINS);
-    run->is_confirming = gk_snapshot_count(snapshot, "confirming", run->is_confirming, 1);
-    run->hessian_iteration = gk_snapshot_count(snapshot, "hessian-iteration",
-                                               run->hessian_iteration, run->iterate->iterations);
-    transfer_hessian(run, snapshot);
+    run->next_check = gk_snapshot_number(snapshot, "next-check", run->next_check);
+    run->is_prepared = gk_snapshot_count(snapshot, "prepared", run->is_prepared, 1);
+    run->verdict = gk_snapshot_count(snapshot, "verdict", run->verdict, GK_STALLED);
+    run->best_objective = gk_snapshot_number(snapshot, "best-objective", run->best_objective);
+    run->least_remaining = gk_snapshot_number(snapshot, "least-remaining", run->least_remaining);
+    run->progress_iteration = gk_snapshot_count(snapshot, "progress-iteration",
+                                                run->progress_iteration, run->iterate->iterations);
+    run->last_resorts =
+        gk_snapshot_count(snapshot, "last-resorts", run->last_resorts, MOST_LAST_RESORTS);
+    gk_curvature_transfer(&run->curvature, snapshot);
     gk_lbfgs_transfer(&run->memory, snapshot);
 }
 
