@@ -75,11 +75,10 @@ static void add_penalty(const factoring *job, const gk_hessian *hessian) {
     size_t side = hessian->side;
     double mean_share = side > pitch ? (double)pitch / (double)side : 0;
     double *penalty = job->basis ? penalty_in_basis(job) : NULL;
-    for (size_t row = 0; row < side; row++) {
-        for (size_t first = row / pitch * pitch; first < side; first += pitch) {
+    for (size_t row = 0, own = 0; row < side; row++, own = own + 1 < pitch ? own + 1 : 0) {
+        for (size_t first = row - own; first < side; first += pitch) {
             double share = (first <= row) - mean_share;
             double *line = hessian->matrix + row * side + first;
-            size_t own = row % pitch;
             for (size_t column = 0; penalty && column < pitch; column++) {
                 line[column] += share * penalty[own * pitch + column];
             }

@@ -63,6 +63,12 @@ static void invert_products(size_t rank, size_t pitch, const double *rows, const
     gk_free_big(products);
 }
 
+static void transpose(const double *from, size_t height, size_t width, double *to) {
+    size_t from_step = width;
+    size_t to_step = height;
+    gk_transpose(from, height, width, from_step, to, to_step);
+}
+
 // Q is followed by its transpose.
 double *gk_low_rank_inverse(const gk_train_problem *problem, gk_hessian_recipe recipe,
                             const double *parameters, double *scales) {
@@ -73,11 +79,11 @@ double *gk_low_rank_inverse(const gk_train_problem *problem, gk_hessian_recipe r
     double *low_rank = gk_alloc_big(2 * rank, pitch * sizeof(double));
     double *transposed = low_rank + rank * pitch;
     double *factor = gk_alloc_big(rank, rank * sizeof(double));
-    gk_transpose(rows, rank, pitch, pitch, transposed, rank);
+    transpose(rows, rank, pitch, transposed);
     invert_products(rank, pitch, rows, transposed, factor);
     gk_add_product(gk_isa_best(),
                    &(gk_product){rank, pitch, rank, factor, rank, 1, rows, pitch, low_rank, pitch});
-    gk_transpose(low_rank, rank, pitch, pitch, transposed, rank);
+    transpose(low_rank, rank, pitch, transposed);
     gk_free_big(factor);
     gk_free_big(rows);
     return low_rank;
