@@ -1,0 +1,117 @@
+#include "algo/train/cholesky.h"
+
+#include "common/memory.h"
+#include "common/testing.h"
+
+// The correlations of random columns, of which the last `copies` repeat the first.
+static double *correlations(size_t side, size_t copies) {
+    size_t depth = 2 * side;
+    gk_test_random random = {side};
+    double *columns = gk_alloc(side * depth, sizeof *columns);
+    for (size_t column = 0; column < side; column++) {
+        double *values = columns + column * depth;
+        double length = 0;
+        for (size_t at = 0; at < depth; at++) {
+            values[at] =
+                column + copies < side || column == 0 ? 1 + gk_test_normal(&random) : columns[at];
+            length = hypot(length, values[at]);
+        }
+        for (size_t at = 0; at < depth; at++) {
+            values[at] /= length;
+        }
+    }
+    double *matrix = gk_alloc_zeroed(side * side, sizeof *matrix);
+    for (size_t at = 0; at < side * side; at++) {
+        for (size_t row = 0; row < depth; row++) {
+            matrix[at] += columns[at / side * depth + row] * columns[at % side * depth + row];
+        }
+    }
+    free(columns);
+    return matrix;
+}
+
+static double *factor_of_upper_triangle(const double *matrix, size_t side) {
+    double *upper = gk_alloc(side * side, sizeof *upper);
+    double *factor = gk_alloc(side * side, sizeof *factor);
+    for (size_t at = 0; at < side * side; at++) {
+        upper[at] = at % side < at / side ? NAN : matrix[at];
+        factor[at] = NAN;
+    }
+    gk_inverse_factor(upper, side, factor);
+    free(upper);
+    return factor;
+}
+
+// V M V' is the identity, apart from the lines of the copies.
+static void check_whitens(size_t side, size_t copies) {
+    gk_test_context("side %zu, %zu copies", side, copies);
+    double *matrix = correlations(side, copies);
+    double *factor = factor_of_upper_triangle(matrix, side);
+    long double *product = gk_alloc(side, sizeof *product);
+    for (size_t row = 0; row < side; row++) {
+        for (size_t column = 0; column < side; column++) {
+            double entry = factor[row * side + column];
+            GK_CHECK(column > row ? entry == 0 : isfinite(entry));
+            product[column] = 0;
+            for (size_t at = 0; at <= row; at++) {
+                product[column] +=
+                    (long double)factor[row * side + at] * matrix[at * side + column];
+            }
+        }
+        for (size_t other = 0; other <= row; other++) {
+            long double entry = 0;
+            for (size_t at = 0; at <= other; at++) {
+                entry += product[at] * factor[other * side + at];
+            }
+            bool is_copy = row + copies >= side;
+            GK_CHECK_NEAR((double)entry, row == other && !is_copy, is_copy ? 0.5 : 1e-11);
+        }
+    }
+    free(product);
+    free(factor);
+    free(matrix);
+}
+
+static void the_factor_whitens_the_matrix(void) {
+    static const size_t sides[] = {8, 40, 48, 56, 96, 152};
+    for (size_t at = 0; at < sizeof sides / sizeof *sides; at++) {
+        check_whitens(sides[at], 0);
+    }
+}
+
+static void a_singular_matrix_gets_a_ridge(void) {
+    check_whitens(8, 1);
+    check_whitens(56, 20);
+}
+
+static void an_indefinite_matrix_gets_a_larger_one(void) {
+    enum { SIDE = 8 };
+    double matrix[SIDE * SIDE] = {0, 1 + 1e-6};
+    for (size_t at = 0; at < SIDE; at++) {
+        matrix[at * (SIDE + 1)] = 1;
+    }
+    double *factor = factor_of_upper_triangle(matrix, SIDE);
+    GK_CHECK(factor[SIDE + 1] > 50 && factor[SIDE + 1] < 1e4);
+    GK_CHECK_NEAR(factor[SIDE * SIDE - 1], 1, 1e-3);
+    free(factor);
+}
+
+static void a_matrix_that_overflowed_gives_the_identity(void) {
+    enum { SIDE = 16 };
+    double *matrix = correlations(SIDE, 0);
+    matrix[3] = NAN;
+    double *factor = factor_of_upper_triangle(matrix, SIDE);
+    for (size_t at = 0; at < (size_t)SIDE * SIDE; at++) {
+        GK_CHECK_NEAR(factor[at], at % (SIDE + 1) == 0, 0);
+    }
+    free(factor);
+    free(matrix);
+}
+
+int main(void) {
+    GK_RUN(the_factor_whitens_the_matrix);
+    GK_RUN(a_singular_matrix_gets_a_ridge);
+    GK_RUN(an_indefinite_matrix_gets_a_larger_one);
+    GK_RUN(a_matrix_that_overflowed_gives_the_identity);
+    return gk_test_finish();
+}
