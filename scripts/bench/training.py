@@ -41,6 +41,7 @@ def passes(name: str, bench: Bench, ceilings: Ceilings) -> dict[str, float]:
         "gk ms/pass": 1000 * report["seconds"]["compute"] / report["evaluations"],
         "yardstick": ceilings.yardstick_ms(job.rows, job.width, 2 * len(weights)),
         "passes": report["evaluations"],
+        "init ms": 1000 * report["seconds"]["init"],
         "above the optimum": gap,
         "whole command s": run.seconds,
         "GPU memory / data": report["gpu_peak_bytes"] / rows.nbytes,

@@ -12,7 +12,7 @@
 enum { KEY_PROBA = GK_FIRST_LONG_KEY, KEY_TOP, KEY_THRESHOLD };
 
 static const gk_flag flags[] = {
-    {'m', "model", "FILE", "from gk-lrtrain, or gk-kmeans --save"},
+    {'m', "model", "FILE", "from gk-lrtrain or gk-kmeans"},
     {KEY_PROBA, "proba", NULL, "add each class's probability, as p_CLASS"},
     {KEY_TOP, "top", "N", "give the N likeliest classes (default 1)"},
     {KEY_THRESHOLD, "threshold", "X", "predict the second of two classes when its p >= X"},

@@ -40,7 +40,7 @@ typedef struct {
     gk_training *training;
     const gk_logreg_kernel *kernel;
     bool is_uploaded;
-    double upload_seconds;
+    double solver_seconds;
 } opening;
 
 static bool upload(gk_training *training, const gk_logreg_kernel *kernel) {
@@ -54,11 +54,11 @@ static void open_part(void *context, size_t part, size_t worker) {
     opening *job = context;
     gk_training *training = job->training;
     if (part == 0) {
-        double start = gk_seconds();
         job->is_uploaded = upload(training, job->kernel);
-        job->upload_seconds = gk_seconds() - start;
     } else {
+        double start = gk_seconds();
         training->solver_state = training->solver->open(&training->problem, &training->options);
+        job->solver_seconds = gk_seconds() - start;
     }
 }
 
@@ -66,6 +66,9 @@ static void open_part(void *context, size_t part, size_t worker) {
 static void fall_back(gk_training *training, gk_device *device, const gk_logreg_kernel *tried) {
     bool needed_copies = tried->roughest != GK_EXACT && !device->forced_kernel;
     if (needed_copies && upload(training, gk_logreg_cuda_kernel("cuda-direct"))) {
+        gk_warn("the %s has too little free memory for float16 copies of the rows, so training is "
+                "slower",
+                gk_gpu_name(device->gpu));
         return;
     }
     gk_device_give_up_gpu(device);
@@ -76,19 +79,18 @@ static void fall_back(gk_training *training, gk_device *device, const gk_logreg_
     training->solver_state = training->solver->open(&training->problem, &training->options);
 }
 
-// Whatever of the solver's own opening outlasts the upload counts as computing.
+// The solver's opening is counted in full, and the upload only for the time that it adds.
 static void open_on_device(gk_training *training, gk_device *device) {
     double mark = gk_seconds();
     gk_logreg_problem *data = &training->problem.data;
     data->gpu = gk_device_choose(device, data->rows.count, data->rows.width);
     opening job = {.training = training, .kernel = choose_kernel(data, device->forced_kernel)};
-    training->seconds.upload += gk_lap(&mark);
     gk_parallel_for(2, open_part, &job);
-    training->seconds.compute += gk_lap(&mark) - job.upload_seconds;
     if (!job.is_uploaded) {
         fall_back(training, device, job.kernel);
     }
-    training->seconds.upload += gk_lap(&mark) + job.upload_seconds;
+    training->seconds.init += job.solver_seconds;
+    training->seconds.upload += gk_lap(&mark) - job.solver_seconds;
 }
 
 static void warn_of_far_value(const gk_training *training) {
@@ -114,8 +116,6 @@ gk_training *gk_training_open(const gk_train_input *input, const gk_train_option
                               .solver = options->solver == GK_SOLVER_SGD ? &gk_sgd_solver
                                                                          : &gk_quasi_newton_solver};
     warn_of_far_value(training);
-    training->seconds.read = gk_lap(&mark);
-
     training->solver->settle(&training->options, &training->problem);
     double *start = gk_starting_parameters(&training->problem, input);
     training->seconds.init = gk_lap(&mark);
