@@ -81,6 +81,12 @@ repeat_with_ties() {
     assert_equal "$(gk-predict -m model.gk --precision 64 in.csv | tail -n 1)" 16777217,0,1
 }
 
+@test "decimal commas from the first row on leave no trace in the model" {
+    gk-kmeans -k 1 --save comma.gk <(rows 'x;y/2,5;2/1;2')
+    gk-kmeans -k 1 --save point.gk <(rows 'x,y/2.5,2/1,2')
+    cmp comma.gk point.gk
+}
+
 @test "with decimal commas below a first row of whole numbers" {
     rows 'x;y/1;2/2,5;2' >in.csv
     repeats "-k 1" in.csv

@@ -7,7 +7,7 @@ static gk_feature_column feature = {.name = "x", .position = 1};
 static double weights[] = {1, 0};
 static const gk_model model = {
     GK_MODEL_LOGISTIC,
-    {&feature, 1, 2, true, "kind", 0, GK_MISSING_SKIP, NULL},
+    {&feature, 1, 2, true, "kind", .missing = GK_MISSING_SKIP},
     .logistic = {2, (char *[]){"2", "10"}, &(double){0}, weights},
 };
 

@@ -13,7 +13,8 @@
 typedef struct {
     gk_dialect dialect;
     char ending[3];
-    char decimal; // 0 if the first rows do not tell
+    char decimal;            // 0 if the first rows do not tell
+    bool decimal_comes_late; // the first data row does not tell
     gk_encoding encoding;
     bool has_mark;
     gk_buffer header; // as typed, with its line ending; empty if there is none

@@ -240,7 +240,9 @@ gk_table *gk_reader_read_all(gk_reader *reader) {
     if (storage->count == 0) {
         fail_no_rows(reader);
     }
-    reader->fitted.decimal_comma = reader->inputs[0].text.decimal == ',';
+    // Only where a stream would need it, so that a file's dialect seldom changes a model's bytes.
+    const gk_text_layout *first = &reader->inputs[0].text;
+    reader->fitted.decimal_comma = first->decimal == ',' && first->decimal_comes_late;
     gk_storage_index_mapped(storage);
     if (narrows) {
         narrow_if_exact(storage);

@@ -1,6 +1,7 @@
 #include "common/table/text_layout.h"
 
 #include "common/memory.h"
+#include "common/sizes.h"
 #include "common/table/format.h"
 
 enum { SAMPLE_RECORDS = 1000, LONGEST_QUOTED_NAME = 4096 };
@@ -189,11 +190,12 @@ gk_sample gk_begin_text_layout(gk_input *input, gk_header_hints hints, bool may_
     return sample;
 }
 
-static char detect_decimal(const gk_input *input, const gk_sample *sample, const gk_plan *plan) {
+static char detect_decimal(const gk_input *input, const gk_sample *sample, size_t rows,
+                           const gk_plan *plan) {
     char delimiter = input->text.dialect.delimiter;
     size_t points = 0;
     size_t commas = 0;
-    for (size_t row = input->names.from_header; row < sample->rows; row++) {
+    for (size_t row = input->names.from_header; row < rows; row++) {
         size_t width = gk_sample_width(sample, row);
         for (size_t column = 0; column < width && width == input->names.count; column++) {
             const gk_cell *cell = gk_sample_cell(sample, row, column);
@@ -215,7 +217,9 @@ void gk_finish_text_layout(gk_input *input, gk_sample *sample, const gk_plan *pl
     gk_text_layout *layout = &input->text;
     layout->decimal = options->decimal;
     if (!layout->decimal) {
-        layout->decimal = detect_decimal(input, sample, plan);
+        layout->decimal = detect_decimal(input, sample, sample->rows, plan);
+        size_t through_first_row = gk_least(input->names.from_header + 1, sample->rows);
+        layout->decimal_comes_late = !detect_decimal(input, sample, through_first_row, plan);
     }
     input->decimal = layout->decimal;
     layout->wordy = gk_alloc_zeroed(input->names.count, sizeof(bool));
