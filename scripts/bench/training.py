@@ -37,11 +37,12 @@ def passes(name: str, bench: Bench, ceilings: Ceilings) -> dict[str, float]:
     require(gap < 1e-6, f"{name}: the objective is {gap} above the optimum")
 
     run, report = bench.median_gk("gk-lrtrain", *arguments, phase="compute")
+    per_pass = 1000 / report["evaluations"]
     figures = {
-        "gk ms/pass": 1000 * report["seconds"]["compute"] / report["evaluations"],
+        "gk ms/pass": per_pass * report["seconds"]["compute"],
+        "with init": per_pass * (report["seconds"]["compute"] + report["seconds"]["init"]),
         "yardstick": ceilings.yardstick_ms(job.rows, job.width, 2 * len(weights)),
         "passes": report["evaluations"],
-        "init ms": 1000 * report["seconds"]["init"],
         "above the optimum": gap,
         "whole command s": run.seconds,
         "GPU memory / data": report["gpu_peak_bytes"] / rows.nbytes,

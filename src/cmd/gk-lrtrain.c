@@ -164,7 +164,7 @@ static void write_report(void *context) {
         .features = run->input.rows.width,
         .skipped = run->table->input_count - run->input.rows.count,
         .gpu_peak_bytes = gpu ? gk_gpu_peak_bytes(gpu) : 0,
-        .seconds = {.read = run->read_seconds,
+        .seconds = {.read = run->read_seconds + training->seconds.read,
                     .upload = training->seconds.upload,
                     .init = training->seconds.init,
                     .compute = training->seconds.compute,

@@ -2,11 +2,15 @@
 #ifndef GK_ALGO_TRAIN_CHOLESKY_H
 #define GK_ALGO_TRAIN_CHOLESKY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 // Writes the lower triangular V for which V'V is the inverse of the matrix, or of the matrix plus
 // the smallest ridge that rounding needs. The matrix has ones on its diagonal, a side that is a
 // multiple of GK_PITCH_STEP, and only its upper triangle is read.
 void gk_inverse_factor(const double *matrix, size_t side, double *factor);
+
+// For any diagonal, but otherwise as above. It overwrites the matrix.
+bool gk_is_positive_definite(double *matrix, size_t side);
 
 #endif

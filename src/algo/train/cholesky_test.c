@@ -108,7 +108,23 @@ static void a_matrix_that_overflowed_gives_the_identity(void) {
     free(matrix);
 }
 
+// With ones on the diagonal and c elsewhere, the least eigenvalue is 1 + (side - 1) c for c below
+// 0.
+static void definiteness_follows_the_least_eigenvalue(void) {
+    for (size_t side = 8; side <= 152; side += 48) {
+        for (int sign = -1; sign <= 1; sign += 2) {
+            double *matrix = gk_alloc(side * side, sizeof *matrix);
+            for (size_t at = 0; at < side * side; at++) {
+                matrix[at] = at % (side + 1) == 0 ? 1 : (sign * 1e-6 - 1) / (double)(side - 1);
+            }
+            GK_CHECK_EQUAL(gk_is_positive_definite(matrix, side), sign > 0);
+            free(matrix);
+        }
+    }
+}
+
 int main(void) {
+    GK_RUN(definiteness_follows_the_least_eigenvalue);
     GK_RUN(the_factor_whitens_the_matrix);
     GK_RUN(a_singular_matrix_gets_a_ridge);
     GK_RUN(an_indefinite_matrix_gets_a_larger_one);

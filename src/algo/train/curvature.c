@@ -1,5 +1,6 @@
 #include "algo/train/curvature.h"
 
+#include "algo/train/correlation.h"
 #include "algo/train/hessian_budget.h"
 #include "algo/train/low_rank.h"
 #include "algo/train/parameters.h"
@@ -12,7 +13,6 @@ static const double unnoticed_work = 1e9;
 // Starts from the Hessian of a model that ignores the features, if that is cheap and tells more
 // than the columns' spreads. Those are misleading in a column with a far value.
 static void survey_correlations(gk_curvature *curvature) {
-    const double least_stretch = 10; // a small sample's noise alone gives 4
     const double usual_outlier_ratio = 100;
     const gk_train_problem *problem = curvature->problem;
     gk_inverse_hessian *inverse = &curvature->inverse;
@@ -22,13 +22,12 @@ static void survey_correlations(gk_curvature *curvature) {
             fmax(GK_ITERATIONS_PER_HESSIAN * gk_iteration_work(problem), unnoticed_work)) {
         return;
     }
-    inverse->recipe = recipe;
-    gk_prior_parameters(problem, inverse->anchor);
-    gk_curvature_compute(curvature);
     curvature->is_uncorrelated = problem->outlier_ratio < usual_outlier_ratio &&
-                                 gk_largest_stretch(inverse, problem) < least_stretch;
-    if (curvature->is_uncorrelated) {
-        inverse->recipe.rows = 0;
+                                 gk_columns_are_uncorrelated(problem, recipe.rows);
+    if (!curvature->is_uncorrelated) {
+        inverse->recipe = recipe;
+        gk_prior_parameters(problem, inverse->anchor);
+        gk_curvature_compute(curvature);
     }
 }
 
@@ -36,8 +35,12 @@ bool gk_has_full_hessian(const gk_curvature *curvature) {
     return curvature->inverse.recipe.rows > 0 && !curvature->inverse.recipe.is_low_rank;
 }
 
-gk_curvature gk_curvature_open(const gk_train_problem *problem, gk_solver_kind kind) {
+gk_curvature gk_curvature_open(gk_objective *objective, const gk_iterate *iterate,
+                               gk_solver_kind kind) {
+    const gk_train_problem *problem = objective->problem;
     gk_curvature curvature = {.problem = problem,
+                              .iterate = iterate,
+                              .preconditioner = gk_preconditioner_open(objective),
                               .inverse = gk_inverse_hessian_open(problem),
                               .is_newton = kind == GK_SOLVER_AUTO && gk_newton_is_cheap(problem)};
     if (!curvature.is_newton) {
@@ -46,14 +49,8 @@ gk_curvature gk_curvature_open(const gk_train_problem *problem, gk_solver_kind k
     if (!gk_has_full_hessian(&curvature)) {
         gk_curvature_compute(&curvature);
     }
+    gk_curvature_install(&curvature);
     return curvature;
-}
-
-void gk_curvature_attach(gk_curvature *curvature, gk_objective *objective,
-                         const gk_iterate *iterate) {
-    curvature->iterate = iterate;
-    curvature->preconditioner = gk_preconditioner_open(objective);
-    gk_curvature_install(curvature);
 }
 
 void gk_curvature_close(gk_curvature *curvature) {

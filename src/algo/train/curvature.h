@@ -17,10 +17,8 @@ typedef struct {
     bool is_uncorrelated;     // the columns are, so that a Hessian would mostly add its noise
 } gk_curvature;
 
-// Needs no device.
-gk_curvature gk_curvature_open(const gk_train_problem *problem, gk_solver_kind kind);
-void gk_curvature_attach(gk_curvature *curvature, gk_objective *objective,
-                         const gk_iterate *iterate);
+gk_curvature gk_curvature_open(gk_objective *objective, const gk_iterate *iterate,
+                               gk_solver_kind kind);
 void gk_curvature_close(gk_curvature *curvature);
 
 // Computes a Hessian at the iterate, and preconditions with it.

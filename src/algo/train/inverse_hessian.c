@@ -80,29 +80,3 @@ void gk_inverse_hessian_compute(gk_inverse_hessian *inverse, const gk_train_prob
         (inverse->recipe.rows ? compute_from_hessian : compute_from_spreads)(inverse, problem);
     }
 }
-
-// By power iteration. A stretch that matters stands so far out that a few rounds find it.
-double gk_largest_stretch(const gk_inverse_hessian *inverse, const gk_train_problem *problem) {
-    enum { ROUNDS = 4 };
-    size_t side = gk_hessian_side(problem, inverse->recipe.is_whole);
-    double *vector = gk_alloc(side, sizeof *vector);
-    double *image = gk_alloc(side, sizeof *image);
-    gk_random random = {0};
-    for (size_t at = 0; at < side; at++) {
-        vector[at] = gk_random_unit(&random) - 0.5;
-    }
-    double length = 0;
-    for (int half = 0; half < 2 * ROUNDS; half++) {
-        const double *matrix = inverse->factors + (half % 2 ? 0 : side * side);
-        memset(image, 0, side * sizeof *image);
-        gk_add_product(gk_isa_best(),
-                       &(gk_product){1, side, side, vector, side, 1, matrix, side, image, side});
-        length = sqrt(gk_host_dot(image, image, side));
-        for (size_t at = 0; at < side; at++) {
-            vector[at] = image[at] / length;
-        }
-    }
-    free(vector);
-    free(image);
-    return length * length;
-}

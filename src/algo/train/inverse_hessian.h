@@ -23,7 +23,4 @@ void gk_inverse_hessian_close(gk_inverse_hessian *inverse);
 // Follows the recipe at the anchor.
 void gk_inverse_hessian_compute(gk_inverse_hessian *inverse, const gk_train_problem *problem);
 
-// Roughly the most that V'V stretches any direction: near 1 when the columns are uncorrelated.
-double gk_largest_stretch(const gk_inverse_hessian *inverse, const gk_train_problem *problem);
-
 #endif

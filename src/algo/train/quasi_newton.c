@@ -70,24 +70,20 @@ static size_t storage(const gk_train_problem *problem) {
            gk_lbfgs_storage(problem);
 }
 
-static void *open_solver(const gk_train_problem *problem, const gk_train_options *options) {
+static void *open_solver(gk_objective *objective, const gk_train_options *options,
+                         gk_iterate *iterate) {
     solver *run = gk_alloc_zeroed(1, sizeof *run);
-    run->problem = problem;
+    run->problem = objective->problem;
     run->options = options;
-    run->curvature = gk_curvature_open(problem, options->solver);
-    return run;
-}
-
-static void attach(void *opened, gk_objective *objective, gk_iterate *iterate) {
-    solver *run = opened;
     run->objective = objective;
     run->iterate = iterate;
-    gk_curvature_attach(&run->curvature, objective, iterate);
+    run->curvature = gk_curvature_open(objective, iterate, options->solver);
     gk_lbfgs_open(&run->memory, objective);
     run->gradient = gk_take_vector(objective);
     run->direction = gk_take_vector(objective);
     run->trial = gk_take_vector(objective);
     run->trial_gradient = gk_take_vector(objective);
+    return run;
 }
 
 static void close_solver(void *opened) {
@@ -402,7 +398,6 @@ const gk_solver gk_quasi_newton_solver = {
     .storage = storage,
     .open = open_solver,
     .close = close_solver,
-    .attach = attach,
     .begin = begin,
     .step = step,
     .transfer = transfer,

@@ -60,13 +60,12 @@ static job *open_job(const hard_case *test, gk_solver_kind kind, const gk_logreg
                            length + solver->storage(&run->problem))) {
         abort(); // the card is full
     }
-    run->state = solver->open(&run->problem, &run->options);
     run->iterate.parameters = gk_take_vector(&run->objective);
     double *prior = gk_alloc_zeroed(length, sizeof *prior);
     gk_prior_parameters(&run->problem, prior);
     gk_put_vector(&run->objective, run->iterate.parameters, prior);
     free(prior);
-    solver->attach(run->state, &run->objective, &run->iterate);
+    run->state = solver->open(&run->objective, &run->options, &run->iterate);
     return run;
 }
 

@@ -101,21 +101,15 @@ static size_t storage(const gk_train_problem *problem) {
     return 2 * problem->pitch;
 }
 
-static void *open_solver(const gk_train_problem *problem, const gk_train_options *options) {
-    (void)problem;
-    solver *run = gk_alloc(1, sizeof *run);
-    *run = (solver){.options = options};
-    return run;
-}
-
-static void attach(void *opened, gk_objective *objective, gk_iterate *iterate) {
+static void *open_solver(gk_objective *objective, const gk_train_options *options,
+                         gk_iterate *iterate) {
     const gk_train_problem *problem = objective->problem;
-    solver *run = opened;
-    run->objective = objective;
-    run->iterate = iterate;
+    solver *run = gk_alloc(1, sizeof *run);
+    *run = (solver){.objective = objective, .options = options, .iterate = iterate};
     run->units = gk_take_values(objective, problem->pitch);
     run->keeps = gk_take_values(objective, problem->pitch);
     objective->vectors.ops->put(&objective->vectors, run->units, problem->units, problem->pitch);
+    return run;
 }
 
 static void begin(void *opened) {
@@ -203,7 +197,6 @@ const gk_solver gk_sgd_solver = {
     .storage = storage,
     .open = open_solver,
     .close = free,
-    .attach = attach,
     .begin = begin,
     .step = step,
     .transfer = transfer,

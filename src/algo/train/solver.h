@@ -29,12 +29,9 @@ typedef struct {
     // How many values it will take from the objective.
     size_t (*storage)(const gk_train_problem *problem);
 
-    // Does what needs no device, while the rows are uploaded. The arguments outlive the solver.
-    void *(*open)(const gk_train_problem *problem, const gk_train_options *options);
+    // The arguments outlive the solver. Either `begin` or a `transfer` from a snapshot comes next.
+    void *(*open)(gk_objective *objective, const gk_train_options *options, gk_iterate *iterate);
     void (*close)(void *solver);
-
-    // Either `begin` or a `transfer` from a snapshot comes next.
-    void (*attach)(void *solver, gk_objective *objective, gk_iterate *iterate);
 
     // Evaluates the iterate's parameters. After a `transfer` it moves to this kernel's arithmetic.
     void (*begin)(void *solver);

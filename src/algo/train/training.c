@@ -36,30 +36,10 @@ static const gk_logreg_kernel *choose_kernel(const gk_logreg_problem *data, cons
     return gk_logreg_cuda_kernel(forced ? forced : gk_logreg_cuda_choice(data));
 }
 
-typedef struct {
-    gk_training *training;
-    const gk_logreg_kernel *kernel;
-    bool is_uploaded;
-    double solver_seconds;
-} opening;
-
 static bool upload(gk_training *training, const gk_logreg_kernel *kernel) {
     const gk_train_problem *problem = &training->problem;
     return gk_objective_open(&training->objective, problem, kernel,
                              gk_parameter_count(problem) + training->solver->storage(problem));
-}
-
-static void open_part(void *context, size_t part, size_t worker) {
-    (void)worker;
-    opening *job = context;
-    gk_training *training = job->training;
-    if (part == 0) {
-        job->is_uploaded = upload(training, job->kernel);
-    } else {
-        double start = gk_seconds();
-        training->solver_state = training->solver->open(&training->problem, &training->options);
-        job->solver_seconds = gk_seconds() - start;
-    }
 }
 
 // When the card lacks the memory.
@@ -74,23 +54,15 @@ static void fall_back(gk_training *training, gk_device *device, const gk_logreg_
     gk_device_give_up_gpu(device);
     training->problem.data.gpu = NULL;
     upload(training, choose_kernel(&training->problem.data, NULL));
-    // What is worth computing depends on the device.
-    training->solver->close(training->solver_state);
-    training->solver_state = training->solver->open(&training->problem, &training->options);
 }
 
-// The solver's opening is counted in full, and the upload only for the time that it adds.
 static void open_on_device(gk_training *training, gk_device *device) {
-    double mark = gk_seconds();
     gk_logreg_problem *data = &training->problem.data;
     data->gpu = gk_device_choose(device, data->rows.count, data->rows.width);
-    opening job = {.training = training, .kernel = choose_kernel(data, device->forced_kernel)};
-    gk_parallel_for(2, open_part, &job);
-    if (!job.is_uploaded) {
-        fall_back(training, device, job.kernel);
+    const gk_logreg_kernel *kernel = choose_kernel(data, device->forced_kernel);
+    if (!upload(training, kernel)) {
+        fall_back(training, device, kernel);
     }
-    training->seconds.init += job.solver_seconds;
-    training->seconds.upload += gk_lap(&mark) - job.solver_seconds;
 }
 
 static void warn_of_far_value(const gk_training *training) {
@@ -116,20 +88,22 @@ gk_training *gk_training_open(const gk_train_input *input, const gk_train_option
                               .solver = options->solver == GK_SOLVER_SGD ? &gk_sgd_solver
                                                                          : &gk_quasi_newton_solver};
     warn_of_far_value(training);
+    training->seconds.read = gk_lap(&mark);
+
     training->solver->settle(&training->options, &training->problem);
     double *start = gk_starting_parameters(&training->problem, input);
     training->seconds.init = gk_lap(&mark);
 
     open_on_device(training, device);
-    mark = gk_seconds();
     gk_objective *objective = &training->objective;
     training->iterate.parameters = gk_take_vector(objective);
     gk_put_vector(objective, training->iterate.parameters, start);
     free(start);
-    training->seconds.upload += gk_lap(&mark);
+    training->seconds.upload = gk_lap(&mark);
 
-    training->solver->attach(training->solver_state, objective, &training->iterate);
-    training->seconds.compute += gk_lap(&mark);
+    training->solver_state =
+        training->solver->open(objective, &training->options, &training->iterate);
+    training->seconds.init += gk_lap(&mark);
     return training;
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     gk_train_state state;
     gk_value value; // the iterate's; in float64 once the job has ended
     struct {
+        double read;
         double upload;
         double init;
         double compute;

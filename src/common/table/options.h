@@ -60,16 +60,17 @@ typedef struct {
     size_t skip;
     int precision; // 32 or 64
 
-    bool keep_text;   // keep delimited rows as they came, to write them back: not --brief
-    bool no_features; // read only the id, the label and `text_columns`
-    const gk_text_column *text_columns;
-    size_t text_column_count;
-    bool arrays_are_features; // binary input is then read as if those three were not set
+    bool keep_text;           // keep delimited rows as they came, to write them back: not --brief
+    bool no_features;         // read only the id, the label and `text_columns`
+    bool arrays_are_features; // binary input then ignores `no_features` and `text_columns`
 
     // gk_reader_read_all may leave the features in the files, mapped, when they need no converting.
     // The rows are then in parts (see gk_rows), and `rows_ready` is not called. Call
     // gk_table_check_files after their last use.
     bool may_map;
+
+    const gk_text_column *text_columns;
+    size_t text_column_count;
 
     // Find these features, and use these categories and means, instead of choosing and fitting
     // them. The table may then lack the label and the ignored columns. `missing` still applies,
