@@ -42,6 +42,7 @@ typedef struct {
                        size_t ready_bytes);
 } gk_read_observer;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, so it is ordered to read
 typedef struct {
     // The flags of the same names; NULL or 0 where one was not given.
     const char *columns;
