@@ -18,13 +18,13 @@ typedef struct {
     gk_vectors vectors;
     void *state;
     size_t length;
-} session;
+} trial_run;
 
-static session open_session(const test_case *test, const gk_logreg_kernel *kernel,
-                            gk_logreg_problem problem) {
-    session run = {kernel, problem, .length = test->length,
-                   .vectors = {kernel->vectors, problem.gpu, test->length / test->pitch,
-                               test->pitch, .storage_size = 3 * test->length}};
+static trial_run open_run(const test_case *test, const gk_logreg_kernel *kernel,
+                          gk_logreg_problem problem) {
+    trial_run run = {kernel, problem, .length = test->length,
+                     .vectors = {kernel->vectors, problem.gpu, test->length / test->pitch,
+                                 test->pitch, .storage_size = 3 * test->length}};
     run.state = kernel->vectors->open(&run.vectors) ? kernel->open(&problem) : NULL;
     if (!run.state) {
         abort(); // the card is full
@@ -33,7 +33,7 @@ static session open_session(const test_case *test, const gk_logreg_kernel *kerne
     return run;
 }
 
-static double *close_session(session *run, const double *result) {
+static double *close_run(trial_run *run, const double *result) {
     double *copy = gk_alloc(run->length, sizeof *copy);
     run->kernel->vectors->get(&run->vectors, copy, result, run->length);
     run->kernel->close(run->state);
@@ -46,7 +46,7 @@ static outcome evaluate(const test_case *test, const gk_logreg_kernel *kernel, g
                         gk_precision precision) {
     gk_logreg_problem problem = test->problem;
     problem.gpu = gpu;
-    session run = open_session(test, kernel, problem);
+    trial_run run = open_run(test, kernel, problem);
     double *parameters = run.vectors.storage;
     double *gradient = parameters + test->length;
     kernel->vectors->put(&run.vectors, gradient, test->parameters, test->length);
@@ -54,7 +54,7 @@ static outcome evaluate(const test_case *test, const gk_logreg_kernel *kernel, g
         kernel->evaluate(run.state, precision, parameters, test->number % 2 ? gradient : NULL);
     gk_fit fit = kernel->evaluate(run.state, precision, parameters, gradient);
     GK_CHECK(first.loss == fit.loss && first.errors == fit.errors);
-    return (outcome){fit, close_session(&run, gradient)};
+    return (outcome){fit, close_run(&run, gradient)};
 }
 
 static outcome descend(const test_case *test, const gk_logreg_kernel *kernel, gk_gpu *gpu) {
@@ -63,7 +63,7 @@ static outcome descend(const test_case *test, const gk_logreg_kernel *kernel, gk
     problem.gpu = gpu;
     problem.replicas = gk_least(1 + test->number % 3 * 3, problem.rows.count);
     problem.batch = gk_most(batches[test->number / 4 % COUNT(batches)], problem.rows.count / 64);
-    session run = open_session(test, kernel, problem);
+    trial_run run = open_run(test, kernel, problem);
     double *units = run.vectors.storage + test->length;
     double *keeps = units + test->length;
     double *shares = gk_alloc(test->pitch, sizeof *shares);
@@ -76,7 +76,7 @@ static outcome descend(const test_case *test, const gk_logreg_kernel *kernel, gk
     gk_epoch epoch = {gk_shuffle_of(test->number, problem.rows.count),
                       0.3 / (double)(problem.rows.width + problem.batch), units, keeps};
     kernel->epoch(run.state, &epoch, run.vectors.storage);
-    return (outcome){{0, 0}, close_session(&run, run.vectors.storage)};
+    return (outcome){{0, 0}, close_run(&run, run.vectors.storage)};
 }
 
 // With one parameter nudged. Long double holds the exponentials of even the largest scores here.
