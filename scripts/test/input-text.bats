@@ -114,15 +114,13 @@ load tables
     [[ $stderr != *$'\e'* ]]
 }
 
-@test "ragged rows, open quotes and titles are errors" {
+@test "ragged rows and open quotes are errors" {
     refuses 3 'in.csv:3: 1 cell, but the header has 2' 'x,y\n1,2\n3\n4,5\n'
     refuses 3 'in.csv:2: 3 cells, but the header has 2' 'x,y\n1,2,3\n'
     refuses 3 'in.csv:2: 3 cells, but the first row has 2' '1;2\n3;4;5\n6;7\n'
     refuses 3 'in.csv:3: 2 cells, but the header has 3' 'x y z\n1 2 3\n4 5 \n'
     refuses 3 'in.csv:3: a quote is never closed' 'x,n\n1,a\n2,"b\n3,c\n' -x n
     refuses 3 'in.csv:2: column "n"' 'x,n\n1,"a\n2,"b"\n3,c\n' -x n
-    refuses 3 'see --skip' 'Sales in May\nx,y\n1,2\n3,4\n' -c x
-    refuses 2 'see --skip' 'Sales,,\nx,y,z\n1,2,3\n' -c x
 }
 
 @test "empty and unreadable input" {

@@ -94,9 +94,22 @@ static void settle_decimal(gk_input *input, gk_block *block) {
     }
 }
 
+void gk_note_empty_row(gk_input *input, const gk_read_options *options, size_t line,
+                       bool may_be_header) {
+    bool may_be_data = options->missing != GK_MISSING_ERROR || options->no_features;
+    if ((may_be_data || may_be_header) && !input->warned_of_empty_row) {
+        gk_warn("%s:%zu: passing over rows whose cells are all empty; write NA in one to keep it",
+                input->name, line);
+        input->warned_of_empty_row = true;
+    }
+}
+
 static void merge_block(gk_table_storage *storage, gk_input *input, gk_block *block) {
     settle_decimal(input, block);
     gk_fault_raise(&block->fault);
+    if (block->empty_row_line > 0) {
+        gk_note_empty_row(input, storage->options, block->empty_row_line, false);
+    }
     for (size_t slot = 0; slot < storage->plan->slot_count; slot++) {
         gk_texts_add_range(&storage->slots[slot], &block->slots[slot], 0, block->slots[slot].count);
         gk_texts_release(&block->slots[slot]);

@@ -17,6 +17,7 @@ typedef struct {
     // What decoding finds, for merging in file order.
     gk_texts *slots;
     gk_line_marks marks;
+    size_t empty_row_line; // of the first row of empty cells, or 0
     bool has_missing;
     gk_fault fault;
     char decimal;             // the first mark in a file whose mark was not yet known
@@ -55,6 +56,11 @@ struct gk_decoding {
 
 // Adds the blocks' rows to the table, or fails on the first fault among them.
 void gk_decode_blocks(const gk_decoding *decoding);
+
+// Says once for a file that rows of empty cells are passed over, if one could have been a row of
+// missing values, or the header.
+void gk_note_empty_row(gk_input *input, const gk_read_options *options, size_t line,
+                       bool may_be_header);
 
 typedef enum {
     GK_VALUE_OK,

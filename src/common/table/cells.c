@@ -16,18 +16,18 @@ static bool is_blank(char byte) {
     return byte == ' ' || byte == '\t';
 }
 
-static bool is_delimiter(gk_dialect dialect, char byte) {
-    if (dialect.delimiter == 0) {
-        return byte != 0 && strchr(GK_DELIMITERS, byte);
+bool gk_has_delimiter(gk_dialect dialect, const char *text, const char *end) {
+    while (text < end && !gk_is_delimiter(dialect, *text)) {
+        text++;
     }
-    return byte == dialect.delimiter || (dialect.delimiter == ' ' && byte == '\t');
+    return text < end && dialect.delimiter != ' ';
 }
 
 static bool opens_cell(gk_dialect dialect, const char *record, const char *quote) {
     while (dialect.delimiter != ' ' && quote > record && quote[-1] == ' ') {
         quote--;
     }
-    return quote == record || is_delimiter(dialect, quote[-1]);
+    return quote == record || gk_is_delimiter(dialect, quote[-1]);
 }
 
 static const char *closing_quote(const char *opening, const char *end) {

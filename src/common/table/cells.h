@@ -9,6 +9,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 // The delimiters that are detected, in order of precedence.
 #define GK_DELIMITERS "\t;|,"
@@ -32,10 +33,21 @@ static inline const char *gk_ending_start(gk_dialect dialect, const char *record
     return ending;
 }
 
-// Just past the line at `text` if it is blank, else NULL. A line end must follow somewhere.
+static inline bool gk_is_delimiter(gk_dialect dialect, char byte) {
+    if (dialect.delimiter == 0) {
+        return byte != 0 && strchr(GK_DELIMITERS, byte);
+    }
+    return byte == dialect.delimiter || (dialect.delimiter == ' ' && byte == '\t');
+}
+
+// Whether a blank line is a row of empty cells.
+bool gk_has_delimiter(gk_dialect dialect, const char *text, const char *end);
+
+// Just past the line at `text` if it holds only spaces and delimiters, else NULL. A line end must
+// follow somewhere.
 static inline const char *gk_blank_line_end(gk_dialect dialect, const char *text) {
     for (; *text != dialect.line_end; text++) {
-        if (*text != ' ' && *text != '\r' && (*text != '\t' || dialect.delimiter == '\t')) {
+        if (*text != ' ' && *text != '\r' && *text != '\t' && !gk_is_delimiter(dialect, *text)) {
             return NULL;
         }
     }

@@ -34,7 +34,7 @@ static bool flags_use(const gk_read_options *options, const char *name) {
     return false;
 }
 
-static bool holds_a_known_name(const gk_sample *sample, gk_header_hints hints) {
+bool gk_holds_a_known_name(const gk_sample *sample, gk_header_hints hints) {
     const gk_names *first_file = hints.first_file;
     gk_buffer text = {0};
     bool known = false;
@@ -136,12 +136,32 @@ static bool has_no_number(const gk_sample *sample) {
     return first.numbers == 0 && first.words > 0;
 }
 
-static size_t numeric_features(const gk_schema *schema) {
+size_t gk_numeric_features(const gk_schema *schema) {
     size_t count = 0;
     for (size_t i = 0; schema && i < schema->column_count; i++) {
         count += schema->columns[i].category_count == 0;
     }
     return count;
+}
+
+static bool holds_enough_numbers(const gk_sample *sample, const gk_schema *schema) {
+    gk_census first = gk_sample_row_census(sample, 0);
+    return first.cells - first.words >= gk_numeric_features(schema);
+}
+
+static bool is_known_header(const gk_sample *sample, gk_header_hints hints) {
+    return gk_holds_a_known_name(sample, hints) || repeats_known_header(sample, hints);
+}
+
+bool gk_is_data_at_sight(const gk_sample *sample, gk_header_hints hints) {
+    return !is_known_header(sample, hints) && !has_no_number(sample) &&
+           holds_enough_numbers(sample, hints.options->schema);
+}
+
+bool gk_is_plainly_header(const gk_sample *sample, gk_header_hints hints) {
+    const gk_schema *schema = hints.options->schema;
+    return is_known_header(sample, hints) ||
+           (!(schema && schema->named) && has_no_number(sample) && has_text_above_numbers(sample));
 }
 
 bool gk_header_is_decidable(const gk_sample *sample, gk_header_hints hints) {
@@ -151,15 +171,13 @@ bool gk_header_is_decidable(const gk_sample *sample, gk_header_hints hints) {
     if (hints.options->header != GK_HEADER_DETECT) {
         return sample->rows > (hints.options->header == GK_HEADER_PRESENT);
     }
-    if (holds_a_known_name(sample, hints) || repeats_known_header(sample, hints) ||
-        has_no_number(sample)) {
+    if (is_known_header(sample, hints) || has_no_number(sample)) {
         return sample->rows > 1;
     }
     if (counts_from_zero(sample, SHORTEST_COUNT)) {
         return has_fractions_below(sample) || sample->rows > STREAM_ROWS_BELOW_A_COUNT;
     }
-    gk_census first = gk_sample_row_census(sample, 0);
-    return sample->rows > 1 || first.cells - first.words >= numeric_features(hints.options->schema);
+    return sample->rows > 1 || holds_enough_numbers(sample, hints.options->schema);
 }
 
 static bool is_the_only_feature_name(const gk_sample *sample, const gk_schema *schema) {
@@ -179,8 +197,7 @@ bool gk_has_header(const gk_sample *sample, gk_header_hints hints) {
     if (hints.options->header != GK_HEADER_DETECT) {
         return hints.options->header == GK_HEADER_PRESENT;
     }
-    if (has_no_number(sample) || holds_a_known_name(sample, hints) ||
-        repeats_known_header(sample, hints) || has_text_above_numbers(sample)) {
+    if (has_no_number(sample) || is_known_header(sample, hints) || has_text_above_numbers(sample)) {
         return true;
     }
     const char *name = sample->source->name;

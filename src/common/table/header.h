@@ -15,6 +15,16 @@ typedef struct {
 // since its writer may be waiting for the answer.
 bool gk_header_is_decidable(const gk_sample *sample, gk_header_hints hints);
 
+// Whether the first row holds a name that a flag, the schema or the first file uses.
+bool gk_holds_a_known_name(const gk_sample *sample, gk_header_hints hints);
+
+// Evidence from the first row that leaves no room for a guess, whatever --header says.
+bool gk_is_data_at_sight(const gk_sample *sample, gk_header_hints hints);
+bool gk_is_plainly_header(const gk_sample *sample, gk_header_hints hints);
+
+// How many of the columns of a schema, which may be NULL, are not categorical.
+size_t gk_numeric_features(const gk_schema *schema);
+
 // Warns where the answer is a guess.
 bool gk_has_header(const gk_sample *sample, gk_header_hints hints);
 

@@ -17,17 +17,26 @@ typedef struct {
     bool decimal_comes_late; // the first data row does not tell
     gk_encoding encoding;
     bool has_mark;
-    gk_buffer header; // as typed, with its line ending; empty if there is none
     bool last_is_empty;
+    bool last_is_surplus; // the header lacks that column, so it must stay empty
+    gk_buffer header;     // as typed, with its line ending, after any title; either may be absent
+    size_t title_length;
     bool *wordy; // for each column: its first rows hold text and no number
 } gk_text_layout;
+
+typedef struct {
+    size_t base; // the index of the column after the label
+    bool warned_of_width;
+} gk_libsvm_layout;
 
 typedef struct {
     const char *name;
     gk_names names;
     size_t *columns; // the plan's column for each of this file's
-    bool is_text;
+    bool is_text;    // delimited
+    bool is_libsvm;
     gk_text_layout text;
+    gk_libsvm_layout libsvm;
     gk_array array;
 
     gk_source *source; // NULL once it is finished
@@ -35,6 +44,7 @@ typedef struct {
     size_t rows_read;
     size_t row_bytes; // of a typical row
     char decimal;     // the mark that numbers must have, or 0 until one has been seen
+    bool warned_of_empty_row;
 } gk_input;
 
 #endif

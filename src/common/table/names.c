@@ -124,7 +124,7 @@ static size_t read_position(const gk_names *names, const char **text) {
     size_t position = 0;
     if (strncmp(*text, "last", 4) == 0) {
         *text += 4;
-        position = names->count;
+        position = names->count - names->last_is_empty;
     } else {
         for (; **text >= '0' && **text <= '9' && position <= names->count; ++*text) {
             position = position * 10 + (size_t)(**text - '0');

@@ -20,6 +20,7 @@ typedef struct {
     const char *file;
     bool from_header;
     bool first_is_blank;
+    bool last_is_empty; // only a trailing delimiter makes it, so "last" is the one before
 } gk_names;
 
 // A blank name becomes c1, c2, ..., by its position.

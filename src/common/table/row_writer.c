@@ -131,16 +131,32 @@ static void add_name(const write_job *job, gk_buffer *line, const char *name, bo
     gk_add_text_cell(line, &job->style, trimmed.text, trimmed.length);
 }
 
+static void add_title(const write_job *job, gk_buffer *line, const gk_input *input) {
+    gk_dialect dialect = input->text.dialect;
+    const char *record = input->text.header.bytes;
+    const char *title_end = record + input->text.title_length;
+    size_t lines = 0;
+    for (const char *end; (end = gk_record_end(dialect, record, title_end, &lines)); record = end) {
+        add_record(job, line, input, record, end);
+        const char *ending = gk_ending_start(dialect, record, end);
+        gk_buffer_add(line, ending, (size_t)(end - ending));
+    }
+}
+
 static void write_header(const write_job *job) {
     const gk_row_writer *writer = job->writer;
     const gk_input *first = &writer->reader->inputs[0];
     const gk_buffer *header = &first->text.header;
     gk_buffer *line = &job->buffers->lines;
     gk_buffer_add_text(line, !writer->brief && first->text.has_mark ? "\xef\xbb\xbf" : "");
+    if (!writer->brief && first->text.title_length > 0) {
+        add_title(job, line, first);
+    }
     if (writer->brief) {
         add_name(job, line, id_name(writer->reader), true);
     } else if (first->names.from_header) {
-        add_record(job, line, first, header->bytes, header->bytes + header->length);
+        add_record(job, line, first, header->bytes + first->text.title_length,
+                   header->bytes + header->length);
     } else {
         for (size_t column = 0; column < first->names.count; column++) {
             add_name(job, line, gk_name_at(&first->names, column), column == 0);

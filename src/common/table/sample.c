@@ -41,7 +41,7 @@ size_t gk_await_record(gk_source *source, gk_dialect dialect, const char *ending
 
 bool gk_sample_extend(gk_sample *sample, gk_dialect dialect, size_t records) {
     size_t added = 0;
-    while (added < records && (added == 0 || sample->length < SAMPLE_BYTES)) {
+    while (added < records && (added == 0 || sample->length - sample->start < SAMPLE_BYTES)) {
         size_t lines = 0;
         size_t end =
             gk_await_record(sample->source, dialect, sample->ending, sample->length, &lines);
@@ -61,8 +61,8 @@ static void end_row(gk_sample *sample, size_t cells) {
 }
 
 void gk_sample_split(gk_sample *sample, gk_dialect dialect) {
-    const char *at = gk_source_bytes(sample->source);
-    const char *end = at + sample->length;
+    const char *at = gk_source_bytes(sample->source) + sample->start;
+    const char *end = gk_source_bytes(sample->source) + sample->length;
     size_t cells = 0;
     size_t lines = 0;
     sample->rows = 0;
@@ -116,11 +116,33 @@ size_t gk_sample_rows_of_width(const gk_sample *sample, size_t width) {
     return rows;
 }
 
+bool gk_sample_has_row_names(const gk_sample *sample) {
+    for (size_t row = 1; row < sample->rows; row++) {
+        if (gk_sample_width(sample, row) != gk_sample_width(sample, 0) + 1 ||
+            !gk_sample_cell(sample, row, 0)->quoted) {
+            return false;
+        }
+    }
+    return sample->rows > 1 && gk_sample_cell(sample, 0, 0)->quoted;
+}
+
+bool gk_sample_has_trailing_delimiters(const gk_sample *sample) {
+    for (size_t row = 1; row < sample->rows; row++) {
+        if (gk_sample_width(sample, row) != gk_sample_width(sample, 0) + 1 ||
+            !gk_sample_ends_empty(sample, row)) {
+            return false;
+        }
+    }
+    return sample->rows > 1;
+}
+
 // Higher where the split gives more rows as wide as the first and, after that, more numbers in the
 // last row. Zero unless it splits the first row, and most rows alike.
 static double split_score(const gk_sample *sample) {
     size_t width = sample->rows > 0 ? gk_sample_width(sample, 0) : 1;
-    size_t alike = gk_sample_rows_of_width(sample, width);
+    size_t alike = gk_sample_has_trailing_delimiters(sample)
+                       ? sample->rows
+                       : gk_sample_rows_of_width(sample, width);
     if (width == 1 || 2 * alike <= sample->rows) {
         return 0;
     }

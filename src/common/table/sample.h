@@ -10,7 +10,8 @@
 typedef struct {
     gk_source *source;
     const char *ending;
-    size_t length; // of the bytes that it covers
+    size_t start;  // among the source's available bytes
+    size_t length; // from the first available byte to its end
 
     // From the last gk_sample_split. The cells point into the source's window.
     gk_cell *cells;
@@ -48,6 +49,16 @@ static inline const gk_cell *gk_sample_cell(const gk_sample *sample, size_t row,
 }
 
 size_t gk_sample_rows_of_width(const gk_sample *sample, size_t width);
+
+static inline bool gk_sample_ends_empty(const gk_sample *sample, size_t row) {
+    const gk_cell *last = gk_sample_cell(sample, row, gk_sample_width(sample, row) - 1);
+    return !last->quoted && gk_cell_trimmed(*last).length == 0;
+}
+
+// Two ways for every later row to have one cell more than the first: R's write.table gives its
+// quoted row names no heading at all, and some programs end only the data rows with a delimiter.
+bool gk_sample_has_row_names(const gk_sample *sample);
+bool gk_sample_has_trailing_delimiters(const gk_sample *sample);
 
 typedef struct {
     size_t numbers;

@@ -2,7 +2,9 @@
 
 #include "common/memory.h"
 #include "common/sizes.h"
+#include "common/table/blocks.h"
 #include "common/table/format.h"
+#include "common/table/title.h"
 
 enum { SAMPLE_RECORDS = 1000, LONGEST_QUOTED_NAME = 4096 };
 
@@ -54,7 +56,8 @@ static size_t await_line(gk_input *input) {
 }
 
 // Passes over --skip lines, blank ones, and the "sep=;" by which Excel is told the delimiter.
-static void skip_preamble(gk_input *input, size_t skip) {
+static void skip_preamble(gk_input *input, const gk_read_options *options) {
+    size_t skip = options->skip;
     gk_dialect *dialect = &input->text.dialect;
     for (size_t length; (length = await_line(input)) > 0; input->line++) {
         const char *line = gk_source_bytes(input->source);
@@ -66,6 +69,10 @@ static void skip_preamble(gk_input *input, size_t skip) {
         }
         if (input->line > skip && !names_delimiter && !gk_blank_line_end(*dialect, line)) {
             return;
+        }
+        if (input->line > skip && !names_delimiter &&
+            gk_has_delimiter(*dialect, line, line + length)) {
+            gk_note_empty_row(input, options, input->line, options->header == GK_HEADER_PRESENT);
         }
         gk_source_consume(input->source, length);
     }
@@ -83,6 +90,25 @@ static void refuse_other_formats(gk_input *input, bool may_be_libsvm) {
     if (may_be_libsvm && gk_is_libsvm_line(line, line + length)) {
         gk_refuse_libsvm(input->name);
     }
+}
+
+static void take_title(gk_input *input, gk_header_hints hints, bool streaming) {
+    gk_text_layout *layout = &input->text;
+    size_t length = gk_title_length(input, hints, streaming);
+    if (length == 0) {
+        return;
+    }
+    const char *text = gk_source_bytes(input->source);
+    size_t lines = 0;
+    for (size_t at = 0; at < length; at++) {
+        lines += text[at] == layout->dialect.line_end;
+    }
+    gk_warn("%s:%zu: taking %zu line%s above the table as a title or comments; say --skip %zu",
+            input->name, input->line, lines, lines == 1 ? "" : "s", input->line + lines - 1);
+    input->line += lines;
+    layout->title_length = length;
+    gk_buffer_add(&layout->header, text, length);
+    gk_source_consume(input->source, length);
 }
 
 static gk_sample take_sample(gk_input *input, gk_header_hints hints, bool streaming) {
@@ -110,17 +136,6 @@ static gk_sample take_sample(gk_input *input, gk_header_hints hints, bool stream
     return sample;
 }
 
-// R's write.table gives its quoted row names no heading at all.
-static bool header_omits_row_names(const gk_sample *sample) {
-    for (size_t row = 1; row < sample->rows; row++) {
-        if (gk_sample_width(sample, row) != gk_sample_width(sample, 0) + 1 ||
-            !gk_sample_cell(sample, row, 0)->quoted) {
-            return false;
-        }
-    }
-    return sample->rows > 1 && gk_sample_cell(sample, 0, 0)->quoted;
-}
-
 static void take_header(gk_input *input, const gk_sample *sample) {
     gk_text_layout *layout = &input->text;
     gk_census census = gk_sample_row_census(sample, 0);
@@ -128,7 +143,14 @@ static void take_header(gk_input *input, const gk_sample *sample) {
         gk_warn("%s:%zu: the header is mostly blank; if it is a title, see --skip", input->name,
                 input->line);
     }
-    if (header_omits_row_names(sample)) {
+    layout->last_is_surplus = gk_sample_has_trailing_delimiters(sample);
+    if (gk_sample_has_row_names(sample)) {
+        if (layout->last_is_surplus) {
+            gk_fail(GK_EXIT_DATA,
+                    "%s:%zu: the header is one cell short, and the rows may either begin with row "
+                    "names or end with a delimiter; add the cell, or say --skip %zu --no-header",
+                    input->name, input->line, input->line);
+        }
         gk_names_add(&input->names, "", 0);
         gk_buffer_add_text(&layout->header, "\"\"");
         gk_buffer_add_byte(&layout->header, layout->dialect.delimiter);
@@ -142,7 +164,13 @@ static void take_header(gk_input *input, const gk_sample *sample) {
     gk_buffer_release(&name);
     const char *text = gk_source_bytes(input->source);
     const char *end = gk_record_end(layout->dialect, text, text + sample->length, &input->line);
-    gk_buffer_add(&layout->header, text, (size_t)(end - text));
+    const char *ending = gk_ending_start(layout->dialect, text, end);
+    gk_buffer_add(&layout->header, text, (size_t)(ending - text));
+    if (layout->last_is_surplus) {
+        gk_names_add(&input->names, "", 0);
+        gk_buffer_add_byte(&layout->header, layout->dialect.delimiter);
+    }
+    gk_buffer_add(&layout->header, ending, (size_t)(end - ending));
     gk_source_consume(input->source, (size_t)(end - text));
 }
 
@@ -151,7 +179,7 @@ static void refuse_title(const gk_input *input, const gk_sample *sample) {
     size_t width = gk_sample_width(sample, sample->rows / 2);
     size_t first_width = gk_sample_width(sample, 0);
     if (first_width < width && 2 * gk_sample_rows_of_width(sample, width) > sample->rows &&
-        !header_omits_row_names(sample)) {
+        !gk_sample_has_row_names(sample) && !gk_sample_has_trailing_delimiters(sample)) {
         gk_fail(GK_EXIT_DATA,
                 "%s:%zu: the first row has %zu cell%s, but later rows have %zu; see --skip for "
                 "lines above the table, and --delimiter",
@@ -167,9 +195,10 @@ gk_sample gk_begin_text_layout(gk_input *input, gk_header_hints hints, bool may_
     input->source = gk_decoded(input->source, &layout->encoding, &layout->has_mark);
     layout->dialect.delimiter = hints.options->delimiter;
     gk_detect_line_ending(input->source, &layout->dialect, layout->ending);
-    skip_preamble(input, hints.options->skip);
+    skip_preamble(input, hints.options);
     refuse_other_formats(input, may_be_libsvm && !layout->dialect.delimiter);
 
+    take_title(input, hints, streaming);
     gk_sample sample = take_sample(input, hints, streaming);
     if (layout->encoding == GK_UTF8 && !gk_is_utf8(gk_source_bytes(input->source), sample.length)) {
         layout->encoding = GK_LEGACY_8_BIT;
@@ -186,7 +215,9 @@ gk_sample gk_begin_text_layout(gk_input *input, gk_header_hints hints, bool may_
     size_t last = input->names.count - 1;
     gk_census census = gk_sample_column_census(&sample, last, 0);
     layout->last_is_empty =
-        last > 0 && census.empty == sample.rows && (input->names.from_header || sample.rows > 1);
+        layout->last_is_surplus ||
+        (last > 0 && census.empty == sample.rows && (input->names.from_header || sample.rows > 1));
+    input->names.last_is_empty = layout->last_is_empty && input->names.from_header;
     return sample;
 }
 

@@ -35,9 +35,10 @@ static char *ragged_complaint(const parser *p) {
     if (cells == p->input->names.count) {
         return NULL;
     }
+    const char *model = p->input->names.from_header ? "the header" : "the first row";
     return gk_format_text("%s: %zu cell%s, but %s has %zu", gk_input_place(p->input, p->line).text,
                           cells, cells == 1 ? "" : "s",
-                          p->input->names.from_header ? "the header" : "the first row",
+                          p->input->text.last_is_surplus ? "the first data row" : model,
                           p->input->names.count);
 }
 
@@ -150,6 +151,10 @@ static const char *parse_cell(parser *p, size_t column, const char *at) {
         reject(p, column, &cell, "has a quote that is not closed");
         return NULL;
     }
+    if (cell.last && p->input->text.last_is_surplus && gk_cell_trimmed(cell).length > 0) {
+        reject(p, column, &cell, "lies beyond the header's last column");
+        return NULL;
+    }
     for (size_t i = 0; cell.quoted && i < cell.length; i++) {
         p->record_lines += cell.text[i] == dialect.line_end;
     }
@@ -245,6 +250,10 @@ static const char *parse_records(parser *p, const char *at, double *wide_row) {
         p->record_lines = 1;
         const char *after_blank = gk_blank_line_end(p->input->text.dialect, at);
         if (after_blank) {
+            if (!p->block->empty_row_line &&
+                gk_has_delimiter(p->input->text.dialect, at, after_blank)) {
+                p->block->empty_row_line = p->line;
+            }
             at = after_blank;
             continue;
         }

@@ -1,0 +1,12 @@
+// Finds a title or comments above a table of delimited text.
+#ifndef GK_COMMON_TABLE_TITLE_H
+#define GK_COMMON_TABLE_TITLE_H
+
+#include "common/table/header.h"
+#include "common/table/input.h"
+
+// How many of the available bytes lie above the table; 0 unless that is clear. It consumes nothing,
+// and in a stream it waits for nothing beyond the first data row.
+size_t gk_title_length(const gk_input *input, gk_header_hints hints, bool streaming);
+
+#endif
