@@ -56,7 +56,7 @@ INFINITY='\0\0\x80\x7f'
 }
 
 @test "other formats are recognised and refused" {
-    refuses 3 'LIBSVM format is not supported' '+1 1:0.5 3:1\n-1 2:4\n'
+    refuses 3 'give --format libsvm' '+1 1:0.5 3:1\n-1 2:4\n'
     refuses 3 'such as .xlsx' 'PK\x03\x04rest'
     npy '<f4' '(1,)' "$ONE" >a.npy
     refuses 2 'only one of them is text' '1\n' a.npy

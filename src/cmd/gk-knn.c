@@ -41,12 +41,16 @@ static void read_reference(command *run) {
     const gk_knn_flags *flags = &run->flags;
     gk_read_options options = flags->search.self ? flags->shared.read : run->read.reference;
     options.observer = gk_device_observer(&run->device);
-    gk_reader *reader = NULL;
+    gk_reader *reader =
+        flags->search.self ? gk_reader_open(&options, flags->shared.files, flags->shared.file_count)
+                           : gk_reader_open(&options, &flags->reference, 1);
+    // Only now is it known whether the format has labels of its own.
+    if (flags->votes && !gk_reader_has_labels(reader)) {
+        gk_fail_usage("--vote needs the reference's labels: give --label COL or %s FILE",
+                      flags->search.self ? "--labels" : "--ref-labels");
+    }
     if (flags->search.self) {
-        reader = gk_reader_open(&options, flags->shared.files, flags->shared.file_count);
         open_row_writer(run, reader);
-    } else {
-        reader = gk_reader_open(&options, &flags->reference, 1);
     }
     run->reference = gk_reader_read_all(reader);
     run->names = gk_schema_feature_names(run->reference->schema);

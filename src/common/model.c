@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/model_text.h"
+#include "common/table/libsvm_line.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -71,6 +72,10 @@ static void put_schema(gk_model_writer *writer, const gk_schema *schema) {
     if (schema->decimal_comma) {
         put_word_line(writer, "decimal", decimal_marks[0]);
     }
+    if (schema->libsvm) {
+        gk_model_put_key(writer, "libsvm");
+        gk_model_put_count(writer, !schema->zero_based);
+    }
     put_word_line(writer, "missing", missing_policies[schema->missing]);
     if (schema->missing == GK_MISSING_MEAN) {
         put_vector(writer, "means", schema->means, gk_schema_width(schema));
@@ -112,6 +117,15 @@ static void check_positions(const gk_model_reader *reader, const gk_schema *sche
     free(sorted);
 }
 
+static void get_libsvm(gk_model_reader *reader, gk_schema *schema) {
+    schema->libsvm = true;
+    schema->zero_based = gk_model_get_count(reader, 0, 1) == 0;
+    size_t indices = schema->table_column_count - 1;
+    if (indices == 0 || indices - schema->zero_based > GK_LIBSVM_MOST_INDEX) {
+        gk_model_reject(reader, "as many columns as LIBSVM input can have");
+    }
+}
+
 static gk_schema get_schema(gk_model_reader *reader) {
     gk_schema schema = {0};
     gk_model_expect_key(reader, "columns");
@@ -131,6 +145,9 @@ static gk_schema get_schema(gk_model_reader *reader) {
     check_positions(reader, &schema);
     schema.rounded = accept_word_line(reader, "precision", CHOICES(precisions));
     schema.decimal_comma = accept_word_line(reader, "decimal", CHOICES(decimal_marks));
+    if (gk_model_accept_key(reader, "libsvm")) {
+        get_libsvm(reader, &schema);
+    }
     gk_model_expect_key(reader, "missing");
     schema.missing = (gk_missing)gk_model_get_choice(reader, CHOICES(missing_policies));
     if (schema.missing == GK_MISSING_MEAN) {

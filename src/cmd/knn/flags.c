@@ -106,11 +106,6 @@ static void check_vote(const gk_knn_flags *flags) {
             gk_fail_usage("write --vote=%s, with no space", word);
         }
     }
-    const gk_read_options *read = &flags->shared.read;
-    if (!read->label && !(flags->search.self ? read->labels : flags->reference_labels)) {
-        gk_fail_usage("--vote needs the reference's labels: give --label COL or %s FILE",
-                      flags->search.self ? "--labels" : "--ref-labels");
-    }
     if (flags->weights == GK_VOTE_DISTANCE && flags->search.metric == GK_DOT) {
         gk_fail_usage("--vote=distance needs distances that are never negative, not --metric dot");
     }

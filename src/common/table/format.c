@@ -1,12 +1,10 @@
 #include "common/table/format.h"
 
-#include "common/number.h"
-
 #include <strings.h>
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
-enum { MOST_IDX_DIMENSIONS = 8 };
+enum { MOST_IDX_DIMENSIONS = 8, MOST_LONE_NUMBERS = 1000 };
 
 bool gk_format_from_name(const char *name, gk_format *format) {
     static const char *const names[] = {
@@ -53,9 +51,12 @@ static gk_format format_of_extension(const char *path) {
         end = dot;
         dot = memrchr(path, '.', (size_t)(end - path));
     }
-    char extension[8] = "";
+    char extension[sizeof "svmlight"] = "";
     if (dot && (size_t)(end - dot) <= sizeof extension) {
         memcpy(extension, dot + 1, (size_t)(end - dot) - 1);
+    }
+    if (strcasecmp(extension, "svm") == 0 || strcasecmp(extension, "svmlight") == 0) {
+        return GK_FORMAT_LIBSVM;
     }
     gk_format format = GK_FORMAT_DETECT;
     gk_format_from_name(extension, &format);
@@ -73,27 +74,45 @@ gk_format gk_detect_format(gk_source *source) {
     return format_of_extension(source->name);
 }
 
-bool gk_is_libsvm_line(const char *line, const char *end) {
-    size_t words = 0;
-    for (const char *word = line, *stop = line; word < end && *word != '#'; word = stop + 1) {
-        for (stop = word; stop < end && !strchr(" \t\r\n", *stop);) {
-            stop++;
+// Where the line at `start` of the window ends: at a CR, an LF, a NUL or the end of the source.
+static size_t await_line_end(gk_source *source, size_t start) {
+    size_t end = start;
+    while (gk_source_want(source, end + 1) && !strchr("\r\n", gk_source_bytes(source)[end])) {
+        end++;
+    }
+    return end;
+}
+
+bool gk_starts_like_libsvm(gk_source *source, const gk_read_options *options, bool streaming) {
+    size_t start = gk_source_starts_with(source, "\xef\xbb\xbf", 3) ? 3 : 0;
+    bool follows_return = false;
+    for (size_t line = 0, rows = 0;
+         rows < MOST_LONE_NUMBERS && gk_source_want(source, start + 1);) {
+        size_t end = await_line_end(source, start);
+        const char *bytes = gk_source_bytes(source);
+        int ending = end < gk_source_available(source) ? (unsigned char)bytes[end] : 0;
+        line += !(follows_return && end == start && ending == '\n');
+        if (line > options->skip && gk_libsvm_has_row(bytes + start, bytes + end)) {
+            if (!gk_is_lone_number(bytes + start, bytes + end)) {
+                return gk_is_libsvm_line(bytes + start, bytes + end);
+            }
+            if (options->schema && options->schema->libsvm && options->schema->column_count > 1) {
+                return true;
+            }
+            if (streaming) {
+                return false;
+            }
+            rows++;
         }
-        if (stop == word) {
-            continue;
-        }
-        const char *colon = memchr(word, ':', (size_t)(stop - word));
-        const char *number = colon ? colon + 1 : word;
-        double value = 0;
-        if ((words++ > 0) != (colon != NULL) ||
-            !gk_parse_number(number, (size_t)(stop - number), &value)) {
+        if (!ending) {
             return false;
         }
+        follows_return = ending == '\r';
+        start = end + 1;
     }
-    return words > 1;
+    return false;
 }
 
 void gk_refuse_libsvm(const char *name) {
-    gk_fail(GK_EXIT_DATA, "%s: the LIBSVM format is not supported; convert it to CSV or .npy",
-            name);
+    gk_fail(GK_EXIT_DATA, "%s looks like LIBSVM text; give --format libsvm, or --format csv", name);
 }

@@ -2,6 +2,7 @@
 #ifndef GK_COMMON_TABLE_FORMAT_H
 #define GK_COMMON_TABLE_FORMAT_H
 
+#include "common/table/libsvm_line.h"
 #include "common/table/options.h"
 #include "common/table/source.h"
 
@@ -9,7 +10,10 @@
 // not read.
 gk_format gk_detect_format(gk_source *source);
 
-bool gk_is_libsvm_line(const char *line, const char *end);
+// Tells LIBSVM from delimited text, consuming nothing. A stream is not read past its first row.
+bool gk_starts_like_libsvm(gk_source *source, const gk_read_options *options, bool streaming);
+
+// For LIBSVM in a file whose name or company says that it is delimited text.
 GK_NORETURN void gk_refuse_libsvm(const char *name);
 
 #endif

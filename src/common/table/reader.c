@@ -6,30 +6,84 @@
 #include "common/table/decompress.h"
 #include "common/table/format.h"
 #include "common/table/label_file.h"
+#include "common/table/libsvm_reader.h"
 #include "common/table/missing.h"
 #include "common/table/text_layout.h"
 #include "common/table/text_reader.h"
 
 #include <stdlib.h>
 
-static gk_format choose_format(const gk_read_options *options, gk_source *source) {
+// Opens a file's source, and returns its format.
+static gk_format open_source(gk_reader *reader, size_t index) {
+    const gk_read_options *options = &reader->options;
+    const gk_input *first = &reader->inputs[0];
+    gk_input *input = &reader->inputs[index];
+    gk_source *source = input->source = gk_decompressed(gk_source_open(reader->paths[index]));
+    input->name = input->names.file = source->name;
     gk_format format = options->format ? options->format : gk_detect_format(source);
-    if (format == GK_FORMAT_LIBSVM) {
-        gk_refuse_libsvm(source->name);
-    }
     if (format == GK_FORMAT_DETECT && options->width > 0 && !options->schema) {
         gk_fail(GK_EXIT_USAGE, "--width is for raw floats; add --format f32 or --format f64");
     }
+    if (format == GK_FORMAT_DETECT && !options->delimiter &&
+        (first->is_libsvm || gk_starts_like_libsvm(source, options, reader->streaming))) {
+        format = GK_FORMAT_LIBSVM;
+    }
+    if (index > 0 && (format == GK_FORMAT_LIBSVM) != first->is_libsvm) {
+        gk_fail(GK_EXIT_USAGE, "%s and %s cannot be one table, as only one of them is LIBSVM",
+                first->name, input->name);
+    }
+    if (format == GK_FORMAT_LIBSVM) {
+        gk_begin_libsvm(input, options->skip);
+    }
     return format;
+}
+
+// Without a schema, the columns are known only once every file has been seen.
+static gk_libsvm_extent survey_libsvm_files(gk_reader *reader) {
+    gk_libsvm_extent extent = {0};
+    for (size_t index = 0; index < reader->input_count; index++) {
+        if (index > 0) {
+            open_source(reader, index);
+        }
+        gk_survey_libsvm(&reader->inputs[index], &extent);
+    }
+    return extent;
+}
+
+static void plan_libsvm(gk_reader *reader) {
+    gk_read_options *options = &reader->options;
+    gk_input *first = &reader->inputs[0];
+    if (options->arrays_are_features) {
+        gk_fail(GK_EXIT_DATA, "%s is LIBSVM text, not a list of neighbours", first->name);
+    }
+    gk_name_libsvm_columns(first, options->schema ? gk_libsvm_extent_of(options->schema)
+                                                  : survey_libsvm_files(reader));
+    gk_names_index(&first->names);
+    // With a schema, --label may have been meant for the schema's own table.
+    bool names_another_label = options->label && !options->schema &&
+                               gk_select_one(&first->names, "--label", options->label, false) != 0;
+    options->label = gk_name_at(&first->names, 0);
+    reader->plan = gk_plan_make(options, &first->names, false);
+    const gk_role *role = &reader->plan.roles[0];
+    if (names_another_label || role->feature != GK_NONE || role->weight) {
+        gk_fail(GK_EXIT_USAGE,
+                "%s is LIBSVM text, whose first field must be the label, and no feature or weight",
+                first->name);
+    }
 }
 
 static void open_input(gk_reader *reader, size_t index) {
     const gk_read_options *options = &reader->options;
     const gk_input *first = &reader->inputs[0];
     gk_input *input = &reader->inputs[index];
-    input->source = gk_decompressed(gk_source_open(reader->paths[index]));
-    input->name = input->names.file = input->source->name;
-    gk_format format = choose_format(options, input->source);
+    gk_format format = input->is_libsvm ? GK_FORMAT_LIBSVM : open_source(reader, index);
+    if (format == GK_FORMAT_LIBSVM) {
+        if (index == 0) {
+            plan_libsvm(reader);
+        }
+        input->libsvm = reader->inputs[index > 0 ? index - 1 : 0].libsvm;
+        return;
+    }
     bool is_text = format == GK_FORMAT_DETECT || format == GK_FORMAT_CSV;
     if (index > 0 && is_text != first->is_text) {
         gk_fail(GK_EXIT_USAGE, "%s and %s cannot be one table, as only one of them is text",
@@ -98,6 +152,8 @@ static gk_reader *open_reader(const gk_read_options *options, const char *const 
     }
     reader->fitted = gk_plan_schema(&reader->plan, options->missing);
     reader->fitted.rounded = options->precision == 32;
+    reader->fitted.libsvm = reader->inputs[0].is_libsvm;
+    reader->fitted.zero_based = reader->fitted.libsvm && reader->inputs[0].libsvm.base == 0;
     if (options->labels) {
         reader->file_labels = gk_read_label_file(options->labels);
     }
@@ -113,16 +169,20 @@ gk_reader *gk_reader_open_stream(const gk_read_options *options, const char *con
     return open_reader(options, paths, count, true);
 }
 
+static bool is_array(const gk_input *input) {
+    return !input->is_text && !input->is_libsvm;
+}
+
 static gk_value_type type_for(const gk_reader *reader, const gk_input *input) {
     if (reader->options.precision) {
         return reader->options.precision == 32 ? GK_FLOAT32 : GK_FLOAT64;
     }
-    return !input->is_text && gk_element_fits_float(input->array.element) ? GK_FLOAT32 : GK_FLOAT64;
+    return is_array(input) && gk_element_fits_float(input->array.element) ? GK_FLOAT32 : GK_FLOAT64;
 }
 
 // Wide integers are read as float64, and usually turn out to be small.
 static bool may_narrow(const gk_reader *reader, const gk_input *input) {
-    return !reader->options.precision && !input->is_text && input->array.element.kind != 'f' &&
+    return !reader->options.precision && is_array(input) && input->array.element.kind != 'f' &&
            type_for(reader, input) == GK_FLOAT64;
 }
 
@@ -224,7 +284,7 @@ gk_table *gk_reader_read_all(gk_reader *reader) {
     storage->rows_are_final = reader->input_count == 1 && !narrows &&
                               !reader->plan.has_categories &&
                               reader->options.missing == GK_MISSING_ERROR;
-    storage->mapped = reader->options.may_map && !input->is_text && !reader->plan.has_categories &&
+    storage->mapped = reader->options.may_map && is_array(input) && !reader->plan.has_categories &&
                       reader->input_count <= GK_MOST_MAPPED_FILES;
     for (; reader->current < reader->input_count; open_next_input(reader)) {
         input = &reader->inputs[reader->current];
@@ -233,6 +293,8 @@ gk_table *gk_reader_read_all(gk_reader *reader) {
         }
         if (input->is_text) {
             gk_read_all_text(storage, input);
+        } else if (input->is_libsvm) {
+            gk_read_all_libsvm(storage, input);
         } else {
             gk_read_all_array(storage, input);
         }
@@ -252,13 +314,20 @@ gk_table *gk_reader_read_all(gk_reader *reader) {
     return table;
 }
 
+static bool read_batch(gk_table_storage *storage, gk_input *input, size_t max_rows) {
+    if (input->is_libsvm) {
+        return gk_read_libsvm_batch(storage, input, max_rows);
+    }
+    return input->is_text ? gk_read_text_batch(storage, input, max_rows)
+                          : gk_read_array_batch(storage, input, max_rows);
+}
+
 gk_table *gk_reader_next(gk_reader *reader, size_t max_rows) {
     for (; reader->current < reader->input_count; open_next_input(reader)) {
         gk_input *input = &reader->inputs[reader->current];
         gk_table_storage *storage =
             gk_storage_new(&reader->options, &reader->plan, type_for(reader, input), false);
-        if (input->is_text ? gk_read_text_batch(storage, input, max_rows)
-                           : gk_read_array_batch(storage, input, max_rows)) {
+        if (read_batch(storage, input, max_rows)) {
             return finish_table(reader, storage);
         }
         gk_storage_free(storage);
@@ -281,6 +350,10 @@ static const char *slot_name(const gk_reader *reader, size_t slot) {
 
 bool gk_reader_is_text(const gk_reader *reader) {
     return reader->inputs[0].is_text;
+}
+
+bool gk_reader_has_labels(const gk_reader *reader) {
+    return reader->options.labels || reader->plan.slots[GK_LABEL_SLOT].column != GK_NONE;
 }
 
 const char *gk_reader_id_name(const gk_reader *reader) {

@@ -24,6 +24,8 @@ typedef struct {
     size_t label_position;
     bool rounded;       // to float32, by --precision 32
     bool decimal_comma; // for results, in a stream whose first row shows no mark
+    bool libsvm;        // the columns are a label and then the indices
+    bool zero_based;    // those indices
     gk_missing missing;
     double *means; // one per feature under GK_MISSING_MEAN, else NULL
 } gk_schema;

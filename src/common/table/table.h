@@ -52,6 +52,7 @@ gk_table *gk_reader_next(gk_reader *reader, size_t max_rows);
 void gk_table_check_files(const gk_table *table);
 
 bool gk_reader_is_text(const gk_reader *reader);
+bool gk_reader_has_labels(const gk_reader *reader);
 
 // NULL where the table has no such column, or no name for it.
 const char *gk_reader_id_name(const gk_reader *reader);
