@@ -98,3 +98,24 @@ load tables
     cut -d, -f1-8 out.csv | cmp - "$GK_DATA/penguins.csv"
     assert_equal "$(grep -c ',,$' out.csv)" "$(grep -c NA "$GK_DATA/penguins.csv")"
 }
+
+@test "a repeated name is reported where it leaves a column in doubt" {
+    gk-kmeans -k 1 --save k.gk -o /dev/null <(rows x,y/0,0)
+    rows y,x,x/0,3,4 >moved.csv
+    fails_with 3 'more than one column "x"; give the numbers of the wrong ones to --ignore' \
+        gk-predict -m k.gk moved.csv
+    succeeds gk-predict -m k.gk -b -x 2 moved.csv
+    assert_equal "${lines[1]}" 0,0,4
+    rows x,y,x/3,0,4 >added.csv
+    warns 'more than one column "x", so taking column 1' gk-predict -m k.gk -b added.csv
+    assert_equal "${lines[1]}" 0,0,3
+    succeeds gk-predict -m k.gk -b -x 1 added.csv
+    assert_equal "${lines[1]}" 0,0,4
+
+    succeeds gk-kmeans -k 1 --save k.gk added.csv added.csv
+    succeeds gk-predict -m k.gk -b added.csv
+    assert_equal "${lines[1]}" 0,0,0
+    fails_with 3 'cannot be matched by name' gk-kmeans -k 1 added.csv moved.csv
+    succeeds means --skip 1 --no-header added.csv moved.csv
+    assert_equal "$output" c1,c2,c3/1.5,1.5,4
+}

@@ -125,15 +125,45 @@ static void refuse_extra_columns(const planner *p) {
     }
 }
 
+// Among columns of one name, the feature is the only one that the flags leave, or else the one in
+// its old place.
+static size_t find_feature(const planner *p, const gk_schema *schema, size_t feature) {
+    const char *name = schema->columns[feature].name;
+    size_t position = schema->columns[feature].position;
+    size_t found = gk_names_find(p->names, name, position);
+    bool repeated = gk_names_find_exactly(p->names, name) == GK_AMBIGUOUS;
+    if (!repeated && found != GK_AMBIGUOUS) {
+        return found;
+    }
+    size_t left = GK_NONE;
+    for (size_t column = 0; column < p->names->count; column++) {
+        const char *other = gk_name_at(p->names, column);
+        if (!(p->marks[column] & ~CATEGORICAL) &&
+            (repeated ? strcmp(other, name) == 0 : gk_names_alike(other, name))) {
+            left = left == GK_NONE ? column : GK_AMBIGUOUS;
+        }
+    }
+    if (left < p->names->count) {
+        return left;
+    }
+    if (found == GK_AMBIGUOUS || (left == GK_AMBIGUOUS && p->marks[found] & IGNORED)) {
+        gk_fail(GK_EXIT_DATA,
+                "%s has more than one column %s; give the numbers of the wrong ones to --ignore",
+                p->names->file, gk_quote(name).text);
+    }
+    if (p->names->count != schema->table_column_count) {
+        gk_warn("%s has more than one column %s, so taking column %zu; give the numbers of the "
+                "wrong ones to --ignore",
+                p->names->file, gk_quote(name).text, found + 1);
+    }
+    return found;
+}
+
 static void choose_by_name(planner *p, const gk_schema *schema) {
     gk_name_list absent = {0};
     for (size_t i = 0; i < schema->column_count; i++) {
         const char *name = schema->columns[i].name;
-        size_t column = gk_names_find(p->names, name, schema->columns[i].position);
-        if (column == GK_AMBIGUOUS) {
-            gk_fail(GK_EXIT_DATA, "%s has more than one column %s", p->names->file,
-                    gk_quote(name).text);
-        }
+        size_t column = find_feature(p, schema, i);
         if (column == GK_NONE || p->plan.roles[column].feature != GK_NONE) {
             gk_name_list_add(&absent, name);
         } else {
@@ -312,6 +342,15 @@ static void match_by_name(const gk_names *first, const gk_names *later, size_t *
     gk_name_list absent = {0};
     for (size_t column = 0; column < first->count; column++) {
         size_t found = gk_names_find(later, gk_name_at(first, column), column);
+        bool repeated = found < later->count && columns[found] != GK_NONE &&
+                        gk_names_find_exactly(first, gk_name_at(first, column)) == GK_AMBIGUOUS;
+        if (found == GK_AMBIGUOUS || repeated) {
+            gk_fail(GK_EXIT_DATA,
+                    "%s has more than one column %s, so %s and %s cannot be matched by name; "
+                    "rename one, or match by position with --skip 1 --no-header",
+                    repeated ? first->file : later->file, gk_quote(gk_name_at(first, column)).text,
+                    first->file, later->file);
+        }
         if (found < later->count && columns[found] == GK_NONE) {
             columns[found] = column;
         } else {
