@@ -104,3 +104,18 @@ trickle() {
     refuses 3 'in.csv:2: 3 cells, but the header has 2' 'x,y\n1,2,\n3,4\n'
     refuses 3 'row names or end with a delimiter' '"x","y"\n"1",2,\n"2",4,\n'
 }
+
+@test "a feature that counts the rows draws a warning, unless it was asked for" {
+    numbered() {
+        echo x,n && seq "$@" | awk '{ print NR * 7 % 30 "," $1 }'
+    }
+    for start in 0 1; do
+        warns 'column "n" looks like a row counter' gk-kmeans -k 1 <(numbered "$start" 30)
+    done
+    numbered 1 30 >in.csv
+    succeeds gk-kmeans -k 1 --id n in.csv
+    succeeds gk-kmeans -k 1 -c x,n --save counter.gk in.csv
+    succeeds gk-predict -m counter.gk in.csv
+    succeeds gk-kmeans -k 1 <(numbered 1 19)
+    succeeds gk-kmeans -k 1 <(numbered 1 30 && echo 1,5)
+}

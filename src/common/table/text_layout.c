@@ -4,6 +4,7 @@
 #include "common/sizes.h"
 #include "common/table/blocks.h"
 #include "common/table/format.h"
+#include "common/table/row_counter.h"
 #include "common/table/title.h"
 
 enum { SAMPLE_RECORDS = 1000, LONGEST_QUOTED_NAME = 4096 };
@@ -257,6 +258,10 @@ void gk_finish_text_layout(gk_input *input, gk_sample *sample, const gk_plan *pl
     for (size_t column = 0; column < input->names.count && !options->schema; column++) {
         gk_census census = gk_sample_column_census(sample, column, input->names.from_header);
         layout->wordy[column] = census.words > census.numbers;
+    }
+    // Features that a model or --columns names were chosen on purpose.
+    if (plan->names == &input->names && !options->schema && !options->columns) {
+        gk_warn_of_row_counter(input, sample, plan);
     }
     gk_sample_release(sample);
 }
