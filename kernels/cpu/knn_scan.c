@@ -6,6 +6,7 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/row_access.h"
+#include "common/sizes.h"
 #include "kernels/cpu/neighbour_heap.h"
 
 #include <stdatomic.h>
@@ -52,14 +53,6 @@ typedef struct {
     float limits[MOST_GROUP_PANELS * GK_MOST_ROW_LANES];
 } task;
 
-static size_t smaller(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
-static size_t divide_up(size_t a, size_t b) {
-    return (a + b - 1) / b;
-}
-
 static gk_finds *finds_of(const task *task, size_t query) {
     const gk_scan_result *result = &task->scan->result;
     return &result->finds[(task->first_query + query) * result->parts + task->part];
@@ -67,7 +60,7 @@ static gk_finds *finds_of(const task *task, size_t query) {
 
 static void make_room(scan *scan, gk_finds *finds) {
     size_t capacity = finds->capacity ? 2 * finds->capacity : 16;
-    capacity = scan->goal.k ? smaller(capacity, scan->goal.k) : capacity;
+    capacity = scan->goal.k ? gk_least(capacity, scan->goal.k) : capacity;
     scan->allocated += capacity - finds->capacity;
     finds->capacity = capacity;
     finds->items = gk_resize(finds->items, capacity, sizeof *finds->items);
@@ -167,7 +160,7 @@ static void screen_block(task *task, size_t rows) {
         task->panel_start = start;
         scanner->ops->candidates(
             gk_screen_panel(queries, (task->first_query + start) / queries->lanes),
-            smaller(queries->lanes, task->query_count - start), task->limits + start, &block,
+            gk_least(queries->lanes, task->query_count - start), task->limits + start, &block,
             weigh_candidate, task);
     }
 }
@@ -181,7 +174,7 @@ static bool is_over_budget(const scan *scan) {
 static void scan_blocks(task *task) {
     const scan *scan = task->scan;
     size_t parts = scan->result.parts;
-    size_t own_blocks = divide_up(scan->blocks - task->part, parts);
+    size_t own_blocks = gk_ceil_div(scan->blocks - task->part, parts);
     size_t period = 1;
     while (period < own_blocks) {
         period *= 2;
@@ -192,7 +185,7 @@ static void scan_blocks(task *task) {
         if (block < own_blocks) {
             task->first_row = (block * parts + task->part) * scan->block_rows;
             size_t rows =
-                smaller(scan->block_rows, scan->scanner->reference.count - task->first_row);
+                gk_least(scan->block_rows, scan->scanner->reference.count - task->first_row);
             (scan->query_copy.values ? screen_block : measure_block)(task, rows);
         }
     }
@@ -206,7 +199,7 @@ static void run_task(void *context, size_t number, size_t worker) {
     task task = {.scan = scan,
                  .part = number % scan->result.parts,
                  .first_query = number / scan->result.parts * scan->group_size};
-    task.query_count = smaller(scan->group_size, scan->queries->count - task.first_query);
+    task.query_count = gk_least(scan->group_size, scan->queries->count - task.first_query);
     double *queries = gk_alloc_aligned(task.query_count, width * sizeof *queries);
     gk_rows_load(scan->queries, task.first_query, task.query_count, queries);
     task.queries = queries;
@@ -277,20 +270,21 @@ static size_t plan_tasks(scan *scan) {
     size_t wanted_tasks = threads == 1 ? 1 : threads * TASKS_PER_THREAD;
     if (scan->query_copy.values) {
         size_t lanes = scanner->ops->target_lanes;
-        size_t rows = smaller(SCREENED_BLOCK_VALUES / reference->width + 1, MOST_BLOCK_ROWS);
+        size_t rows = gk_least(SCREENED_BLOCK_VALUES / reference->width + 1, MOST_BLOCK_ROWS);
         size_t panels = gk_screen_panels(&scan->query_copy) / wanted_tasks;
-        scan->block_rows = divide_up(rows, lanes) * lanes;
+        scan->block_rows = gk_ceil_div(rows, lanes) * lanes;
         scan->group_size =
-            smaller(panels ? panels : 1, MOST_GROUP_PANELS) * scanner->ops->row_lanes;
+            gk_least(panels ? panels : 1, MOST_GROUP_PANELS) * scanner->ops->row_lanes;
     } else {
-        scan->block_rows = smaller(DIRECT_BLOCK_VALUES / reference->width + 1, MOST_BLOCK_ROWS);
+        scan->block_rows = gk_least(DIRECT_BLOCK_VALUES / reference->width + 1, MOST_BLOCK_ROWS);
         scan->group_size = DIRECT_GROUP;
     }
-    scan->blocks = divide_up(reference->count, scan->block_rows);
-    size_t groups = divide_up(queries, scan->group_size);
-    size_t group_values = smaller(queries, scan->group_size) * reference->count * reference->width;
-    size_t parts = smaller(divide_up(wanted_tasks, groups), group_values / LEAST_TASK_VALUES + 1);
-    scan->result.parts = smaller(parts, scan->blocks);
+    scan->blocks = gk_ceil_div(reference->count, scan->block_rows);
+    size_t groups = gk_ceil_div(queries, scan->group_size);
+    size_t group_values = gk_least(queries, scan->group_size) * reference->count * reference->width;
+    size_t parts =
+        gk_least(gk_ceil_div(wanted_tasks, groups), group_values / LEAST_TASK_VALUES + 1);
+    scan->result.parts = gk_least(parts, scan->blocks);
     return groups * scan->result.parts;
 }
 

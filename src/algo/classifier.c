@@ -37,7 +37,7 @@ static double gpu_gain(const gk_score_problem *problem, size_t rows) {
     const double gpu_seconds_per_batch = 2e-4;
     double width = (double)problem->width;
     double pitch = (double)gk_pitch_for(problem->score_count);
-    double cpu = width * pitch * cpu_seconds_per_term / pow((double)gk_thread_count(), 0.75);
+    double cpu = width * pitch * cpu_seconds_per_term / gk_thread_speed_up();
     double gpu = (width + pitch) * gpu_seconds_per_copied_value;
     return (double)rows * (cpu - gpu) - gpu_seconds_per_batch;
 }
@@ -47,9 +47,8 @@ static const gk_score_kernel *choose_kernel(const gk_classifier *classifier) {
         return gk_score_cuda_kernel();
     }
     const char *forced = classifier->device.forced_kernel;
-    gk_isa isa = gk_isa_best();
-    bool is_reference = forced && !gk_isa_from_name(forced, &isa);
-    return is_reference ? &gk_score_ref_kernel : gk_score_cpu_kernel(isa);
+    gk_isa isa;
+    return gk_choose_isa(forced, &isa) ? gk_score_cpu_kernel(isa) : &gk_score_ref_kernel;
 }
 
 // As with a search, work starts on the CPU and moves once it has lost what starting a GPU costs.

@@ -2,7 +2,7 @@
 
 #include "common/clock.h"
 #include "common/error.h"
-#include "kernels/cpu/isa.h"
+#include "common/parallel.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,6 +10,16 @@
 
 static const double cuda_start_seconds = 0.35;
 static const double upload_values_per_second = 2.5e9;
+
+// Threads share memory and often cores.
+double gk_thread_speed_up(void) {
+    return pow((double)gk_thread_count(), 0.75);
+}
+
+bool gk_choose_isa(const char *forced_kernel, gk_isa *isa) {
+    *isa = gk_isa_best();
+    return !forced_kernel || gk_isa_from_name(forced_kernel, isa);
+}
 
 static bool is_cuda_kernel(const char *name) {
     static const char *const names[] = {"cuda-sm90", "cuda-mma", "cuda-narrow", "cuda-direct"};

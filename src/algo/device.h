@@ -5,10 +5,17 @@
 
 #include "common/choices.h"
 #include "common/table/options.h"
+#include "kernels/cpu/isa.h"
 #include "kernels/gpu.h"
 
 // Roughly how long the CPU would compute on a matrix of this size.
 typedef double gk_cpu_estimate(const void *context, size_t rows, size_t width);
+
+// How many times faster all the threads are than one, for such an estimate.
+double gk_thread_speed_up(void);
+
+// The instruction set for a job on the CPU. False if the reference code has been forced instead.
+bool gk_choose_isa(const char *forced_kernel, gk_isa *isa);
 
 typedef struct {
     gk_device_kind kind; // what was asked for; a forced kernel settles it

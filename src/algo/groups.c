@@ -71,12 +71,6 @@ gk_groups gk_groups_open(const gk_feature_space *space, gk_metric metric) {
     return groups;
 }
 
-void gk_groups_free(gk_groups *groups) {
-    free(groups->parents);
-    free(groups->is_copy);
-    *groups = (gk_groups){0};
-}
-
 uint32_t gk_group_of(gk_groups *groups, uint32_t row) {
     uint32_t *parents = groups->parents;
     while (parents[row] != row) {

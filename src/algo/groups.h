@@ -12,7 +12,6 @@ typedef struct {
 
 // For at most UINT32_MAX rows.
 gk_groups gk_groups_open(const gk_feature_space *space, gk_metric metric);
-void gk_groups_free(gk_groups *groups);
 
 // The queries are the rows.
 void gk_groups_link(gk_groups *groups, const gk_answers *answers);

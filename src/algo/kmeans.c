@@ -85,8 +85,7 @@ double gk_kmeans_cpu_seconds(const void *context, size_t rows, size_t width) {
         seconds += restarts * iteration_work(sample, width, options.k) *
                    (double)gk_seed_trials(options.k) * seconds_per_seeding_term;
     }
-    // Threads share memory and often cores.
-    return seconds / pow((double)gk_thread_count(), 0.75);
+    return seconds / gk_thread_speed_up();
 }
 
 static bool is_directionless(const gk_kmeans_input *input, size_t row) {
@@ -170,9 +169,8 @@ static void draw_sample(job *job) {
 
 static const gk_kmeans_kernel *choose_kernel(const gk_kmeans_problem *problem, const char *forced) {
     if (!problem->gpu) {
-        gk_isa isa = gk_isa_best();
-        bool is_reference = forced && !gk_isa_from_name(forced, &isa);
-        return is_reference ? &gk_kmeans_ref_kernel : gk_kmeans_cpu_kernel(isa);
+        gk_isa isa;
+        return gk_choose_isa(forced, &isa) ? gk_kmeans_cpu_kernel(isa) : &gk_kmeans_ref_kernel;
     }
     if (forced && strcmp(forced, "cuda-narrow") == 0 && problem->rows.width > GK_NARROW_WIDTH) {
         gk_fail(GK_EXIT_DEVICE, "GK_KERNEL=cuda-narrow takes at most %d features, not %zu",

@@ -3,7 +3,6 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"
-#include "common/parallel.h"
 #include "common/row_access.h"
 #include "kernels/cpu/knn.h"
 #include "kernels/ref/knn.h"
@@ -54,8 +53,7 @@ double gk_search_cpu_seconds(const void *forecast, size_t rows, size_t width) {
         seconds = fmin(seconds,
                        values * (queries * seconds_per_screened_term + seconds_per_copied_value));
     }
-    // Threads share memory and often cores.
-    return known->seconds_spent + seconds / pow((double)gk_thread_count(), 0.75);
+    return known->seconds_spent + seconds / gk_thread_speed_up();
 }
 
 // Sums over a row of values this large stay finite. The cosine metric needs only a finite length.
@@ -147,9 +145,8 @@ static const gk_knn_kernel *choose_kernel(const gk_knn_problem *problem, const c
     if (problem->gpu) {
         return gk_knn_cuda_kernel(forced ? forced : gk_knn_cuda_choice(problem));
     }
-    gk_isa isa = gk_isa_best();
-    bool is_reference = forced && !gk_isa_from_name(forced, &isa);
-    return is_reference ? &gk_knn_ref_kernel : gk_knn_cpu_kernel(isa);
+    gk_isa isa;
+    return gk_choose_isa(forced, &isa) ? gk_knn_cpu_kernel(isa) : &gk_knn_ref_kernel;
 }
 
 static gk_gpu *choose_gpu(const gk_search *search) {

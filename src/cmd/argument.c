@@ -8,6 +8,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 void gk_fail_usage(const char *format, ...) {
     char message[1024];
@@ -77,4 +78,9 @@ const char *gk_argument_text(gk_argument argument) {
         gk_fail(GK_EXIT_USAGE, "%s: the value is empty", argument.flag);
     }
     return argument.text;
+}
+
+bool gk_has_extension(const char *path, const char *extension) {
+    const char *dot = path ? strrchr(path, '.') : NULL;
+    return dot && strcasecmp(dot, extension) == 0;
 }

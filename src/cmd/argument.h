@@ -4,6 +4,7 @@
 
 #include "common/portable.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -29,5 +30,8 @@ int gk_argument_choice(gk_argument argument, const char *choices);
 
 // Text that is not empty, as an unset shell variable would leave it.
 const char *gk_argument_text(gk_argument argument);
+
+// `extension` includes its dot and matches in any case. A NULL path has none.
+bool gk_has_extension(const char *path, const char *extension);
 
 #endif

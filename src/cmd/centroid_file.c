@@ -1,5 +1,6 @@
 #include "cmd/centroid_file.h"
 
+#include "cmd/argument.h"
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/model_text.h"
@@ -11,7 +12,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -201,11 +201,6 @@ double *gk_centroid_file_load(gk_centroid_file *file, const gk_kmeans_input *inp
     return centroids;
 }
 
-bool gk_is_npy_name(const char *path) {
-    const char *extension = strrchr(path, '.');
-    return extension && strcasecmp(extension, ".npy") == 0;
-}
-
 void gk_centroid_file_write(const char *path, const gk_kmeans_input *input,
                             const gk_kmeans_result *result) {
     size_t width = input->space.rows.width;
@@ -215,7 +210,7 @@ void gk_centroid_file_write(const char *path, const gk_kmeans_input *input,
                                     at % width);
     }
     gk_output *output = gk_output_open(path);
-    if (gk_is_npy_name(path)) {
+    if (gk_has_extension(path, ".npy")) {
         gk_write_npy(output, GK_NPY_FLOAT64, values, result->k, width);
     } else {
         gk_write_csv(output, input->names, values, result->k, width);

@@ -22,8 +22,6 @@ gk_centroid_file gk_centroid_file_open(const char *name);
 double *gk_centroid_file_load(gk_centroid_file *file, const gk_kmeans_input *input,
                               bool input_is_named, gk_scale scaling);
 
-bool gk_is_npy_name(const char *path);
-
 // In the input's units: .npy if the path ends so, else CSV.
 void gk_centroid_file_write(const char *path, const gk_kmeans_input *input,
                             const gk_kmeans_result *result);

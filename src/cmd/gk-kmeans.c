@@ -144,7 +144,7 @@ static void parse_command(command *run, int argc, char **argv) {
     }
     gk_check_output_flag(&run->shared, (gk_argument){"--save", run->save_path});
     gk_check_output_flag(&run->shared, (gk_argument){"--centroids", run->centroids_path});
-    if (run->shared.output && gk_is_npy_name(run->shared.output)) {
+    if (gk_has_extension(run->shared.output, ".npy")) {
         gk_warn("--output: %s will be text, despite its name", run->shared.output);
     }
 }

@@ -8,12 +8,10 @@
 #include "common/memory.h"
 #include "common/row_access.h"
 #include "common/sizes.h"
-#include "common/table/decompress.h"
 #include "common/table/format.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define UNLABELLED UINT32_MAX
 
@@ -32,14 +30,7 @@ struct gk_held_out {
 // --format describes the training files, so it yields to what this file says of itself. A pipe
 // cannot be looked at twice.
 static gk_format format_of(const char *path, gk_format training) {
-    struct stat status;
-    if (!training || strcmp(path, "-") == 0 || stat(path, &status) != 0 ||
-        !S_ISREG(status.st_mode)) {
-        return training;
-    }
-    gk_source *source = gk_decompressed(gk_source_open(path));
-    gk_format format = gk_detect_format(source);
-    gk_source_close(source);
+    gk_format format = training ? gk_format_of_file(path) : GK_FORMAT_DETECT;
     return format ? format : training;
 }
 

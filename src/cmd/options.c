@@ -13,7 +13,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -131,8 +130,7 @@ static void read_flags(const gk_tool *tool, void *context, int argc, char **argv
 }
 
 static void warn_of_compressed_name(gk_argument argument) {
-    const char *extension = strrchr(argument.text, '.');
-    if (extension && (strcasecmp(extension, ".gz") == 0 || strcasecmp(extension, ".zst") == 0)) {
+    if (gk_has_extension(argument.text, ".gz") || gk_has_extension(argument.text, ".zst")) {
         gk_warn("%s: %s will not be compressed, despite its name", argument.flag, argument.text);
     }
 }

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/cpus.h"
+#include "common/sizes.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -44,18 +45,10 @@ static struct {
     .helper_left = PTHREAD_COND_INITIALIZER,
 };
 
-static size_t smaller(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
-static size_t divide_up(size_t a, size_t b) {
-    return a / b + (a % b != 0);
-}
-
 void gk_set_thread_count(size_t count) {
     size_t cpus = gk_usable_cpus();
     pool.spinning_pays = count <= cpus;
-    pool.thread_count = smaller(count > 0 ? count : cpus, GK_MAX_THREADS);
+    pool.thread_count = gk_least(count > 0 ? count : cpus, GK_MAX_THREADS);
 }
 
 size_t gk_thread_count(void) {
@@ -184,7 +177,7 @@ void gk_parallel_for(size_t tasks, gk_task_function *function, void *context) {
         .function = function,
         .context = context,
         .tasks = tasks,
-        .worker_limit = tasks > 1 ? smaller(tasks, gk_thread_count()) : 1,
+        .worker_limit = tasks > 1 ? gk_least(tasks, gk_thread_count()) : 1,
         .workers_joined = 1,
     };
     if (work.worker_limit == 1) {
@@ -206,7 +199,7 @@ typedef struct {
 static void run_range(void *context, size_t task, size_t worker) {
     const range_loop *ranges = context;
     size_t begin = task * ranges->step;
-    size_t end = begin + smaller(ranges->step, ranges->count - begin);
+    size_t end = begin + gk_least(ranges->step, ranges->count - begin);
     ranges->function(ranges->context, begin, end, worker);
 }
 
@@ -217,8 +210,8 @@ void gk_parallel_ranges(size_t count, size_t grain, gk_range_function *function,
     grain = grain > 0 ? grain : 1;
     range_loop ranges = {function, context, count, count};
     if (count > grain && gk_thread_count() > 1) {
-        size_t grains = divide_up(count, grain);
-        ranges.step = grain * divide_up(grains, gk_thread_count() * RANGES_PER_THREAD);
+        size_t grains = gk_ceil_div(count, grain);
+        ranges.step = grain * gk_ceil_div(grains, gk_thread_count() * RANGES_PER_THREAD);
     }
-    gk_parallel_for(divide_up(count, ranges.step), run_range, &ranges);
+    gk_parallel_for(gk_ceil_div(count, ranges.step), run_range, &ranges);
 }

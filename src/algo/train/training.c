@@ -5,7 +5,6 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"
-#include "common/parallel.h"
 #include "kernels/cpu/logreg.h"
 #include "kernels/ref/logreg.h"
 
@@ -18,15 +17,13 @@ double gk_train_cpu_seconds(const void *forecast, size_t rows, size_t width) {
     const gk_train_forecast *job = forecast;
     double passes = fmin((double)job->options->max_iterations + 1, usual_passes);
     double work = passes * gk_cpu_pass_work(rows, width, job->classes ? job->classes : 2);
-    // Threads share memory and often cores.
-    return work * seconds_per_work / pow((double)gk_thread_count(), 0.75);
+    return work * seconds_per_work / gk_thread_speed_up();
 }
 
 static const gk_logreg_kernel *choose_kernel(const gk_logreg_problem *data, const char *forced) {
-    gk_isa isa = gk_isa_best();
     if (!data->gpu) {
-        bool is_reference = forced && !gk_isa_from_name(forced, &isa);
-        return is_reference ? &gk_logreg_ref_kernel : gk_logreg_cpu_kernel(isa);
+        gk_isa isa;
+        return gk_choose_isa(forced, &isa) ? gk_logreg_cpu_kernel(isa) : &gk_logreg_ref_kernel;
     }
     if (forced && !gk_logreg_cuda_takes(forced, data)) {
         gk_fail(GK_EXIT_DEVICE,
@@ -105,13 +102,6 @@ gk_training *gk_training_open(const gk_train_input *input, const gk_train_option
         training->solver->open(objective, &training->options, &training->iterate);
     training->seconds.init += gk_lap(&mark);
     return training;
-}
-
-void gk_training_close(gk_training *training) {
-    training->solver->close(training->solver_state);
-    gk_objective_close(&training->objective);
-    gk_train_problem_release(&training->problem);
-    free(training);
 }
 
 void gk_training_begin(gk_training *training) {

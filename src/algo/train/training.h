@@ -35,7 +35,6 @@ double gk_train_cpu_seconds(const void *forecast, size_t rows, size_t width);
 // Ends the process on input that cannot be trained on. The input must outlive the job.
 gk_training *gk_training_open(const gk_train_input *input, const gk_train_options *options,
                               gk_device *device);
-void gk_training_close(gk_training *training);
 
 // Evaluates the starting point. A job that resumes from a checkpoint does not need it.
 void gk_training_begin(gk_training *training);

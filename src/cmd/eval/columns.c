@@ -93,7 +93,7 @@ static void find_answers(gk_eval_columns *columns) {
 
 static void find_labels(gk_eval_columns *columns) {
     const gk_reader *reader = columns->reader;
-    if (reader->options.labels || reader->plan.slots[GK_LABEL_SLOT].column != GK_NONE) {
+    if (gk_reader_has_labels(reader)) {
         columns->has_labels = true;
         columns->label_name = gk_reader_label_name(reader);
         return;

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 enum { DEFAULT_K = 5 };
@@ -124,11 +123,10 @@ static void check_groups(const gk_knn_flags *flags) {
 }
 
 static gk_format format_of(const char *path) {
-    const char *extension = path ? strrchr(path, '.') : NULL;
-    if (extension && strcasecmp(extension, ".npy") == 0) {
+    if (gk_has_extension(path, ".npy")) {
         return GK_FORMAT_NPY;
     }
-    return extension && strcasecmp(extension, ".ivecs") == 0 ? GK_FORMAT_IVECS : GK_FORMAT_CSV;
+    return gk_has_extension(path, ".ivecs") ? GK_FORMAT_IVECS : GK_FORMAT_CSV;
 }
 
 static void check_matrix(const gk_knn_flags *flags) {

@@ -1,22 +1,12 @@
 #include "cmd/knn/read_options.h"
 
-#include "common/table/decompress.h"
 #include "common/table/format.h"
 
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 
-// Only a regular file can be opened twice.
 static bool shows_its_format(const char *path) {
-    struct stat status;
-    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
-        return false;
-    }
-    gk_source *source = gk_decompressed(gk_source_open(path));
-    gk_format format = gk_detect_format(source);
-    gk_source_close(source);
-    return format != GK_FORMAT_DETECT;
+    return gk_format_of_file(path) != GK_FORMAT_DETECT;
 }
 
 // Raw floats have no structure to check, so a .npy reference that was read as the queries' --format

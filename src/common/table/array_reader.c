@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/number.h"
+#include "common/sizes.h"
 #include "common/table/blocks.h"
 
 #include <float.h>
@@ -9,10 +10,6 @@
 #include <stdlib.h>
 
 enum { BLOCK_BYTES = 256 << 10, ROUND_BYTES = 16 << 20, CHECK_LANES = 32 };
-
-static size_t smaller(size_t a, size_t b) {
-    return a < b ? a : b;
-}
 
 static size_t rows_in(const gk_input *input, size_t bytes) {
     return bytes > input->row_bytes ? bytes / input->row_bytes : 1;
@@ -270,7 +267,7 @@ static void take_rows(gk_table_storage *storage, gk_input *input, const char *by
     size_t step = input->array.by_column ? input->array.element.size : input->row_bytes;
     gk_block_list list = {0};
     while (list.rows < rows) {
-        size_t count = smaller(rows_in(input, BLOCK_BYTES), rows - list.rows);
+        size_t count = gk_least(rows_in(input, BLOCK_BYTES), rows - list.rows);
         gk_block_list_add(&list, (gk_block){.offset = offset + list.rows * step,
                                             .length = count * input->row_bytes,
                                             .rows = count,
@@ -309,16 +306,16 @@ static bool take_by_column(gk_table_storage *storage, gk_input *input, size_t ro
 static bool take_arrived(gk_table_storage *storage, gk_input *input, size_t min_rows,
                          size_t max_rows) {
     gk_source *source = input->source;
-    size_t rows = smaller(max_rows, input->array.rows - input->rows_read);
+    size_t rows = gk_least(max_rows, input->array.rows - input->rows_read);
     if (rows > 0 && input->array.by_column) {
         return take_by_column(storage, input, rows);
     }
-    rows = smaller(rows, rows_in(input, ROUND_BYTES));
-    gk_source_want(source, smaller(min_rows, rows) * input->row_bytes);
+    rows = gk_least(rows, rows_in(input, ROUND_BYTES));
+    gk_source_want(source, gk_least(min_rows, rows) * input->row_bytes);
     for (bool more = true; more && gk_source_available(source) < rows * input->row_bytes;) {
         more = gk_source_fill(source, false);
     }
-    rows = smaller(rows, gk_source_available(source) / input->row_bytes);
+    rows = gk_least(rows, gk_source_available(source) / input->row_bytes);
     if (rows == 0) {
         check_end(input);
         return false;
@@ -340,7 +337,7 @@ static bool take_mapped(gk_table_storage *storage, gk_input *input) {
     if (!rest.bytes || (rest.offset + array->prefix) % array->element.size != 0) {
         return false;
     }
-    size_t rows = smaller(array->rows, rest.length / input->row_bytes);
+    size_t rows = gk_least(array->rows, rest.length / input->row_bytes);
     take_rows(storage, input, rest.bytes, 0, rows);
     gk_source_seek(input->source, rest.offset + rows * input->row_bytes);
     check_end(input);
@@ -358,7 +355,7 @@ void gk_read_all_array(gk_table_storage *storage, gk_input *input) {
     gk_source *source = input->source;
     if (source->random_access && !input->array.by_column) {
         uint64_t start = gk_source_offset(source);
-        size_t rows = smaller(input->array.rows, (source->size - start) / input->row_bytes);
+        size_t rows = gk_least(input->array.rows, (source->size - start) / input->row_bytes);
         take_rows(storage, input, NULL, start, rows);
         gk_source_seek(source, start + rows * input->row_bytes);
         check_end(input);

@@ -1,6 +1,10 @@
 #include "common/table/format.h"
 
+#include "common/table/decompress.h"
+
+#include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
@@ -115,4 +119,15 @@ bool gk_starts_like_libsvm(gk_source *source, const gk_read_options *options, bo
 
 void gk_refuse_libsvm(const char *name) {
     gk_fail(GK_EXIT_DATA, "%s looks like LIBSVM text; give --format libsvm, or --format csv", name);
+}
+
+gk_format gk_format_of_file(const char *path) {
+    struct stat status;
+    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
+        return GK_FORMAT_DETECT;
+    }
+    gk_source *source = gk_decompressed(gk_source_open(path));
+    gk_format format = gk_detect_format(source);
+    gk_source_close(source);
+    return format;
 }

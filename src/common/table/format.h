@@ -16,4 +16,8 @@ bool gk_starts_like_libsvm(gk_source *source, const gk_read_options *options, bo
 // For LIBSVM in a file whose name or company says that it is delimited text.
 GK_NORETURN void gk_refuse_libsvm(const char *name);
 
+// gk_detect_format for a path. GK_FORMAT_DETECT for anything but a regular file, as nothing else
+// can be opened twice.
+gk_format gk_format_of_file(const char *path);
+
 #endif
