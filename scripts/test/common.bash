@@ -96,6 +96,12 @@ need_fashion_mnist() {
     [[ -e $GK_FASHION_MNIST/train-images-idx3-ubyte.gz ]] || skip "no Fashion-MNIST"
 }
 
+# For tests that limit the address space, of which a sanitizer reserves terabytes, or that preload a
+# library.
+skip_under_sanitizers() {
+    ! grep -qE '__[at]san_init' "$GK_BIN/gk-kmeans" || skip "built with a sanitizer"
+}
+
 # Prints those of the named back ends that run here. Starting CUDA is slow, so each is tried once
 # for a whole run of the tests.
 usable_kernels() {
