@@ -3,9 +3,10 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/number.h"
+#include "common/table/encoding.h"
 #include "common/table/names.h"
+#include "common/table/text_limits.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,17 +75,30 @@ void gk_classes_release(gk_classes *classes) {
     *classes = (gk_classes){0};
 }
 
+void gk_limit_classes(const gk_classes *classes, size_t rows) {
+    if (classes->count > gk_most_distinct_values(rows)) {
+        gk_fail(GK_EXIT_DATA,
+                "%zu different labels are above the limit of %zu classes for %zu rows; is that "
+                "column a class, and not an id or a quantity?",
+                classes->count, gk_most_distinct_values(rows), rows);
+    }
+}
+
+static void fold(gk_buffer *folded, const char *name) {
+    folded->length = 0;
+    for (size_t left = strlen(name), size = 0; left > 0; name += size, left -= size) {
+        uint32_t character = 0;
+        size = gk_decode_character(name, left, &character);
+        gk_add_in_lower_case(folded, name, gk_is_space_character(character) ? 0 : size);
+    }
+}
+
 void gk_warn_of_lookalike_classes(const gk_classes *classes) {
     gk_symbols seen = {0}; // up to the first repeat, a symbol is the number of its class
     gk_buffer folded = {0};
     for (size_t i = 0; i < classes->count; i++) {
-        size_t length = strlen(classes->names[i]);
-        const char *name = gk_trim_name(classes->names[i], &length);
-        folded.length = 0;
-        for (size_t at = 0; at < length; at++) {
-            gk_buffer_add_byte(&folded, (char)tolower((unsigned char)name[at]));
-        }
-        gk_symbol first = gk_symbols_add(&seen, gk_buffer_text(&folded), length);
+        fold(&folded, classes->names[i]);
+        gk_symbol first = gk_symbols_add(&seen, gk_buffer_text(&folded), folded.length);
         if (first < i) {
             gk_warn("classes %s and %s differ only in case or spaces, but count as two",
                     gk_quote(classes->names[first]).text, gk_quote(classes->names[i]).text);

@@ -14,7 +14,10 @@ typedef struct {
 gk_classes gk_classes_of(const gk_symbols *symbols);
 void gk_classes_release(gk_classes *classes);
 
-// Warns of the first two classes that differ only in case or surrounding spaces, if any do.
+// Fails if so many rows have too many classes to train on.
+void gk_limit_classes(const gk_classes *classes, size_t rows);
+
+// Warns of the first two classes that differ only in case or spaces, if any do.
 void gk_warn_of_lookalike_classes(const gk_classes *classes);
 
 #endif

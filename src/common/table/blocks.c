@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/progress.h"
+#include "common/table/notation.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -84,14 +85,49 @@ static void number_blocks(const gk_decoding *decoding) {
     }
 }
 
-static void settle_decimal(gk_input *input, gk_block *block) {
-    if (block->decimal) {
-        if (input->decimal ? input->decimal != block->decimal : block->decimal_is_doubtful) {
-            gk_fail(GK_EXIT_DATA, "%s", block->decimal_complaint);
-        }
-        input->decimal = block->decimal;
-        free(block->decimal_complaint);
+static bool keeps_to_notation(const gk_input *input, const gk_block *block) {
+    bool agrees = !block->decimal ||
+                  (input->decimal ? block->decimal == input->decimal : !block->decimal_is_doubtful);
+    for (size_t i = 0; agrees && i < block->unit_count; i++) {
+        agrees = gk_units_agree(input->units[block->units[i].column], block->units[i].unit);
     }
+    return agrees;
+}
+
+// Knowing now what came before the block, a second decoding finds its first fault.
+static void raise_first_fault(const gk_decoding *decoding, const gk_block *block) {
+    gk_block again = {
+        .offset = block->offset,
+        .length = block->length,
+        .rows = block->rows,
+        .first_row = block->first_row,
+        .first_line = block->first_line,
+        .kept_offset = block->kept_offset,
+        .is_next = true,
+        .slots = block->slots,
+    };
+    decoding->decode(decoding, &again, &(gk_scratch){0});
+    gk_fault fault = again.fault.message ? again.fault : gk_source_changed(decoding->input->name);
+    gk_fault_raise(&fault);
+}
+
+static void settle_notation(const gk_decoding *decoding, gk_block *block) {
+    gk_input *input = decoding->input;
+    if (!keeps_to_notation(input, block)) {
+        raise_first_fault(decoding, block);
+    }
+    if (block->decimal_warning && !input->decimal) {
+        gk_warn("%s", block->decimal_warning);
+    }
+    if (block->decimal) {
+        input->decimal = block->decimal;
+    }
+    for (size_t i = 0; i < block->unit_count; i++) {
+        uint32_t *known = &input->units[block->units[i].column];
+        *known = gk_unit_after(*known, block->units[i].unit);
+    }
+    free(block->decimal_warning);
+    free(block->units);
 }
 
 void gk_note_empty_row(gk_input *input, const gk_read_options *options, size_t line,
@@ -104,8 +140,10 @@ void gk_note_empty_row(gk_input *input, const gk_read_options *options, size_t l
     }
 }
 
-static void merge_block(gk_table_storage *storage, gk_input *input, gk_block *block) {
-    settle_decimal(input, block);
+static void merge_block(const gk_decoding *decoding, gk_block *block) {
+    gk_table_storage *storage = decoding->storage;
+    gk_input *input = decoding->input;
+    settle_notation(decoding, block);
     gk_fault_raise(&block->fault);
     if (block->empty_row_line > 0) {
         gk_note_empty_row(input, storage->options, block->empty_row_line, false);
@@ -144,7 +182,7 @@ void gk_decode_blocks(const gk_decoding *decoding) {
     gk_parallel_for(tasks + (decoding->meanwhile != NULL), run_task, &loop);
 
     for (size_t i = 0; i < list->count; i++) {
-        merge_block(decoding->storage, decoding->input, &list->blocks[i]);
+        merge_block(decoding, &list->blocks[i]);
     }
     for (size_t worker = 0; worker < threads; worker++) {
         gk_buffer_release(&loop.scratch[worker].bytes);

@@ -5,6 +5,11 @@
 #include "common/table/storage.h"
 
 typedef struct {
+    size_t column;
+    uint32_t unit;
+} gk_unit_change;
+
+typedef struct {
     uint64_t offset;
     size_t length;
     size_t rows;
@@ -13,6 +18,7 @@ typedef struct {
     size_t first_row; // in the table
     size_t first_line;
     size_t kept_offset; // of its copy, where the table keeps text
+    bool is_next;       // every block before it has been merged
 
     // What decoding finds, for merging in file order.
     gk_texts *slots;
@@ -20,9 +26,14 @@ typedef struct {
     size_t empty_row_line; // of the first row of empty cells, or 0
     bool has_missing;
     gk_fault fault;
+
+    // What it took from its own rows, while the blocks before it might yet settle otherwise.
     char decimal;             // the first mark in a file whose mark was not yet known
-    bool decimal_is_doubtful; // it might separate thousands
-    char *decimal_complaint;  // what to say if the mark turns out to be wrong
+    bool decimal_is_doubtful; // it is a comma that might separate thousands
+    char *decimal_warning;    // it is such a point; to be said if no earlier block has a mark
+    gk_unit_change *units;
+    size_t unit_count;
+    size_t unit_capacity;
 } gk_block;
 
 typedef struct {

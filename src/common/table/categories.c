@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "common/table/text_limits.h"
 
 #include <math.h>
 #include <search.h>
@@ -55,6 +56,13 @@ static void fit_column(const gk_table_storage *storage, size_t feature, gk_featu
             gk_fail(GK_EXIT_DEVICE, "out of memory");
         }
         if (entry && *entry == text) {
+            if (column->category_count == gk_most_distinct_values(storage->count)) {
+                gk_fail(GK_EXIT_DATA,
+                        "%s: column %s is above the limit of %zu categories for %zu rows; if it is "
+                        "an id, give it to --id or --ignore",
+                        storage->plan->names->file, gk_quote(column->name).text,
+                        column->category_count, storage->count);
+            }
             column->categories =
                 gk_grow(column->categories, &capacity, column->category_count + 1, sizeof(char *));
             column->categories[column->category_count++] = gk_copy_text(text);
@@ -131,6 +139,8 @@ void gk_encode_categories(gk_table_storage *storage, const gk_schema *schema, bo
     gk_table_storage narrow = *storage;
     storage->values = (gk_region){0};
     storage->width = gk_schema_width(schema);
+    gk_limit_dense_size(storage->plan->names->file, storage->count, storage->width,
+                        "--categorical makes a column of each category");
     gk_storage_reserve(storage, 0);
     encoding job = {&narrow, storage, schema, false};
     gk_parallel_ranges(storage->count, ROW_GRAIN, encode_rows, &job);

@@ -86,6 +86,21 @@ void gk_add_escaped_record(gk_buffer *line, const gk_input *input, const char *r
     gk_buffer_add(line, copied, (size_t)(gk_ending_start(dialect, record, end) - copied));
 }
 
+// A column that is not read as numbers may hold such things as 192.168.100.200, which must stay.
+static void restyle_number(gk_buffer *text, const gk_cell *cell, const gk_role *role, char own_mark,
+                           char wanted) {
+    gk_cell_value number = gk_cell_value_of(cell);
+    bool is_numeric = gk_role_is_numeric(role);
+    char mark = (char)(is_numeric && number.like_a_group && own_mark ? own_mark : number.mark);
+    if (!mark || mark == wanted || (!is_numeric && (number.grouped || own_mark == wanted))) {
+        return;
+    }
+    for (size_t at = 0; at < text->length; at++) {
+        char byte = text->bytes[at];
+        text->bytes[at] = (char)(byte == '.' ? ',' : byte == ',' ? '.' : byte);
+    }
+}
+
 void gk_add_restyled_record(gk_buffer *line, const gk_style *style, const gk_plan *plan,
                             const gk_input *input, const char *record, const char *end,
                             gk_cell *cells, gk_buffer *scratch) {
@@ -95,9 +110,9 @@ void gk_add_restyled_record(gk_buffer *line, const gk_style *style, const gk_pla
     for (size_t column = 0; column < input->names.count; column++) {
         scratch->length = 0;
         gk_add_cell_text(scratch, &cells[column]);
-        if (input->text.decimal != style->decimal && plan->roles[column].first_slot == GK_NONE &&
-            gk_cell_value_of(&cells[column]).kind == GK_CELL_NUMBER) {
-            replace_mark(scratch->bytes, scratch->length, style->decimal);
+        if (plan->roles[column].first_slot == GK_NONE) {
+            restyle_number(scratch, &cells[column], &plan->roles[column], input->text.decimal,
+                           style->decimal);
         }
         if (column > 0) {
             gk_buffer_add_byte(line, style->delimiter);

@@ -2,11 +2,11 @@
 
 #include "common/number.h"
 #include "common/table/encoding.h"
+#include "common/table/formatted_number.h"
+#include "common/table/text_limits.h"
 
 #include <math.h>
 #include <strings.h>
-
-enum { LONGEST_COMMA_NUMBER = 512 };
 
 static const char *find(const char *text, const char *end, char byte) {
     return memchr(text, byte, (size_t)(end - text));
@@ -40,6 +40,7 @@ static const char *closing_quote(const char *opening, const char *end) {
 
 const char *gk_record_end(gk_dialect dialect, const char *text, const char *end, size_t *lines) {
     size_t count = 1;
+    end = end - text > GK_MOST_ROW_BYTES ? text + GK_MOST_ROW_BYTES : end;
     const char *line_end = find(text, end, dialect.line_end);
     for (const char *at = text; line_end;) {
         const char *quote = find(at, line_end, '"');
@@ -161,41 +162,26 @@ static bool is_missing(const char *text, size_t length) {
     return false;
 }
 
-static bool is_like_a_group(const char *text, size_t length, const char *comma) {
+// Whether a plain number's point comes before three digits and after at most three.
+static bool is_like_a_group(const char *text, size_t length, const char *point) {
     const char *first = text + (*text == '-' || *text == '+');
-    return comma > first && comma - first <= 3 && *first != '0' && comma + 4 == text + length;
-}
-
-static bool parse_with_either_mark(const char *text, size_t length, gk_cell_value *result) {
-    const char *comma = memchr(text, ',', length);
-    if (!comma) {
-        result->mark = memchr(text, '.', length) ? '.' : 0;
-        return gk_parse_number(text, length, &result->value);
-    }
-    char copy[LONGEST_COMMA_NUMBER];
-    if (length > sizeof copy || comma == text + length - 1) {
-        return false;
-    }
-    memcpy(copy, text, length);
-    copy[comma - text] = '.';
-    result->mark = ',';
-    result->like_a_group = is_like_a_group(text, length, comma);
-    return gk_parse_number(copy, length, &result->value);
+    return point > first && point - first <= 3 && *first != '0' && point + 4 == text + length &&
+           !memchr(point, 'e', 4) && !memchr(point, 'E', 4);
 }
 
 gk_cell_value gk_cell_value_of(const gk_cell *cell) {
     gk_cell trimmed = gk_cell_trimmed(*cell);
-    // Typeset text and some locales use U+2212 for the minus sign.
-    size_t minus =
-        trimmed.length > 3 && memcmp(trimmed.text, "\xe2\x88\x92", 3) == 0 && trimmed.text[3] != '-'
-            ? 3
-            : 0;
-    gk_cell_value result = {.kind = GK_CELL_NUMBER};
-    bool parsed = parse_with_either_mark(trimmed.text + minus, trimmed.length - minus, &result);
-    if (parsed && !isnan(result.value)) {
-        result.value = minus ? -result.value : result.value;
-        return result;
+    gk_cell_value number = {.kind = GK_CELL_NUMBER};
+    bool is_plain = gk_parse_number(trimmed.text, trimmed.length, &number.value);
+    if (is_plain && !isnan(number.value)) {
+        const char *point = memchr(trimmed.text, '.', trimmed.length);
+        number.mark = point ? '.' : 0;
+        number.like_a_group = point && is_like_a_group(trimmed.text, trimmed.length, point);
+        return number;
     }
-    bool missing = parsed || is_missing(trimmed.text, trimmed.length);
+    if (gk_parse_formatted_number(trimmed.text, trimmed.length, &number)) {
+        return number;
+    }
+    bool missing = is_plain || is_missing(trimmed.text, trimmed.length);
     return (gk_cell_value){.kind = missing ? GK_CELL_MISSING : GK_CELL_TEXT, .value = NAN};
 }

@@ -9,6 +9,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
 // The delimiters that are detected, in order of precedence.
@@ -19,8 +20,8 @@ typedef struct {
     char line_end;  // '\n', which may follow any '\r'; or '\r'
 } gk_dialect;
 
-// Just past the line end of the record at `text`, or NULL if that is not before `end`. Adds the
-// lines of a whole record to *lines.
+// Just past the line end of the record at `text`, or NULL if that is not before `end` or the record
+// is above the limit. Adds the lines of a whole record to *lines.
 const char *gk_record_end(gk_dialect dialect, const char *text, const char *end, size_t *lines);
 
 // Where the line ending that stops at `record_end` begins.
@@ -80,8 +81,10 @@ typedef enum { GK_CELL_NUMBER, GK_CELL_MISSING, GK_CELL_TEXT } gk_cell_kind;
 typedef struct {
     gk_cell_kind kind;
     double value;      // may be infinite
-    char mark;         // the decimal mark in a number, '.' or ','; or 0
-    bool like_a_group; // the comma could separate thousands, as in 1,234
+    char mark;         // the decimal mark, '.' or ',', that a number has or its groups imply; or 0
+    bool like_a_group; // that mark could instead separate thousands, as in 1,234 and 1.234
+    bool grouped;      // its thousands are separated beyond doubt
+    uint32_t unit;     // '%' or a currency sign, as a code point; or 0
 } gk_cell_value;
 
 gk_cell_value gk_cell_value_of(const gk_cell *cell);

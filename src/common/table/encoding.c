@@ -23,6 +23,14 @@ static size_t put_utf8(char *into, uint32_t character) {
     return size;
 }
 
+size_t gk_decode_character(const char *text, size_t length, uint32_t *character) {
+    size_t size = gk_utf8_decode(text, length, character);
+    if (size == 0) {
+        *character = legacy_character((unsigned char)*text);
+    }
+    return size > 0 ? size : 1;
+}
+
 void gk_add_character(gk_buffer *buffer, uint32_t character) {
     char *into = gk_buffer_room(buffer, LONGEST);
     buffer->length += put_utf8(into, character);
@@ -77,11 +85,7 @@ static void add_unit(gk_buffer *buffer, uint32_t unit, gk_encoding encoding) {
 void gk_add_as_utf16(gk_buffer *buffer, const char *text, size_t length, gk_encoding encoding) {
     for (size_t at = 0, size = 0; at < length; at += size) {
         uint32_t character = 0;
-        size = gk_utf8_decode(text + at, length - at, &character);
-        if (size == 0) {
-            character = legacy_character((unsigned char)text[at]);
-            size = 1;
-        }
+        size = gk_decode_character(text + at, length - at, &character);
         if (character >= 0x10000) {
             add_unit(buffer, HIGH_SURROGATE + ((character - 0x10000) >> 10), encoding);
             character = LOW_SURROGATE + (character & 0x3FF);

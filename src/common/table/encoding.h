@@ -19,6 +19,15 @@ gk_source *gk_decoded(gk_source *source, gk_encoding *encoding, bool *has_mark);
 
 bool gk_is_utf8(const char *text, size_t length);
 
+// Reads the first character of some text, as UTF-8 or failing that Windows-1252. Returns its bytes.
+size_t gk_decode_character(const char *text, size_t length, uint32_t *character);
+
+// A tab, or a space that is plain, no-break or thin.
+static inline bool gk_is_space_character(uint32_t character) {
+    return character == ' ' || character == '\t' || character == 0xA0 || character == 0x2009 ||
+           character == 0x202F;
+}
+
 void gk_add_character(gk_buffer *buffer, uint32_t character);
 
 // Each accepts UTF-8 or Windows-1252.

@@ -5,29 +5,42 @@
 
 enum { FIRST_YEAR = 1900, LAST_YEAR = 2100, SHORTEST_COUNT = 3, STREAM_ROWS_BELOW_A_COUNT = 100 };
 
-static bool schema_uses(const gk_schema *schema, const char *name) {
+static bool holds(const gk_names *names, const char *name) {
+    return gk_names_find(names, name, GK_NONE) != GK_NONE;
+}
+
+static bool schema_uses(const gk_schema *schema, const gk_names *names) {
     if (!schema || !schema->named) {
         return false;
     }
     for (size_t i = 0; i < schema->column_count; i++) {
-        if (gk_names_alike(schema->columns[i].name, name)) {
+        if (holds(names, schema->columns[i].name)) {
             return true;
         }
     }
-    return schema->label && gk_names_alike(schema->label, name);
+    return schema->label && holds(names, schema->label);
 }
 
-static bool flags_use(const gk_read_options *options, const char *name) {
+static bool flags_use(const gk_read_options *options, const gk_names *names) {
     const char *lists[] = {options->columns, options->ignore, options->id,
                            options->label,   options->weight, options->categorical};
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
-        if (gk_list_mentions(lists[i], name)) {
+        if (gk_list_mentions(lists[i], names)) {
             return true;
         }
     }
     for (size_t i = 0; i < options->text_column_count; i++) {
-        if (gk_list_mentions(options->text_columns[i].column, name) ||
-            gk_list_mentions(options->text_columns[i].fallback, name)) {
+        if (gk_list_mentions(options->text_columns[i].column, names) ||
+            gk_list_mentions(options->text_columns[i].fallback, names)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool file_uses(const gk_names *file, const gk_names *names) {
+    for (size_t i = 0; file && file->from_header && i < names->count; i++) {
+        if (holds(file, gk_name_at(names, i))) {
             return true;
         }
     }
@@ -35,21 +48,22 @@ static bool flags_use(const gk_read_options *options, const char *name) {
 }
 
 bool gk_holds_a_known_name(const gk_sample *sample, gk_header_hints hints) {
-    const gk_names *first_file = hints.first_file;
+    gk_names names = {0};
     gk_buffer text = {0};
-    bool known = false;
-    for (size_t column = 0; column < gk_sample_width(sample, 0) && !known; column++) {
+    for (size_t column = 0; column < gk_sample_width(sample, 0); column++) {
         const gk_cell *cell = gk_sample_cell(sample, 0, column);
         if (gk_cell_value_of(cell).kind == GK_CELL_TEXT) {
             text.length = 0;
             gk_add_cell_text(&text, cell);
-            const char *name = gk_buffer_text(&text);
-            known = flags_use(hints.options, name) || schema_uses(hints.options->schema, name) ||
-                    (first_file && first_file->from_header &&
-                     gk_names_find(first_file, name, column) != GK_NONE);
+            gk_names_add(&names, text.bytes, text.length);
         }
     }
+    gk_names_index(&names);
+    bool known = names.count > 0 &&
+                 (flags_use(hints.options, &names) || schema_uses(hints.options->schema, &names) ||
+                  file_uses(hints.first_file, &names));
     gk_buffer_release(&text);
+    gk_names_release(&names);
     return known;
 }
 
@@ -107,6 +121,20 @@ static bool has_text_above_numbers(const gk_sample *sample) {
         if (gk_cell_value_of(gk_sample_cell(sample, 0, column)).kind == GK_CELL_TEXT) {
             gk_census below = gk_sample_column_census(sample, column, 1);
             if (below.numbers > below.words) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+// Such as 25%,50%,75% above quantiles.
+static bool has_unit_above_bare_numbers(const gk_sample *sample, bool percent) {
+    for (size_t column = 0; column < gk_sample_width(sample, 0); column++) {
+        uint32_t unit = gk_cell_value_of(gk_sample_cell(sample, 0, column)).unit;
+        if (unit && (unit == '%') == percent) {
+            gk_census below = gk_sample_column_census(sample, column, 1);
+            if (below.numbers > 0 && below.with_units == 0) {
                 return true;
             }
         }
@@ -190,7 +218,7 @@ static bool might_be_header(const gk_sample *sample, const gk_schema *schema) {
     return counts_from_zero(sample, SHORTEST_COUNT) ||
            (counts_from_zero(sample, 2) && has_fractions_below(sample)) ||
            (lists_years(sample, 0) && (sample->rows == 1 || !lists_years(sample, 1))) ||
-           is_the_only_feature_name(sample, schema);
+           has_unit_above_bare_numbers(sample, false) || is_the_only_feature_name(sample, schema);
 }
 
 bool gk_has_header(const gk_sample *sample, gk_header_hints hints) {
@@ -203,6 +231,12 @@ bool gk_has_header(const gk_sample *sample, gk_header_hints hints) {
     const char *name = sample->source->name;
     if (counts_from_zero(sample, SHORTEST_COUNT) && has_fractions_below(sample)) {
         gk_warn("%s: taking the first row, 0,1,2..., as a header; say --header or --no-header",
+                name);
+        return true;
+    }
+    if (has_unit_above_bare_numbers(sample, true)) {
+        gk_warn("%s: taking the first row, with percentages above plain numbers, as a header; say "
+                "--header or --no-header",
                 name);
         return true;
     }

@@ -24,6 +24,16 @@ typedef struct {
     bool *wordy; // for each column: its first rows hold text and no number
 } gk_text_layout;
 
+// The search of the first rows for the decimal mark, which in a stream goes on as they arrive.
+typedef struct {
+    char mark;       // or 0
+    bool is_certain; // so the other mark can only separate thousands
+    bool in_doubt;   // a number has been seen that needs certainty
+    size_t rows;
+    size_t bytes;
+    size_t offset; // of the next row, among the source's available bytes
+} gk_mark_survey;
+
 typedef struct {
     size_t base; // the index of the column after the label
     bool warned_of_width;
@@ -44,6 +54,8 @@ typedef struct {
     size_t rows_read;
     size_t row_bytes; // of a typical row
     char decimal;     // the mark that numbers must have, or 0 until one has been seen
+    gk_mark_survey survey;
+    uint32_t *units; // of each column of delimited text, so far
     bool warned_of_empty_row;
 } gk_input;
 

@@ -7,23 +7,25 @@
 #include "common/sizes.h"
 #include "common/table/libsvm_line.h"
 #include "common/table/libsvm_parser.h"
+#include "common/table/text_limits.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
 enum { BLOCK_BYTES = 128 << 10, ROUND_BYTES = 8 << 20, BATCH_VALUES = 4 << 20 };
 
-#define MOST_VALUES ((uint64_t)1 << 33)
-
-// The length of the line at `offset` of the source's window, with its LF. It is 0 at the end, and
-// where the line has yet to arrive and `wait` is false.
+// The length of the line at `offset` of the source's window, with its LF. It is 0 at the end, for
+// a line above the limit, and where the line has yet to arrive and `wait` is false.
 static size_t line_length(gk_source *source, size_t offset, bool wait) {
     for (size_t searched = offset;;) {
-        size_t available = gk_source_available(source);
+        size_t available = gk_least(gk_source_available(source), offset + GK_MOST_ROW_BYTES);
         const char *bytes = gk_source_bytes(source);
         const char *feed = memchr(bytes + searched, '\n', available - searched);
         if (feed) {
             return (size_t)(feed + 1 - bytes) - offset;
+        }
+        if (available - offset == GK_MOST_ROW_BYTES) {
+            return 0;
         }
         searched = available;
         if (!gk_source_fill(source, wait)) {
@@ -58,7 +60,11 @@ static gk_block_list gather(gk_source *source, size_t offset, size_t min_rows, s
     return list;
 }
 
-static void check_end(const gk_input *input, size_t rows) {
+// No more lines can be had at `offset` of the source's window, where line number `line` would be.
+static void check_end(const gk_input *input, size_t rows, size_t offset, size_t line) {
+    if (gk_source_available(input->source) - offset >= GK_MOST_ROW_BYTES) {
+        gk_refuse_long_row(input->name, line, "");
+    }
     gk_fault_raise(&input->source->fault);
     if (rows == 0) {
         gk_fail(GK_EXIT_DATA, "%s is empty: it has no rows", input->name);
@@ -66,12 +72,7 @@ static void check_end(const gk_input *input, size_t rows) {
 }
 
 static void check_dense_size(const gk_input *input, size_t rows, size_t width) {
-    if (width > 0 && rows > MOST_VALUES / width) {
-        gk_fail(GK_EXIT_DATA,
-                "%s: %zu rows of %zu columns are above the limit of 2^33 values; LIBSVM input is "
-                "held with all its zeros",
-                input->name, rows, width);
-    }
+    gk_limit_dense_size(input->name, rows, width, "LIBSVM input is held with all its zeros");
 }
 
 static size_t width_of(gk_libsvm_extent extent) {
@@ -132,7 +133,9 @@ static void close_descriptor(gk_source *source) {
 
 void gk_survey_libsvm(gk_input *input, gk_libsvm_extent *extent) {
     size_t earlier_rows = extent->rows;
-    for (size_t offset = 0;;) {
+    size_t offset = 0;
+    size_t line = input->line;
+    for (;;) {
         gk_block_list list = gather(input->source, offset, SIZE_MAX, SIZE_MAX, ROUND_BYTES);
         if (list.count == 0) {
             break;
@@ -142,6 +145,7 @@ void gk_survey_libsvm(gk_input *input, gk_libsvm_extent *extent) {
         gk_parallel_for(list.count, survey_block, &job);
         for (size_t i = 0; i < list.count; i++) {
             widen(extent, job.extents[i].index_end, job.extents[i].has_zero);
+            line += list.blocks[i].lines;
         }
         extent->rows += list.rows;
         offset += list.bytes;
@@ -150,7 +154,7 @@ void gk_survey_libsvm(gk_input *input, gk_libsvm_extent *extent) {
         check_dense_size(input, extent->rows, width_of(*extent));
         gk_progress("reading", 0, 0);
     }
-    check_end(input, extent->rows - earlier_rows);
+    check_end(input, extent->rows - earlier_rows, offset, line);
     close_descriptor(input->source);
 }
 
@@ -183,10 +187,11 @@ static void parse(gk_table_storage *storage, gk_input *input, const gk_block_lis
 void gk_read_all_libsvm(gk_table_storage *storage, gk_input *input) {
     size_t width = storage->plan->names->count - 1;
     // One row too many is enough to refuse the file.
-    gk_block_list list = gather(input->source, 0, SIZE_MAX, MOST_VALUES / width + 1, SIZE_MAX);
+    gk_block_list list =
+        gather(input->source, 0, SIZE_MAX, gk_most_dense_rows(width) + 1, SIZE_MAX);
     check_dense_size(input, storage->count + list.rows, width);
     parse(storage, input, &list);
-    check_end(input, input->rows_read);
+    check_end(input, input->rows_read, 0, input->line);
 }
 
 bool gk_read_libsvm_batch(gk_table_storage *storage, gk_input *input, size_t max_rows) {
@@ -196,7 +201,7 @@ bool gk_read_libsvm_batch(gk_table_storage *storage, gk_input *input, size_t max
     while (storage->count == 0) {
         gk_block_list list = gather(input->source, 0, 1, max_rows, max_bytes);
         if (list.count == 0) {
-            check_end(input, input->rows_read);
+            check_end(input, input->rows_read, 0, input->line);
             return false;
         }
         parse(storage, input, &list);

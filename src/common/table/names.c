@@ -3,11 +3,11 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/number.h"
+#include "common/table/encoding.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
 enum { LISTED_NAMES = 8 };
 
@@ -34,50 +34,109 @@ void gk_names_add(gk_names *names, const char *name, size_t length) {
     names->count++;
 }
 
-static int compare_columns(const void *a, const void *b, void *names) {
-    return strcmp(gk_name_at(names, *(const size_t *)a), gk_name_at(names, *(const size_t *)b));
+// towlower would depend on the locales that are installed.
+static uint32_t lower_case(uint32_t c) {
+    if ((c >= 'A' && c <= 'Z') || (c >= U'À' && c <= U'Þ' && c != U'×') ||
+        (c >= U'Α' && c <= U'Ϋ') || (c >= U'А' && c <= U'Я')) {
+        return c + 32;
+    }
+    if ((c >= U'Ā' && c <= U'į') || (c >= U'Ĳ' && c <= U'ķ') || (c >= U'Ŋ' && c <= U'ŷ')) {
+        return c | 1;
+    }
+    if ((c >= U'Ĺ' && c <= U'ň') || (c >= U'Ź' && c <= U'ž')) {
+        return c + (c & 1);
+    }
+    return c >= U'Ѐ' && c <= U'Џ' ? c + 80 : c == U'ς' ? U'σ' : c;
+}
+
+void gk_add_in_lower_case(gk_buffer *buffer, const char *text, size_t length) {
+    for (size_t at = 0; at < length;) {
+        uint32_t character = 0;
+        at += gk_decode_character(text + at, length - at, &character);
+        gk_add_character(buffer, lower_case(character));
+    }
+}
+
+static const char *fold(gk_buffer *buffer, const char *name) {
+    size_t length = strlen(name);
+    name = gk_trim_name(name, &length);
+    buffer->length = 0;
+    gk_add_in_lower_case(buffer, name, length);
+    return gk_buffer_text(buffer);
+}
+
+static int compare_texts(const void *a, const void *b, void *texts) {
+    return strcmp(gk_texts_at(texts, *(const size_t *)a), gk_texts_at(texts, *(const size_t *)b));
+}
+
+static size_t *order_of(gk_texts *texts) {
+    size_t *order = gk_alloc(texts->count, sizeof *order);
+    for (size_t at = 0; at < texts->count; at++) {
+        order[at] = at;
+    }
+    qsort_r(order, texts->count, sizeof *order, compare_texts, texts);
+    return order;
 }
 
 void gk_names_index(gk_names *names) {
-    names->sorted = gk_alloc(names->count, sizeof(size_t));
+    gk_buffer folded = {0};
     for (size_t column = 0; column < names->count; column++) {
-        names->sorted[column] = column;
+        fold(&folded, gk_name_at(names, column));
+        gk_texts_add(&names->folded, folded.bytes, folded.length);
     }
-    qsort_r(names->sorted, names->count, sizeof(size_t), compare_columns, names);
+    gk_buffer_release(&folded);
+    names->sorted = order_of(&names->texts);
+    names->sorted_folded = order_of(&names->folded);
 }
 
 void gk_names_release(gk_names *names) {
     gk_texts_release(&names->texts);
+    gk_texts_release(&names->folded);
     free(names->sorted);
+    free(names->sorted_folded);
     *names = (gk_names){0};
 }
 
 bool gk_names_alike(const char *a, const char *b) {
-    size_t a_length = strlen(a);
-    size_t b_length = strlen(b);
-    a = gk_trim_name(a, &a_length);
-    b = gk_trim_name(b, &b_length);
-    return a_length == b_length && strncasecmp(a, b, a_length) == 0;
+    gk_buffer folded_a = {0};
+    gk_buffer folded_b = {0};
+    bool alike = strcmp(fold(&folded_a, a), fold(&folded_b, b)) == 0;
+    gk_buffer_release(&folded_a);
+    gk_buffer_release(&folded_b);
+    return alike;
 }
 
-static bool sorted_is(const gk_names *names, size_t rank, const char *name) {
-    return rank < names->count && strcmp(gk_name_at(names, names->sorted[rank]), name) == 0;
-}
-
-size_t gk_names_find_exactly(const gk_names *names, const char *name) {
+// How many of the texts come before `text`, or if `or_equal` do not come after it.
+static size_t rank_of(const gk_texts *texts, const size_t *order, const char *text, bool or_equal) {
     size_t low = 0;
-    for (size_t high = names->count; low < high;) {
+    for (size_t high = texts->count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (strcmp(gk_name_at(names, names->sorted[middle]), name) < 0) {
+        if (strcmp(gk_texts_at(texts, order[middle]), text) < or_equal) {
             low = middle + 1;
         } else {
             high = middle;
         }
     }
-    if (!sorted_is(names, low, name)) {
-        return GK_NONE;
-    }
-    return sorted_is(names, low + 1, name) ? GK_AMBIGUOUS : names->sorted[low];
+    return low;
+}
+
+gk_namesakes gk_names_find_all(const gk_names *names, const char *name, bool exactly) {
+    gk_buffer folded = {0};
+    const char *key = exactly ? name : fold(&folded, name);
+    const gk_texts *texts = exactly ? &names->texts : &names->folded;
+    const size_t *order = exactly ? names->sorted : names->sorted_folded;
+    size_t first = rank_of(texts, order, key, false);
+    gk_namesakes found = {order + first, rank_of(texts, order, key, true) - first};
+    gk_buffer_release(&folded);
+    return found;
+}
+
+static size_t only_one(gk_namesakes found) {
+    return found.count == 0 ? GK_NONE : found.count > 1 ? GK_AMBIGUOUS : found.columns[0];
+}
+
+size_t gk_names_find_exactly(const gk_names *names, const char *name) {
+    return only_one(gk_names_find_all(names, name, true));
 }
 
 size_t gk_names_find(const gk_names *names, const char *name, size_t expected) {
@@ -85,15 +144,7 @@ size_t gk_names_find(const gk_names *names, const char *name, size_t expected) {
         return expected;
     }
     size_t found = gk_names_find_exactly(names, name);
-    if (found != GK_NONE) {
-        return found;
-    }
-    for (size_t column = 0; column < names->count; column++) {
-        if (gk_names_alike(gk_name_at(names, column), name)) {
-            found = found == GK_NONE ? column : GK_AMBIGUOUS;
-        }
-    }
-    return found;
+    return found != GK_NONE ? found : only_one(gk_names_find_all(names, name, false));
 }
 
 void gk_name_list_add(gk_name_list *list, const char *name) {
@@ -222,16 +273,30 @@ size_t gk_select_one(const gk_names *names, const char *flag, const char *column
     return found;
 }
 
-bool gk_list_mentions(const char *list, const char *name) {
-    if (!list || gk_names_alike(name, "last")) {
+static bool is_named(const gk_names *names, const char *item) {
+    return !gk_names_alike(item, "last") && gk_names_find(names, item, GK_NONE) != GK_NONE;
+}
+
+static bool is_globbed(const gk_names *names, const char *item) {
+    bool is_glob = strpbrk(item, "*?[") && strcmp(item, "*") != 0;
+    for (size_t column = 0; is_glob && column < names->count; column++) {
+        const char *name = gk_name_at(names, column);
+        if (fnmatch(item, name, 0) == 0 && !gk_names_alike(name, "last")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool gk_list_mentions(const char *list, const gk_names *names) {
+    if (!list) {
         return false;
     }
-    bool mentioned = gk_names_alike(list, name);
+    bool mentioned = is_named(names, list);
     char *copy = gk_copy_text(list);
     for (char *rest = copy; rest && !mentioned;) {
         const char *item = strsep(&rest, ",");
-        mentioned =
-            gk_names_alike(item, name) || (strcmp(item, "*") != 0 && fnmatch(item, name, 0) == 0);
+        mentioned = is_named(names, item) || is_globbed(names, item);
     }
     free(copy);
     return mentioned;

@@ -17,6 +17,8 @@ typedef struct {
     gk_texts texts;
     size_t count;
     size_t *sorted;
+    gk_texts folded; // each name without its case and surrounding spaces
+    size_t *sorted_folded;
     const char *file;
     bool from_header;
     bool first_is_blank;
@@ -35,6 +37,9 @@ static inline const char *gk_name_at(const gk_names *names, size_t column) {
 // Where the text starts without its surrounding spaces, which are taken off `length`.
 const char *gk_trim_name(const char *text, size_t *length);
 
+// Adds the text in lower case, which covers the Latin, Greek and Cyrillic alphabets.
+void gk_add_in_lower_case(gk_buffer *buffer, const char *text, size_t length);
+
 // Equal but for case and surrounding spaces.
 bool gk_names_alike(const char *a, const char *b);
 
@@ -42,6 +47,14 @@ bool gk_names_alike(const char *a, const char *b);
 // duplicates in favour of the column `expected`.
 size_t gk_names_find_exactly(const gk_names *names, const char *name);
 size_t gk_names_find(const gk_names *names, const char *name, size_t expected);
+
+// The columns whose names are `name`, or unless `exactly` are like it, in no set order.
+typedef struct {
+    const size_t *columns;
+    size_t count;
+} gk_namesakes;
+
+gk_namesakes gk_names_find_all(const gk_names *names, const char *name, bool exactly);
 
 // Builds `"a", "b" and 7 more` for messages. Zero it to start.
 typedef struct {
@@ -73,7 +86,7 @@ gk_selection gk_select(const gk_names *names, const char *flag, const char *list
 // The same for a flag that takes one column. GK_NONE if there is none.
 size_t gk_select_one(const gk_names *names, const char *flag, const char *column, bool lenient);
 
-// Whether a COLS list, which may be NULL, would pick a column for having this name.
-bool gk_list_mentions(const char *list, const char *name);
+// Whether a COLS list, which may be NULL, would pick any column for its name.
+bool gk_list_mentions(const char *list, const gk_names *names);
 
 #endif

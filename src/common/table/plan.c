@@ -136,11 +136,10 @@ static size_t find_feature(const planner *p, const gk_schema *schema, size_t fea
         return found;
     }
     size_t left = GK_NONE;
-    for (size_t column = 0; column < p->names->count; column++) {
-        const char *other = gk_name_at(p->names, column);
-        if (!(p->marks[column] & ~CATEGORICAL) &&
-            (repeated ? strcmp(other, name) == 0 : gk_names_alike(other, name))) {
-            left = left == GK_NONE ? column : GK_AMBIGUOUS;
+    gk_namesakes namesakes = gk_names_find_all(p->names, name, repeated);
+    for (size_t i = 0; i < namesakes.count && left != GK_AMBIGUOUS; i++) {
+        if (!(p->marks[namesakes.columns[i]] & ~CATEGORICAL)) {
+            left = left == GK_NONE ? namesakes.columns[i] : GK_AMBIGUOUS;
         }
     }
     if (left < p->names->count) {

@@ -106,7 +106,7 @@ static void open_input(gk_reader *reader, size_t index) {
     }
     input->columns = gk_plan_match(&reader->plan, &input->names);
     if (is_text) {
-        gk_finish_text_layout(input, &sample, &reader->plan, options);
+        gk_finish_text_layout(input, &sample, &reader->plan, options, reader->streaming);
     }
 }
 
@@ -385,6 +385,7 @@ void gk_reader_close(gk_reader *reader) {
         gk_names_release(&input->names);
         gk_buffer_release(&input->text.header);
         free(input->text.wordy);
+        free(input->units);
         free(input->columns);
     }
     gk_plan_release(&reader->plan);

@@ -1,16 +1,22 @@
 #include "common/table/sample.h"
 
 #include "common/memory.h"
+#include "common/sizes.h"
+#include "common/table/text_limits.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { SAMPLE_BYTES = 128 << 10, LONG_RECORD = 4 << 20 };
+enum { LONG_RECORD = 4 << 20 };
 
 bool gk_await_more_text(gk_source *source, const char *ending, size_t partial) {
+    if (partial >= GK_MOST_ROW_BYTES) {
+        return false;
+    }
     size_t available = gk_source_available(source);
     // Each call is followed by a new scan of the record, which must not cost quadratic time.
-    gk_source_want(source, available + (partial > LONG_RECORD ? partial : 1));
+    size_t more = partial > LONG_RECORD ? gk_least(partial, GK_MOST_ROW_BYTES - partial) : 1;
+    gk_source_want(source, available + more);
     if (gk_source_available(source) > available) {
         return true;
     }
@@ -41,7 +47,7 @@ size_t gk_await_record(gk_source *source, gk_dialect dialect, const char *ending
 
 bool gk_sample_extend(gk_sample *sample, gk_dialect dialect, size_t records) {
     size_t added = 0;
-    while (added < records && (added == 0 || sample->length - sample->start < SAMPLE_BYTES)) {
+    while (added < records && (added == 0 || sample->length - sample->start < GK_SAMPLE_BYTES)) {
         size_t lines = 0;
         size_t end =
             gk_await_record(sample->source, dialect, sample->ending, sample->length, &lines);
@@ -71,11 +77,12 @@ void gk_sample_split(gk_sample *sample, gk_dialect dialect) {
         if (gk_blank_line_end(dialect, at)) {
             continue;
         }
+        size_t most_cells = cells + GK_MOST_COLUMNS + 1;
         do {
             sample->cells =
                 gk_grow(sample->cells, &sample->cell_capacity, cells + 1, sizeof(gk_cell));
             at = gk_next_cell(dialect, at, next, &sample->cells[cells]);
-        } while (!sample->cells[cells++].last);
+        } while (!sample->cells[cells++].last && cells < most_cells);
         sample->rows++;
         end_row(sample, cells);
     }
@@ -85,6 +92,7 @@ static void count_cell(gk_census *census, const gk_cell *cell) {
     gk_cell_value value = gk_cell_value_of(cell);
     census->numbers += value.kind == GK_CELL_NUMBER;
     census->fractions += value.kind == GK_CELL_NUMBER && value.value != floor(value.value);
+    census->with_units += value.kind == GK_CELL_NUMBER && value.unit;
     census->words += value.kind == GK_CELL_TEXT;
     census->empty += gk_cell_trimmed(*cell).length == 0;
     census->cells++;
@@ -168,16 +176,26 @@ static char splits_most_rows(gk_sample *sample, char line_end, char decimal) {
     return best;
 }
 
+static bool has_quoted_cell(const gk_sample *sample) {
+    for (size_t at = 0; at < sample->first_cells[sample->rows]; at++) {
+        if (sample->cells[at].quoted) {
+            return true;
+        }
+    }
+    return false;
+}
+
 char gk_sample_guess_delimiter(gk_sample *sample, char line_end, char decimal) {
     char best = 0;
     double best_score = 0;
     for (const char *candidate = GK_DELIMITERS " "; *candidate; candidate++) {
         // Spaces are so common in text that they delimit only where nothing else does.
-        if (*candidate == decimal || (*candidate == ' ' && best)) {
+        if (*candidate == ' ' && best) {
             continue;
         }
         gk_sample_split(sample, (gk_dialect){*candidate, line_end});
-        double score = split_score(sample);
+        // Commas can be both, where the numbers are quoted.
+        double score = *candidate != decimal || has_quoted_cell(sample) ? split_score(sample) : 0;
         if (score > best_score) {
             best = *candidate;
             best_score = score;

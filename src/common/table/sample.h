@@ -6,6 +6,8 @@
 #include "common/table/cells.h"
 #include "common/table/source.h"
 
+enum { GK_SAMPLE_RECORDS = 1000, GK_SAMPLE_BYTES = 128 << 10 };
+
 // Set `source` and `ending` and zero the rest to start. It consumes nothing.
 typedef struct {
     gk_source *source;
@@ -22,17 +24,19 @@ typedef struct {
 } gk_sample;
 
 // Waits for the record at `offset` among the available bytes and returns the offset of its end, or
-// 0 if the source ends first.
+// 0 if the source ends first or the record is above the limit.
 size_t gk_await_record(gk_source *source, gk_dialect dialect, const char *ending, size_t offset,
                        size_t *lines);
 
 // Waits for more of a record of which `partial` bytes are here. At the end of the source it
-// supplies a missing line ending. False if nothing more will come.
+// supplies a missing line ending. False if nothing more will come, or the record is above the
+// limit.
 bool gk_await_more_text(gk_source *source, const char *ending, size_t partial);
 
 // Adds up to `records` that are not blank, and returns whether it added any.
 bool gk_sample_extend(gk_sample *sample, gk_dialect dialect, size_t records);
 
+// A row that is far above the limit of columns is cut short, to just above it.
 void gk_sample_split(gk_sample *sample, gk_dialect dialect);
 
 // Splits the sample by the likeliest delimiter, and returns that.
@@ -62,7 +66,8 @@ bool gk_sample_has_trailing_delimiters(const gk_sample *sample);
 
 typedef struct {
     size_t numbers;
-    size_t fractions; // numbers that are not integers
+    size_t fractions;  // numbers that are not integers
+    size_t with_units; // numbers that are percentages or money
     size_t words;
     size_t empty;
     size_t cells;

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "common/table/text_limits.h"
 
 #include <stdlib.h>
 
@@ -86,7 +87,8 @@ static gk_block scan_from(indexer *index, uint64_t from, uint64_t stop) {
                                          buffer->bytes + (stop - from),
                                          buffer->bytes + buffer->length, SIZE_MAX);
         block.offset = from;
-        if (from + block.length >= stop || end == index->end) {
+        uint64_t reached = from + block.length;
+        if (reached >= stop || end == index->end || end - reached >= GK_MOST_ROW_BYTES) {
             return block;
         }
     }
@@ -129,7 +131,7 @@ gk_block_list gk_index_text_file(const gk_input *input) {
         if (block.length > 0) {
             gk_block_list_add(&list, block);
         }
-        if (from + block.length < stop) { // a quote that is never closed
+        if (from + block.length < stop) { // a quote that is never closed, or too long a row
             break;
         }
     }

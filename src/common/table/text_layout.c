@@ -4,16 +4,18 @@
 #include "common/sizes.h"
 #include "common/table/blocks.h"
 #include "common/table/format.h"
+#include "common/table/notation.h"
 #include "common/table/row_counter.h"
+#include "common/table/text_limits.h"
 #include "common/table/title.h"
 
-enum { SAMPLE_RECORDS = 1000, LONGEST_QUOTED_NAME = 4096 };
+enum { LONGEST_QUOTED_NAME = 4096 };
 
 void gk_detect_line_ending(gk_source *source, gk_dialect *dialect, char ending[3]) {
     size_t at = 0;
     // A spreadsheet may put another kind of line break inside a quoted name.
     size_t quoted_until = 0;
-    for (char previous = ','; gk_source_want(source, at + 1); at++) {
+    for (char previous = ','; at < GK_MOST_ROW_BYTES && gk_source_want(source, at + 1); at++) {
         char byte = gk_source_bytes(source)[at];
         if (byte == '"' && at < quoted_until) {
             quoted_until = 0;
@@ -25,7 +27,8 @@ void gk_detect_line_ending(gk_source *source, gk_dialect *dialect, char ending[3
         previous = byte;
     }
     size_t returns = 0;
-    while (gk_source_want(source, at + 1) && gk_source_bytes(source)[at] == '\r') {
+    while (at < GK_MOST_ROW_BYTES && gk_source_want(source, at + 1) &&
+           gk_source_bytes(source)[at] == '\r') {
         returns++;
         at++;
     }
@@ -36,6 +39,10 @@ void gk_detect_line_ending(gk_source *source, gk_dialect *dialect, char ending[3
 }
 
 void gk_check_text_end(const gk_input *input) {
+    if (gk_source_available(input->source) > 0 &&
+        gk_source_want(input->source, GK_MOST_ROW_BYTES)) {
+        gk_refuse_long_row(input->name, input->line, ", or a quote is never closed");
+    }
     gk_fault_raise(&input->source->fault);
     if (gk_source_available(input->source) > 0) {
         gk_fail(GK_EXIT_DATA, "%s:%zu: a quote is never closed; the file may be cut off",
@@ -48,7 +55,8 @@ static size_t await_line(gk_input *input) {
     gk_source *source = input->source;
     do {
         const char *text = gk_source_bytes(source);
-        const char *end = memchr(text, input->text.dialect.line_end, gk_source_available(source));
+        size_t length = gk_least(gk_source_available(source), GK_MOST_ROW_BYTES);
+        const char *end = memchr(text, input->text.dialect.line_end, length);
         if (end) {
             return (size_t)(end + 1 - text);
         }
@@ -116,7 +124,7 @@ static gk_sample take_sample(gk_input *input, gk_header_hints hints, bool stream
     gk_sample sample = {.source = input->source, .ending = input->text.ending};
     gk_dialect given = input->text.dialect;
     gk_dialect *dialect = &input->text.dialect;
-    while (gk_sample_extend(&sample, given, streaming ? 1 : SAMPLE_RECORDS)) {
+    while (gk_sample_extend(&sample, given, streaming ? 1 : GK_SAMPLE_RECORDS)) {
         if (!given.delimiter) {
             dialect->delimiter =
                 gk_sample_guess_delimiter(&sample, given.line_end, hints.options->decimal);
@@ -133,6 +141,10 @@ static gk_sample take_sample(gk_input *input, gk_header_hints hints, bool stream
         gk_check_text_end(input);
         gk_fail(GK_EXIT_DATA, "%s is empty%s", input->name,
                 hints.options->skip > 0 ? " after --skip" : "");
+    }
+    if (gk_sample_width(&sample, 0) > GK_MOST_COLUMNS) {
+        gk_fail(GK_EXIT_DATA, "%s:%zu: the row is above the limit of %d columns; see --delimiter",
+                input->name, input->line, GK_MOST_COLUMNS);
     }
     return sample;
 }
@@ -222,38 +234,20 @@ gk_sample gk_begin_text_layout(gk_input *input, gk_header_hints hints, bool may_
     return sample;
 }
 
-static char detect_decimal(const gk_input *input, const gk_sample *sample, size_t rows,
-                           const gk_plan *plan) {
-    char delimiter = input->text.dialect.delimiter;
-    size_t points = 0;
-    size_t commas = 0;
-    for (size_t row = input->names.from_header; row < rows; row++) {
-        size_t width = gk_sample_width(sample, row);
-        for (size_t column = 0; column < width && width == input->names.count; column++) {
-            const gk_cell *cell = gk_sample_cell(sample, row, column);
-            if (gk_role_is_numeric(&plan->roles[input->columns[column]])) {
-                gk_cell_value value = gk_cell_value_of(cell);
-                points += value.mark == '.';
-                commas += value.mark == ',' && (!value.like_a_group || delimiter == ';');
-            }
-        }
+static void find_decimal(gk_input *input, const gk_plan *plan, char given, bool streaming) {
+    input->survey = (gk_mark_survey){.mark = given, .is_certain = given != 0};
+    gk_survey_marks(input, plan, 0);
+    input->text.decimal_comes_late = !input->decimal;
+    if (!streaming) {
+        gk_survey_marks(input, plan, SIZE_MAX);
     }
-    if (commas > 0 && commas >= points) {
-        return ',';
-    }
-    return points > 0 || delimiter == ',' ? '.' : 0;
+    input->text.decimal = input->decimal;
 }
 
 void gk_finish_text_layout(gk_input *input, gk_sample *sample, const gk_plan *plan,
-                           const gk_read_options *options) {
+                           const gk_read_options *options, bool streaming) {
     gk_text_layout *layout = &input->text;
-    layout->decimal = options->decimal;
-    if (!layout->decimal) {
-        layout->decimal = detect_decimal(input, sample, sample->rows, plan);
-        size_t through_first_row = gk_least(input->names.from_header + 1, sample->rows);
-        layout->decimal_comes_late = !detect_decimal(input, sample, through_first_row, plan);
-    }
-    input->decimal = layout->decimal;
+    gk_find_units(input, sample);
     layout->wordy = gk_alloc_zeroed(input->names.count, sizeof(bool));
     for (size_t column = 0; column < input->names.count && !options->schema; column++) {
         gk_census census = gk_sample_column_census(sample, column, input->names.from_header);
@@ -264,4 +258,5 @@ void gk_finish_text_layout(gk_input *input, gk_sample *sample, const gk_plan *pl
         gk_warn_of_row_counter(input, sample, plan);
     }
     gk_sample_release(sample);
+    find_decimal(input, plan, options->decimal, streaming);
 }

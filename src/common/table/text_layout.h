@@ -16,7 +16,7 @@ gk_sample gk_begin_text_layout(gk_input *input, gk_header_hints hints, bool may_
 
 // Needs the input's `columns`.
 void gk_finish_text_layout(gk_input *input, gk_sample *sample, const gk_plan *plan,
-                           const gk_read_options *options);
+                           const gk_read_options *options, bool streaming);
 
 // Fails unless the input's source ended cleanly, with nothing left.
 void gk_check_text_end(const gk_input *input);

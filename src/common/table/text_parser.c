@@ -2,7 +2,10 @@
 
 #include "common/charconv_shim.h"
 #include "common/memory.h"
+#include "common/table/formatted_number.h"
+#include "common/table/notation.h"
 #include "common/table/short_decimal.h"
+#include "common/table/text_complaints.h"
 
 #include <float.h>
 #include <math.h>
@@ -16,7 +19,9 @@ typedef struct {
     gk_block *block;
     gk_buffer *cell_text;
     const char *end;
-    size_t *targets; // for each column that is only a numeric feature, its place; else GK_NONE
+    size_t
+        *targets; // for each column whose bare numbers need only storing, their place; or GK_NONE
+    uint32_t *units;
     char decimal;
 
     const char *record;
@@ -30,23 +35,12 @@ static const gk_role *role_of(const parser *p, size_t column) {
     return &p->storage->plan->roles[p->input->columns[column]];
 }
 
-static char *ragged_complaint(const parser *p) {
-    size_t cells = gk_count_cells(p->input->text.dialect, p->record, p->end);
-    if (cells == p->input->names.count) {
-        return NULL;
-    }
-    const char *model = p->input->names.from_header ? "the header" : "the first row";
-    return gk_format_text("%s: %zu cell%s, but %s has %zu", gk_input_place(p->input, p->line).text,
-                          cells, cells == 1 ? "" : "s",
-                          p->input->text.last_is_surplus ? "the first data row" : model,
-                          p->input->names.count);
-}
-
 // In a row of the wrong length no cell means what it seems to, so that fault comes first.
 static char *complaint(const parser *p, size_t column, const gk_cell *cell, const char *problem) {
-    char *ragged = cell->runaway ? NULL : ragged_complaint(p);
-    return ragged ? ragged
-                  : gk_cell_complaint(p->input, p->line, column, cell->text, cell->length, problem);
+    size_t cells = gk_count_cells(p->input->text.dialect, p->record, p->end);
+    return cells != p->input->names.count && !cell->runaway
+               ? gk_ragged_complaint(p->input, p->line, cells)
+               : gk_cell_complaint(p->input, p->line, column, cell->text, cell->length, problem);
 }
 
 static bool reject(parser *p, size_t column, const gk_cell *cell, const char *problem) {
@@ -54,53 +48,60 @@ static bool reject(parser *p, size_t column, const gk_cell *cell, const char *pr
     return false;
 }
 
-static bool repeats_header(const parser *p, size_t column, const gk_cell *cell) {
-    const char *name = gk_name_at(&p->input->names, column);
-    return p->input->names.from_header && cell->length == strlen(name) &&
-           memcmp(cell->text, name, cell->length) == 0;
-}
-
-static bool reject_text(parser *p, size_t column, const gk_cell *cell) {
-    const gk_input *input = p->input;
-    if (repeats_header(p, column, cell)) {
-        return reject(p, column, cell,
-                      "is not a number; the header seems to be repeated, so name each file "
-                      "instead of joining them");
-    }
-    if (!input->text.wordy[column] || role_of(p, column)->weight) {
-        return reject(p, column, cell, "is not a number");
-    }
-    gk_name_list others = {0};
-    for (size_t other = 0; other < input->names.count; other++) {
-        if (other != column && input->text.wordy[other] && gk_role_is_numeric(role_of(p, other))) {
-            gk_name_list_add(&others, gk_name_at(&input->names, other));
-        }
-    }
-    char *problem = gk_format_text(
-        "is not a number; give a text column to --ignore, --label or --categorical%s%s%s",
-        others.count > 0 ? " (also " : "", gk_name_list_finish(&others),
-        others.count > 0 ? ")" : "");
+static bool reject_and_free(parser *p, size_t column, const gk_cell *cell, char *problem) {
     reject(p, column, cell, problem);
     free(problem);
-    gk_buffer_release(&others.text);
     return false;
 }
 
 // While the file's mark is unknown the block adopts the first that it meets. Merging the blocks in
 // order then finds the first number that disagrees.
-static bool accept_mark(parser *p, size_t column, const gk_cell *cell, gk_cell_value value) {
-    if (!value.mark || value.mark == p->decimal) {
+static bool adopt_mark(parser *p, size_t column, const gk_cell *cell, gk_cell_value number) {
+    gk_block *block = p->block;
+    bool doubtful = gk_mark_is_doubtful(number, p->input->text.dialect.delimiter);
+    p->decimal = block->decimal = number.mark;
+    block->decimal_is_doubtful = doubtful && number.mark == ',';
+    if (doubtful && number.mark == '.') {
+        block->decimal_warning = gk_cell_complaint(
+            p->input, p->line, column, cell->text, cell->length,
+            "is taken as a fraction; say --decimal . if it is, or --decimal , if it is thousands");
+    }
+    return !(block->decimal_is_doubtful && block->is_next);
+}
+
+static bool accept_mark(parser *p, size_t column, const gk_cell *cell, gk_cell_value *number) {
+    if (!number->mark || number->mark == p->decimal ||
+        (!p->decimal && adopt_mark(p, column, cell, *number))) {
         return true;
     }
-    const char *problem = value.mark == ','
-                              ? "is not a number; if the comma is a decimal mark, say --decimal ,"
-                              : "is not a number where the decimal mark is a comma; see --decimal";
-    if (p->decimal) {
-        return reject(p, column, cell, problem);
+    if (!number->like_a_group || !p->input->survey.is_certain) {
+        return reject_and_free(p, column, cell, gk_mark_problem(*number));
     }
-    p->decimal = p->block->decimal = value.mark;
-    p->block->decimal_is_doubtful = value.like_a_group && p->input->text.dialect.delimiter != ';';
-    p->block->decimal_complaint = complaint(p, column, cell, problem);
+    number->value = gk_value_as_thousands(*number);
+    return true;
+}
+
+// A bare number skips the check of its unit, so the column must be known to allow one.
+static void find_target(parser *p, size_t column) {
+    const gk_role *role = role_of(p, column);
+    bool allows_bare = p->units[column] != GK_UNIT_UNKNOWN && p->units[column] != '%';
+    p->targets[column] =
+        allows_bare && role->first_slot == GK_NONE && !role->weight ? role->feature : GK_NONE;
+}
+
+static bool accept_unit(parser *p, size_t column, const gk_cell *cell, uint32_t unit) {
+    uint32_t known = p->units[column];
+    if (!gk_units_agree(known, unit)) {
+        return reject_and_free(p, column, cell, gk_unit_problem(known));
+    }
+    if (gk_unit_after(known, unit) != known) {
+        gk_block *block = p->block;
+        block->units = gk_grow(block->units, &block->unit_capacity, block->unit_count + 1,
+                               sizeof *block->units);
+        block->units[block->unit_count++] = (gk_unit_change){column, unit};
+        p->units[column] = unit;
+        find_target(p, column);
+    }
     return true;
 }
 
@@ -109,9 +110,11 @@ static bool take_value(parser *p, size_t column, const gk_cell *cell) {
     gk_cell_value value = gk_cell_value_of(cell);
     if (gk_role_is_numeric(role)) {
         if (value.kind == GK_CELL_TEXT) {
-            return reject_text(p, column, cell);
+            return reject_and_free(p, column, cell,
+                                   gk_text_problem(p->input, p->storage->plan, column, cell));
         }
-        if (!accept_mark(p, column, cell, value)) {
+        if (value.kind == GK_CELL_NUMBER &&
+            !(accept_mark(p, column, cell, &value) && accept_unit(p, column, cell, value.unit))) {
             return false;
         }
     } else if (value.kind != GK_CELL_MISSING) {
@@ -229,13 +232,6 @@ static const char *parse_record(parser *p, const char *at) {
     return at;
 }
 
-static void find_targets(parser *p) {
-    for (size_t column = 0; column < p->input->names.count; column++) {
-        const gk_role *role = role_of(p, column);
-        p->targets[column] = role->first_slot == GK_NONE && !role->weight ? role->feature : GK_NONE;
-    }
-}
-
 static void narrow_row(float *restrict into, const double *restrict values, size_t width) {
     for (size_t i = 0; i < width; i++) {
         into[i] = (float)values[i];
@@ -277,7 +273,8 @@ static const char *parse_records(parser *p, const char *at, double *wide_row) {
 
 void gk_parse_text_block(gk_table_storage *storage, const gk_input *input, const char *text,
                          gk_block *block, gk_scratch *scratch) {
-    size_t room = storage->width * sizeof(double) + input->names.count * sizeof(size_t);
+    size_t columns = input->names.count;
+    size_t room = storage->width * sizeof(double) + columns * (sizeof(size_t) + sizeof(uint32_t));
     double *wide_row = (void *)gk_buffer_room(&scratch->numbers, room);
     parser p = {
         .storage = storage,
@@ -290,7 +287,10 @@ void gk_parse_text_block(gk_table_storage *storage, const gk_input *input, const
         .row = block->first_row,
         .line = block->first_line,
     };
-    find_targets(&p);
+    p.units = memcpy(p.targets + columns, input->units, columns * sizeof *p.units);
+    for (size_t column = 0; column < columns; column++) {
+        find_target(&p, column);
+    }
     // A file is read once to count its rows and again to parse them.
     bool as_counted =
         p.end[-1] == input->text.dialect.line_end && parse_records(&p, text, wide_row) == p.end;

@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/sizes.h"
+#include "common/table/notation.h"
 #include "common/table/sample.h"
 #include "common/table/text_index.h"
 #include "common/table/text_layout.h"
@@ -73,8 +74,9 @@ static void gather(text_round *round, size_t min_rows, size_t max_rows, size_t m
         block.offset = list->bytes;
         if (block.length > 0) {
             gk_block_list_add(list, block);
-        } else if (list->rows < min_rows ? !gk_await_more_text(source, layout->ending, left)
-                                         : !gk_source_fill(source, false)) {
+        } else if (list->rows < min_rows
+                       ? !gk_await_more_text(source, layout->ending, left)
+                       : left > GK_TEXT_BLOCK_BYTES || !gk_source_fill(source, false)) {
             break;
         }
     }
@@ -130,6 +132,8 @@ bool gk_read_text_batch(gk_table_storage *storage, gk_input *input, size_t max_r
             gk_check_text_end(input);
             return false;
         }
+        gk_survey_marks(input, storage->plan, round.list.bytes);
+        gk_survey_pass(&input->survey, round.list.bytes);
         parse_blocks(
             (gk_decoding){storage, input, &round.list, .bytes = gk_source_bytes(input->source)});
         gk_source_consume(input->source, round.list.bytes);
