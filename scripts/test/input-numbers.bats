@@ -47,8 +47,8 @@ origin() {
     reads_as x,y/1234,0.5 'x,y\n"1,234",50%\n' --decimal .
     reads_as x,y/1.234,5 'x,y\n"1,234",5\n' --decimal ,
     reads_as x,y/12.34,2.5 'x;y\n1,234%;2.5\n'
-    reads_as x,y/1000000,5 'x,y\n"1,000",5\n"1,999,000",5\n'
-    reads_as x,y/500.25,5 'x;y\n1.000;5\n0,5;5\n'
+    reads_as x,y/1000000,5 'x,y\n"1,000",5\n"1,999,000",5\n' -q
+    reads_as x,y/500.25,5 'x;y\n1.000;5\n0,5;5\n' -q
     reads_as x,y/1.234,5 'x;y\n1,234;5\n'
     reads_as x,y/1.234,5 'x\ty\n1.234\t5\n'
     refuses 3 'in.csv:3: column "x": "0,5" is not a number' 'x\ty\n1.000\t5\n0,5\t5\n'
