@@ -2,10 +2,10 @@
 //
 // GK_KERNEL=name tests one back end, and GK_TEST_CASE=N runs one case.
 #include "common/memory.h"
-#include "common/parallel.h"
 #include "common/row_access.h"
 #include "common/scaling.h"
 #include "common/testing.h"
+#include "kernels/back_end_testing.h"
 #include "kernels/cpu/kmeans.h"
 #include "kernels/hard_data.h"
 #include "kernels/kmeans_problem.h"
@@ -289,16 +289,11 @@ enum { CASES = RANDOM_CASES + COUNT(large_shapes) };
 static test_case cases[CASES];
 static transcript transcripts[CASES];
 
-static bool is_selected(const char *variable, const char *value) {
-    const char *wanted = getenv(variable);
-    return !wanted || !wanted[0] || strcmp(wanted, value) == 0;
-}
-
 static void the_reference_runs_every_case(void) {
     for (size_t number = 0; number < CASES; number++) {
         char name[16];
         snprintf(name, sizeof name, "%zu", number);
-        if (is_selected("GK_TEST_CASE", name)) {
+        if (gk_test_selects("GK_TEST_CASE", name)) {
             cases[number] = make_case(number);
             run_case(&cases[number], &gk_kmeans_ref_kernel, NULL, &transcripts[number]);
         }
@@ -313,53 +308,24 @@ static void run_cases(const gk_kmeans_kernel *kernel, gk_gpu *gpu, size_t widest
     }
 }
 
-static void test_cpu_back_ends(void) {
-    static const size_t thread_counts[] = {1, 2, 7};
-    for (gk_isa isa = GK_ISA_BASELINE; isa < GK_ISA_COUNT; isa++) {
-        const char *name = gk_isa_name(isa);
-        bool selected = is_selected("GK_KERNEL", name) ||
-                        (isa == gk_isa_best() && is_selected("GK_KERNEL", "cpu"));
-        for (size_t at = 0; selected && at < COUNT(thread_counts); at++) {
-            gk_test_begin();
-            if (gk_isa_usable(isa)) {
-                gk_set_thread_count(thread_counts[at]);
-                run_cases(gk_kmeans_cpu_kernel(isa), NULL, SIZE_MAX);
-            } else {
-                gk_test_skip("this processor lacks the instructions");
-            }
-            gk_test_end("%s with -j %zu gives the reference's bits", name, thread_counts[at]);
-        }
-    }
-    gk_set_thread_count(0);
+static void test_cpu(gk_isa isa) {
+    run_cases(gk_kmeans_cpu_kernel(isa), NULL, SIZE_MAX);
 }
 
-static void test_cuda_back_ends(void) {
-    static const char *const names[] = {"cuda-direct", "cuda-narrow", "cuda-mma", "cuda-sm90"};
-    gk_gpu *gpu = gk_gpu_start(0);
-    const char *problem = gk_gpu_problem(gpu);
-    for (size_t at = 0; at < COUNT(names); at++) {
-        const char *name = names[at];
-        if (!is_selected("GK_KERNEL", name)) {
-            continue;
-        }
-        gk_test_begin();
-        if (problem) {
-            gk_test_skip(problem);
-        } else if (strcmp(name, "cuda-sm90") == 0 && !gk_gpu_is_hopper(gpu)) {
-            gk_test_skip("the card is not a Hopper");
-        } else if (GK_CHECK(gk_kmeans_cuda_kernel(name) != NULL)) {
-            size_t widest = strcmp(name, "cuda-narrow") == 0 ? GK_NARROW_WIDTH : SIZE_MAX;
-            run_cases(gk_kmeans_cuda_kernel(name), gpu, widest);
-        }
-        gk_test_end("%s gives the reference's bits", name);
+static void test_cuda(const char *name, gk_gpu *gpu) {
+    if (GK_CHECK(gk_kmeans_cuda_kernel(name) != NULL)) {
+        size_t widest = strcmp(name, "cuda-narrow") == 0 ? GK_NARROW_WIDTH : SIZE_MAX;
+        run_cases(gk_kmeans_cuda_kernel(name), gpu, widest);
     }
-    gk_gpu_stop(gpu);
 }
 
 int main(void) {
+    static const char *const cuda_names[] = {"cuda-direct", "cuda-narrow", "cuda-mma", "cuda-sm90",
+                                             NULL};
+    const char *claim = "gives the reference's bits";
     GK_RUN(the_reference_runs_every_case);
-    test_cuda_back_ends();
-    test_cpu_back_ends();
+    gk_test_each_cuda_kernel(cuda_names, test_cuda, claim);
+    gk_test_each_isa(test_cpu, claim);
     for (size_t number = 0; number < CASES; number++) {
         free_case(&cases[number]);
         free(transcripts[number].items);

@@ -2,8 +2,8 @@
 //
 // GK_KERNEL=name tests one back end, and GK_TEST_CASE=N runs one case.
 #include "common/exact_sum.h"
-#include "common/parallel.h"
 #include "common/testing.h"
+#include "kernels/back_end_testing.h"
 #include "kernels/cpu/knn.h"
 #include "kernels/knn_cases.h"
 
@@ -167,17 +167,12 @@ static void check_reference(const test_case *test) {
     free(distances);
 }
 
-static bool is_selected(const char *variable, const char *value) {
-    const char *wanted = getenv(variable);
-    return !wanted || !wanted[0] || strcmp(wanted, value) == 0;
-}
-
 static void prepare_case(void *context, size_t task, size_t worker) {
     (void)context, (void)worker;
     size_t number = CASES - 1 - task; // the large ones first
     char name[24];
     snprintf(name, sizeof name, "%zu", number);
-    if (is_selected("GK_TEST_CASE", name)) {
+    if (gk_test_selects("GK_TEST_CASE", name)) {
         cases[number] = make_case(number);
         record_case(&cases[number]);
     }
@@ -316,52 +311,22 @@ static void check_cases(const gk_knn_kernel *kernel, gk_gpu *gpu) {
     }
 }
 
-static void test_cpu_back_ends(void) {
-    static const size_t thread_counts[] = {1, 2, 7};
-    for (gk_isa isa = GK_ISA_BASELINE; isa < GK_ISA_COUNT; isa++) {
-        const char *name = gk_isa_name(isa);
-        bool selected = is_selected("GK_KERNEL", name) ||
-                        (isa == gk_isa_best() && is_selected("GK_KERNEL", "cpu"));
-        for (size_t at = 0; selected && at < COUNT(thread_counts); at++) {
-            gk_test_begin();
-            if (gk_isa_usable(isa)) {
-                gk_set_thread_count(thread_counts[at]);
-                check_cases(gk_knn_cpu_kernel(isa), NULL);
-            } else {
-                gk_test_skip("this processor lacks the instructions");
-            }
-            gk_test_end("%s with -j %zu finds the reference's neighbours", name, thread_counts[at]);
-        }
-    }
-    gk_set_thread_count(0);
+static void test_cpu(gk_isa isa) {
+    check_cases(gk_knn_cpu_kernel(isa), NULL);
 }
 
-static void test_cuda_back_ends(void) {
-    static const char *const names[] = {"cuda-direct", "cuda-mma", "cuda-sm90"};
-    gk_gpu *gpu = gk_gpu_start(0);
-    const char *problem = gk_gpu_problem(gpu);
-    for (size_t at = 0; at < COUNT(names); at++) {
-        const char *name = names[at];
-        if (!is_selected("GK_KERNEL", name)) {
-            continue;
-        }
-        gk_test_begin();
-        if (problem) {
-            gk_test_skip(problem);
-        } else if (strcmp(name, "cuda-sm90") == 0 && !gk_gpu_is_hopper(gpu)) {
-            gk_test_skip("the card is not a Hopper");
-        } else if (GK_CHECK(gk_knn_cuda_kernel(name) != NULL)) {
-            check_cases(gk_knn_cuda_kernel(name), gpu);
-        }
-        gk_test_end("%s finds the reference's neighbours", name);
+static void test_cuda(const char *name, gk_gpu *gpu) {
+    if (GK_CHECK(gk_knn_cuda_kernel(name) != NULL)) {
+        check_cases(gk_knn_cuda_kernel(name), gpu);
     }
-    gk_gpu_stop(gpu);
 }
 
 int main(void) {
+    static const char *const cuda_names[] = {"cuda-direct", "cuda-mma", "cuda-sm90", NULL};
+    const char *claim = "finds the reference's neighbours";
     GK_RUN(the_reference_agrees_with_plain_arithmetic);
-    test_cuda_back_ends();
-    test_cpu_back_ends();
+    gk_test_each_cuda_kernel(cuda_names, test_cuda, claim);
+    gk_test_each_isa(test_cpu, claim);
     for (size_t number = 0; number < CASES; number++) {
         free_case(&cases[number]);
         for (size_t batch = 0; batch < BATCHES; batch++) {

@@ -209,7 +209,10 @@ static void the_cpu_gives_the_same_bits_whatever_its_threads_and_instructions(vo
         gk_set_thread_count(1);
         outcome gradient = evaluate(test, gk_logreg_cpu_kernel(gk_isa_best()), NULL, GK_EXACT);
         outcome epoch = descend(test, gk_logreg_cpu_kernel(gk_isa_best()), NULL);
-        for (gk_isa isa = GK_ISA_BASELINE; isa < GK_ISA_COUNT && gk_isa_usable(isa); isa++) {
+        for (gk_isa isa = GK_ISA_BASELINE; isa < GK_ISA_COUNT; isa++) {
+            if (!gk_isa_usable(isa)) {
+                continue;
+            }
             gk_set_thread_count(2 + (test->number + isa) % 6);
             check_same_bits(test, evaluate(test, gk_logreg_cpu_kernel(isa), NULL, GK_EXACT),
                             gradient);

@@ -17,9 +17,7 @@ typedef struct {
     double *distances;
     gk_cluster_sums sums;
 
-    gk_screen_frame frame;
-    gk_screen_copy row_copy;
-    gk_screen_copy centroid_copy;
+    gk_nearest_search search;
 
     double *trial_potentials; // [trial][row]
     double *kept_potentials;
@@ -36,8 +34,10 @@ static void *open_with(gk_isa isa, const gk_kmeans_problem *problem) {
         .centroids = gk_alloc_aligned(problem->k, width * sizeof(double)),
         .labels = gk_alloc_big(count, sizeof(gk_cluster)),
         .distances = gk_alloc_big(count, sizeof(double)),
-        .row_copy = gk_screen_copy_alloc(count, width, ops->row_lanes, false),
-        .centroid_copy = gk_screen_copy_alloc(problem->k, width, ops->target_lanes, true),
+        .search = {.ops = ops,
+                   .screen = gk_fastest_screen(isa, width),
+                   .rows = problem->rows,
+                   .k = problem->k},
     };
     self->sums = gk_cluster_sums_open(&self->problem, ops);
     if (problem->seed_trials > 0) {
@@ -53,9 +53,7 @@ static void cpu_close(void *state) {
     gk_free_big(self->labels);
     gk_free_big(self->distances);
     gk_cluster_sums_close(&self->sums);
-    gk_screen_frame_free(&self->frame);
-    gk_screen_copy_free(&self->row_copy);
-    gk_screen_copy_free(&self->centroid_copy);
+    gk_nearest_close(&self->search);
     gk_free_big(self->trial_potentials);
     gk_free_big(self->kept_potentials);
     free(self);
@@ -63,8 +61,7 @@ static void cpu_close(void *state) {
 
 static void cpu_prepare(void *state) {
     cpu_state *self = state;
-    self->frame = gk_screen_frame_for(&self->problem.rows);
-    gk_screen_copy_fill(&self->row_copy, &self->frame, &self->problem.rows);
+    gk_nearest_prepare(&self->search);
 }
 
 static void cpu_set_centroids(void *state, const double *centroids) {
@@ -79,19 +76,13 @@ static void cpu_get_centroids(void *state, double *centroids) {
 
 static size_t cpu_assign(void *state) {
     cpu_state *self = state;
-    gk_rows centroids = {.values = self->centroids,
-                         .type = GK_FLOAT64,
-                         .count = self->problem.k,
-                         .width = self->problem.rows.width};
-    gk_screen_copy_fill(&self->centroid_copy, &self->frame, &centroids);
-    gk_nearest_search search = {self->ops, &self->problem.rows, &self->row_copy, self->centroids,
-                                &self->centroid_copy};
-    return gk_find_nearest(&search, self->labels);
+    return gk_find_nearest(&self->search, self->centroids, self->labels);
 }
 
 static void cpu_relabel(void *state, size_t row, gk_cluster cluster) {
     cpu_state *self = state;
     self->labels[row] = cluster;
+    gk_margins_forget(&self->search.margins, row);
 }
 
 static size_t cpu_accumulate(void *state, double *cluster_weights) {
@@ -223,32 +214,29 @@ static const double *cpu_seed_keep(void *state, size_t trial) {
     return self->kept_potentials;
 }
 
-static void *open_baseline(const gk_kmeans_problem *problem) {
-    return open_with(GK_ISA_BASELINE, problem);
-}
-
-static void *open_avx2(const gk_kmeans_problem *problem) {
-    return open_with(GK_ISA_AVX2, problem);
-}
-
-static void *open_avx512(const gk_kmeans_problem *problem) {
-    return open_with(GK_ISA_AVX512, problem);
-}
-
-#define CPU_KERNEL(kernel_name, open_function)                                                     \
-    {                                                                                              \
-        .name = (kernel_name), .open = (open_function), .close = cpu_close,                        \
-        .prepare = cpu_prepare, .set_centroids = cpu_set_centroids,                                \
-        .get_centroids = cpu_get_centroids, .assign = cpu_assign, .relabel = cpu_relabel,          \
-        .accumulate = cpu_accumulate, .update = cpu_update, .measure = cpu_measure,                \
-        .fetch = cpu_fetch, .seed_try = cpu_seed_try, .seed_keep = cpu_seed_keep,                  \
+#define OPEN(isa, name)                                                                            \
+    static void *open_##isa(const gk_kmeans_problem *problem) {                                    \
+        return open_with(isa, problem);                                                            \
     }
+GK_EACH_ISA(OPEN)
+
+#define KERNEL(isa, kernel_name)                                                                   \
+    {.name = (kernel_name),                                                                        \
+     .open = open_##isa,                                                                           \
+     .close = cpu_close,                                                                           \
+     .prepare = cpu_prepare,                                                                       \
+     .set_centroids = cpu_set_centroids,                                                           \
+     .get_centroids = cpu_get_centroids,                                                           \
+     .assign = cpu_assign,                                                                         \
+     .relabel = cpu_relabel,                                                                       \
+     .accumulate = cpu_accumulate,                                                                 \
+     .update = cpu_update,                                                                         \
+     .measure = cpu_measure,                                                                       \
+     .fetch = cpu_fetch,                                                                           \
+     .seed_try = cpu_seed_try,                                                                     \
+     .seed_keep = cpu_seed_keep},
 
 const gk_kmeans_kernel *gk_kmeans_cpu_kernel(gk_isa isa) {
-    static const gk_kmeans_kernel kernels[GK_ISA_COUNT] = {
-        [GK_ISA_BASELINE] = CPU_KERNEL("cpu-baseline", open_baseline),
-        [GK_ISA_AVX2] = CPU_KERNEL("cpu-avx2", open_avx2),
-        [GK_ISA_AVX512] = CPU_KERNEL("cpu-avx512", open_avx512),
-    };
+    static const gk_kmeans_kernel kernels[GK_ISA_COUNT] = {GK_EACH_ISA(KERNEL)};
     return &kernels[isa];
 }

@@ -24,6 +24,7 @@ typedef struct {
 static void *open_search(const gk_knn_problem *problem, gk_isa isa) {
     search *state = gk_alloc(1, sizeof *state);
     *state = (search){.scanner = {.ops = gk_cpu_ops_for(isa),
+                                  .screen = gk_fastest_screen(isa, problem->reference.width),
                                   .reference = problem->reference,
                                   .measure = problem->measure},
                       .k = problem->k,
@@ -133,26 +134,23 @@ static double exact_pairs(void *context) {
     return ((const search *)context)->scanner.exact_pairs;
 }
 
-static void *open_baseline(const gk_knn_problem *problem) {
-    return open_search(problem, GK_ISA_BASELINE);
-}
+#define OPEN(isa, name)                                                                            \
+    static void *open_##isa(const gk_knn_problem *problem) {                                       \
+        return open_search(problem, isa);                                                          \
+    }
+GK_EACH_ISA(OPEN)
 
-static void *open_avx2(const gk_knn_problem *problem) {
-    return open_search(problem, GK_ISA_AVX2);
-}
-
-static void *open_avx512(const gk_knn_problem *problem) {
-    return open_search(problem, GK_ISA_AVX512);
-}
-
-#define KERNEL(name, open)                                                                         \
-    { name, open, close_search, load, nearest, fetch, within, exact_pairs }
+#define KERNEL(isa, kernel_name)                                                                   \
+    {.name = (kernel_name),                                                                        \
+     .open = open_##isa,                                                                           \
+     .close = close_search,                                                                        \
+     .load = load,                                                                                 \
+     .nearest = nearest,                                                                           \
+     .fetch = fetch,                                                                               \
+     .within = within,                                                                             \
+     .exact_pairs = exact_pairs},
 
 const gk_knn_kernel *gk_knn_cpu_kernel(gk_isa isa) {
-    static const gk_knn_kernel kernels[GK_ISA_COUNT] = {
-        [GK_ISA_BASELINE] = KERNEL("cpu-baseline", open_baseline),
-        [GK_ISA_AVX2] = KERNEL("cpu-avx2", open_avx2),
-        [GK_ISA_AVX512] = KERNEL("cpu-avx512", open_avx512),
-    };
+    static const gk_knn_kernel kernels[GK_ISA_COUNT] = {GK_EACH_ISA(KERNEL)};
     return &kernels[isa];
 }

@@ -13,13 +13,15 @@
 #include <stdlib.h>
 
 enum {
-    SCREENED_BLOCK_VALUES = 1 << 15, // of the copy: 128 KiB, reused from the second-level cache
-    DIRECT_BLOCK_VALUES = 1 << 11,   // of float64 rows: 16 KiB, reused from the first
+    SCREENED_BLOCK_WORDS = 1 << 15, // of the copy: 128 KiB, reused from the second-level cache
+    GROUP_WORDS = 1 << 17,          // of a task's panels: 512 KiB, which stay there
+    DIRECT_BLOCK_VALUES = 1 << 11,  // of float64 rows: 16 KiB, reused from the first
     MOST_BLOCK_ROWS = 512,
-    MOST_GROUP_PANELS = 4,
+    MOST_GROUP_PANELS = 12,
     DIRECT_GROUP = 32,
     TASKS_PER_THREAD = 4,
     LEAST_TASK_VALUES = 1 << 19,
+    FALSE_ALARMS_KEPT_LOCAL = 1000,
 };
 
 // A task takes a group of queries through every `parts`-th block of the reference.
@@ -35,6 +37,9 @@ typedef struct {
     gk_screen_copy query_copy; // empty for a direct scan
     int score_exponent;        // a distance times 2 to this power is in the units of a score
 
+    size_t most_false_alarms; // that the screen may raise before it is given up
+
+    atomic_size_t false_alarms;
     atomic_size_t allocated;
     atomic_size_t exact_pairs;
 } scan;
@@ -48,7 +53,9 @@ typedef struct {
     double *scratch; // for a block of rows
     size_t first_row;
     size_t exact_pairs;
+    size_t false_alarms;
 
+    float *panels;
     size_t panel_start; // among the task's queries
     float limits[MOST_GROUP_PANELS * GK_MOST_ROW_LANES];
 } task;
@@ -124,7 +131,8 @@ static void set_limit(task *task, size_t query) {
     task->limits[query] = is_settled(task, finds) ? -INFINITY : (float)limit;
 }
 
-static void weigh_candidate(void *context, size_t lane, size_t target) {
+static void weigh_candidate(void *context, size_t lane, size_t target, float score) {
+    (void)score;
     task *task = context;
     const gk_scanner *scanner = task->scan->scanner;
     size_t width = scanner->reference.width;
@@ -138,6 +146,8 @@ static void weigh_candidate(void *context, size_t lane, size_t target) {
     double bar = finds->bar;
     if (found.distance <= bar) {
         offer(task->scan, finds, found);
+    } else {
+        task->false_alarms++;
     }
     if (finds->bar != bar) {
         set_limit(task, query);
@@ -149,24 +159,44 @@ static void screen_block(task *task, size_t rows) {
     const gk_screen_copy *queries = &task->scan->query_copy;
     gk_screen_copy block = scanner->copy;
     block.count = rows;
-    block.values += task->first_row * block.width;
+    block.words = gk_screen_words(&block, task->first_row);
     block.biases += task->first_row;
     for (size_t query = 0; query < task->query_count; query++) {
         if (finds_of(task, query)->bar == 0) { // whether it is settled depends on the block
             set_limit(task, query);
         }
     }
-    for (size_t start = 0; start < task->query_count; start += queries->lanes) {
+    size_t lanes = queries->ops->row_lanes;
+    const float *panel = task->panels;
+    for (size_t start = 0; start < task->query_count; start += lanes) {
         task->panel_start = start;
-        scanner->ops->candidates(
-            gk_screen_panel(queries, (task->first_query + start) / queries->lanes),
-            gk_least(queries->lanes, task->query_count - start), task->limits + start, &block,
-            weigh_candidate, task);
+        queries->ops->candidates(panel, gk_least(lanes, task->query_count - start),
+                                 task->limits + start, &block, weigh_candidate, task);
+        panel += gk_screen_panel_words(queries);
+    }
+    if (task->false_alarms > FALSE_ALARMS_KEPT_LOCAL) {
+        task->scan->false_alarms += task->false_alarms;
+        task->false_alarms = 0;
+    }
+}
+
+static void gather_queries(task *task) {
+    const gk_screen_copy *queries = &task->scan->query_copy;
+    size_t lanes = queries->ops->row_lanes;
+    task->panels = gk_screen_panels_alloc(queries, gk_ceil_div(task->query_count, lanes));
+    for (size_t start = 0; start < task->query_count; start += lanes) {
+        gk_screen_gather_run(queries, task->first_query + start,
+                             gk_least(lanes, task->query_count - start),
+                             task->panels + start / lanes * gk_screen_panel_words(queries));
     }
 }
 
 static bool is_over_budget(const scan *scan) {
     return scan->allocated > scan->goal.most_found;
+}
+
+static bool is_screen_too_coarse(const scan *scan) {
+    return scan->false_alarms > scan->most_false_alarms;
 }
 
 // Blocks are taken in a scattered order, because in a sorted reference each row could be nearer
@@ -180,13 +210,14 @@ static void scan_blocks(task *task) {
         period *= 2;
     }
     size_t stride = (size_t)((double)period * 0.618) | 1;
-    for (size_t step = 0; step < period && !is_over_budget(scan); step++) {
+    for (size_t step = 0; step < period && !is_over_budget(scan) && !is_screen_too_coarse(scan);
+         step++) {
         size_t block = step * stride % period;
         if (block < own_blocks) {
             task->first_row = (block * parts + task->part) * scan->block_rows;
             size_t rows =
                 gk_least(scan->block_rows, scan->scanner->reference.count - task->first_row);
-            (scan->query_copy.values ? screen_block : measure_block)(task, rows);
+            (scan->query_copy.words ? screen_block : measure_block)(task, rows);
         }
     }
 }
@@ -194,7 +225,7 @@ static void scan_blocks(task *task) {
 static void run_task(void *context, size_t number, size_t worker) {
     (void)worker;
     scan *scan = context;
-    bool screens = scan->query_copy.values;
+    bool screens = scan->query_copy.words;
     size_t width = scan->queries->width;
     task task = {.scan = scan,
                  .part = number % scan->result.parts,
@@ -210,8 +241,12 @@ static void run_task(void *context, size_t number, size_t worker) {
             set_limit(&task, query);
         }
     }
+    if (screens) {
+        gather_queries(&task);
+    }
     scan_blocks(&task);
     scan->exact_pairs += task.exact_pairs;
+    free(task.panels);
     free(task.scratch);
     free(queries);
 }
@@ -227,39 +262,48 @@ static gk_screen_frame frame_for(const gk_rows *rows, gk_measure measure) {
 
 // For inner products a bias is the negated slack alone. That is infinite for a clamped vector,
 // whose products say nothing.
-static gk_screen_copy copy_of(const gk_rows *rows, const gk_screen_frame *frame, size_t lanes,
-                              gk_measure measure) {
-    gk_screen_copy copy = gk_screen_copy_alloc(rows->count, rows->width, lanes, true);
+static gk_screen_copy copy_of(const gk_scanner *scanner, const gk_rows *rows,
+                              const gk_screen_frame *frame, gk_screen_role role) {
+    gk_screen_copy copy = gk_screen_copy_alloc(scanner->screen, rows->count, rows->width, role);
     gk_screen_copy_fill(&copy, frame, rows);
-    for (size_t row = 0; measure == GK_NEGATED_DOT && row < rows->count; row++) {
+    for (size_t row = 0; scanner->measure == GK_NEGATED_DOT && row < rows->count; row++) {
         copy.biases[row] = -copy.slacks[row];
     }
     return copy;
 }
 
 static void prepare_screen(gk_scanner *scanner, scan *scan) {
-    const gk_cpu_ops *ops = scanner->ops;
     gk_measure measure = scanner->measure;
-    if (!scanner->copy.values) {
+    if (!scanner->copy.words) {
         scanner->frame = frame_for(&scanner->reference, measure);
-        scanner->copy = copy_of(&scanner->reference, &scanner->frame, ops->target_lanes, measure);
+        scanner->copy = copy_of(scanner, &scanner->reference, &scanner->frame, GK_SCREEN_TARGETS);
     }
     if (measure == GK_SQUARED) {
-        scan->query_copy = copy_of(scan->queries, &scanner->frame, ops->row_lanes, measure);
+        scan->query_copy = copy_of(scanner, scan->queries, &scanner->frame, GK_SCREEN_ROWS);
         scan->score_exponent = 2 * ilogb(scanner->frame.scale) - 1;
         return;
     }
     // The slack is least when the two sides are of a size, and a product lets each have its scale.
     gk_screen_frame frame = frame_for(scan->queries, measure);
-    scan->query_copy = copy_of(scan->queries, &frame, ops->row_lanes, measure);
+    scan->query_copy = copy_of(scanner, scan->queries, &frame, GK_SCREEN_ROWS);
     scan->score_exponent = ilogb(scanner->frame.scale) + ilogb(frame.scale);
     gk_screen_frame_free(&frame);
 }
 
 // The copy costs as much as some twenty direct passes, and a panel of queries as much as a few.
 static bool is_worth_screening(const gk_scanner *scanner, size_t queries, size_t k) {
-    return scanner->measure != GK_MANHATTAN && queries > (scanner->copy.values ? 6 : 16) &&
+    return scanner->measure != GK_MANHATTAN && queries > (scanner->copy.words ? 6 : 16) &&
            k <= scanner->reference.count / 8;
+}
+
+// Each group reads the whole copy from memory, so groups are as large as the cache allows while
+// every thread gets as many.
+static size_t screened_group_size(const gk_screen_copy *queries, size_t threads) {
+    size_t lanes = queries->ops->row_lanes;
+    size_t panels = gk_ceil_div(queries->count, lanes);
+    size_t most = gk_clamp(GROUP_WORDS / gk_screen_panel_words(queries), 2, MOST_GROUP_PANELS);
+    size_t rounds = gk_ceil_div(panels, most * threads);
+    return gk_ceil_div(panels, rounds * threads) * lanes;
 }
 
 static size_t plan_tasks(scan *scan) {
@@ -268,13 +312,13 @@ static size_t plan_tasks(scan *scan) {
     size_t queries = scan->queries->count;
     size_t threads = gk_thread_count();
     size_t wanted_tasks = threads == 1 ? 1 : threads * TASKS_PER_THREAD;
-    if (scan->query_copy.values) {
-        size_t lanes = scanner->ops->target_lanes;
-        size_t rows = gk_least(SCREENED_BLOCK_VALUES / reference->width + 1, MOST_BLOCK_ROWS);
-        size_t panels = gk_screen_panels(&scan->query_copy) / wanted_tasks;
-        scan->block_rows = gk_ceil_div(rows, lanes) * lanes;
-        scan->group_size =
-            gk_least(panels ? panels : 1, MOST_GROUP_PANELS) * scanner->ops->row_lanes;
+    if (scan->query_copy.words) {
+        size_t tile = scanner->screen->tile_targets;
+        size_t rows = gk_least(SCREENED_BLOCK_WORDS / scanner->copy.pitch + 1, MOST_BLOCK_ROWS);
+        scan->block_rows = gk_ceil_div(rows, tile) * tile;
+        scan->group_size = screened_group_size(&scan->query_copy, threads);
+        // Every part has to find a query's neighbours afresh.
+        wanted_tasks = 4 * queries > 3 * threads * scan->group_size ? 1 : wanted_tasks;
     } else {
         scan->block_rows = gk_least(DIRECT_BLOCK_VALUES / reference->width + 1, MOST_BLOCK_ROWS);
         scan->group_size = DIRECT_GROUP;
@@ -288,19 +332,46 @@ static size_t plan_tasks(scan *scan) {
     return groups * scan->result.parts;
 }
 
-gk_scan_result gk_scan(gk_scanner *scanner, const gk_rows *queries, gk_scan_goal goal) {
+// A false alarm costs about what the float32 screen of some dozens of pairs does.
+static size_t tolerable_false_alarms(const scan *scan) {
+    const gk_scanner *scanner = scan->scanner;
+    if (scanner->screen == &scanner->ops->screen) {
+        return SIZE_MAX;
+    }
+    size_t while_settling = 4 * scan->goal.k * scan->result.parts;
+    return scan->queries->count * (scanner->reference.count / 64 + while_settling);
+}
+
+// False, with no result, if the screen was too coarse.
+static bool try_scan(gk_scanner *scanner, const gk_rows *queries, gk_scan_goal goal,
+                     gk_scan_result *result) {
     scan scan = {.scanner = scanner, .queries = queries, .goal = goal};
     if (is_worth_screening(scanner, queries->count, goal.k)) {
         prepare_screen(scanner, &scan);
     }
     size_t tasks = plan_tasks(&scan);
+    scan.most_false_alarms = tolerable_false_alarms(&scan);
     scan.result.queries = queries->count;
     scan.result.finds = gk_alloc(queries->count * scan.result.parts, sizeof(gk_finds));
     gk_parallel_for(tasks, run_task, &scan);
     gk_screen_copy_free(&scan.query_copy);
     scanner->exact_pairs += (double)scan.exact_pairs;
-    scan.result.gave_up = is_over_budget(&scan);
-    return scan.result;
+    *result = scan.result;
+    result->gave_up = is_over_budget(&scan);
+    if (is_screen_too_coarse(&scan)) {
+        gk_scan_result_free(result);
+        return false;
+    }
+    return true;
+}
+
+gk_scan_result gk_scan(gk_scanner *scanner, const gk_rows *queries, gk_scan_goal goal) {
+    gk_scan_result result;
+    while (!try_scan(scanner, queries, goal, &result)) {
+        gk_scanner_free(scanner);
+        scanner->screen = &scanner->ops->screen;
+    }
+    return result;
 }
 
 void gk_scan_result_free(gk_scan_result *result) {

@@ -16,6 +16,7 @@ typedef struct {
 // The reference, with what lasts from one scan to the next.
 typedef struct {
     const gk_cpu_ops *ops;
+    const gk_screen_ops *screen; // gives way to that of `ops` if it lets too much through
     gk_rows reference;
     gk_measure measure;
     gk_screen_frame frame;

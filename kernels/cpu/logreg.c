@@ -120,24 +120,16 @@ static void run_epoch(void *opened, const gk_epoch *epoch, double *parameters) {
     gk_cpu_epoch(&state->problem, state->isa, epoch, parameters);
 }
 
-static void *open_baseline(const gk_logreg_problem *problem) {
-    return open_trainer(problem, GK_ISA_BASELINE);
-}
+#define OPEN(isa, name)                                                                            \
+    static void *open_##isa(const gk_logreg_problem *problem) {                                    \
+        return open_trainer(problem, isa);                                                         \
+    }
+GK_EACH_ISA(OPEN)
 
-static void *open_avx2(const gk_logreg_problem *problem) {
-    return open_trainer(problem, GK_ISA_AVX2);
-}
-
-static void *open_avx512(const gk_logreg_problem *problem) {
-    return open_trainer(problem, GK_ISA_AVX512);
-}
-
-#define KERNEL(name, open)                                                                         \
-    { name, &gk_cpu_vector_ops, GK_EXACT, open, close_trainer, evaluate, run_epoch }
+#define KERNEL(isa, kernel_name)                                                                   \
+    {kernel_name, &gk_cpu_vector_ops, GK_EXACT, open_##isa, close_trainer, evaluate, run_epoch},
 
 const gk_logreg_kernel *gk_logreg_cpu_kernel(gk_isa isa) {
-    static const gk_logreg_kernel kernels[GK_ISA_COUNT] = {KERNEL("cpu-baseline", open_baseline),
-                                                           KERNEL("cpu-avx2", open_avx2),
-                                                           KERNEL("cpu-avx512", open_avx512)};
+    static const gk_logreg_kernel kernels[GK_ISA_COUNT] = {GK_EACH_ISA(KERNEL)};
     return &kernels[isa];
 }

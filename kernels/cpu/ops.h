@@ -9,19 +9,7 @@
 
 #include <stdint.h>
 
-enum {
-    GK_MOST_ROW_LANES = 48,
-    GK_DIGIT_PADDING = 8, // a row of limbs is padded to a multiple of this
-};
-
-// For each row of a panel: the two lowest scores, and the first target that has the lowest.
-typedef struct {
-    float best[GK_MOST_ROW_LANES];
-    float second[GK_MOST_ROW_LANES];
-    uint32_t target[GK_MOST_ROW_LANES];
-} gk_top_two;
-
-typedef void gk_candidate_function(void *context, size_t lane, size_t target);
+enum { GK_DIGIT_PADDING = 8 }; // a row of limbs is padded to a multiple of this
 
 // Where the digits of weight * value go: limb i of column j is at [i * stride + j].
 typedef struct {
@@ -32,16 +20,7 @@ typedef struct {
 } gk_digit_rows;
 
 typedef struct {
-    size_t row_lanes; // of a panel of rows
-    size_t target_lanes;
-
-    void (*top_two)(const float *panel, const gk_screen_copy *targets, gk_top_two *result);
-
-    // Calls `found` for each pair, among the panel's first `rows`, whose score is not above the
-    // row's limit. Each row meets its targets in rising order. There is a limit for every lane,
-    // which `found` may lower.
-    void (*candidates)(const float *panel, size_t rows, const float *limits,
-                       const gk_screen_copy *targets, gk_candidate_function *found, void *context);
+    gk_screen_ops screen; // in float32
 
     // gk_distance(GK_SQUARED, a, b, width).
     double (*squared_distance)(const double *a, const double *b, size_t width);
@@ -58,20 +37,36 @@ typedef struct {
 } gk_cpu_ops;
 
 extern const gk_cpu_ops gk_baseline_ops;
-#ifdef __x86_64__
+extern const gk_cpu_ops gk_neon_ops;
 extern const gk_cpu_ops gk_avx2_ops;
 extern const gk_cpu_ops gk_avx512_ops;
-#endif
+extern const gk_screen_ops gk_avx512_bf16_screen;
+extern const gk_screen_ops gk_amx_screen;
 
 // For an instruction set that is usable.
 static inline const gk_cpu_ops *gk_cpu_ops_for(gk_isa isa) {
-#ifdef __x86_64__
+#if defined(__x86_64__)
     if (isa != GK_ISA_BASELINE) {
         return isa == GK_ISA_AVX2 ? &gk_avx2_ops : &gk_avx512_ops;
+    }
+#elif defined(__aarch64__)
+    if (isa == GK_ISA_NEON) {
+        return &gk_neon_ops;
     }
 #endif
     (void)isa;
     return &gk_baseline_ops;
+}
+
+// The screen to begin with. Narrow rows gain little from bfloat16, and it separates them poorly.
+static inline const gk_screen_ops *gk_fastest_screen(gk_isa isa, size_t width) {
+#ifdef GK_BFLOAT16_BUILT_IN
+    if (width >= 24 && isa >= GK_ISA_AVX512_BF16) {
+        return isa == GK_ISA_AMX ? &gk_amx_screen : &gk_avx512_bf16_screen;
+    }
+#endif
+    (void)width;
+    return &gk_cpu_ops_for(isa)->screen;
 }
 
 #endif

@@ -2,9 +2,6 @@
 #ifndef GK_KERNELS_CPU_PRODUCT_BODY_H
 #define GK_KERNELS_CPU_PRODUCT_BODY_H
 
-typedef double unaligned_doubles
-    __attribute__((vector_size(sizeof(doubles)), aligned(8), may_alias));
-
 enum { MOST_TILE_ROWS = 8, MOST_TILE_VECTORS = 3 };
 
 _Static_assert(GK_PITCH_STEP % DOUBLES == 0, "lines are whole vectors");
@@ -41,7 +38,7 @@ add_tile(const gk_product *product, size_t first_row, size_t rows, size_t vector
 
 TARGET static inline __attribute__((always_inline)) void add_strip(const gk_product *strip,
                                                                    size_t vectors) {
-    size_t tallest = vectors == 1 ? MOST_TILE_ROWS : TARGET_LANES;
+    size_t tallest = vectors == 1 ? MOST_TILE_ROWS : TILE_SCALARS;
     size_t first = 0;
     for (; first + tallest <= strip->rows; first += tallest) {
         add_tile(strip, first, tallest, vectors);

@@ -94,23 +94,15 @@ static void run(void *state, const gk_rows *stored, double *scores) {
     gk_parallel_ranges(stored->count, scorer->tile_rows, score_range, &job);
 }
 
-static void *open_baseline(const gk_score_problem *problem) {
-    return open_for(problem, GK_ISA_BASELINE);
-}
+#define OPEN(isa, name)                                                                            \
+    static void *open_##isa(const gk_score_problem *problem) {                                     \
+        return open_for(problem, isa);                                                             \
+    }
+GK_EACH_ISA(OPEN)
 
-static void *open_avx2(const gk_score_problem *problem) {
-    return open_for(problem, GK_ISA_AVX2);
-}
-
-static void *open_avx512(const gk_score_problem *problem) {
-    return open_for(problem, GK_ISA_AVX512);
-}
+#define KERNEL(isa, kernel_name) {kernel_name, open_##isa, close_state, run},
 
 const gk_score_kernel *gk_score_cpu_kernel(gk_isa isa) {
-    static const gk_score_kernel kernels[GK_ISA_COUNT] = {
-        {"cpu-baseline", open_baseline, close_state, run},
-        {"cpu-avx2", open_avx2, close_state, run},
-        {"cpu-avx512", open_avx512, close_state, run},
-    };
+    static const gk_score_kernel kernels[GK_ISA_COUNT] = {GK_EACH_ISA(KERNEL)};
     return &kernels[isa];
 }

@@ -3,14 +3,10 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/row_access.h"
-#include "common/simd.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-// Between these, no product of two values is subnormal, which would be slow, and no sum overflows.
-static const double largest_value = 0x1p40;
-static const double smallest_value = 0x1p-60;
+#include <string.h>
 
 enum { SAMPLED_ROWS = 31 };
 
@@ -27,19 +23,15 @@ static double median_of(double *values, size_t count) {
     return values[count / 2];
 }
 
-// With u = 2^-24, a score errs by at most these multiples of |x|^2 + |c|^2:
-//   (width + 1) u  accumulating in float32, fused or not; up to 7% more at the greatest width
-//   2 u            centring and rounding the copies
-//   2 u            flushing small values, with width * 2^-94 besides
-//   4 u            rounding the bias, the slacks and the limit
-//   u              the float64 definition, with width * 2^-1074 in its own units for underflow
-static void set_slack(gk_screen_frame *frame, int scale_exponent) {
+// This covers flushing small values (width * 2^-94), the subnormal sums that the bfloat16
+// instructions flush (2^-126 each), and underflow in the float64 definition (width * 2^-1074, in
+// its own units).
+static double absolute_slack(size_t width, int scale_exponent) {
     enum { GREATEST_WIDTH = 1 << 20 };
-    double width = (double)frame->width;
-    frame->relative_slack = 1.125 * (width + 16) * 0x1p-24;
-    frame->absolute_slack = frame->width > GREATEST_WIDTH
-                                ? INFINITY
-                                : ldexp(width, -90) + ldexp(width, 2 * scale_exponent - 1072);
+    if (width > GREATEST_WIDTH) {
+        return INFINITY;
+    }
+    return ldexp((double)width, -90) + ldexp((double)width, 2 * scale_exponent - 1072);
 }
 
 // Medians, because one outlier would drag a mean away from every other row.
@@ -67,7 +59,7 @@ gk_screen_frame gk_screen_frame_for(const gk_rows *rows) {
     double extent = off_centre ? median_of(extents, off_centre) : 1;
     int exponent = -ilogb(fmin(fmax(extent, 0x1p-1000), 0x1p1000));
     frame.scale = ldexp(1, exponent);
-    set_slack(&frame, exponent);
+    frame.absolute_slack = absolute_slack(rows->width, exponent);
     return frame;
 }
 
@@ -76,78 +68,112 @@ void gk_screen_frame_free(gk_screen_frame *frame) {
     *frame = (gk_screen_frame){0};
 }
 
-gk_screen_copy gk_screen_copy_alloc(size_t count, size_t width, size_t lanes, bool targets) {
-    gk_screen_copy copy = {.count = count, .width = width, .lanes = lanes};
-    size_t padded = gk_screen_panels(&copy) * lanes;
-    copy.values = gk_alloc_big(padded, width * sizeof(float));
+static size_t round_up(size_t count, size_t step) {
+    return gk_ceil_div(count, step) * step;
+}
+
+gk_screen_copy gk_screen_copy_alloc(const gk_screen_ops *ops, size_t count, size_t width,
+                                    gk_screen_role role) {
+    enum { CACHE_LINE_WORDS = 16, CROWDED_PITCH = 256 };
+    size_t words = ops->format == GK_SCREEN_BFLOAT16 ? gk_ceil_div(width, 2) : width;
+    gk_screen_copy copy = {
+        .ops = ops, .role = role, .count = count, .depth = round_up(words, ops->depth_step)};
+    // At such a pitch a tile's targets would compete for a few sets of the cache.
+    copy.pitch = copy.depth + (copy.depth % CROWDED_PITCH == 0 ? CACHE_LINE_WORDS : 0);
+    size_t padded = round_up(count, ops->tile_targets);
+    copy.words =
+        gk_alloc_big(gk_size_product(padded, copy.pitch) + GK_SCREEN_OVERRUN, sizeof(float));
     copy.slacks = gk_alloc_big(padded, sizeof(float));
-    copy.biases = targets ? gk_alloc_big(padded, sizeof(float)) : NULL;
+    copy.biases = gk_alloc_big(padded, sizeof(float));
+    for (size_t filler = count; filler < padded; filler++) {
+        copy.biases[filler] = INFINITY;
+    }
     return copy;
 }
 
 void gk_screen_copy_free(gk_screen_copy *copy) {
-    gk_free_big(copy->values);
+    gk_free_big(copy->words);
     gk_free_big(copy->slacks);
     gk_free_big(copy->biases);
     *copy = (gk_screen_copy){0};
 }
 
+// With u = 2^-24, a float32 score errs by at most these multiples of |x|^2 + |c|^2:
+//   (width + 1) u  accumulating in float32, fused or not; up to 7% more at the greatest width
+//   2 u            centring and rounding the copies
+//   2 u            flushing small values
+//   4 u            rounding the bias, the slacks and the limit
+//   u              the float64 definition
+//
+// A bfloat16 score gets twice as much, so that the order and the rounding of the instructions' sums
+// do not matter. Its products are exact, but each vector v is off by a residual r, which is
+// measured, and is at most 2^-8 |v|. With n = |v| + r, and for any e > 0, that adds at most
+//   r(x) n(c) + n(x) r(c)  <=  (r(x)^2 / e + e n(x)^2) / 2 + (r(c)^2 / e + e n(c)^2) / 2.
+static gk_screen_encoding encoding_of(const gk_screen_copy *copy, const gk_screen_frame *frame) {
+    const double usual_residual = 0x1.bp-10; // of a vector's length; the e that is tightest
+    gk_screen_encoding encoding = {
+        .width = frame->width,
+        .pitch = copy->pitch,
+        .centre = frame->centre,
+        .scale = copy->role == GK_SCREEN_TARGETS ? -frame->scale : frame->scale,
+        .relative_slack = 1.125 * ((double)frame->width + 16) * 0x1p-24,
+        .absolute_slack = frame->absolute_slack,
+    };
+    if (copy->ops->format == GK_SCREEN_BFLOAT16) {
+        encoding.relative_slack = 2 * encoding.relative_slack + 1.01 * usual_residual / 2;
+        encoding.residual_slack = 1.001 / usual_residual / 2;
+    }
+    return encoding;
+}
+
 typedef struct {
     gk_screen_copy *copy;
-    const gk_screen_frame *frame;
+    gk_screen_encoding encoding;
     const gk_rows *rows;
 } filling;
 
-// Copies the vectors from `first`, a multiple of 4, whose values are at `four`.
-GK_ALSO_FOR("avx2")
-static void copy_four(const filling *job, size_t first, const double *const four[4]) {
-    const gk_screen_frame frame = *job->frame;
-    const gk_screen_copy copy = *job->copy;
-    float *lanes = gk_screen_panel(&copy, first / copy.lanes) + first % copy.lanes;
-    const gk_i64x4 largest = (gk_i64x4)((gk_f64x4){0} + largest_value);
-    gk_f64x4 squares = {0};
-    gk_i64x4 clamped = {0};
-    for (size_t column = 0; column < frame.width; column++) {
-        gk_f64x4 value = {four[0][column], four[1][column], four[2][column], four[3][column]};
-        value = (value - frame.centre[column]) * frame.scale;
-        gk_f64x4 magnitude = (gk_f64x4)((gk_i64x4)value & INT64_MAX);
-        gk_i64x4 too_large = magnitude > largest_value;
-        value = GK_SELECT_F64X4(too_large, ((gk_i64x4)value & INT64_MIN) | largest, value);
-        value = (gk_f64x4)((gk_i64x4)value & (magnitude >= smallest_value));
-        clamped |= too_large;
-        squares += value * value;
-        *(gk_f32x4 *)(lanes + column * copy.lanes) = __builtin_convertvector(value, gk_f32x4);
-    }
-    gk_f64x4 slack = squares * frame.relative_slack + frame.absolute_slack;
-    for (size_t lane = 0; lane < 4; lane++) {
-        copy.slacks[first + lane] = clamped[lane] ? INFINITY : (float)slack[lane];
-        if (copy.biases) {
-            copy.biases[first + lane] =
-                first + lane < copy.count ? (float)(squares[lane] / 2 - slack[lane]) : INFINITY;
-        }
-    }
-}
-
-static void fill_panels(void *context, size_t begin, size_t end, size_t worker) {
+// The words are staged, since what `encode` writes past its rows could be another thread's.
+static void fill_rows(void *context, size_t begin, size_t end, size_t worker) {
+    enum { VALUES_AT_ONCE = 1024 };
     (void)worker;
     const filling *job = context;
-    const gk_rows *rows = job->rows;
-    double *scratch = gk_alloc(4, rows->width * sizeof *scratch);
-    for (size_t first = begin * job->copy->lanes; first < end * job->copy->lanes; first += 4) {
-        size_t start = first < rows->count ? first : rows->count - 1;
-        size_t count = rows->count - start < 4 ? rows->count - start : 4;
-        const double *values = gk_rows_view(rows, start, count, scratch);
-        const double *four[4];
-        for (size_t lane = 0; lane < 4; lane++) {
-            four[lane] = values + (lane < count ? lane : count - 1) * rows->width;
-        }
-        copy_four(job, first, four);
+    const gk_screen_copy *copy = job->copy;
+    size_t step = gk_least(VALUES_AT_ONCE / job->rows->width + 1, end - begin);
+    double *scratch = gk_alloc_aligned(step, job->rows->width * sizeof *scratch);
+    float *staged = gk_alloc_zeroed(step * copy->pitch + GK_SCREEN_OVERRUN, sizeof *staged);
+    for (size_t first = begin; first < end; first += step) {
+        size_t count = gk_least(step, end - first);
+        copy->ops->encode(&job->encoding, gk_rows_view(job->rows, first, count, scratch), count,
+                          staged, copy->slacks + first, copy->biases + first);
+        memcpy(gk_screen_words(copy, first), staged, count * copy->pitch * sizeof *staged);
     }
+    free(staged);
     free(scratch);
 }
 
 void gk_screen_copy_fill(gk_screen_copy *copy, const gk_screen_frame *frame, const gk_rows *rows) {
-    filling job = {copy, frame, rows};
-    gk_parallel_ranges(gk_screen_panels(copy), gk_rows_per_task(copy->lanes * copy->width),
-                       fill_panels, &job);
+    filling job = {copy, encoding_of(copy, frame), rows};
+    gk_parallel_ranges(copy->count, gk_rows_per_task(8 * rows->width), fill_rows, &job);
+}
+
+float *gk_screen_panels_alloc(const gk_screen_copy *copy, size_t panels) {
+    return gk_alloc_aligned(panels, gk_screen_panel_words(copy) * sizeof(float));
+}
+
+void gk_screen_gather(const gk_screen_copy *copy, const size_t *rows, size_t count, float *panel) {
+    const float *words[GK_MOST_ROW_LANES];
+    for (size_t lane = 0; lane < copy->ops->row_lanes; lane++) {
+        words[lane] = gk_screen_words(copy, rows[lane < count ? lane : 0]);
+    }
+    copy->ops->gather(words, copy->depth, panel);
+}
+
+void gk_screen_gather_run(const gk_screen_copy *copy, size_t first, size_t count, float *panel) {
+    const float *words[GK_MOST_ROW_LANES];
+    const float *next = gk_screen_words(copy, first);
+    for (size_t lane = 0; lane < copy->ops->row_lanes; lane++) {
+        words[lane] = next;
+        next += lane + 1 < count ? copy->pitch : 0;
+    }
+    copy->ops->gather(words, copy->depth, panel);
 }

@@ -1,95 +1,231 @@
-// The screen is safe, in that scores keep within their bound, and useful, in that it decides most
-// rows.
+// Each screen is safe, in that scores keep within their bound, and useful, in that it decides most
+// rows. That of AMX is also run in emulation.
 #include "common/memory.h"
+#include "common/row_access.h"
 #include "common/testing.h"
+#include "kernels/cpu/knn_scan.h"
 #include "kernels/cpu/nearest.h"
 #include "kernels/hard_data.h"
+#include "kernels/ref/kmeans.h"
+
+#include "kernels/cpu/amx_emulation.h"
+#include "kernels/cpu/simd_baseline.h"
+
+#include "kernels/cpu/amx_tile.h"
+#include "kernels/cpu/screen_body.h"
+
+static const gk_screen_ops emulated_amx = SCREEN_OPS;
+
+static const gk_cpu_ops *ops;
+static const gk_screen_ops *screen;
 
 typedef struct {
-    const gk_cpu_ops *ops;
     double *values; // the rows, then the targets
-    gk_rows rows;
-    gk_rows targets;
-    gk_screen_frame frame;
-    gk_screen_copy row_copy;
-    gk_screen_copy target_copy;
+    double *targets;
+    uint32_t *nearest;
+    gk_nearest_search search;
 } scene;
 
-static scene set_scene(gk_isa isa, gk_hard_data data, size_t count, size_t targets, size_t width) {
-    scene made = {.ops = gk_cpu_ops_for(isa)};
-    made.values = gk_alloc((count + targets) * width, sizeof(double));
-    gk_hard_fill(data, 0, count + targets, width, made.values);
-    made.rows = (gk_rows){.values = made.values, .type = data.type, .count = count, .width = width};
-    made.targets = made.rows;
-    made.targets.values = made.values + count * width;
-    made.targets.count = targets;
-    made.frame = gk_screen_frame_for(&made.rows);
-    made.row_copy = gk_screen_copy_alloc(count, width, made.ops->row_lanes, false);
-    made.target_copy = gk_screen_copy_alloc(targets, width, made.ops->target_lanes, true);
-    gk_screen_copy_fill(&made.row_copy, &made.frame, &made.rows);
-    gk_screen_copy_fill(&made.target_copy, &made.frame, &made.targets);
-    gk_test_context("%s, %s, width %zu, seed %d", gk_isa_name(isa), gk_hard_name(data.kind), width,
-                    (int)data.seed);
+static scene draw_scene(gk_hard_kind kind, uint64_t seed, size_t count, size_t k, size_t width) {
+    scene made = {.values = gk_alloc((count + k) * width, sizeof(double)),
+                  .nearest = gk_alloc_zeroed(count, sizeof(uint32_t)),
+                  .search = {.ops = ops, .screen = screen, .k = k}};
+    gk_hard_fill((gk_hard_data){kind, GK_FLOAT64, seed}, 0, count + k, width, made.values);
+    made.targets = made.values + count * width;
+    made.search.rows =
+        (gk_rows){.values = made.values, .type = GK_FLOAT64, .count = count, .width = width};
+    gk_test_context("%s, width %zu, seed %d", gk_hard_name(kind), width, (int)seed);
     return made;
 }
 
 static void clear_scene(scene *made) {
-    gk_screen_copy_free(&made->target_copy);
-    gk_screen_copy_free(&made->row_copy);
-    gk_screen_frame_free(&made->frame);
+    gk_nearest_close(&made->search);
+    free(made->nearest);
     free(made->values);
 }
 
-static void check_score(const scene *test, size_t row, float score) {
+static void check_score(void *context, size_t row, size_t target, float score) {
+    scene *test = context;
+    const gk_nearest_search *search = &test->search;
+    size_t width = search->rows.width;
     long double exact = 0;
-    for (size_t column = 0; column < test->rows.width; column++) {
-        long double centre = test->frame.centre[column];
-        long double x = (gk_rows_value(&test->rows, row, column) - centre) * test->frame.scale;
-        long double c = (gk_rows_value(&test->targets, 0, column) - centre) * test->frame.scale;
+    for (size_t column = 0; column < width; column++) {
+        long double centre = search->frame.centre[column];
+        long double x = (test->values[row * width + column] - centre) * search->frame.scale;
+        long double c = (test->targets[target * width + column] - centre) * search->frame.scale;
         exact += c * (c / 2 - x);
     }
-    long double row_slack = test->row_copy.slacks[row];
-    long double target_slack = test->target_copy.slacks[0];
+    long double row_slack = search->row_copy.slacks[row];
+    long double target_slack = search->target_copy.slacks[target];
     GK_CHECK_THAT(!(exact < score - row_slack), "row %zu: %Lg is below %g", row, exact, score);
     GK_CHECK_THAT(!(exact > score + row_slack + 2 * target_slack), "row %zu: %Lg is above %g", row,
                   exact, score);
+    test->nearest[row]++;
+}
+
+// The scene has one panel of rows.
+static void check_scores(scene *test) {
+    gk_nearest_search *search = &test->search;
+    size_t rows = search->rows.count;
+    gk_rows targets = gk_rows_slice(&search->rows, rows, search->k);
+    gk_screen_copy_fill(&search->target_copy, &search->frame, &targets);
+    float *panel = gk_screen_panels_alloc(&search->row_copy, 1);
+    gk_screen_gather_run(&search->row_copy, 0, rows, panel);
+    float limits[GK_MOST_ROW_LANES];
+    for (size_t lane = 0; lane < GK_MOST_ROW_LANES; lane++) {
+        limits[lane] = INFINITY;
+    }
+    screen->candidates(panel, rows, limits, &search->target_copy, check_score, test);
+    for (size_t row = 0; row < rows; row++) {
+        GK_CHECK_EQUAL(test->nearest[row], search->k);
+    }
+    free(panel);
 }
 
 static void scores_keep_within_their_bound(void) {
-    static const size_t widths[] = {1, 2, 3, 16, 129, 1000};
-    for (gk_isa isa = GK_ISA_BASELINE; isa <= gk_isa_best(); isa++) {
-        for (uint64_t seed = 0; seed < (uint64_t)GK_HARD_KINDS * 6 * 5; seed++) {
-            gk_hard_data data = {(gk_hard_kind)(seed / 30), GK_FLOAT64, seed};
-            scene test = set_scene(isa, data, gk_cpu_ops_for(isa)->row_lanes, 1, widths[seed % 6]);
-            gk_top_two top;
-            test.ops->top_two(test.row_copy.values, &test.target_copy, &top);
-            for (size_t row = 0; row < test.rows.count; row++) {
-                check_score(&test, row, top.best[row]);
-            }
-            clear_scene(&test);
-        }
+    static const size_t widths[] = {1, 2, 3, 16, 129, 1024};
+    for (uint64_t seed = 0; seed < (uint64_t)GK_HARD_KINDS * 6 * 3; seed++) {
+        scene test = draw_scene((gk_hard_kind)(seed / 18), seed, screen->row_lanes,
+                                seed % 5 ? 2 : 35, widths[seed % 6]);
+        gk_nearest_prepare(&test.search);
+        check_scores(&test);
+        clear_scene(&test);
     }
+}
+
+// Random errors mostly cancel. Here every value is rounded the same way, by each amount in turn,
+// and the vectors are parallel, so that the bound is all but met.
+static void the_bound_holds_when_every_rounding_adds_up(void) {
+    enum { WIDTH = 96, TARGETS = 64 };
+    size_t rows = screen->row_lanes;
+    scene test = draw_scene(GK_HARD_UNIFORM, 0, rows, TARGETS, WIDTH);
+    for (size_t at = 0; at < (rows + TARGETS) * WIDTH; at++) {
+        size_t vector = at / WIDTH;
+        test.values[at] = (vector % 2 ? -1 : 1) * (1 + (double)(vector % 29) / 29 * 0x1p-7);
+    }
+    gk_nearest_prepare(&test.search);
+    memset(test.search.frame.centre, 0, WIDTH * sizeof(double));
+    gk_screen_copy_fill(&test.search.row_copy, &test.search.frame, &test.search.rows);
+    check_scores(&test);
+    clear_scene(&test);
 }
 
 static void offsets_and_magnitudes_do_not_blunt_the_screen(void) {
-    enum { ROWS = 2000 };
+    enum { ROWS = 1000 };
     static const gk_hard_kind kinds[] = {GK_HARD_BLOBS,    GK_HARD_UNIFORM, GK_HARD_OFFSET,
                                          GK_HARD_OUTLIERS, GK_HARD_TINY,    GK_HARD_HUGE};
-    for (gk_isa isa = GK_ISA_BASELINE; isa <= gk_isa_best(); isa++) {
-        for (size_t at = 0; at < sizeof kinds / sizeof *kinds; at++) {
-            scene test = set_scene(isa, (gk_hard_data){kinds[at], GK_FLOAT64, 2}, ROWS, 200, 32);
-            gk_nearest_search search = {test.ops, &test.rows, &test.row_copy, test.targets.values,
-                                        &test.target_copy};
-            uint32_t nearest[ROWS];
-            size_t rechecked = gk_find_nearest(&search, nearest);
-            GK_CHECK_THAT(rechecked < ROWS / 20, "%zu rows were rechecked", rechecked);
-            clear_scene(&test);
-        }
+    for (size_t at = 0; at < sizeof kinds / sizeof *kinds; at++) {
+        scene test = draw_scene(kinds[at], 2, ROWS, 200, 32);
+        gk_nearest_prepare(&test.search);
+        size_t rechecked = gk_find_nearest(&test.search, test.targets, test.nearest);
+        GK_CHECK_THAT(rechecked < ROWS / (screen->format == GK_SCREEN_FLOAT32 ? 20 : 5),
+                      "%zu rows were rechecked", rechecked);
+        GK_CHECK(test.search.screen == screen);
+        clear_scene(&test);
     }
 }
 
+static void find_and_check_nearest(scene *test) {
+    gk_nearest_search *search = &test->search;
+    size_t width = search->rows.width;
+    gk_find_nearest(search, test->targets, test->nearest);
+    for (size_t row = 0; row < search->rows.count; row++) {
+        double distance = 0;
+        GK_CHECK_EQUAL(test->nearest[row], gk_ref_nearest(test->values + row * width, test->targets,
+                                                          search->k, width, &distance));
+    }
+}
+
+// Each target creeps towards a row of its own. Rows lie near a line, where a move costs a margin
+// all that the triangle inequality allows.
+static void rows_are_passed_over_only_while_they_cannot_move(void) {
+    enum { ROWS = 300, K = 35, WIDTH = 10, MOVES = 16 };
+    for (gk_hard_kind kind = 0; kind < GK_HARD_KINDS; kind++) {
+        scene test = draw_scene(kind, 3, ROWS, K, WIDTH);
+        for (size_t at = 0; at < (size_t)(ROWS + K) * WIDTH; at++) {
+            test.values[at] *= at % WIDTH ? 0.01 : 1;
+        }
+        gk_nearest_prepare(&test.search);
+        for (size_t move = 0; move < MOVES; move++) {
+            for (size_t at = 0; at < (size_t)K * WIDTH; at++) {
+                test.targets[at] += (test.values[at] - test.targets[at]) * 0.002;
+            }
+            find_and_check_nearest(&test);
+        }
+        GK_CHECK_THAT(kind != GK_HARD_UNIFORM || test.search.screened < ROWS * 2 / 3,
+                      "%zu rows were screened", test.search.screened);
+        clear_scene(&test);
+    }
+}
+
+static void check_scan(const scene *test, const gk_screen_ops *ends_with) {
+    const gk_nearest_search *search = &test->search;
+    size_t width = search->rows.width;
+    gk_scanner scanner = {.ops = ops,
+                          .screen = screen,
+                          .reference = gk_rows_slice(&search->rows, search->rows.count, search->k),
+                          .measure = GK_SQUARED};
+    gk_scan_result result = gk_scan(&scanner, &search->rows, (gk_scan_goal){1, INFINITY, SIZE_MAX});
+    for (size_t query = 0; query < result.queries; query++) {
+        gk_neighbour nearest = {INFINITY, 0};
+        for (size_t part = 0; part < result.parts; part++) {
+            gk_neighbour found = result.finds[query * result.parts + part].items[0];
+            nearest = gk_is_nearer(found, nearest) ? found : nearest;
+        }
+        double distance = 0;
+        GK_CHECK_EQUAL(nearest.row, gk_ref_nearest(test->values + query * width, test->targets,
+                                                   search->k, width, &distance));
+    }
+    GK_CHECK(scanner.screen == ends_with);
+    gk_scan_result_free(&result);
+    gk_scanner_free(&scanner);
+}
+
+static void only_a_screen_that_cannot_separate_gives_way_to_float32(void) {
+    enum { ROWS = 100, K = 1500, WIDTH = 40 };
+    for (size_t apart = 0; apart <= 100; apart += 100) {
+        scene test = draw_scene(GK_HARD_BLOBS, 4, ROWS, K, WIDTH);
+        for (size_t at = 0; at < (size_t)(ROWS + K) * WIDTH; at++) {
+            test.values[at] += (double)(at / WIDTH % 3 * apart);
+        }
+        const gk_screen_ops *ends_with = apart ? &ops->screen : screen;
+        gk_nearest_prepare(&test.search);
+        find_and_check_nearest(&test);
+        find_and_check_nearest(&test);
+        GK_CHECK(test.search.row_copy.ops == ends_with);
+        check_scan(&test, ends_with);
+        clear_scene(&test);
+    }
+}
+
+#define RUN_WITH_SCREEN(name, test) run_with_screen(name, #test, test)
+
+static void run_with_screen(const char *name, const char *test_name, void (*test)(void)) {
+    gk_test_begin();
+    if (screen) {
+        test();
+    } else {
+        gk_test_skip("this processor lacks the instructions");
+    }
+    gk_test_end("%s: %s", name, test_name);
+}
+
+static void test_screen(const char *name) {
+    RUN_WITH_SCREEN(name, scores_keep_within_their_bound);
+    RUN_WITH_SCREEN(name, the_bound_holds_when_every_rounding_adds_up);
+    RUN_WITH_SCREEN(name, offsets_and_magnitudes_do_not_blunt_the_screen);
+    RUN_WITH_SCREEN(name, rows_are_passed_over_only_while_they_cannot_move);
+    RUN_WITH_SCREEN(name, only_a_screen_that_cannot_separate_gives_way_to_float32);
+}
+
 int main(void) {
-    GK_RUN(scores_keep_within_their_bound);
-    GK_RUN(offsets_and_magnitudes_do_not_blunt_the_screen);
+    for (gk_isa isa = GK_ISA_BASELINE; isa < GK_ISA_COUNT; isa++) {
+        ops = gk_cpu_ops_for(isa);
+        screen = gk_isa_usable(isa) ? gk_fastest_screen(isa, SIZE_MAX) : NULL;
+        test_screen(gk_isa_name(isa));
+    }
+    ops = gk_cpu_ops_for(gk_isa_best());
+    screen = &emulated_amx;
+    test_screen("emulated AMX");
     return gk_test_finish();
 }

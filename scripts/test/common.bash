@@ -135,7 +135,7 @@ need_no_gpu() {
 # Prints every value of GK_KERNEL that this machine can run. cuda-narrow takes at most 16 columns.
 kernels() {
     printf '%s\n' ref cpu cpu-baseline
-    usable_kernels cpu-avx2 cpu-avx512
+    usable_kernels cpu-neon cpu-avx2 cpu-avx512 cpu-avx512bf16 cpu-amx
     if have_gpu; then
         usable_kernels cuda-sm90
         printf '%s\n' cuda-mma cuda-narrow cuda-direct

@@ -35,7 +35,7 @@ on_the_cpu() {
     for threads in 1 2 7; do
         same_as_first --device cpu -j "$threads" "$@" in.csv
     done
-    for kernel in cpu-baseline $(usable_kernels cpu-avx2 cpu-avx512); do
+    for kernel in cpu-baseline $(usable_kernels cpu-neon cpu-avx2 cpu-avx512); do
         GK_KERNEL=$kernel same_as_first "$@" in.csv
     done
 }

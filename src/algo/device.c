@@ -41,10 +41,11 @@ static gk_device_kind kind_of_kernel(const char *name) {
             gk_fail(GK_EXIT_DEVICE, "GK_KERNEL=%s: this processor lacks the instructions", name);
         }
     } else if (strcmp(name, "ref") != 0) {
-        gk_fail(GK_EXIT_USAGE,
-                "GK_KERNEL: no kernel %s; choose ref, cpu, cpu-baseline, cpu-avx2, cpu-avx512, "
-                "cuda-sm90, cuda-mma, cuda-narrow or cuda-direct",
-                gk_quote(name).text);
+        gk_fail(
+            GK_EXIT_USAGE,
+            "GK_KERNEL: no kernel %s; choose ref, cpu, cpu-baseline, cpu-neon, cpu-avx2, "
+            "cpu-avx512, cpu-avx512bf16, cpu-amx, cuda-sm90, cuda-mma, cuda-narrow or cuda-direct",
+            gk_quote(name).text);
     }
     return GK_DEVICE_CPU;
 }

@@ -6,6 +6,7 @@
 
 // Each may point into an array of its elements, at any element.
 typedef float gk_f32x4 __attribute__((vector_size(16), aligned(4), may_alias));
+typedef int32_t gk_i32x4 __attribute__((vector_size(16), aligned(4), may_alias));
 typedef double gk_f64x4 __attribute__((vector_size(32), aligned(8), may_alias));
 typedef int64_t gk_i64x4 __attribute__((vector_size(32), aligned(8), may_alias));
 typedef uint64_t gk_u64x4 __attribute__((vector_size(32), aligned(8), may_alias));
