@@ -4,9 +4,11 @@
 #include "common/cpus.h"
 #include "common/sizes.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <sys/resource.h>
 
 // Waking a sleeping thread costs tens of microseconds, as much as a whole pass over a small table,
 // so threads stay awake for this long in case another loop follows.
@@ -45,10 +47,34 @@ static struct {
     .helper_left = PTHREAD_COND_INITIALIZER,
 };
 
+static size_t stack_bytes(void) {
+    pthread_attr_t defaults;
+    size_t bytes = 0;
+    pthread_attr_init(&defaults);
+    pthread_attr_getstacksize(&defaults, &bytes);
+    pthread_attr_destroy(&defaults);
+    return bytes;
+}
+
+// Threads reserve far more than they touch, in stacks and in malloc's arenas. Under ulimit -v that
+// would starve the data, so each kind is kept to an eighth. Returns how many threads that allows.
+static size_t ration_address_space(void) {
+    enum { SHARE = 8, ARENA_BYTES = 128 << 20 };
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) {
+        return GK_MAX_THREADS;
+    }
+    size_t ration = limit.rlim_cur / SHARE;
+#ifdef M_ARENA_MAX
+    mallopt(M_ARENA_MAX, (int)gk_least(1 + ration / ARENA_BYTES, GK_MAX_THREADS));
+#endif
+    return gk_least(1 + ration / stack_bytes(), GK_MAX_THREADS);
+}
+
 void gk_set_thread_count(size_t count) {
     size_t cpus = gk_usable_cpus();
     pool.spinning_pays = count <= cpus;
-    pool.thread_count = gk_least(count > 0 ? count : cpus, GK_MAX_THREADS);
+    pool.thread_count = gk_least(count > 0 ? count : cpus, ration_address_space());
 }
 
 size_t gk_thread_count(void) {
