@@ -19,7 +19,7 @@ static FILE *open_or_fail(const char *path) {
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
     if (!file) {
         bool may_be_method = errno == ENOENT && !strpbrk(path, "./");
-        gk_fail(GK_EXIT_IO, "--init %s: %s%s", path, strerror(errno),
+        gk_fail(gk_exit_for_errno(errno), "--init %s: %s%s", path, strerror(errno),
                 may_be_method ? "; the methods are kmeans++, random and first" : "");
     }
     return file;
@@ -39,7 +39,7 @@ static char *rereadable_path(const char *name) {
         fwrite(chunk, 1, fread(chunk, 1, sizeof chunk, source), copy);
     }
     if (!copy || ferror(source) || ferror(copy) || fflush(copy) != 0) {
-        gk_fail(GK_EXIT_IO, "--init %s: %s", name, strerror(errno));
+        gk_fail(gk_exit_for_errno(errno), "--init %s: %s", name, strerror(errno));
     }
     if (source != stdin) {
         fclose(source);

@@ -131,6 +131,10 @@ void gk_fail(gk_exit status, const char *format, ...) {
     _exit((int)status);
 }
 
+gk_exit gk_exit_for_errno(int error) {
+    return error == ENOMEM ? GK_EXIT_DEVICE : GK_EXIT_IO;
+}
+
 void gk_warn(const char *format, ...) {
     if (warnings_off) {
         return;

@@ -34,6 +34,9 @@ const char *gk_tool_name(void);
 // Exit handlers do not run, as CUDA's are unsafe while another thread is starting it.
 GK_NORETURN GK_PRINTF(2) void gk_fail(gk_exit status, const char *format, ...);
 
+// The status for a file operation that failed with this errno, which may be for want of memory.
+gk_exit gk_exit_for_errno(int error);
+
 // Prints a warning, unless --quiet was given.
 GK_PRINTF(1) void gk_warn(const char *format, ...);
 

@@ -106,7 +106,7 @@ static char *read_model_bytes(FILE *file, const char *path, size_t *length) {
         bytes = gk_grow(bytes, &capacity, *length + CHUNK + 1, 1);
         *length += fread(bytes + *length, 1, CHUNK, file);
         if (ferror(file)) {
-            gk_fail(GK_EXIT_IO, "%s: %s", path, strerror(errno));
+            gk_fail(gk_exit_for_errno(errno), "%s: %s", path, strerror(errno));
         }
     } while (!feof(file) && gk_model_has_magic(bytes, *length));
     if (file != stdin) {
@@ -119,7 +119,7 @@ static char *read_model_bytes(FILE *file, const char *path, size_t *length) {
 gk_model_reader gk_model_reader_open(const char *path) {
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
     if (!file) {
-        gk_fail(GK_EXIT_IO, "%s: %s", path, strerror(errno));
+        gk_fail(gk_exit_for_errno(errno), "%s: %s", path, strerror(errno));
     }
     path = file == stdin ? "standard input" : path;
     size_t length = 0;

@@ -6,6 +6,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS };
 
@@ -18,6 +19,10 @@ typedef struct {
 static void break_damaged(gk_source *source, const char *kind, const char *reason) {
     gk_source_break(source, gk_data_fault(gk_format_text("%s: the %s data is damaged: %s",
                                                          source->name, kind, reason)));
+}
+
+GK_NORETURN static void fail_for_memory(const gk_source *source) {
+    gk_fail(GK_EXIT_DEVICE, "out of memory: cannot decompress %s", source->name);
 }
 
 static size_t step_gzip(gk_source *source, char *into, size_t room) {
@@ -41,6 +46,8 @@ static size_t step_gzip(gk_source *source, char *into, size_t room) {
     state->inside_member = status != Z_STREAM_END;
     if (status == Z_STREAM_END) {
         inflateReset(stream);
+    } else if (status == Z_MEM_ERROR) {
+        fail_for_memory(source);
     } else if (status != Z_OK && status != Z_BUF_ERROR) {
         break_damaged(source, "gzip", stream->msg ? stream->msg : zError(status));
     }
@@ -58,7 +65,9 @@ static size_t step_zstd(gk_source *source, char *into, size_t room) {
     size_t status = ZSTD_decompressStream(state->zstd, &output, &input);
     gk_source_consume(source->inner, input.pos);
     state->inside_member = status != 0;
-    if (ZSTD_isError(status)) {
+    if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation) {
+        fail_for_memory(source);
+    } else if (ZSTD_isError(status)) {
         break_damaged(source, "zstd", ZSTD_getErrorName(status));
     }
     return output.pos;
@@ -106,7 +115,7 @@ gk_source *gk_decompressed(gk_source *source) {
     decoder *state = gk_alloc_zeroed(1, sizeof *state);
     state->zstd = zstd ? ZSTD_createDStream() : NULL;
     if (zstd ? !state->zstd : inflateInit2(&state->gzip, GZIP_WINDOW_BITS) != Z_OK) {
-        gk_fail(GK_EXIT_DEVICE, "out of memory: cannot start to decompress %s", source->name);
+        fail_for_memory(source);
     }
     if (zstd) { // accept what zstd --long writes
         ZSTD_DCtx_setParameter(state->zstd, ZSTD_d_windowLogMax,
