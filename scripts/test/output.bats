@@ -77,10 +77,39 @@ many_rows() {
     [[ -c /dev/null ]]
 }
 
-@test "the output may be the input" {
+@test "the output may be the input, if the rows are written back" {
+    gk-kmeans -k 2 --save model.gk in.csv >/dev/null
     succeeds gk-kmeans -k 2 -o in.csv in.csv
     assert_equal "$(<in.csv)" "$expected"
-    assert_files in.csv
+    rows x/0/2/10/12 >in.csv
+    succeeds gk-predict -m model.gk -o in.csv in.csv
+    assert_equal "$(<in.csv)" "$expected"
+    rows x/0/1/10 >in.csv
+    succeeds gk-knn --self --radius 1 --groups -o in.csv in.csv
+    assert_equal "$(<in.csv)" "$(rows x,group/0,0/1,0/10,2)"
+    assert_files in.csv model.gk
+}
+
+@test "if they are not, it may not" {
+    rows "a 1:0/b 1:2" >in.svm
+    gk-kmeans -k 2 --save model.gk in.svm >/dev/null
+    for job in "gk-kmeans -k 2" "gk-predict -m model.gk" "gk-knn --self --radius 1 --groups"; do
+        read -r -a words <<<"$job"
+        fails_with 2 "--output would replace the input" "${words[@]}" -b -o in.csv in.csv
+        fails_with 2 "--output would replace the input" "${words[@]}" -o in.svm in.svm
+    done
+    assert_equal "$(cat in.csv in.svm)" "$(rows "x/0/2/10/12/a 1:0/b 1:2")"
+}
+
+@test "a descriptor or a FIFO may not be an input or another output either" {
+    for command in 'gk-kmeans -k 2 <in.csv >>in.csv' 'gk-kmeans -k 2 -o /dev/fd/5 in.csv 5>>in.csv' \
+        'gk-kmeans -k 2 in.csv >in.csv'; do
+        fails_with 2 "would write into the input" bash -c "$command"
+    done
+    fails_with 2 "name the same file" bash -c 'gk-kmeans -k 2 -o /dev/fd/5 --save out in.csv 5>out'
+    mkfifo fifo
+    fails_with 2 "name the same file" timeout 60 gk-kmeans -k 2 -o fifo --save fifo in.csv
+    fails_with 2 "would write into the input" timeout 60 gk-kmeans -k 2 -o fifo fifo
 }
 
 # shellcheck disable=SC2094 # that is the mistake being tested

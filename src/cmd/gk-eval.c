@@ -5,15 +5,14 @@
 #include "cmd/eval/internal.h"
 #include "cmd/eval/metric_list.h"
 #include "cmd/eval/neighbours.h"
+#include "cmd/file_clashes.h"
 #include "cmd/options.h"
 #include "common/error.h"
 #include "common/memory.h"
-#include "common/progress.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 typedef enum { SHOW_METRICS, SHOW_JSON, SHOW_CONFUSION, SHOW_PER_CLASS } view;
 
@@ -306,6 +305,7 @@ static void comment_on_recall(const gk_recall *recall, const gk_recall_result *r
 
 static gk_metric_list evaluate_neighbours(const gk_options *options, const settings *chosen) {
     refuse_clashes_with_truth(options, chosen);
+    gk_check_input_flag((gk_argument){"--truth", chosen->truth});
     require_gate_metrics(chosen, GK_EVAL_NEIGHBOURS);
     gk_recall recall = {0};
     gk_read_neighbours(options->read, options->files, options->file_count, gk_recall_add_found,
@@ -340,9 +340,8 @@ int main(int argc, char **argv) {
         }
     }
     free(chosen.gates);
-    if (chosen.model) { // tearing down CUDA would only delay
-        gk_progress_finish();
-        _exit((int)status);
+    if (chosen.model) {
+        gk_end_tool(status);
     }
     return (int)status;
 }

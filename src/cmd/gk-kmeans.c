@@ -2,15 +2,14 @@
 #include "algo/kmeans.h"
 #include "cmd/centroid_file.h"
 #include "cmd/features.h"
+#include "cmd/file_clashes.h"
 #include "cmd/options.h"
 #include "cmd/report.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"
-#include "common/progress.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     KEY_INIT = GK_FIRST_LONG_KEY,
@@ -144,6 +143,8 @@ static void parse_command(command *run, int argc, char **argv) {
     }
     gk_check_output_flag(&run->shared, (gk_argument){"--save", run->save_path});
     gk_check_output_flag(&run->shared, (gk_argument){"--centroids", run->centroids_path});
+    gk_check_start_flag((gk_argument){"--init", run->init_path},
+                        (const char *[]){"--save", "--centroids", NULL});
     if (gk_has_extension(run->shared.output, ".npy")) {
         gk_warn("--output: %s will be text, despite its name", run->shared.output);
     }
@@ -225,6 +226,7 @@ static void write_report(void *context) {
 // The rows go after the files, because a closed pipe ends the process.
 static void write_results(command *run, gk_row_writer *writer) {
     run->write_start = gk_seconds();
+    gk_output_hold();
     if (run->save_path) {
         save_model(run);
     }
@@ -255,6 +257,7 @@ int main(int argc, char **argv) {
     gk_device device = gk_device_open(run.shared.device, gk_kmeans_cpu_seconds, &run.kmeans);
     run.shared.read.observer = gk_device_observer(&device);
     gk_reader *reader = gk_reader_open(&run.shared.read, run.shared.files, run.shared.file_count);
+    gk_protect_rows_unless_text(&run.shared, reader);
     gk_row_writer *writer = gk_row_writer_open(reader, &run.shared.write, result_names, 2);
     run.table = gk_reader_read_all(reader);
     run.input = describe_input(&run);
@@ -271,8 +274,5 @@ int main(int argc, char **argv) {
     run.result = gk_kmeans(&run.input, &run.kmeans, &device);
     check_result(&run);
     write_results(&run, writer);
-
-    // Everything is written and checked. Tearing down CUDA and gigabytes of rows would only delay.
-    gk_progress_finish();
-    _exit(GK_EXIT_OK);
+    gk_end_tool(GK_EXIT_OK);
 }

@@ -1,14 +1,12 @@
 // gk-knn: reads a reference table, streams queries past it and writes their nearest neighbours.
 #include "cmd/features.h"
+#include "cmd/file_clashes.h"
 #include "cmd/knn/flags.h"
 #include "cmd/knn/pipeline.h"
 #include "cmd/knn/read_options.h"
 #include "cmd/report.h"
 #include "common/clock.h"
 #include "common/error.h"
-#include "common/progress.h"
-
-#include <unistd.h>
 
 typedef struct {
     gk_knn_flags flags;
@@ -30,6 +28,7 @@ typedef struct {
 static void open_row_writer(command *run, const gk_reader *reader) {
     static const char *const vote_names[] = {"prediction", "confidence"};
     static const char *const group_names[] = {"group"};
+    gk_protect_rows_unless_text(&run->flags.shared, reader);
     if (run->flags.votes) {
         run->row_writer = gk_row_writer_open(reader, &run->flags.shared.write, vote_names, 2);
     } else if (run->flags.groups) {
@@ -133,6 +132,7 @@ static void search_and_write(command *run) {
                               .verifier = &run->verifier,
                               .verbose = shared->verbose};
     pipeline->feed = run->flags.search.self ? NULL : start_queries(run);
+    gk_output_hold();
     pipeline->output = gk_output_open(shared->output);
     pipeline->writer = open_writer(run);
     gk_output_on_closed_pipe(write_report, run);
@@ -164,8 +164,5 @@ int main(int argc, char **argv) {
     read_reference(&run);
     search_and_write(&run);
     write_report(&run);
-
-    // Everything is written and checked. Tearing down CUDA and gigabytes of rows would only delay.
-    gk_progress_finish();
-    _exit(GK_EXIT_OK);
+    gk_end_tool(GK_EXIT_OK);
 }

@@ -12,7 +12,6 @@
 #include "common/progress.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 typedef struct {
     gk_train_flags flags;
@@ -150,8 +149,7 @@ static void report_settings(gk_json *json, const gk_train_options *options) {
     }
 }
 
-static void write_report(void *context) {
-    const command *run = context;
+static void write_report(const command *run) {
     const gk_training *training = run->training;
     const gk_gpu *gpu = training->problem.data.gpu;
     if (!run->flags.shared.report) {
@@ -187,31 +185,15 @@ static void write_model(const command *run) {
     gk_output_close(output);
 }
 
-static bool is_file(const char *path) {
-    char *destination = gk_output_destination(path);
-    bool found = destination;
-    free(destination);
-    return found;
-}
-
-// A file goes before a stream, because a closed pipe ends the process. Of two files the model goes
-// last, so that a run that fails leaves the old one.
 static void write_results(command *run) {
     const char *coefficients = run->flags.coefficients;
-    bool is_model_first = coefficients && !is_file(coefficients);
     run->write_start = gk_seconds();
     gk_training_update_model(run->training);
-    gk_output_on_closed_pipe(write_report, run);
-    if (is_model_first) {
-        write_model(run);
-    }
+    gk_output_hold();
     if (coefficients) {
         gk_write_coefficients(coefficients, &run->model, run->flags.shared.write.escape_formulas);
     }
-    if (!is_model_first) {
-        write_model(run);
-    }
-    gk_output_on_closed_pipe(NULL, NULL);
+    write_model(run);
     write_report(run);
 }
 
@@ -230,8 +212,5 @@ int main(int argc, char **argv) {
     check_result(&run);
     gk_table_check_files(run.table);
     write_results(&run);
-
-    // Everything is written and checked. Tearing down CUDA and gigabytes of rows would only delay.
-    gk_progress_finish();
-    _exit(GK_EXIT_OK);
+    gk_end_tool(GK_EXIT_OK);
 }

@@ -1,13 +1,12 @@
 // gk-predict: applies a saved model to a stream of rows. Reading, scoring and writing each have a
 // thread, and share the pool for their loops.
+#include "cmd/file_clashes.h"
 #include "cmd/predict/results.h"
 #include "cmd/report.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/progress.h"
 #include "common/relay.h"
-
-#include <unistd.h>
 
 enum { KEY_PROBA = GK_FIRST_LONG_KEY, KEY_TOP, KEY_THRESHOLD };
 
@@ -176,7 +175,9 @@ int main(int argc, char **argv) {
     gk_scorer_start(&run.scorer, isnan(run.layout.threshold) ? run.layout.top : 2,
                     run.layout.probabilities);
     gk_reader *reader = gk_scorer_open_reader(&run.scorer, run.shared.read, false);
+    gk_protect_rows_unless_text(&run.shared, reader);
     run.writer = gk_open_result_writer(&run.layout, reader, &run.shared.write);
+    gk_output_hold();
     run.output = gk_output_open(run.shared.output);
 
     gk_output_on_closed_pipe(write_report, &run);
@@ -185,8 +186,5 @@ int main(int argc, char **argv) {
     gk_output_close(run.output);
     gk_output_on_closed_pipe(NULL, NULL);
     write_report(&run);
-
-    // Everything is written and checked. Tearing down CUDA would only delay.
-    gk_progress_finish();
-    _exit(GK_EXIT_OK);
+    gk_end_tool(GK_EXIT_OK);
 }

@@ -1,5 +1,6 @@
 #include "cmd/options.h"
 
+#include "cmd/file_clashes.h"
 #include "cmd/help.h"
 #include "cmd/shared_flags.h"
 #include "common/clock.h"
@@ -16,7 +17,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_FLAGS = 2 * GK_MAX_SHARED_FLAGS, MAX_OUTPUTS = 8 };
+enum { MAX_FLAGS = 2 * GK_MAX_SHARED_FLAGS };
 
 // A tool's flags, its own before the shared ones, and the same as getopt_long wants them.
 typedef struct {
@@ -129,80 +130,6 @@ static void read_flags(const gk_tool *tool, void *context, int argc, char **argv
     }
 }
 
-static void warn_of_compressed_name(gk_argument argument) {
-    if (gk_has_extension(argument.text, ".gz") || gk_has_extension(argument.text, ".zst")) {
-        gk_warn("%s: %s will not be compressed, despite its name", argument.flag, argument.text);
-    }
-}
-
-static struct {
-    const char *flag;
-    char *destination;
-} checked[MAX_OUTPUTS];
-static size_t checked_count;
-
-static void check_output(gk_argument argument) {
-    if (!argument.text) {
-        return;
-    }
-    gk_output_check(gk_argument_text(argument));
-    char *destination = gk_output_destination(argument.text);
-    if (!destination) {
-        return;
-    }
-    for (size_t i = 0; i < checked_count; i++) {
-        if (strcmp(checked[i].destination, destination) == 0) {
-            gk_fail(GK_EXIT_USAGE, "%s and %s name the same file, %s", checked[i].flag,
-                    argument.flag, argument.text);
-        }
-    }
-    warn_of_compressed_name(argument);
-    assert(checked_count < MAX_OUTPUTS);
-    checked[checked_count].flag = argument.flag;
-    checked[checked_count++].destination = destination;
-}
-
-// `path` may be "-", for the stream `standard`.
-static bool is_file(const struct stat *file, const char *path, int standard) {
-    struct stat other;
-    int failed = strcmp(path, "-") == 0 ? fstat(standard, &other) : stat(path, &other);
-    return !failed && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
-}
-
-static bool is_input(const gk_options *options, const struct stat *file) {
-    bool found = options->file_count == 0 && is_file(file, "-", STDIN_FILENO);
-    for (size_t i = 0; i < options->file_count && !found; i++) {
-        found = is_file(file, options->files[i], STDIN_FILENO);
-    }
-    return found || (options->read.labels && is_file(file, options->read.labels, STDIN_FILENO));
-}
-
-void gk_check_output_flag(const gk_options *options, gk_argument argument) {
-    check_output(argument);
-    char *destination = argument.text ? gk_output_destination(argument.text) : NULL;
-    struct stat file;
-    bool replaces = destination && stat(destination, &file) == 0;
-    free(destination);
-    if (replaces && is_input(options, &file)) {
-        gk_fail(GK_EXIT_USAGE, "%s would replace the input, %s", argument.flag, argument.text);
-    }
-    if (replaces && gk_output_is_standard(options->output) && is_file(&file, "-", STDOUT_FILENO)) {
-        gk_fail(GK_EXIT_USAGE, "%s and standard output are the same file, %s", argument.flag,
-                argument.text);
-    }
-}
-
-void gk_check_input_flag(gk_argument argument) {
-    for (size_t i = 0; argument.text && i < checked_count; i++) {
-        struct stat file;
-        if (stat(checked[i].destination, &file) == 0 &&
-            is_file(&file, argument.text, STDIN_FILENO)) {
-            gk_fail(GK_EXIT_USAGE, "%s would replace the input of %s, %s", checked[i].flag,
-                    argument.flag, argument.text);
-        }
-    }
-}
-
 gk_options gk_parse_options(const gk_tool *tool, void *context, int argc, char **argv) {
     gk_options options = {.started = gk_seconds()};
     gk_set_tool_name(tool->name);
@@ -217,9 +144,16 @@ gk_options gk_parse_options(const gk_tool *tool, void *context, int argc, char *
     if (!options.quiet) {
         gk_progress_enable();
     }
-    check_output((gk_argument){"--output", options.output ? options.output : "-"});
+    gk_check_output_flag(&options,
+                         (gk_argument){"--output", options.output ? options.output : "-"});
     gk_check_output_flag(&options, (gk_argument){"--report", options.report});
     return options;
+}
+
+void gk_end_tool(gk_exit status) {
+    gk_output_commit();
+    gk_progress_finish();
+    _exit((int)status);
 }
 
 bool gk_reads_standard_input(const gk_options *options) {

@@ -4,6 +4,7 @@
 
 #include "cmd/argument.h"
 #include "common/choices.h"
+#include "common/error.h"
 #include "common/table/options.h"
 #include "common/table/row_writer.h"
 
@@ -71,13 +72,8 @@ typedef struct {
 // --report can be written. It does not return from a usage error, --help or --version.
 gk_options gk_parse_options(const gk_tool *tool, void *context, int argc, char **argv);
 
-// For each further file that a tool will write, with `text` NULL if it was not asked for: fails now
-// if it cannot be written, or would replace an input, the results or the file of another such flag.
-void gk_check_output_flag(const gk_options *options, gk_argument argument);
-
-// For each further file that a tool reads, once its outputs have been checked: fails if one of
-// them, --output included, would replace it.
-void gk_check_input_flag(gk_argument argument);
+// The last: it puts held files in place. Tearing down CUDA and gigabytes of rows would only delay.
+GK_NORETURN void gk_end_tool(gk_exit status);
 
 bool gk_reads_standard_input(const gk_options *options);
 

@@ -1,6 +1,7 @@
 #include "cmd/scorer.h"
 
 #include "algo/classes.h"
+#include "cmd/file_clashes.h"
 #include "cmd/overflow.h"
 #include "common/error.h"
 #include "common/memory.h"

@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "common/temporary.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -15,12 +16,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { BUFFER_SIZE = 64 << 10, WRITE_BACK_SIZE = 8 << 20, MAX_LINKS = 40 };
+enum { BUFFER_SIZE = 64 << 10, WRITE_BACK_SIZE = 8 << 20, MAX_LINKS = 40, MAX_HELD = 8 };
 
 struct gk_output {
     char *name; // for messages
     int descriptor;
     bool is_terminal;
+    bool has_no_reader;
     char *destination; // what `temporary` will replace; NULL when writing directly
     gk_temporary temporary;
     size_t since_write_back;
@@ -37,8 +39,15 @@ typedef struct {
 static void (*pipe_rescue)(void *context);
 static void *pipe_rescue_context;
 
+static struct {
+    bool is_holding;
+    bool met_closed_pipe;
+    gk_output *files[MAX_HELD];
+    size_t count;
+} held;
+
 GK_NORETURN static void fail_to_write(const char *name, int error) {
-    gk_fail(GK_EXIT_IO, "%s: cannot write: %s", name, strerror(error));
+    gk_fail(gk_exit_for_errno(error), "%s: cannot write: %s", name, strerror(error));
 }
 
 void gk_output_on_closed_pipe(void (*rescue)(void *context), void *context) {
@@ -46,19 +55,23 @@ void gk_output_on_closed_pipe(void (*rescue)(void *context), void *context) {
     pipe_rescue_context = context;
 }
 
-GK_NORETURN static void end_on_closed_pipe(void) {
+static void meet_closed_pipe(gk_output *output) {
+    output->has_no_reader = true;
+    held.met_closed_pipe = true;
     void (*rescue)(void *) = pipe_rescue;
     pipe_rescue = NULL; // it may meet a closed pipe itself
     if (rescue) {
         rescue(pipe_rescue_context);
     }
-    gk_show_status(NULL);
-    gk_die_by_signal(SIGPIPE);
+    if (rescue || !held.is_holding) {
+        gk_output_commit();
+    }
 }
 
 void gk_output_prepare_process(void) {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    gk_catch_fatal_signals();
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
         // Opened the wrong way round, so that using the stream still fails.
         if (fcntl(stream, F_GETFD) < 0 &&
@@ -96,6 +109,15 @@ static int stream_named(const char *path) {
         }
     }
     return -1;
+}
+
+bool gk_output_is_stream(const char *path) {
+    return stream_named(path) >= 0;
+}
+
+bool gk_output_status(const char *path, struct stat *status) {
+    int stream = stream_named(path);
+    return (stream >= 0 ? fstat(stream, status) : stat(path, status)) == 0;
 }
 
 static target find_target(const char *path) {
@@ -181,8 +203,9 @@ static gk_output *open_target(const char *path, const target *found) {
         output->descriptor = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
     } else {
         output->destination = follow_links(path);
-        output->descriptor = gk_temporary_create(&output->temporary, output->destination,
-                                                 found->kind == TO_OLD_FILE ? 0600 : 0666);
+        bool created = gk_temporary_create(&output->temporary, output->destination,
+                                           found->kind == TO_OLD_FILE ? 0600 : 0666);
+        output->descriptor = created ? output->temporary.descriptor : -1;
     }
     if (output->descriptor < 0) {
         fail_to_write(output->name, errno);
@@ -210,7 +233,6 @@ void gk_output_check(const char *path) {
     // A FIFO is not tried, because its reader would take the close for the end of the data.
     if (found.kind == TO_NEW_FILE || found.kind == TO_OLD_FILE) {
         gk_output *trial = open_target(path, &found);
-        close(trial->descriptor);
         gk_temporary_remove(&trial->temporary);
         release(trial);
     }
@@ -229,7 +251,7 @@ static void write_all(gk_output *output, const char *bytes, size_t length) {
     if (output->is_terminal) {
         gk_show_status(NULL);
     }
-    while (length > 0) {
+    while (length > 0 && !output->has_no_reader) {
         ssize_t written = write(output->descriptor, bytes, length);
         if (written > 0) {
             bytes += written;
@@ -238,7 +260,7 @@ static void write_all(gk_output *output, const char *bytes, size_t length) {
         } else if (written == 0) {
             fail_to_write(output->name, ENOSPC);
         } else if (errno == EPIPE) {
-            end_on_closed_pipe();
+            meet_closed_pipe(output);
         } else if (errno == EAGAIN) {
             poll(&(struct pollfd){.fd = output->descriptor, .events = POLLOUT}, 1, -1);
         } else if (errno != EINTR) {
@@ -294,16 +316,43 @@ void gk_output_rewind(gk_output *output) {
 
 void gk_output_close(gk_output *output) {
     gk_output_flush(output);
+    if (!output->destination) {
+        if (close(output->descriptor) != 0 && errno != EINTR) {
+            fail_to_write(output->name, errno);
+        }
+        release(output);
+        return;
+    }
     // Without this a crash could keep the rename and lose the data. Some file systems lack it.
-    if (output->destination && fsync(output->descriptor) != 0 && errno != EINVAL &&
-        errno != ENOTSUP) {
+    if (fsync(output->descriptor) != 0 && errno != EINVAL && errno != ENOTSUP) {
         fail_to_write(output->name, errno);
     }
-    if (close(output->descriptor) != 0 && errno != EINTR) {
-        fail_to_write(output->name, errno);
+    assert(held.count < MAX_HELD);
+    held.files[held.count++] = output;
+    if (!held.is_holding) {
+        gk_output_commit();
     }
-    if (output->destination && !gk_temporary_rename(&output->temporary, output->destination)) {
-        fail_to_write(output->name, errno);
+}
+
+void gk_output_hold(void) {
+    held.is_holding = true;
+}
+
+void gk_output_commit(void) {
+    gk_temporary *files[MAX_HELD] = {0};
+    for (size_t i = 0; i < held.count; i++) {
+        files[i] = &held.files[i]->temporary;
     }
-    release(output);
+    size_t placed = gk_temporary_place(files, held.count);
+    if (placed < held.count) {
+        fail_to_write(held.files[placed]->name, errno);
+    }
+    while (held.count > 0) {
+        release(held.files[--held.count]);
+    }
+    held.is_holding = false;
+    if (held.met_closed_pipe) {
+        gk_show_status(NULL);
+        gk_die_by_signal(SIGPIPE);
+    }
 }

@@ -10,6 +10,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/stat.h>
 
 GK_BEGIN_C
 
@@ -26,6 +27,12 @@ void gk_output_check(const char *path);
 // device.
 char *gk_output_destination(const char *path);
 
+// Describes what the path would replace or write into. False if nothing is there yet.
+bool gk_output_status(const char *path, struct stat *status);
+
+// Whether the path means a descriptor that the process was given, as "-" and /dev/fd/3 do.
+bool gk_output_is_stream(const char *path);
+
 gk_output *gk_output_open(const char *path);
 
 // Small writes are buffered; large ones go straight out.
@@ -41,15 +48,22 @@ void gk_output_flush(gk_output *output);
 bool gk_output_can_rewind(const gk_output *output);
 void gk_output_rewind(gk_output *output);
 
-// Finishes the file, puts it in place and frees `output`.
+// Finishes the file, puts it in place unless files are being held, and gives up `output`.
 void gk_output_close(gk_output *output);
 
-// Has `rescue` called once, on the writing thread, before a closed pipe ends the process: the last
-// chance for files that are written after the rows, such as the report. NULL cancels it.
+// Files that are closed between these two calls go into place together, at the second, so that a
+// run that fails replaces none. A closed pipe waits for it too, and loses what is written
+// meanwhile.
+void gk_output_hold(void);
+void gk_output_commit(void);
+
+// For output that is long or endless: a closed pipe has `rescue` called at once, on the writing
+// thread, to write the files that would have followed, and then commits. NULL cancels it.
 void gk_output_on_closed_pipe(void (*rescue)(void *context), void *context);
 
-// Makes a closed pipe or a file size limit show as a failed write, and keeps files from taking the
-// place of a closed standard stream. A tool calls it first of all.
+// Makes a closed pipe or a file size limit show as a failed write, keeps files from taking the
+// place of a closed standard stream, and lets signals end even a container's first process. A tool
+// calls it first of all.
 void gk_output_prepare_process(void);
 
 GK_END_C

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static gk_temporary *unfinished;
+static gk_temporary *named_files;
 
 // A signal handler may take this lock, because no thread holds it with its signals unblocked.
 static atomic_flag list_lock = ATOMIC_FLAG_INIT;
@@ -34,16 +34,16 @@ static void unlock_list(const sigset_t *mask) {
 }
 
 static void forget(const gk_temporary *file) {
-    gk_temporary **link = &unfinished;
+    gk_temporary **link = &named_files;
     while (*link != file) {
-        link = &(*link)->next;
+        link = &(*link)->next_named;
     }
-    *link = file->next;
+    *link = file->next_named;
 }
 
 void gk_temporary_remove_all(void) {
     lock_list();
-    for (const gk_temporary *file = unfinished; file; file = file->next) {
+    for (const gk_temporary *file = named_files; file; file = file->next_named) {
         unlink(file->path);
     }
 }
@@ -60,7 +60,7 @@ void gk_die_by_signal(int signal_number) {
     _exit(128 + signal_number); // reached by a container's first process, which such signals spare
 }
 
-static void catch_fatal_signals(void) {
+static void install_handlers(void) {
     static const int fatal[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGABRT, SIGBUS,  SIGFPE,
                                 SIGSEGV, SIGPIPE, SIGALRM, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU};
     struct sigaction clean_up = {.sa_handler = gk_die_by_signal};
@@ -74,49 +74,113 @@ static void catch_fatal_signals(void) {
     }
 }
 
-static int create_unused_name(gk_temporary *file, const char *neighbour, mode_t mode) {
-    static unsigned serial;
+void gk_catch_fatal_signals(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, install_handlers);
+}
+
+static bool path_beside(char path[PATH_MAX], const char *neighbour, const char *name) {
     const char *slash = strrchr(neighbour, '/');
     int directory_length = slash ? (int)(slash + 1 - neighbour) : 0;
-    int descriptor = -1;
+    if (snprintf(path, PATH_MAX, "%.*s%s", directory_length, neighbour, name) >= PATH_MAX) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    return true;
+}
+
+// Without privileges, this is the only handle by which a nameless file can be given a name.
+typedef struct {
+    char text[32];
+} proc_path;
+
+static proc_path proc_path_of(int descriptor) {
+    proc_path path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", descriptor);
+    return path;
+}
+
+static int open_nameless(const char *neighbour, mode_t mode) {
+    char directory[PATH_MAX];
+    int descriptor = path_beside(directory, neighbour, ".")
+                         ? open(directory, O_WRONLY | O_TMPFILE | O_CLOEXEC, mode)
+                         : -1;
+    if (descriptor >= 0 && access(proc_path_of(descriptor).text, F_OK) != 0) {
+        close(descriptor);
+        return -1;
+    }
+    return descriptor;
+}
+
+static bool claim_path(gk_temporary *file, mode_t mode) {
+    if (file->descriptor >= 0) {
+        return linkat(AT_FDCWD, proc_path_of(file->descriptor).text, AT_FDCWD, file->path,
+                      AT_SYMLINK_FOLLOW) == 0;
+    }
+    file->descriptor = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    return file->descriptor >= 0;
+}
+
+// Gives the file a hidden name, creating it with `mode` if it is not open. The caller holds the
+// lock.
+static bool give_name(gk_temporary *file, mode_t mode) {
+    static unsigned serial;
     do {
-        int length = snprintf(file->path, sizeof file->path, "%.*s.gk-%ld-%u.tmp", directory_length,
-                              neighbour, (long)getpid(), serial++);
-        if ((size_t)length >= sizeof file->path) {
-            errno = ENAMETOOLONG;
-            return -1;
+        char name[48];
+        snprintf(name, sizeof name, ".gk-%ld-%u.tmp", (long)getpid(), serial++);
+        if (path_beside(file->path, file->destination, name) && claim_path(file, mode)) {
+            file->next_named = named_files;
+            named_files = file;
+            return true;
         }
-        descriptor = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    } while (descriptor < 0 && errno == EEXIST);
-    return descriptor;
+    } while (errno == EEXIST);
+    file->path[0] = '\0';
+    return false;
 }
 
-int gk_temporary_create(gk_temporary *file, const char *neighbour, mode_t mode) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, catch_fatal_signals);
-    sigset_t mask = lock_list();
-    int descriptor = create_unused_name(file, neighbour, mode);
-    if (descriptor >= 0) {
-        file->next = unfinished;
-        unfinished = file;
+bool gk_temporary_create(gk_temporary *file, const char *destination, mode_t mode) {
+    gk_catch_fatal_signals();
+    *file = (gk_temporary){open_nameless(destination, mode), .destination = destination};
+    if (file->descriptor >= 0) {
+        return true;
     }
+    sigset_t mask = lock_list();
+    bool created = give_name(file, mode);
     unlock_list(&mask);
-    return descriptor;
+    return created;
 }
 
-bool gk_temporary_rename(gk_temporary *file, const char *path) {
-    sigset_t mask = lock_list();
-    bool renamed = rename(file->path, path) == 0;
-    if (renamed) {
-        forget(file);
+static size_t place_all(gk_temporary *const *files, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (!files[i]->path[0] && !give_name(files[i], 0)) {
+            return i;
+        }
+        if (close(files[i]->descriptor) != 0 && errno != EINTR) {
+            return i;
+        }
     }
+    for (size_t i = 0; i < count; i++) {
+        if (rename(files[i]->path, files[i]->destination) != 0) {
+            return i;
+        }
+        forget(files[i]);
+    }
+    return count;
+}
+
+size_t gk_temporary_place(gk_temporary *const *files, size_t count) {
+    sigset_t mask = lock_list();
+    size_t placed = place_all(files, count);
     unlock_list(&mask);
-    return renamed;
+    return placed;
 }
 
 void gk_temporary_remove(gk_temporary *file) {
-    sigset_t mask = lock_list();
-    unlink(file->path);
-    forget(file);
-    unlock_list(&mask);
+    close(file->descriptor);
+    if (file->path[0]) {
+        sigset_t mask = lock_list();
+        unlink(file->path);
+        forget(file);
+        unlock_list(&mask);
+    }
 }

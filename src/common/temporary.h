@@ -1,4 +1,5 @@
-// Files that disappear if the process fails or is killed before they are finished.
+// Files that disappear if the process fails or is killed before they are finished. Where the system
+// allows it they have no name until then, so that not even SIGKILL leaves them behind.
 #ifndef GK_COMMON_TEMPORARY_H
 #define GK_COMMON_TEMPORARY_H
 
@@ -10,19 +11,26 @@
 
 GK_BEGIN_C
 
-// Must stay at one address from its creation until it is renamed or removed.
+// Must stay at one address from its creation until it is placed or removed.
 typedef struct gk_temporary {
-    char path[PATH_MAX];
-    struct gk_temporary *next;
+    int descriptor;
+    const char *destination;
+    char path[PATH_MAX]; // empty while it has no name
+    struct gk_temporary *next_named;
 } gk_temporary;
 
-// Creates a hidden file in the directory of `neighbour`. Returns its descriptor, or -1 and errno.
-int gk_temporary_create(gk_temporary *file, const char *neighbour, mode_t mode);
+// Creates a file in the directory of `destination`, which is not copied. On failure it sets errno.
+bool gk_temporary_create(gk_temporary *file, const char *destination, mode_t mode);
 
-// Gives the file its lasting name. On failure it sets errno, and the file is still temporary.
-bool gk_temporary_rename(gk_temporary *file, const char *path);
+// Closes the files and moves each to its destination; a signal waits until all have moved. Returns
+// `count`, or the position of one that failed, with errno set. Room in the directories is found
+// first, so that a full disk replaces none.
+size_t gk_temporary_place(gk_temporary *const *files, size_t count);
 
 void gk_temporary_remove(gk_temporary *file);
+
+// Has the signals that would end the process go through gk_die_by_signal. Creating a file does too.
+void gk_catch_fatal_signals(void);
 
 // For a process that is about to end: it blocks this thread's signals, and other threads wait for
 // ever in the functions above. Safe in a signal handler.

@@ -1,5 +1,7 @@
 #include "cmd/knn/flags.h"
 
+#include "cmd/file_clashes.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -170,5 +172,8 @@ gk_knn_flags gk_parse_knn_flags(int argc, char **argv) {
     }
     flags.search.unordered = flags.groups;
     flags.shared.read.keep_text &= flags.votes || flags.groups;
+    if (!flags.shared.read.keep_text) {
+        gk_protect_rows(&flags.shared);
+    }
     return flags;
 }

@@ -1,9 +1,9 @@
 #include "cmd/train/flags.h"
 
+#include "cmd/file_clashes.h"
 #include "common/error.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 enum {
     KEY_L2 = GK_FIRST_LONG_KEY,
@@ -172,38 +172,23 @@ static void check_standard_input(const gk_train_flags *flags) {
     }
 }
 
-// For an output other than the model.
-static void check_side_output(const gk_train_flags *flags, gk_argument output) {
-    if (!output.text) {
-        return;
-    }
-    if (gk_output_is_standard(output.text) && gk_output_is_standard(flags->shared.output)) {
+static void refuse_mixing_with_model(const gk_train_flags *flags, gk_argument output) {
+    if (output.text && gk_output_is_standard(output.text) &&
+        gk_output_is_standard(flags->shared.output)) {
         gk_fail_usage("%s and the model cannot both go to standard output; see -o", output.flag);
-    }
-    struct stat start;
-    struct stat file;
-    if (flags->init && stat(flags->init, &start) == 0 && stat(output.text, &file) == 0 &&
-        start.st_dev == file.st_dev && start.st_ino == file.st_ino) {
-        gk_fail(GK_EXIT_USAGE, "%s would replace the input of --init, %s", output.flag,
-                flags->init);
     }
 }
 
-// A model cannot stand in for the rows, but may replace the one that it started from.
 static void check_files(const gk_train_flags *flags) {
     const gk_options *shared = &flags->shared;
     if (flags->checkpoint && gk_output_is_standard(flags->checkpoint)) {
         gk_fail_usage("--checkpoint needs a file");
     }
-    check_side_output(flags, (gk_argument){"--coefficients", flags->coefficients});
-    check_side_output(flags, (gk_argument){"--report", shared->report});
+    refuse_mixing_with_model(flags, (gk_argument){"--coefficients", flags->coefficients});
+    refuse_mixing_with_model(flags, (gk_argument){"--report", shared->report});
     gk_check_output_flag(shared, (gk_argument){"--checkpoint", flags->checkpoint});
     gk_check_output_flag(shared, (gk_argument){"--coefficients", flags->coefficients});
-    for (size_t file = 0; file < shared->file_count || file == 0; file++) {
-        gk_check_input_flag(
-            (gk_argument){"training", shared->file_count ? shared->files[file] : "-"});
-    }
-    gk_check_input_flag((gk_argument){"--labels", shared->read.labels});
+    gk_check_start_flag((gk_argument){"--init", flags->init}, (const char *[]){"--output", NULL});
     gk_check_input_flag((gk_argument){"--test", flags->test});
     gk_check_input_flag((gk_argument){"--test-labels", flags->test_labels});
 }

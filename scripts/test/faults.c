@@ -1,0 +1,171 @@
+// A library to preload into a tool, which makes the system fail at a chosen call.
+//
+//   FAULT           the kind of call, from those below
+//   FAULT_AT        the first of them to fail, from 1
+//   FAULT_SIGNAL    the number that the kind "signal" sends, after a write
+//   FAULT_WITNESS   a file to create when the fault happens
+//   FAULT_NAMED     if it is not empty, the file system has no nameless files
+#undef _FORTIFY_SOURCE // which would define some of these functions itself
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define REAL(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
+
+// So that a small file can fail part of the way through.
+enum { MOST_BYTES_READ = 1500 };
+
+// dlsym may allocate, so these are reached by glibc's other names for them.
+void *__libc_malloc(size_t size);
+void *__libc_calloc(size_t count, size_t size);
+void *__libc_realloc(void *memory, size_t size);
+void *__libc_memalign(size_t alignment, size_t size);
+
+static const char *chosen_kind = "";
+static long first_failure;
+static int signal_number;
+static atomic_long calls;
+
+static const char *setting(const char *name) {
+    const char *value = getenv(name);
+    return value ? value : "";
+}
+
+__attribute__((constructor)) static void read_settings(void) {
+    first_failure = atol(setting("FAULT_AT"));
+    signal_number = atoi(setting("FAULT_SIGNAL"));
+    signal(signal_number, SIG_DFL); // a shell's background jobs ignore SIGINT
+    chosen_kind = setting("FAULT");
+}
+
+static bool is_chosen(const char *kind) {
+    return strcmp(kind, chosen_kind) == 0;
+}
+
+static bool fails(const char *kind, int error) {
+    if (!is_chosen(kind) || ++calls < first_failure) {
+        return false;
+    }
+    REAL(close)(creat(setting("FAULT_WITNESS"), 0666));
+    errno = error;
+    return true;
+}
+
+// Memory is refused only once, which also shows a caller that carries on without it.
+static bool lacks_memory(void) {
+    return calls < first_failure && fails("memory", ENOMEM);
+}
+
+void *malloc(size_t size) {
+    return lacks_memory() ? NULL : __libc_malloc(size);
+}
+
+void *calloc(size_t count, size_t size) {
+    return lacks_memory() ? NULL : __libc_calloc(count, size);
+}
+
+void *realloc(void *memory, size_t size) {
+    return lacks_memory() ? NULL : __libc_realloc(memory, size);
+}
+
+void *aligned_alloc(size_t alignment, size_t size) {
+    return lacks_memory() ? NULL : __libc_memalign(alignment, size);
+}
+
+void *mmap(void *address, size_t length, int protection, int flags, int file, off_t offset) {
+    if (lacks_memory()) {
+        return MAP_FAILED;
+    }
+    if (file >= 0 && fails("shrink", 0)) {
+        char path[32];
+        snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+        close(creat(path, 0));
+    }
+    return REAL(mmap)(address, length, protection, flags, file, offset);
+}
+
+int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *),
+                   void *context) {
+    return fails("thread", EAGAIN) ? EAGAIN
+                                   : REAL(pthread_create)(thread, attributes, start, context);
+}
+
+ssize_t read(int file, void *into, size_t room) {
+    if (is_chosen("read") && room > MOST_BYTES_READ) {
+        room = MOST_BYTES_READ;
+    }
+    return fails("read", EIO) ? -1 : REAL(read)(file, into, room);
+}
+
+ssize_t pread(int file, void *into, size_t room, off_t offset) {
+    return fails("pread", EIO) ? -1 : REAL(pread)(file, into, room, offset);
+}
+
+static ssize_t read_for_stream(void *file, char *into, size_t room) {
+    return read((int)(intptr_t)file, into, room);
+}
+
+// The C library's own reads cannot be intercepted. Only users' files are opened as "rb".
+FILE *fopen(const char *path, const char *mode) {
+    if (!is_chosen("read") || strcmp(mode, "rb") != 0) {
+        return REAL(fopen)(path, mode);
+    }
+    intptr_t file = open(path, O_RDONLY);
+    cookie_io_functions_t functions = {.read = read_for_stream};
+    return file < 0 ? NULL : fopencookie((void *)file, mode, functions);
+}
+
+int open(const char *path, int flags, ...) {
+    bool is_nameless = (flags & O_TMPFILE) == O_TMPFILE;
+    va_list arguments;
+    va_start(arguments, flags);
+    mode_t mode = is_nameless || (flags & O_CREAT) ? va_arg(arguments, mode_t) : 0;
+    va_end(arguments);
+    if (is_nameless && *setting("FAULT_NAMED")) {
+        errno = EOPNOTSUPP;
+        return -1;
+    }
+    return (flags & O_WRONLY) && fails("create", ENOSPC) ? -1 : REAL(open)(path, flags, mode);
+}
+
+// As on a real disk, the last write before it is full is cut short.
+ssize_t write(int file, const void *bytes, size_t length) {
+    if (file == STDERR_FILENO) {
+        return REAL(write)(file, bytes, length);
+    }
+    if (fails("write", ENOSPC)) {
+        return -1;
+    }
+    bool is_last = is_chosen("write") && calls + 1 == first_failure;
+    ssize_t written = REAL(write)(file, bytes, is_last ? (length + 1) / 2 : length);
+    if (fails("signal", 0)) {
+        raise(signal_number);
+    }
+    return written;
+}
+
+int fsync(int file) {
+    return fails("fsync", ENOSPC) ? -1 : REAL(fsync)(file);
+}
+
+int close(int file) {
+    bool was_written = (fcntl(file, F_GETFL) & O_ACCMODE) == O_WRONLY;
+    int result = REAL(close)(file);
+    return was_written && fails("close", ENOSPC) ? -1 : result;
+}
+
+int linkat(int from_directory, const char *from, int to_directory, const char *to, int flags) {
+    return fails("link", ENOSPC) ? -1 : REAL(linkat)(from_directory, from, to_directory, to, flags);
+}
