@@ -75,7 +75,7 @@ attempt() {
         cmp stdout right.stdout && diff -r -x report right out &&
             [[ ! -e out/report || $(tail -n 1 out/report) == "}" ]] && cp -r old/. out
     else
-        [[ $ended == "$1" && $message == *$2* && $message != *$'\n'* ]] && diff -r old out
+        [[ $ended == "$1" && $1 != 0 && $message == *$2* && $message != *$'\n'* ]] && diff -r old out
     fi || fail "${*:3} ${words[*]}" "exit $ended, with:" "$message"
 }
 

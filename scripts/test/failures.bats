@@ -59,6 +59,16 @@ signals() {
     compgen -G 'out/.gk-*.tmp'
 }
 
+@test "where a nameless file cannot be linked, it is copied" {
+    build_faults
+    nameless_files_work || skip "no nameless files here"
+    prepare "${commands[0]}"
+    chmod 604 out/rows
+    attempt 0 "" env "LD_PRELOAD=$faults" FAULT=link-denied FAULT_WITNESS=witness
+    [[ -e witness ]]
+    assert_equal "$(stat -c %a out/rows)" 604
+}
+
 @test "a checkpoint that cannot be saved leaves the last one, from which the run resumes" {
     build_faults
     job=(gk-lrtrain -q -l 1 --solver lbfgs in/rows.csv)

@@ -137,7 +137,9 @@ int open(const char *path, int flags, ...) {
         errno = EOPNOTSUPP;
         return -1;
     }
-    return (flags & O_WRONLY) && fails("create", ENOSPC) ? -1 : REAL(open)(path, flags, mode);
+    return (flags & O_ACCMODE) != O_RDONLY && fails("create", ENOSPC)
+               ? -1
+               : REAL(open)(path, flags, mode);
 }
 
 // As on a real disk, the last write before it is full is cut short.
@@ -161,11 +163,13 @@ int fsync(int file) {
 }
 
 int close(int file) {
-    bool was_written = (fcntl(file, F_GETFL) & O_ACCMODE) == O_WRONLY;
+    bool was_written = (fcntl(file, F_GETFL) & O_ACCMODE) != O_RDONLY;
     int result = REAL(close)(file);
     return was_written && fails("close", ENOSPC) ? -1 : result;
 }
 
 int linkat(int from_directory, const char *from, int to_directory, const char *to, int flags) {
-    return fails("link", ENOSPC) ? -1 : REAL(linkat)(from_directory, from, to_directory, to, flags);
+    return fails("link", ENOSPC) || fails("link-denied", EPERM)
+               ? -1
+               : REAL(linkat)(from_directory, from, to_directory, to, flags);
 }

@@ -8,6 +8,8 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static gk_temporary *named_files;
@@ -103,7 +105,7 @@ static proc_path proc_path_of(int descriptor) {
 static int open_nameless(const char *neighbour, mode_t mode) {
     char directory[PATH_MAX];
     int descriptor = path_beside(directory, neighbour, ".")
-                         ? open(directory, O_WRONLY | O_TMPFILE | O_CLOEXEC, mode)
+                         ? open(directory, O_RDWR | O_TMPFILE | O_CLOEXEC, mode)
                          : -1;
     if (descriptor >= 0 && access(proc_path_of(descriptor).text, F_OK) != 0) {
         close(descriptor);
@@ -150,12 +152,38 @@ bool gk_temporary_create(gk_temporary *file, const char *destination, mode_t mod
     return created;
 }
 
+static bool copy_contents(int into, int from, off_t size) {
+    for (off_t at = 0; at < size;) {
+        if (sendfile(into, from, &at, (size_t)(size - at)) <= 0) {
+            return false;
+        }
+    }
+    return fsync(into) == 0 || errno == EINVAL || errno == ENOTSUP;
+}
+
+// Some file systems and security policies allow a nameless file but no link to it.
+static bool copy_to_named(gk_temporary *file) {
+    int nameless = file->descriptor;
+    struct stat status;
+    file->descriptor = -1;
+    if (fstat(nameless, &status) != 0 || !give_name(file, S_IRUSR | S_IWUSR) ||
+        !copy_contents(file->descriptor, nameless, status.st_size)) {
+        return false;
+    }
+    if (fchown(file->descriptor, status.st_uid, status.st_gid) == 0) {
+        fchmod(file->descriptor, status.st_mode & ALLPERMS);
+    }
+    close(nameless);
+    return true;
+}
+
+static bool ensure_name(gk_temporary *file) {
+    return file->path[0] || give_name(file, 0) || (errno != ENOSPC && copy_to_named(file));
+}
+
 static size_t place_all(gk_temporary *const *files, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        if (!files[i]->path[0] && !give_name(files[i], 0)) {
-            return i;
-        }
-        if (close(files[i]->descriptor) != 0 && errno != EINTR) {
+        if (!ensure_name(files[i]) || (close(files[i]->descriptor) != 0 && errno != EINTR)) {
             return i;
         }
     }
