@@ -345,7 +345,7 @@ static void files_may_outnumber_descriptors(void) {
 static gk_table *start_work(const file_set *set) {
     static gk_temporary output;
     gk_table *table = read_set(set, true).table;
-    if (gk_temporary_create(&output, "out/model", 0600) < 0) {
+    if (!gk_temporary_create(&output, "out/model", 0600)) {
         abort();
     }
     return table;
