@@ -4,52 +4,94 @@
 import argparse
 import os
 import tempfile
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
-import clustering
-import peers
-import searching
-import torch
-import training
-from measure import Bench, measure_ceilings
-from workloads import CLUSTERINGS, SEARCHES, TRAININGS
+import cpu_benchmarks
+from commands import Bench, require
 
-BENCHMARKS = {
-    **dict.fromkeys(CLUSTERINGS, clustering.iterations),
-    "E1": clustering.whole_job,
-    "B1": clustering.beyond_32_bits,
-    **dict.fromkeys(SEARCHES, searching.batch),
-    "S1": searching.against_itself,
-    **dict.fromkeys(TRAININGS, training.passes),
-    "F1": training.fashion_mnist,
-    "D1": training.descent,
-}
+Figures = Mapping[str, float | str]
+Runner = Callable[[str, Path], Figures]
+
+CARD_NAMES = (
+    *("K1", "K2", "K3", "K4", "E1", "B1"),
+    *("N1", "N2", "N3", "S1"),
+    *("L1", "L2", "L3", "F1", "D1"),
+)
+NAMES = (*CARD_NAMES, *cpu_benchmarks.BENCHMARKS)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {' '.join(BENCHMARKS)}")
-    parser.add_argument("--no-peers", action="store_true", help="time gk alone")
-    parser.add_argument("--bin", type=Path, default=Path(__file__).resolve().parents[2] / "bin")
-    options = parser.parse_args()
-    if unknown := set(options.names) - set(BENCHMARKS):
-        parser.error(f"no benchmark is named {', '.join(sorted(unknown))}")
-    if not options.no_peers and not peers.has_flashlib():
-        parser.error("flashlib is not installed; install it, or give --no-peers")
+def open_card(options: argparse.Namespace) -> Runner:
+    """Only the benchmarks on the card need PyTorch, so it is imported here."""
+    import clustering
+    import measure
+    import peers
+    import searching
+    import torch
+    import training
+    from workloads import CLUSTERINGS, SEARCHES, TRAININGS
 
-    ceilings = measure_ceilings()
+    benchmarks = {
+        **dict.fromkeys(CLUSTERINGS, clustering.iterations),
+        "E1": clustering.whole_job,
+        "B1": clustering.beyond_32_bits,
+        **dict.fromkeys(SEARCHES, searching.batch),
+        "S1": searching.against_itself,
+        **dict.fromkeys(TRAININGS, training.passes),
+        "F1": training.fashion_mnist,
+        "D1": training.descent,
+    }
+    require(
+        options.no_peers or peers.has_flashlib(),
+        "flashlib is not installed; install it, or give --no-peers",
+    )
+    ceilings = measure.measure_ceilings()
     print(
         f"{torch.cuda.get_device_name()}, {len(os.sched_getaffinity(0))} cores: "
         f"copy {ceilings.bytes_per_ms / 1e9:.2f} TB/s, "
         f"float16 product {ceilings.flops_per_ms / 1e9:.0f} TFLOP/s",
         flush=True,
     )
-    for name in options.names or BENCHMARKS:
+
+    def run(name: str, scratch: Path) -> Figures:
         torch.cuda.empty_cache()
+        bench = measure.Bench(options.bin, scratch, not options.no_peers)
+        return benchmarks[name](name, bench, ceilings)
+
+    return run
+
+
+def open_cpu(options: argparse.Namespace) -> Runner:
+    print(cpu_benchmarks.describe_machine(options.threads, not options.no_peers), flush=True)
+
+    def run(name: str, scratch: Path) -> Figures:
+        bench = Bench(options.bin, scratch, not options.no_peers)
+        return cpu_benchmarks.BENCHMARKS[name](name, bench, options.threads)
+
+    return run
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {' '.join(NAMES)}")
+    parser.add_argument("--no-peers", action="store_true", help="time gk alone")
+    parser.add_argument("--bin", type=Path, default=Path(__file__).resolve().parents[2] / "bin")
+    parser.add_argument(
+        "--threads", type=int, default=len(os.sched_getaffinity(0)), help="for C1 to C5"
+    )
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(NAMES):
+        parser.error(f"no benchmark is named {', '.join(sorted(unknown))}")
+
+    runners: dict[bool, Runner] = {}
+    for name in options.names or NAMES:
+        on_card = name in CARD_NAMES
+        if on_card not in runners:
+            runners[on_card] = open_card(options) if on_card else open_cpu(options)
         with tempfile.TemporaryDirectory(prefix="gk-bench-") as scratch:
-            bench = Bench(options.bin, Path(scratch), not options.no_peers)
-            figures = BENCHMARKS[name](name, bench, ceilings)
-        print(f"{name}: " + "; ".join(f"{what} {x:.3g}" for what, x in figures.items()), flush=True)
+            figures = runners[on_card](name, Path(scratch))
+        shown = (f"{what} {x if isinstance(x, str) else f'{x:.3g}'}" for what, x in figures.items())
+        print(f"{name}: {'; '.join(shown)}", flush=True)
 
 
 if __name__ == "__main__":
