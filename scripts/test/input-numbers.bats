@@ -8,12 +8,6 @@ load common
 load coprocess
 load tables
 
-# origin NAME...: writes origin.gk, under which a row's distance is its length.
-origin() {
-    local IFS=,
-    printf '%s\n' "$*" "$(sed 's/[^,]\+/0/g' <<<"$*")" | gk-kmeans -k 1 --save origin.gk -o /dev/null
-}
-
 @test "thousands separators are read where they leave no doubt" {
     reads_as x,y/1234.5,-1234567 'x,y\n"1,234.5","-1,234,567"\n'
     reads_as x,y/1234.5,1234567 'x;y\n1.234,5;1.234.567\n'
@@ -58,7 +52,7 @@ origin() {
 }
 
 @test "a stream reads numbers as a whole file does, however they arrive" {
-    origin x y
+    rows x,y/0,0 | gk-kmeans -k 1 --save origin.gk -o /dev/null # so a distance is a length
     for table in 'x,y/3,4/"3,000",4000/0.5,0' 'x;y/3.000;4.000/0,5;0' 'x,y/3,4/"0,5",0' 'x;y/3;4/1,250;0' \
         'x|y/3|4/1,250|0' 'x|y/1.250|0/0,5|0' 'x,y/NA,0/5%,0/5,0' 'x,y/1,0/$1,0/€1,0'; do
         rows "$table" >in.csv

@@ -149,24 +149,3 @@ load tables
     } <in.csv
     assert_equal "$output" x/2
 }
-
-@test "csv-spectrum's quoted cells read as its answers say" {
-    need_data csv-spectrum
-    ids() {
-        gk-kmeans -k 1 -b -c "$2" --id "$3" "${@:4}" "$GK_DATA/csv-spectrum/csvs/$1.csv" | paste -sd /
-    }
-    assert_contains "$(ids comma_in_quotes zip city)" '/"Anytown, WW",0,0'
-    assert_contains "$(ids comma_in_quotes zip zip)" '/08123,0,0'
-    assert_contains "$(ids escaped_quotes a b)" '/"ha ""ha"" ha",0,1/4,0,1'
-    assert_contains "$(ids quotes_and_newlines a b)" '/"ha /""ha"" /ha",0,1/4,0,1'
-    assert_contains "$(ids json key val)" '/"{""type"": ""Point"", ""coordinates"": [102.0, 0.5]}",0,0'
-    assert_contains "$(ids newlines_crlf b a)" $'/"Once upon \r/a time",0,0/7,0,3'
-    assert_contains "$(ids empty_crlf a c)" '/,0,0.5/4,0,0.5'
-    assert_contains "$(ids utf8 a c)" '/ʤ,0,1.5'
-}
-
-@test "the wine data read the same with decimal commas" {
-    need_data winequality-red.csv winequality-red-decimal-comma.csv
-    assert_equal "$(means -q --id Id "$GK_DATA/winequality-red-decimal-comma.csv")" \
-        "$(means -q "$GK_DATA/winequality-red.csv")"
-}

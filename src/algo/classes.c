@@ -4,7 +4,7 @@
 #include "common/memory.h"
 #include "common/number.h"
 #include "common/table/encoding.h"
-#include "common/table/names.h"
+#include "common/table/folding.h"
 #include "common/table/text_limits.h"
 
 #include <math.h>
@@ -89,8 +89,15 @@ static void fold(gk_buffer *folded, const char *name) {
     for (size_t left = strlen(name), size = 0; left > 0; name += size, left -= size) {
         uint32_t character = 0;
         size = gk_decode_character(name, left, &character);
-        gk_add_in_lower_case(folded, name, gk_is_space_character(character) ? 0 : size);
+        gk_add_folded(folded, name, gk_is_space_character(character) ? 0 : size);
     }
+}
+
+static bool is_ascii(const char *text) {
+    while (*text && (unsigned char)*text < 0x80) {
+        text++;
+    }
+    return !*text;
 }
 
 void gk_warn_of_lookalike_classes(const gk_classes *classes) {
@@ -100,8 +107,11 @@ void gk_warn_of_lookalike_classes(const gk_classes *classes) {
         fold(&folded, classes->names[i]);
         gk_symbol first = gk_symbols_add(&seen, gk_buffer_text(&folded), folded.length);
         if (first < i) {
-            gk_warn("classes %s and %s differ only in case or spaces, but count as two",
-                    gk_quote(classes->names[first]).text, gk_quote(classes->names[i]).text);
+            gk_warn("classes %s and %s differ only in case or spaces%s, but count as two",
+                    gk_quote(classes->names[first]).text, gk_quote(classes->names[i]).text,
+                    is_ascii(classes->names[first]) && is_ascii(classes->names[i])
+                        ? ""
+                        : " or in how a letter is encoded");
             break;
         }
     }

@@ -8,11 +8,16 @@ static std::chars_format notation(bool with_exponent) {
     return with_exponent ? std::chars_format::scientific : std::chars_format::fixed;
 }
 
+// from_chars does not say whether it overflowed or underflowed. gk never sets a locale. Inlined,
+// the string would cost every call a stack frame.
+[[gnu::noinline]] static double out_of_range_value(const char *text, const char *end) {
+    return std::strtod(std::string(text, end).c_str(), nullptr);
+}
+
 const char *gk_from_chars(const char *text, const char *end, double *value) {
     auto [stop, error] = std::from_chars(text, end, *value);
     if (error == std::errc::result_out_of_range) {
-        // from_chars does not say whether it overflowed or underflowed. gk never sets a locale.
-        *value = std::strtod(std::string(text, stop).c_str(), nullptr);
+        *value = out_of_range_value(text, stop);
     }
     return stop;
 }

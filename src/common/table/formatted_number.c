@@ -2,6 +2,7 @@
 
 #include "common/number.h"
 #include "common/table/encoding.h"
+#include "common/table/folding.h"
 
 #include <math.h>
 
@@ -23,7 +24,7 @@ static void advance(scanner *s) {
     s->next = gk_is_space_character(character) ? ' '
               : character == MINUS_SIGN        ? '-'
               : character == U'’'              ? '\''
-                                               : (int32_t)character;
+                                               : (int32_t)gk_narrowed(character);
 }
 
 static bool accept(scanner *s, int32_t character) {

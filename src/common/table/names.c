@@ -3,7 +3,7 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/number.h"
-#include "common/table/encoding.h"
+#include "common/table/folding.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
@@ -34,34 +34,11 @@ void gk_names_add(gk_names *names, const char *name, size_t length) {
     names->count++;
 }
 
-// towlower would depend on the locales that are installed.
-static uint32_t lower_case(uint32_t c) {
-    if ((c >= 'A' && c <= 'Z') || (c >= U'À' && c <= U'Þ' && c != U'×') ||
-        (c >= U'Α' && c <= U'Ϋ') || (c >= U'А' && c <= U'Я')) {
-        return c + 32;
-    }
-    if ((c >= U'Ā' && c <= U'į') || (c >= U'Ĳ' && c <= U'ķ') || (c >= U'Ŋ' && c <= U'ŷ')) {
-        return c | 1;
-    }
-    if ((c >= U'Ĺ' && c <= U'ň') || (c >= U'Ź' && c <= U'ž')) {
-        return c + (c & 1);
-    }
-    return c >= U'Ѐ' && c <= U'Џ' ? c + 80 : c == U'ς' ? U'σ' : c;
-}
-
-void gk_add_in_lower_case(gk_buffer *buffer, const char *text, size_t length) {
-    for (size_t at = 0; at < length;) {
-        uint32_t character = 0;
-        at += gk_decode_character(text + at, length - at, &character);
-        gk_add_character(buffer, lower_case(character));
-    }
-}
-
 static const char *fold(gk_buffer *buffer, const char *name) {
     size_t length = strlen(name);
     name = gk_trim_name(name, &length);
     buffer->length = 0;
-    gk_add_in_lower_case(buffer, name, length);
+    gk_add_folded(buffer, name, length);
     return gk_buffer_text(buffer);
 }
 

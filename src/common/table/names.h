@@ -37,10 +37,7 @@ static inline const char *gk_name_at(const gk_names *names, size_t column) {
 // Where the text starts without its surrounding spaces, which are taken off `length`.
 const char *gk_trim_name(const char *text, size_t *length);
 
-// Adds the text in lower case, which covers the Latin, Greek and Cyrillic alphabets.
-void gk_add_in_lower_case(gk_buffer *buffer, const char *text, size_t length);
-
-// Equal but for case and surrounding spaces.
+// Equal once folded, and without surrounding spaces.
 bool gk_names_alike(const char *a, const char *b);
 
 // A column, GK_NONE or GK_AMBIGUOUS. The second falls back on a name that is alike, and settles

@@ -28,6 +28,12 @@ static row_marks marks_of(const gk_input *input, const gk_plan *plan, const char
                           const char *end) {
     gk_dialect dialect = input->text.dialect;
     row_marks marks = {0};
+    size_t length = (size_t)(end - record);
+    // Where commas delimit, only a quoted cell can hold one.
+    if (!memchr(record, '.', length) &&
+        !memchr(record, dialect.delimiter == ',' ? '"' : ',', length)) {
+        return marks;
+    }
     gk_cell cell = {0};
     size_t column = 0;
     for (; !cell.last && column < input->names.count; column++) {

@@ -61,7 +61,7 @@ static char *text_column_problem(const gk_input *input, const gk_plan *plan, siz
     return problem;
 }
 
-char *gk_text_problem(const gk_input *input, const gk_plan *plan, size_t column,
+char *gk_text_problem(const gk_input *input, const gk_plan *plan, size_t line, size_t column,
                       const gk_cell *cell) {
     if (repeats_header(input, column, cell)) {
         return gk_copy_text("is not a number; the header seems to be repeated, so name each file "
@@ -72,6 +72,12 @@ char *gk_text_problem(const gk_input *input, const gk_plan *plan, size_t column,
     }
     bool is_text_column = input->text.wordy[column] && !plan->roles[input->columns[column]].weight;
     bool is_date = is_date_or_time(cell);
+    if (!is_text_column && input->names.from_header && line == input->text.first_row_line &&
+        !matches(cell, "[0-9#]")) {
+        return gk_format_text("is not a number; if this row holds units or more of the header, "
+                              "delete it, or say --skip %zu --no-header",
+                              line);
+    }
     if (!is_text_column) {
         return gk_copy_text(is_date ? "is not a number but a date or a time" : "is not a number");
     }

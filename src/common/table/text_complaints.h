@@ -10,7 +10,7 @@
 char *gk_ragged_complaint(const gk_input *input, size_t line, size_t cells);
 
 // These follow the cell's text in a message.
-char *gk_text_problem(const gk_input *input, const gk_plan *plan, size_t column,
+char *gk_text_problem(const gk_input *input, const gk_plan *plan, size_t line, size_t column,
                       const gk_cell *cell);
 char *gk_mark_problem(gk_cell_value number);
 char *gk_unit_problem(uint32_t known);

@@ -247,6 +247,7 @@ static void find_decimal(gk_input *input, const gk_plan *plan, char given, bool 
 void gk_finish_text_layout(gk_input *input, gk_sample *sample, const gk_plan *plan,
                            const gk_read_options *options, bool streaming) {
     gk_text_layout *layout = &input->text;
+    layout->first_row_line = input->line;
     gk_find_units(input, sample);
     layout->wordy = gk_alloc_zeroed(input->names.count, sizeof(bool));
     for (size_t column = 0; column < input->names.count && !options->schema; column++) {

@@ -110,8 +110,9 @@ static bool take_value(parser *p, size_t column, const gk_cell *cell) {
     gk_cell_value value = gk_cell_value_of(cell);
     if (gk_role_is_numeric(role)) {
         if (value.kind == GK_CELL_TEXT) {
-            return reject_and_free(p, column, cell,
-                                   gk_text_problem(p->input, p->storage->plan, column, cell));
+            return reject_and_free(
+                p, column, cell,
+                gk_text_problem(p->input, p->storage->plan, p->line, column, cell));
         }
         if (value.kind == GK_CELL_NUMBER &&
             !(accept_mark(p, column, cell, &value) && accept_unit(p, column, cell, value.unit))) {

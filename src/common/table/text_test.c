@@ -1,9 +1,11 @@
-// Writes random tables in random dialects, and checks that they read and write back as they were
-// made: from files and pipes, whole and in batches, on any number of threads.
+// Writes random tables in random dialects and encodings, and checks that they read and write back
+// as they were made: from files and pipes, whole and in batches, on any number of threads.
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/table/row_writer.h"
 #include "common/table/test_files.h"
+
+#include <iconv.h>
 
 enum { MOST_COLUMNS = 9 };
 
@@ -16,6 +18,9 @@ typedef struct {
     size_t width;
     size_t id_column;
     size_t longest_id;
+    const char *encoding;
+    const char *thousands;           // or NULL
+    const char *units[MOST_COLUMNS]; // "" for a column without one
 
     gk_buffer text;
     gk_buffer expected_output;
@@ -29,26 +34,54 @@ static bool one_in(made_table *made, size_t n) {
     return gk_test_below(&made->random, n) == 0;
 }
 
-static void add_number(made_table *made, double *value) {
-    char text[64] = "NA";
+// Adds the output of printf as a spreadsheet might show it.
+static void add_formatted(made_table *made, const char *plain, const char *unit) {
+    if (*plain == '-') {
+        bool typeset = strcmp(made->encoding, "CP1252") != 0 && one_in(made, 10);
+        gk_buffer_add_text(&made->text, typeset ? "−" : "-");
+        plain++;
+    }
+    bool unit_leads = *unit != '%' && one_in(made, 2);
+    gk_buffer_add_text(&made->text, unit_leads ? unit : "");
+    size_t whole = strchr(plain, 'e') ? 0 : strspn(plain, "0123456789");
+    for (size_t at = 0; plain[at]; at++) {
+        if (made->thousands && at > 0 && at < whole && (whole - at) % 3 == 0) {
+            gk_buffer_add_text(&made->text, made->thousands);
+        }
+        gk_buffer_add_byte(&made->text, (char)(plain[at] == '.' ? made->decimal : plain[at]));
+    }
+    gk_buffer_add_text(&made->text, unit_leads ? "" : unit);
+}
+
+static double value_of(const char *plain, const char *unit) {
+    const char *exponent = strchr(plain, 'e');
+    char scaled[96];
+    snprintf(scaled, sizeof scaled, "%.*se%ld", (int)strcspn(plain, "e"), plain,
+             (exponent ? strtol(exponent + 1, NULL, 10) : 0) - (*unit == '%' ? 2 : 0));
+    return strtod(scaled, NULL);
+}
+
+static void add_number(made_table *made, double *value, const char *unit) {
+    char text[64];
     int digits = 1 + (int)gk_test_below(&made->random, 17);
     double number =
         gk_test_normal(&made->random) * pow(10, (double)gk_test_below(&made->random, 7));
     bool first_row = value < made->values + made->width;
-    if (first_row || !one_in(made, 200)) {
-        snprintf(text, sizeof text, one_in(made, 2) && !first_row ? "%.*g" : "%.*f",
-                 first_row ? 2 : digits, number);
-    }
-    *value = text[0] == 'N' ? NAN : strtod(text, NULL);
-    char *mark = strchr(text, '.');
-    if (mark) {
-        *mark = made->decimal;
-    }
-    const char *around = one_in(made, 50)                             ? "\""
+    snprintf(text, sizeof text, one_in(made, 2) && !first_row ? "%.*g" : "%.*f",
+             first_row ? 2 : digits, number);
+    bool missing = !first_row && one_in(made, 200);
+    *value = missing ? NAN : value_of(text, unit);
+    bool holds_delimiter = made->decimal == made->delimiter ||
+                           (made->thousands && *made->thousands == made->delimiter);
+    const char *around = holds_delimiter || one_in(made, 50)          ? "\""
                          : one_in(made, 50) && made->delimiter != ' ' ? " "
                                                                       : "";
     gk_buffer_add_text(&made->text, around);
-    gk_buffer_add_text(&made->text, text);
+    if (missing) {
+        gk_buffer_add_text(&made->text, "NA");
+    } else {
+        add_formatted(made, text, unit);
+    }
     gk_buffer_add_text(&made->text, around);
 }
 
@@ -60,6 +93,7 @@ static void add_id(made_table *made) {
     for (size_t n = gk_test_below(&made->random, made->longest_id); n > 0; n--) {
         gk_buffer_add_byte(&id, alphabet[gk_test_below(&made->random, strlen(alphabet))]);
     }
+    gk_buffer_add_text(&id, one_in(made, 4) ? "é€" : "");
     gk_buffer_add_text(&made->text, quoted ? "\"" : "");
     for (size_t at = 0; at < id.length; at++) {
         gk_buffer_add_text(&made->text, quoted && id.bytes[at] == '"' ? "\"" : "");
@@ -100,7 +134,7 @@ static void add_row(made_table *made, size_t row) {
         if (column == made->id_column) {
             add_id(made);
         } else {
-            add_number(made, value++);
+            add_number(made, value++, made->units[column]);
         }
     }
     char result[32];
@@ -108,11 +142,41 @@ static void add_row(made_table *made, size_t row) {
     end_record(made, start, is_complete(made, row) ? result : made->delimiter == ' ' ? "NA" : "");
 }
 
+// Half of the tables have plain numbers, which take the parser's fast path.
+static void choose_notation(made_table *made) {
+    static const char *const units[] = {"", "%", "$", "€"};
+    const char *separators[] = {NULL, made->decimal == ',' ? "." : ",", "'", "\xc2\xa0"};
+    bool formatted = one_in(made, 2);
+    made->thousands = formatted ? separators[gk_test_below(&made->random, 4)] : NULL;
+    for (size_t column = 0; column < MOST_COLUMNS; column++) {
+        made->units[column] = formatted ? units[gk_test_below(&made->random, 4)] : "";
+    }
+}
+
+static void encode(gk_buffer *text, const char *encoding) {
+    gk_buffer encoded = {0};
+    size_t room = 2 * text->length;
+    char *from = text->bytes;
+    char *into = gk_buffer_room(&encoded, room);
+    iconv_t converter = iconv_open(encoding, "UTF-8");
+    GK_CHECK(iconv(converter, &from, &text->length, &into, &room) == 0);
+    iconv_close(converter);
+    encoded.length = (size_t)(into - encoded.bytes);
+    gk_buffer_release(text);
+    *text = encoded;
+}
+
 static made_table make_table(uint64_t seed, size_t rows, size_t longest_id) {
     static const char *const endings[] = {"\n", "\r\n", "\r"};
+    static const char *const encodings[] = {"UTF-8", "CP1252", "UTF-16LE", "UTF-16BE"};
     made_table made = {.random = {seed}, .rows = rows, .longest_id = longest_id, .line = 1};
     made.delimiter = ",;\t| "[seed % 5];
-    made.decimal = made.delimiter != ',' && one_in(&made, 2) ? ',' : '.';
+    made.decimal = one_in(&made, 2) ? ',' : '.';
+    made.encoding = encodings[seed % 4];
+    choose_notation(&made);
+    if (strcmp(made.encoding, "CP1252") != 0 && one_in(&made, 2)) {
+        gk_buffer_add_text(&made.text, "\xef\xbb\xbf");
+    }
     made.ending = endings[seed % 3];
     made.width = 1 + gk_test_below(&made.random, MOST_COLUMNS - 1);
     made.id_column = gk_test_below(&made.random, made.width + 1);
@@ -128,6 +192,8 @@ static made_table make_table(uint64_t seed, size_t rows, size_t longest_id) {
         add_row(&made, row);
     }
     made.text.length -= one_in(&made, 2) ? strlen(made.ending) : 0;
+    encode(&made.text, made.encoding);
+    encode(&made.expected_output, made.encoding);
     return made;
 }
 
