@@ -8,6 +8,9 @@
 
 #define GK_UNCOUNTED SIZE_MAX
 
+// A long axis has more than one element, so it at least doubles the columns.
+enum { GK_MOST_LONG_AXES = 24, GK_MOST_ARRAY_COLUMNS = 1 << GK_MOST_LONG_AXES };
+
 typedef struct {
     size_t size;
     char kind;    // as NumPy's: 'f', 'i', 'u', 'b', or the strings 'S' and 'U'
@@ -18,12 +21,18 @@ typedef struct {
     gk_element_type element;
     size_t rows; // GK_UNCOUNTED where the file does not say
     size_t width;
-    size_t prefix;  // bytes before each row, which repeat its width
-    bool by_column; // Fortran order
+    size_t prefix;                         // bytes before each row, which repeat its width
+    bool by_column;                        // Fortran order
+    uint32_t long_axes[GK_MOST_LONG_AXES]; // a .npy file's extents above 1, after the first axis
+    size_t long_axis_count;
 } gk_array;
 
 // Consumes the file's header, if the format has one. `width` is for raw floats.
 gk_array gk_read_array_header(gk_source *source, gk_format format, size_t width);
+
+// Fortran order varies the first axis fastest. This moves the columns of such an array, given all
+// of its bytes, into C's order, in which the last does.
+void gk_reorder_columns(const gk_array *array, char *bytes);
 
 static inline size_t gk_array_row_bytes(const gk_array *array) {
     return array->prefix + array->width * array->element.size;

@@ -63,7 +63,11 @@ __attribute__((always_inline)) static inline void decode_sized(gk_element_type t
 
 void gk_decode_elements(gk_element_type type, const char *bytes, size_t stride, size_t count,
                         double *values) {
-    if (type.size == 1) {
+    if (type.kind == 'b') {
+        for (size_t i = 0; i < count; i++) {
+            values[i] = bytes[i * stride] != 0;
+        }
+    } else if (type.size == 1) {
         decode_sized(type, 1, bytes, stride, count, values);
     } else if (type.size == 2) {
         decode_sized(type, 2, bytes, stride, count, values);
@@ -99,7 +103,7 @@ void gk_add_element_text(gk_buffer *text, gk_element_type type, const char *byte
     if (type.kind == 'i') {
         text->length += gk_format_signed(into, with_sign(bits, type.size));
     } else if (type.kind != 'f') {
-        text->length += gk_format_unsigned(into, bits);
+        text->length += gk_format_unsigned(into, type.kind == 'b' ? bits != 0 : bits);
     } else if (type.size == sizeof(double)) {
         text->length += gk_format_exact(into, float_of_bits(bits, type.size));
     } else {

@@ -37,6 +37,17 @@ GK_NORETURN static void fail_damaged_npy(const gk_source *source) {
     gk_fail(GK_EXIT_DATA, "%s: the .npy header is damaged", source->name);
 }
 
+static void check_width(const gk_source *source, size_t width) {
+    if (width > GK_MOST_ARRAY_COLUMNS) {
+        gk_fail(GK_EXIT_DATA, "%s: its rows would have more than the limit of %d columns",
+                source->name, GK_MOST_ARRAY_COLUMNS);
+    }
+}
+
+static const char *past_spaces(const char *text) {
+    return text + strspn(text, " \t\r\n");
+}
+
 // The text after `key` and its colon, in the Python dictionary that describes the array.
 static const char *npy_field(const gk_source *source, const char *header, const char *key) {
     const char *found = strstr(header, key);
@@ -44,35 +55,53 @@ static const char *npy_field(const gk_source *source, const char *header, const 
     if (!colon) {
         fail_damaged_npy(source);
     }
-    return colon + 1 + strspn(colon + 1, " ");
+    return past_spaces(colon + 1);
 }
 
+// A type is a byte order, which may be left out, a kind and a size.
 static gk_element_type npy_element(const gk_source *source, const char *field) {
-    size_t length = *field == '\'' || *field == '"' ? strcspn(field + 1, "'\"") : 0;
-    if (length < 2) {
+    if (*field != '\'' && *field != '"') {
         gk_fail(GK_EXIT_DATA, "%s holds records, not a plain array of numbers", source->name);
     }
     const char *code = field + 1;
-    gk_element_type type = {strtoul(code + 2, NULL, 10), code[1],
-                            code[0] == (gk_is_big_endian() ? '<' : '>')};
+    const char *end = code + strcspn(code, "'\"");
+    const char *kind = code + (code < end && strchr("<>=|", *code));
+    gk_element_type type = {0, *kind, *code == (gk_is_big_endian() ? '<' : '>')};
+    if (kind < end && kind + 1 + strspn(kind + 1, "0123456789") == end) {
+        type.size = strtoul(kind + 1, NULL, 10);
+    }
+    if (type.kind == 'f' && (type.size == 12 || type.size == 16)) {
+        gk_fail(GK_EXIT_DATA,
+                "%s holds long doubles, whose layout depends on the machine that saved them; "
+                "convert it there with astype(float)",
+                source->name);
+    }
     bool sized = type.size == 1 || type.size == 2 || type.size == 4 || type.size == 8;
     bool number = sized && strchr(type.size == 1 ? "biu" : "fiu", type.kind);
     if (!number && !(gk_element_is_string(type) && type.size > 0)) {
         gk_fail(GK_EXIT_DATA,
                 "%s: the .npy type %s is not supported; convert it with astype(float), or for "
                 "labels astype(str)",
-                source->name, gk_quote_bytes(code, length).text);
+                source->name, gk_quote_bytes(code, (size_t)(end - code)).text);
     }
     type.size = times(source, type.size, type.kind == 'U' ? 4 : 1);
     return type;
+}
+
+static bool npy_boolean(const gk_source *source, const char *field) {
+    bool is_true = strncmp(field, "True", strlen("True")) == 0;
+    if (!is_true && strncmp(field, "False", strlen("False")) != 0) {
+        fail_damaged_npy(source);
+    }
+    return is_true;
 }
 
 static void read_npy_shape(const gk_source *source, const char *field, gk_array *array) {
     if (*field++ != '(') {
         fail_damaged_npy(source);
     }
-    size_t long_axes = 0;
-    for (size_t axis = 0; *(field += strspn(field, " ,L")) != ')'; axis++) {
+    // Python 2 wrote an L after a long integer.
+    for (size_t axis = 0; *(field += strspn(field, " \t\r\n,L")) != ')'; axis++) {
         if (*field < '0' || *field > '9') {
             fail_damaged_npy(source);
         }
@@ -81,15 +110,12 @@ static void read_npy_shape(const gk_source *source, const char *field, gk_array 
         field = end;
         size_t *product = axis == 0 ? &array->rows : &array->width;
         *product = times(source, *product, extent);
-        long_axes += axis > 0 && extent > 1;
+        check_width(source, array->width);
+        if (axis > 0 && extent > 1 && array->width > 0) {
+            array->long_axes[array->long_axis_count++] = (uint32_t)extent;
+        }
     }
-    if (array->by_column && long_axes > 1) {
-        gk_fail(GK_EXIT_DATA,
-                "%s: a Fortran-order array may have only two dimensions; save it through "
-                "numpy.ascontiguousarray",
-                source->name);
-    }
-    array->by_column &= long_axes > 0;
+    array->by_column &= array->long_axis_count > 0;
 }
 
 static gk_array read_npy(gk_source *source) {
@@ -98,9 +124,13 @@ static gk_array read_npy(gk_source *source) {
     if (memcmp(magic, "\x93NUMPY", NPY_MAGIC) != 0) {
         gk_fail(GK_EXIT_DATA, "%s is not a .npy file", source->name);
     }
+    if (version < 1 || version > 3 || magic[NPY_MAGIC + 1] != 0) {
+        gk_fail(GK_EXIT_DATA, "%s has .npy version %u.%u, and this gk reads 1.0, 2.0 and 3.0",
+                source->name, version, magic[NPY_MAGIC + 1]);
+    }
     gk_source_consume(source, NPY_MAGIC + 2);
     size_t length = take_integer(source, version == 1 ? 2 : 4, false);
-    if (version < 1 || version > 3 || length > LONGEST_NPY_HEADER) {
+    if (length > LONGEST_NPY_HEADER) {
         fail_damaged_npy(source);
     }
     char *header = gk_copy_bytes((const char *)peek(source, length), length);
@@ -109,7 +139,7 @@ static gk_array read_npy(gk_source *source) {
         .element = npy_element(source, npy_field(source, header, "descr")),
         .rows = 1,
         .width = 1,
-        .by_column = *npy_field(source, header, "fortran_order") == 'T',
+        .by_column = npy_boolean(source, npy_field(source, header, "fortran_order")),
     };
     read_npy_shape(source, npy_field(source, header, "shape"), &array);
     free(header);
@@ -169,6 +199,7 @@ static gk_array read_any(gk_source *source, gk_format format, size_t width) {
 
 gk_array gk_read_array_header(gk_source *source, gk_format format, size_t width) {
     gk_array array = read_any(source, format, width);
+    check_width(source, array.width);
     size_t row_bytes = times(source, array.width, array.element.size);
     if (array.rows != GK_UNCOUNTED) {
         times(source, array.rows, row_bytes);
@@ -177,4 +208,21 @@ gk_array gk_read_array_header(gk_source *source, gk_format format, size_t width)
         gk_fail(GK_EXIT_DATA, "%s has no columns", source->name);
     }
     return array;
+}
+
+void gk_reorder_columns(const gk_array *array, char *bytes) {
+    if (array->long_axis_count < 2) {
+        return;
+    }
+    size_t column_bytes = array->rows * array->element.size;
+    char *stored = memcpy(gk_alloc(array->width, column_bytes), bytes, array->width * column_bytes);
+    for (size_t column = 0; column < array->width; column++) {
+        size_t from = 0;
+        for (size_t axis = array->long_axis_count, rest = column; axis-- > 0;) {
+            from = from * array->long_axes[axis] + rest % array->long_axes[axis];
+            rest /= array->long_axes[axis];
+        }
+        memcpy(bytes + column * column_bytes, stored + from * column_bytes, column_bytes);
+    }
+    free(stored);
 }

@@ -25,6 +25,15 @@ GK_NORETURN static void fail_cut_off(const gk_input *input, size_t row) {
             input->name, row, input->array.width);
 }
 
+static void check_file_size(const gk_input *input) {
+    const gk_source *source = input->source;
+    uint64_t bytes = source->size - gk_least(gk_source_offset(source), source->size);
+    size_t rows = bytes / input->row_bytes;
+    if (input->array.rows == GK_UNCOUNTED ? rows == 0 : rows < input->array.rows) {
+        fail_cut_off(input, input->array.by_column ? 0 : rows);
+    }
+}
+
 void gk_begin_array(gk_input *input, gk_format format, size_t width) {
     gk_source *source = input->source;
     input->array = gk_read_array_header(source, format, width);
@@ -38,8 +47,9 @@ void gk_begin_array(gk_input *input, gk_format format, size_t width) {
         gk_fail(GK_EXIT_DATA, "%s is empty", input->name);
     }
     // A whole row must exist before a header's width is believed and memory is spent on it.
-    if (source->random_access ? source->size < input->row_bytes
-                              : !gk_source_want(source, input->row_bytes)) {
+    if (source->random_access) {
+        check_file_size(input);
+    } else if (!gk_source_want(source, input->row_bytes)) {
         fail_cut_off(input, 0);
     }
     while (input->names.count < input->array.width) {
@@ -295,6 +305,9 @@ static bool take_by_column(gk_table_storage *storage, gk_input *input, size_t ro
     size_t bytes = input->array.rows * input->row_bytes;
     if (!gk_source_want(input->source, bytes)) {
         fail_cut_off(input, 0);
+    }
+    if (input->rows_read == 0) {
+        gk_reorder_columns(&input->array, input->source->window.bytes + input->source->consumed);
     }
     take_rows(storage, input, gk_source_bytes(input->source),
               input->rows_read * input->array.element.size, rows);

@@ -104,11 +104,19 @@ static void release_decoder(void *context) {
     free(state);
 }
 
+// There are sixteen magic numbers, which differ in the low bits of their first byte.
+static bool starts_with_skippable_frame(gk_source *source) {
+    if (!gk_source_want(source, 1)) {
+        return false;
+    }
+    const char magic[] = {(char)(0x50 | (*gk_source_bytes(source) & 0x0F)), 0x2A, 0x4D, 0x18};
+    return gk_source_starts_with(source, magic, sizeof magic);
+}
+
 gk_source *gk_decompressed(gk_source *source) {
     bool gzip = gk_source_starts_with(source, "\x1f\x8b\x08", 3);
-    // The second is the skippable frame with which pzstd begins.
-    bool zstd = gk_source_starts_with(source, "\x28\xb5\x2f\xfd", 4) ||
-                gk_source_starts_with(source, "\x50\x2a\x4d\x18", 4);
+    bool zstd =
+        gk_source_starts_with(source, "\x28\xb5\x2f\xfd", 4) || starts_with_skippable_frame(source);
     if (!gzip && !zstd) {
         return source;
     }

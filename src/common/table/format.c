@@ -29,8 +29,10 @@ static void refuse_foreign_formats(gk_source *source) {
         {"PK\x03\x04", "a zip archive, such as .xlsx or .npz; export it as CSV or .npy"},
         {"\xd0\xcf\x11\xe0", "an Excel workbook; export it as CSV"},
         {"PAR1\x15", "a Parquet file; export it as CSV or .npy"},
+        {"ARROW1", "an Arrow or Feather file; export it as CSV or .npy"},
         {"\x89HDF", "an HDF5 file; export it as CSV or .npy"},
         {"\xfd\x37zXZ", "compressed with xz; pipe it through xzcat"},
+        {"\x04\x22\x4d\x18", "compressed with LZ4; pipe it through lz4cat"},
         {"BZh91AY", "compressed with bzip2; pipe it through bzcat"},
     };
     for (size_t i = 0; i < COUNT(foreign); i++) {

@@ -15,6 +15,10 @@ static void read_array(gk_source *source, gk_format format, gk_texts *labels) {
     size_t row_bytes = gk_array_row_bytes(&array);
     gk_buffer text = {0};
     while (labels->count < array.rows && gk_source_want(source, row_bytes)) {
+        if (memcmp(gk_source_bytes(source), "\1\0\0\0", array.prefix) != 0) {
+            gk_fail(GK_EXIT_DATA, "%s: row %zu does not have one value, as a label must",
+                    source->name, labels->count);
+        }
         text.length = 0;
         gk_add_element_text(&text, array.element, gk_source_bytes(source) + array.prefix);
         gk_texts_add(labels, text.bytes, text.length);
