@@ -1,6 +1,7 @@
 #include "common/table/source.h"
 
 #include "common/memory.h"
+#include "common/sizes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { READ_BYTES = 256 << 10, PIPE_BYTES = 1 << 20 };
+enum { FIRST_READ_BYTES = 8 << 10, READ_BYTES = 256 << 10, PIPE_BYTES = 1 << 20 };
 
 static gk_fault read_fault(const char *name, int error) {
     return (gk_fault){GK_EXIT_IO, gk_format_text("cannot read %s: %s", name, strerror(error))};
@@ -46,7 +47,7 @@ static gk_source *new_source(const char *name, gk_produce_function *produce) {
     source->name = name;
     source->produce = produce;
     source->descriptor = -1;
-    gk_buffer_grow(&source->window, READ_BYTES);
+    gk_buffer_grow(&source->window, (size_t)2 * FIRST_READ_BYTES);
     return source;
 }
 
@@ -120,7 +121,9 @@ bool gk_source_fill(gk_source *source, bool wait) {
         window->length = available;
         source->consumed = 0;
     }
-    size_t length = source->produce(source, gk_buffer_room(window, READ_BYTES), READ_BYTES, wait);
+    // Reads grow with the file, so that each of many small ones holds little memory.
+    size_t room = gk_clamp(source->produced, FIRST_READ_BYTES, READ_BYTES);
+    size_t length = source->produce(source, gk_buffer_room(window, room), room, wait);
     window->length += length;
     source->produced += length;
     return length > 0;
