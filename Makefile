@@ -3,7 +3,16 @@
 # make test       build everything and run the tests
 # make lint       run the formatters' checks and the linters
 # make install    copy the tools and man pages under $(DESTDIR)$(PREFIX); make uninstall undoes it
+#
+# SANITIZE=address,undefined or SANITIZE=thread builds CPU-only with clang and those sanitizers.
+# Give such a build its own BUILD and BIN.
 
+ifdef SANITIZE
+CC := clang
+CXX := clang++
+CFLAGS ?= -O1 -gline-tables-only
+CUDA := no
+endif
 BUILD ?= build
 BIN ?= bin
 PREFIX ?= /usr/local
@@ -32,11 +41,18 @@ WARNINGS := -Wall -Wextra -Werror
 INCLUDES := -I. -Isrc -D_GNU_SOURCE
 # Results are defined to the bit, so no compiler may fuse a multiply and an add on its own.
 HOST_FLAGS := $(INCLUDES) $(WARNINGS) -ffp-contract=off -pthread -MMD -MP
+ifdef SANITIZE
+SANITIZER_FLAGS := -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
+# Unrolled, each kernel's checks would take a minute to compile.
+HOST_FLAGS += $(SANITIZER_FLAGS) -mllvm -pragma-unroll-threshold=0 -Wno-pass-failed
+# Tracing the kernels' arithmetic would only slow a fuzzer.
+$(BUILD)/kernels/%.o: HOST_FLAGS += -fno-sanitize=fuzzer-no-link
+endif
 NVCC_FLAGS := $(INCLUDES) -std=c++17 -O3 -lineinfo -fmad=false -Werror all-warnings -MMD -MP \
 	-Xcompiler -Wall,-Wextra,-Werror,-ffp-contract=off
 CUDA_TARGETS ?= -gencode arch=compute_75,code=sm_75 -gencode arch=compute_80,code=sm_80 \
 	-gencode arch=compute_90,code=sm_90 -gencode arch=compute_80,code=compute_80
-LIBS := -lz -lzstd -lm -pthread
+LIBS := -lz -lzstd -lm -pthread $(SANITIZER_FLAGS)
 
 SOURCES := $(sort $(shell find src kernels -name '*.c' -o -name '*.cpp' -o -name '*.cu'))
 ifeq ($(WITH_CUDA),yes)
@@ -48,18 +64,23 @@ endif
 
 object_of = $(addprefix $(BUILD)/,$(addsuffix .o,$(basename $(1))))
 TEST_SOURCES := $(filter %_test.c %_test.cu,$(SOURCES))
+FUZZ_SOURCES := $(filter %_fuzz.c,$(SOURCES))
+FUZZ_SUPPORT := $(filter %/fuzzing.c,$(SOURCES))
 TOOL_SOURCES := $(filter-out $(TEST_SOURCES),$(filter src/cmd/gk-%.c,$(SOURCES)))
-LIBRARY_OBJECTS := $(call object_of,$(filter-out $(TEST_SOURCES) $(TOOL_SOURCES),$(SOURCES)))
+LIBRARY_OBJECTS := $(call object_of,\
+	$(filter-out $(TEST_SOURCES) $(FUZZ_SOURCES) $(FUZZ_SUPPORT) $(TOOL_SOURCES),$(SOURCES)))
 TOOLS := $(TOOL_SOURCES:src/cmd/%.c=$(BIN)/%)
 TESTS := $(addprefix $(BUILD)/,$(basename $(TEST_SOURCES)))
+FUZZERS := $(addprefix $(BUILD)/,$(basename $(FUZZ_SOURCES)))
 LIBRARY := $(BUILD)/libgk.a
 MAN_PAGES := $(notdir $(wildcard man/*.[1-9]))
 installed_page = $(DESTDIR)$(PREFIX)/share/man/man$(subst .,,$(suffix $(1)))/$(1)
 
-.PHONY: all test-programs test lint install uninstall clean FORCE
+.PHONY: all test-programs fuzzers test lint install uninstall clean FORCE
 .DELETE_ON_ERROR:
 all: $(TOOLS)
 test-programs: $(TESTS)
+fuzzers: $(FUZZERS) # see scripts/fuzz
 
 test: all test-programs
 	@GK_BIN='$(BIN)' GK_BUILD='$(BUILD)' scripts/test/run
@@ -93,6 +114,11 @@ $(TOOLS): $(BIN)/%: $(BUILD)/src/cmd/%.o $(LIBRARY)
 
 $(TESTS): %: %.o $(LIBRARY)
 	$(CXX) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+# The linker sends calls of NAME to each __wrap_NAME that the harness defines.
+WRAPPED = $(sort $(shell sed -n 's/.*__wrap_\([a-z_]*\).*/\1/p' $(FUZZ_SUPPORT)))
+$(FUZZERS): %: %.o $(call object_of,$(FUZZ_SUPPORT)) $(LIBRARY)
+	$(CXX) $(LDFLAGS) -fsanitize=fuzzer $(WRAPPED:%=-Xlinker --wrap=%) -o $@ $^ $(LIBS)
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)

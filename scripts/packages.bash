@@ -58,3 +58,14 @@ install_wanted() {
     fi
     "${apt[@]}" install -y --no-install-recommends "${packages[@]}" >&2
 }
+
+# Clang, and then the runtimes for its version: the sanitizers and libFuzzer.
+install_sanitizers() {
+    want_command clang clang
+    install_wanted
+    local version
+    version=$(clang -dumpversion)
+    compgen -G "$(clang -print-runtime-dir)/libclang_rt.fuzzer*" >/dev/null ||
+        wanted_packages+=("libclang-rt-${version%%.*}-dev")
+    install_wanted
+}

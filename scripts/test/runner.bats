@@ -29,3 +29,25 @@ verdict() {
     run "$GK_ROOT/scripts/test/run" src/absent_test.c
     assert_equal "$status: ${lines[-1]}" "1: 0 passed, 1 failed, 0 skipped"
 }
+
+@test "a sanitizer's report fails a test that would have passed" {
+    cat >faulty.c <<'END'
+#include <pthread.h>
+#include <stdlib.h>
+int shared;
+void *write_shared(void *unused) { shared = 1; return unused; }
+int main(int count, char **words) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, write_shared, NULL);
+    write_shared(NULL);
+    pthread_join(thread, NULL);
+    return ((char *)calloc(1, 1))[count] + (1 << (count + 40));
+}
+END
+    local sanitizer
+    for sanitizer in address undefined thread; do
+        clang -pthread "-fsanitize=$sanitizer" -o faulty faulty.c || skip "no clang with sanitizers"
+        assert_equal "$sanitizer $(verdict "$PWD/faulty; echo ok 1 a; echo 1..1")" \
+            "$sanitizer 1: 1 passed, 1 failed, 0 skipped"
+    done
+}

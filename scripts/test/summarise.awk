@@ -15,6 +15,8 @@
 
 /^not ok [0-9]+/ { failed++ }
 
+/^# sanitizer: .*(ERROR|runtime error|WARNING: ThreadSanitizer)/ { reported = 1 }
+
 { details = details "    " $0 "\n" }
 
 END {
@@ -25,6 +27,7 @@ END {
         ending = status == 124 ? "timed out" : "ended with status " status
         details = details "    " ending " after " ran " tests\n"
     }
+    failed += reported && failed == 0
     printf "%-4s %s (%d ok%s%s, %d s)\n", (failed ? "FAIL" : "ok"), file, passed,
         (failed ? ", " failed " not ok" : ""), (skipped ? ", " skipped " not run" : ""), seconds
     printf "%s%s", skips, (failed || verbose ? details : "")
