@@ -1,6 +1,7 @@
 #include "kernels/cpu/logreg_block.h"
 
 #include "common/memory.h"
+#include "common/parallel.h"
 #include "common/row_access.h"
 #include "common/simd.h"
 #include "kernels/cpu/product.h"
@@ -50,8 +51,7 @@ static void load_row(const gk_logreg_problem *problem, size_t row, double *line,
     size_t column = 0;
     for (; column + 4 <= width; column += 4) {
         gk_f64x4 four =
-            is_single ? __builtin_convertvector(*(const gk_f32x4 *)(singles + column), gk_f64x4)
-                      : *(const gk_f64x4 *)(doubles + column);
+            is_single ? GK_WIDEN_FOUR(singles + column) : *(const gk_f64x4 *)(doubles + column);
         *(gk_f64x4 *)(line + column) = four - *(const gk_f64x4 *)(centre + column);
     }
     for (; column < width; column++) {
@@ -82,6 +82,44 @@ void gk_logreg_block_score(gk_logreg_block *block, const double *by_column) {
                                              .right_pitch = block->score_pitch,
                                              .sums = block->scores,
                                              .sums_pitch = block->score_pitch});
+}
+
+enum { BAND = 24 }; // lines of a triangle that are taken as one rectangle
+
+typedef struct {
+    const gk_logreg_block *block;
+    double *square;
+} moments;
+
+static void add_bands(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    const moments *job = context;
+    size_t side = job->block->pitch;
+    for (size_t line = begin; line < end; line += BAND) {
+        const double *values = job->block->values + line;
+        gk_add_product(job->block->isa,
+                       &(gk_product){gk_least(BAND, end - line), side - line, job->block->count,
+                                     values, 1, side, values, side,
+                                     job->square + line * side + line, side});
+    }
+}
+
+void gk_logreg_block_add_moments(gk_logreg_block *block, const double *units, const double *weights,
+                                 double *square) {
+    enum { WORK_WORTH_A_THREAD = 1 << 24 };
+    size_t side = block->pitch;
+    gk_logreg_block_load(block);
+    for (size_t at = 0; at < block->count; at++) {
+        double root = sqrt(weights[at]);
+        gk_f64x4 *values = (gk_f64x4 *)(block->values + at * side);
+        for (size_t four = 0; four < side / 4; four++) {
+            values[four] *= ((const gk_f64x4 *)units)[four] * root;
+        }
+    }
+    moments job = {block, NULL};
+    job.square = square;
+    gk_parallel_ranges(side, side * side * block->count < WORK_WORTH_A_THREAD ? side : BAND,
+                       add_bands, &job);
 }
 
 gk_fit gk_logreg_block_residuals(gk_logreg_block *block) {

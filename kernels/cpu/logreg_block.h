@@ -26,6 +26,11 @@ double *gk_parameters_by_column(const gk_logreg_problem *problem, const double *
 void gk_logreg_block_load(gk_logreg_block *block);
 void gk_logreg_block_score(gk_logreg_block *block, const double *by_column);
 
+// Loads the rows, and adds each one's weight times its outer product to the upper triangle of a
+// square of `pitch`. Columns are first multiplied by their `units`.
+void gk_logreg_block_add_moments(gk_logreg_block *block, const double *units, const double *weights,
+                                 double *square);
+
 // Turns the scores into residuals.
 gk_fit gk_logreg_block_residuals(gk_logreg_block *block);
 

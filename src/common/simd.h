@@ -11,7 +11,9 @@ typedef double gk_f64x4 __attribute__((vector_size(32), aligned(8), may_alias));
 typedef int64_t gk_i64x4 __attribute__((vector_size(32), aligned(8), may_alias));
 typedef uint64_t gk_u64x4 __attribute__((vector_size(32), aligned(8), may_alias));
 
-// A macro, because the calling convention for these vectors depends on the instruction set.
+// Macros, because the calling convention for these vectors depends on the instruction set. GCC
+// makes one instruction of the first, and three of __builtin_convertvector.
+#define GK_WIDEN_FOUR(floats) ((gk_f64x4){(floats)[0], (floats)[1], (floats)[2], (floats)[3]})
 #define GK_SELECT_F64X4(mask, chosen, other)                                                       \
     ((gk_f64x4)(((mask) & (gk_i64x4)(chosen)) | (~(mask) & (gk_i64x4)(other))))
 

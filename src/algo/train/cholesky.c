@@ -77,6 +77,16 @@ bool gk_is_positive_definite(double *matrix, size_t side) {
     return is_definite;
 }
 
+void gk_scale_to_unit_diagonal(double *matrix, size_t side, const double *scales) {
+    for (size_t row = 0; row < side; row++) {
+        double *line = matrix + row * side;
+        line[row] = 1;
+        for (size_t column = row + 1; column < side; column++) {
+            line[column] = line[column] * scales[row] * scales[column];
+        }
+    }
+}
+
 static bool factorise(const tableau *table, const double *matrix, double ridge) {
     size_t side = table->side;
     for (size_t row = 0; row < side; row++) {

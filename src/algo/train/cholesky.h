@@ -10,7 +10,10 @@
 // multiple of GK_PITCH_STEP, and only its upper triangle is read.
 void gk_inverse_factor(const double *matrix, size_t side, double *factor);
 
-// For any diagonal, but otherwise as above. It overwrites the matrix.
+// Multiplies the upper triangle's rows and columns by `scales`, and puts ones on its diagonal.
+void gk_scale_to_unit_diagonal(double *matrix, size_t side, const double *scales);
+
+// For any diagonal, but otherwise as gk_inverse_factor. It overwrites the matrix.
 bool gk_is_positive_definite(double *matrix, size_t side);
 
 #endif

@@ -4,6 +4,9 @@
 #include "algo/train/hessian_budget.h"
 #include "algo/train/low_rank.h"
 #include "algo/train/parameters.h"
+#include "common/memory.h"
+
+#include <stdlib.h>
 
 // A run of more iterations shows that the curvature is not that of the columns alone.
 enum { LONG_RUN = 60 };
@@ -43,6 +46,8 @@ gk_curvature gk_curvature_open(gk_objective *objective, const gk_iterate *iterat
                               .preconditioner = gk_preconditioner_open(objective),
                               .inverse = gk_inverse_hessian_open(problem),
                               .is_newton = kind == GK_SOLVER_AUTO && gk_newton_is_cheap(problem)};
+    curvature.preconditioner.by_class.anchor =
+        gk_alloc(gk_parameter_count(problem), sizeof(double));
     if (!curvature.is_newton) {
         survey_correlations(&curvature);
     }
@@ -55,12 +60,16 @@ gk_curvature gk_curvature_open(gk_objective *objective, const gk_iterate *iterat
 
 void gk_curvature_close(gk_curvature *curvature) {
     gk_inverse_hessian_close(&curvature->inverse);
+    gk_curvature_drop_classes(curvature);
+    free(curvature->preconditioner.by_class.anchor);
+}
+
+void gk_curvature_drop_classes(gk_curvature *curvature) {
+    gk_class_hessians_drop(&curvature->preconditioner.by_class);
 }
 
 void gk_curvature_aim(gk_curvature *curvature, gk_hessian_recipe recipe) {
-    // Rows that are so wrong hold about this share of the curvature at the optimum, at the most.
-    const double caution = 0.02;
-    recipe.least_own_chance = recipe.settled > 0 ? 0 : caution;
+    recipe.least_own_chance = recipe.settled > 0 ? 0 : GK_CAUTIOUS_OWN_CHANCE;
     curvature->inverse.recipe = recipe;
     curvature->hessian_iteration = curvature->iterate->iterations;
     gk_get_vector(curvature->preconditioner.objective, curvature->inverse.anchor,
@@ -72,6 +81,9 @@ void gk_curvature_compute(gk_curvature *curvature) {
 }
 
 void gk_curvature_install(gk_curvature *curvature) {
+    if (curvature->inverse.recipe.is_whole) {
+        gk_curvature_drop_classes(curvature);
+    }
     gk_preconditioner_install(&curvature->preconditioner, &curvature->inverse);
 }
 
@@ -99,18 +111,45 @@ static bool is_whole(const gk_train_problem *problem, gk_hessian_recipe recipe) 
     return recipe.is_whole || problem->scores == 1;
 }
 
+// The first are bought once the run has cost as much, and later ones like any Hessian. Returns
+// whether they are in use.
+static bool renew_classes_if_paid_for(gk_curvature *curvature) {
+    const gk_train_problem *problem = curvature->problem;
+    gk_class_hessians *by_class = &curvature->preconditioner.by_class;
+    size_t last = curvature->class_iteration;
+    size_t age = curvature->iterate->iterations - last;
+    bool is_in_use = by_class->factors != NULL;
+    bool can_start =
+        last == 0 && gk_has_full_hessian(curvature) && !curvature->inverse.recipe.is_whole;
+    if (!(is_in_use || can_start) ||
+        age < gk_most((size_t)2 * GK_ITERATIONS_PER_HESSIAN, last / 2)) {
+        return is_in_use;
+    }
+    double work = (double)age * gk_iteration_work(problem) / (is_in_use ? 2 : 1);
+    size_t rows = gk_affordable_class_rows(problem, work);
+    if (rows > 0) {
+        by_class->rows = rows;
+        curvature->class_iteration = curvature->iterate->iterations;
+        gk_get_vector(curvature->preconditioner.objective, by_class->anchor,
+                      curvature->iterate->parameters);
+        gk_class_hessians_compute(by_class, problem);
+    }
+    return by_class->factors != NULL;
+}
+
 // Spends on each Hessian half of what the iterations since the last one cost. The intervals grow
 // until that buys the exact one.
 static void renew_if_paid_for(gk_curvature *curvature) {
     const gk_train_problem *problem = curvature->problem;
     gk_hessian_recipe last = curvature->inverse.recipe;
     size_t age = curvature->iterate->iterations - curvature->hessian_iteration;
-    if (age < GK_ITERATIONS_PER_HESSIAN) {
-        return;
-    }
     double work = (double)age * gk_iteration_work(problem) / 2;
     gk_hessian_recipe recipe =
         gk_affordable_hessian(problem, curvature->iterate->value.fit.loss, work);
+    if ((!recipe.is_whole && renew_classes_if_paid_for(curvature)) ||
+        age < GK_ITERATIONS_PER_HESSIAN) {
+        return;
+    }
     if (recipe.rows == 0 && !gk_has_full_hessian(curvature)) {
         recipe = gk_affordable_low_rank(problem, work);
     }
@@ -154,6 +193,24 @@ bool gk_hessian_is_dear(const gk_curvature *curvature) {
                fmax(work_so_far(curvature), unnoticed_work);
 }
 
+static void transfer_classes(gk_curvature *curvature, const gk_snapshot *snapshot) {
+    const gk_train_problem *problem = curvature->problem;
+    gk_class_hessians *by_class = &curvature->preconditioner.by_class;
+    if (!gk_snapshot_section(snapshot, "class-hessians", curvature->class_iteration > 0)) {
+        return;
+    }
+    curvature->class_iteration = gk_snapshot_count(
+        snapshot, "class-iteration", curvature->class_iteration, curvature->iterate->iterations);
+    by_class->rows =
+        gk_snapshot_count(snapshot, "class-rows", by_class->factors ? by_class->rows : 0,
+                          gk_affordable_class_rows(problem, INFINITY));
+    gk_snapshot_numbers(snapshot, "class-at", by_class->anchor,
+                        by_class->rows ? gk_parameter_count(problem) : 0);
+    if (snapshot->reader && by_class->rows) {
+        gk_class_hessians_compute(by_class, problem);
+    }
+}
+
 // Only the recipe and the anchor are stored, and reading them computes the rest.
 void gk_curvature_transfer(gk_curvature *curvature, const gk_snapshot *snapshot) {
     const gk_train_problem *problem = curvature->problem;
@@ -183,4 +240,5 @@ void gk_curvature_transfer(gk_curvature *curvature, const gk_snapshot *snapshot)
         gk_curvature_compute(curvature);
         gk_curvature_install(curvature);
     }
+    transfer_classes(curvature, snapshot);
 }

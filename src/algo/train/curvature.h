@@ -15,6 +15,7 @@ typedef struct {
     size_t hessian_iteration; // when the preconditioner was computed
     bool is_newton;           // it is the exact Hessian, at every step
     bool is_uncorrelated;     // the columns are, so that a Hessian would mostly add its noise
+    size_t class_iteration;   // when the classes' own Hessians were last computed; 0 if never
 } gk_curvature;
 
 gk_curvature gk_curvature_open(gk_objective *objective, const gk_iterate *iterate,
@@ -31,6 +32,9 @@ void gk_curvature_install(gk_curvature *curvature);
 
 // Before each step. `is_fast` says that the gains are vanishing quickly as it is.
 void gk_curvature_renew_if_due(gk_curvature *curvature, bool is_fast);
+
+// Goes back to the Hessian that convergence is judged by, for good.
+void gk_curvature_drop_classes(gk_curvature *curvature);
 
 // Turns to Newton's method, if that many of its steps cost no more than the run has so far.
 void gk_curvature_consider_newton(gk_curvature *curvature, size_t steps);

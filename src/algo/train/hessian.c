@@ -1,6 +1,7 @@
 // As in a pass over the rows, blocks are dealt to stripes that are summed in order.
 #include "algo/train/hessian.h"
 
+#include "algo/train/survey.h"
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "kernels/cpu/logreg_block.h"
@@ -15,6 +16,7 @@ typedef struct {
     const gk_train_problem *problem;
     gk_hessian_recipe recipe;
     gk_shuffle order;
+    gk_drawn_rows drawn; // unless it is empty, the sample
     double *by_column;
     const double *basis;
     double rows_for_each; // that is sampled
@@ -38,12 +40,15 @@ size_t gk_hessian_side(const gk_train_problem *problem, bool is_whole) {
     return is_whole ? gk_parameter_count(problem) : problem->pitch;
 }
 
+static double kept_share(gk_hessian_recipe recipe) {
+    return recipe.negligible > 0 ? fmin(1, 20 * recipe.negligible) : 1;
+}
+
 double gk_hessian_work(const gk_train_problem *problem, gk_hessian_recipe recipe) {
     double side = (double)gk_hessian_side(problem, recipe.is_whole);
     double scoring = (double)(gk_pitch_for(problem->scores) + 16) * (double)problem->pitch;
     const double work_per_entry = 1000; // for the fresh memory of the matrix and its factors
-    double kept = recipe.negligible > 0 ? fmin(1, 20 * recipe.negligible) : 1;
-    return (double)recipe.rows * (scoring + kept * side * side / 2) +
+    return (double)recipe.rows * (scoring + kept_share(recipe) * side * side / 2) +
            side * side * (side + work_per_entry);
 }
 
@@ -71,7 +76,7 @@ static void rule_out_classes(double *chances, size_t classes, double least_chanc
     chances[gk_highest(chances, classes)] += dropped;
 }
 
-static void raise_chance(double *chances, size_t classes, size_t raised, double least_chance) {
+void gk_raise_chance(double *chances, size_t classes, size_t raised, double least_chance) {
     if (chances[raised] < least_chance) {
         double kept = (1 - least_chance) / (1 - chances[raised]);
         for (size_t label = 0; label < classes; label++) {
@@ -86,7 +91,7 @@ static double curvature_of_scores(const estimate *job, double *scores, size_t ro
     size_t classes = job->problem->data.classes;
     double weight = gk_logreg_weight(&job->problem->data, row);
     gk_probabilities(scores, classes, scores);
-    raise_chance(scores, classes, job->problem->data.labels[row], job->recipe.least_own_chance);
+    gk_raise_chance(scores, classes, job->problem->data.labels[row], job->recipe.least_own_chance);
     if (job->recipe.settled > 0) {
         rule_out_classes(scores, classes,
                          fmin(job->recipe.settled / (weight * job->rows_for_each),
@@ -103,7 +108,7 @@ static double curvature_of_scores(const estimate *job, double *scores, size_t ro
 }
 
 // Moves the rows that count to the front. One that is kept by chance stands for those that are not.
-static void keep_curved_rows(stripe *part, double *curvatures) {
+static void keep_curved_rows(stripe *part, const double *stands_for, double *curvatures) {
     const gk_train_problem *problem = part->job->problem;
     gk_logreg_block *block = &part->block;
     size_t kept = 0;
@@ -124,7 +129,7 @@ static void keep_curved_rows(stripe *part, double *curvatures) {
         if (importance > 0 && gk_random_unit(&draw) < chance) {
             memmove(block->scores + kept * block->score_pitch, scores,
                     problem->data.classes * sizeof *scores);
-            part->weights[kept] = weight / chance;
+            part->weights[kept] = weight / chance * (stands_for ? stands_for[at] : 1);
             curvatures[kept++] = curvature;
         }
     }
@@ -213,9 +218,13 @@ static void run_stripe(void *context, size_t number, size_t worker) {
         for (size_t at = 0; at < part.block.count; at++) {
             part.block.rows[at] = is_sample ? gk_shuffled(&job->order, first + at) : first + at;
         }
+        if (job->drawn.count) {
+            memcpy(part.block.rows, job->drawn.rows + first, part.block.count * sizeof(size_t));
+        }
         double curvatures[BLOCK_ROWS] = {0};
         gk_logreg_block_score(&part.block, job->by_column);
-        keep_curved_rows(&part, curvatures);
+        keep_curved_rows(&part, job->drawn.count ? job->drawn.stands_for + first : NULL,
+                         curvatures);
         if (job->basis) {
             change_basis(&part);
         }
@@ -254,6 +263,29 @@ static void share_out(double *curvatures, size_t scores) {
     }
 }
 
+// Wide rows cost far less to look at than to add, so where columns have rare values the sample is
+// chosen from many more. A card would wait too long for that, and a check of convergence, which
+// sets `settled`, keeps to an even sample.
+static void choose_sample(estimate *job, const double *parameters) {
+    const double rare_ratio = 30;
+    const gk_train_problem *problem = job->problem;
+    gk_hessian_recipe recipe = job->recipe;
+    size_t breadth = job->side / (gk_pitch_for(problem->scores) + 16);
+    size_t surveyed = gk_least(breadth * recipe.rows, problem->data.rows.count);
+    if (problem->data.gpu || recipe.settled > 0 || problem->outlier_ratio < rare_ratio ||
+        surveyed < 4 * recipe.rows) {
+        return;
+    }
+    gk_survey survey = gk_survey_rows(problem, parameters, surveyed, 1);
+    job->drawn = gk_survey_draw(&survey, 0, (size_t)ceil((double)recipe.rows * kept_share(recipe)));
+    gk_survey_release(&survey);
+    if (job->drawn.count) {
+        job->recipe.rows = job->drawn.count;
+        job->recipe.negligible = 0;
+        job->rows_for_each = 1;
+    }
+}
+
 gk_hessian gk_hessian_estimate(const gk_train_problem *problem, gk_hessian_recipe recipe,
                                const double *parameters, const double *basis) {
     size_t side = gk_hessian_side(problem, recipe.is_whole);
@@ -265,12 +297,14 @@ gk_hessian gk_hessian_estimate(const gk_train_problem *problem, gk_hessian_recip
                     .rows_for_each = (double)problem->data.rows.count / (double)recipe.rows,
                     .side = side,
                     .stripe_size = side * side + gk_pitch_for(problem->scores)};
-    job.stripes = gk_clamp(recipe.rows / BLOCK_ROWS / 2, 1,
+    choose_sample(&job, parameters);
+    job.stripes = gk_clamp(job.recipe.rows / BLOCK_ROWS / 2, 1,
                            gk_least(MOST_STRIPES, STRIPE_VALUES_IN_ALL / job.stripe_size));
     job.sums = gk_alloc_big(job.stripes, job.stripe_size * sizeof(double));
     gk_parallel_for(job.stripes, run_stripe, &job);
     gk_parallel_ranges(job.stripe_size, 65536 / job.stripes, sum_stripes, &job);
     free(job.by_column);
+    gk_drawn_rows_release(&job.drawn);
     share_out(job.sums + side * side, problem->scores);
     return (gk_hessian){side, job.sums, job.sums + side * side};
 }

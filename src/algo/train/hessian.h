@@ -26,6 +26,12 @@ typedef struct {
     double *class_shares; // of a shared matrix, which sum to 1
 } gk_hessian;
 
+// Rows that are so wrong hold about this share of the curvature at the optimum, at the most.
+#define GK_CAUTIOUS_OWN_CHANCE 0.02
+
+// Gives one class at least `least_chance`, at the others' expense.
+void gk_raise_chance(double *chances, size_t classes, size_t raised, double least_chance);
+
 size_t gk_hessian_side(const gk_train_problem *problem, bool is_whole);
 
 // About how many multiplications it takes to estimate one and to invert it.

@@ -123,13 +123,7 @@ static void invert(const factoring *job, gk_hessian *hessian, double *factor, do
         sizes[at] = curvature > 0 ? sqrt(curvature) : 1;
         scales[at] = 1 / sizes[at];
     }
-    for (size_t row = 0; row < side; row++) {
-        double *line = hessian->matrix + row * side;
-        line[row] = 1;
-        for (size_t column = row + 1; column < side; column++) {
-            line[column] = line[column] * scales[row] * scales[column];
-        }
-    }
+    gk_scale_to_unit_diagonal(hessian->matrix, side, scales);
     gk_inverse_factor(hessian->matrix, side, factor);
     for (size_t row = 0; row < side; row++) {
         for (size_t column = 0; column <= row; column++) {

@@ -101,6 +101,55 @@ static void samples_and_thinned_rows_stand_for_the_rest(void) {
     check_estimate(plan, (gk_hessian_recipe){.rows = 8000, .negligible = 2}, 0.04);
 }
 
+// Most of such a column's curvature lies in a few rows, which an even sample would miss.
+static void a_survey_finds_the_rows_with_rare_values(void) {
+    case_plan plan = {"heavy tails", 6000, 150, 3, 2.5, 0, HEAVY_TAILS, false};
+    bench *at = open_bench(&plan);
+    memset(at->parameters, 0, at->length * sizeof(double));
+    gk_hessian all = gk_hessian_estimate(&at->problem, (gk_hessian_recipe){.rows = plan.rows},
+                                         at->parameters, NULL);
+    gk_hessian sampled =
+        gk_hessian_estimate(&at->problem, (gk_hessian_recipe){.rows = 1000}, at->parameters, NULL);
+    for (size_t place = 0; place < (plan.width + 1) * all.side; place += all.side + 1) {
+        GK_CHECK_NEAR(log(sampled.matrix[place] / all.matrix[place]), 0, 1);
+    }
+    gk_hessian_release(&sampled);
+    gk_hessian_release(&all);
+    close_bench(at);
+}
+
+// A move of one class changes that class's gradient by its own block of the Hessian.
+static void each_class_hessian_is_undone_by_its_factor(void) {
+    case_plan plan = {"by class", 6000, 11, 4, 0.3, 1, CORRELATED, false};
+    bench *at = open_bench(&plan);
+    size_t pitch = at->problem.pitch;
+    gk_class_hessians hessians = {.rows = 4000, .anchor = at->parameters};
+    gk_class_hessians_compute(&hessians, &at->problem);
+    for (size_t first = 0; GK_CHECK(hessians.factors) && first < at->length; first += pitch) {
+        memset(at->direction, 0, at->length * sizeof(double));
+        at->direction[first + 2] = at->problem.units[2];
+        at->direction[first + 9] = -at->problem.units[9];
+        differentiate(at, 1e-4);
+        gk_class_hessians_apply(&hessians, &at->problem, at->change);
+        for (size_t column = 0; column <= plan.width; column++) {
+            GK_CHECK_NEAR(at->change[first + column], at->direction[first + column],
+                          0.1 * at->problem.units[column]);
+        }
+    }
+    gk_class_hessians_drop(&hessians);
+    close_bench(at);
+}
+
+static void class_hessians_decline_columns_that_they_cannot_tell_apart(void) {
+    case_plan plan = {"timestamps", 3000, 3, 3, 10, 1e-3, TIMESTAMPS, false};
+    bench *at = open_bench(&plan);
+    gk_class_hessians hessians = {.rows = 1024, .anchor = at->parameters};
+    gk_class_hessians_compute(&hessians, &at->problem);
+    GK_CHECK(hessians.factors == NULL);
+    gk_class_hessians_drop(&hessians);
+    close_bench(at);
+}
+
 // The direction moves the first two columns against each other, and two classes likewise.
 static void check_inverse(case_plan plan, double size, double tolerance) {
     bench *at = open_bench(&plan);
@@ -137,6 +186,9 @@ static void even_between_columns_that_agree_to_nine_digits(void) {
 int main(void) {
     GK_RUN(the_hessian_is_the_slope_of_the_gradient);
     GK_RUN(samples_and_thinned_rows_stand_for_the_rest);
+    GK_RUN(a_survey_finds_the_rows_with_rare_values);
+    GK_RUN(each_class_hessian_is_undone_by_its_factor);
+    GK_RUN(class_hessians_decline_columns_that_they_cannot_tell_apart);
     GK_RUN(the_inverse_undoes_the_hessian);
     GK_RUN(even_between_columns_that_agree_to_nine_digits);
     return gk_test_finish();

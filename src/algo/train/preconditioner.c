@@ -4,6 +4,7 @@
 #include "common/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static size_t factor_room(const gk_train_problem *problem) {
     size_t side = gk_hessian_side(problem, gk_can_invert_hessian(problem, true));
@@ -39,8 +40,8 @@ void gk_preconditioner_install(gk_preconditioner *preconditioner,
     }
 }
 
-void gk_precondition(const gk_preconditioner *preconditioner, double *target,
-                     const double *source) {
+static void apply_inverse(const gk_preconditioner *preconditioner, double *target,
+                          const double *source) {
     const gk_objective *objective = preconditioner->objective;
     const gk_vectors *vectors = &objective->vectors;
     size_t side = preconditioner->side;
@@ -57,6 +58,18 @@ void gk_precondition(const gk_preconditioner *preconditioner, double *target,
         free(host);
     }
     gk_multiply(objective, target, target, preconditioner->scales);
+}
+
+void gk_precondition(const gk_preconditioner *preconditioner, double *target,
+                     const double *source) {
+    const gk_vectors *vectors = &preconditioner->objective->vectors;
+    if (preconditioner->by_class.factors) { // only ever on the host
+        memmove(target, source, gk_vector_length(vectors) * sizeof *target);
+        gk_class_hessians_apply(&preconditioner->by_class, preconditioner->objective->problem,
+                                target);
+    } else {
+        apply_inverse(preconditioner, target, source);
+    }
     // Adding the same line to every class changes only the penalty, so there is next to no
     // curvature that way. The optimum's lines sum to zero, and so does every step.
     if (vectors->lines > 1) {

@@ -2,6 +2,7 @@
 #ifndef GK_ALGO_TRAIN_PRECONDITIONER_H
 #define GK_ALGO_TRAIN_PRECONDITIONER_H
 
+#include "algo/train/class_hessians.h"
 #include "algo/train/inverse_hessian.h"
 #include "algo/train/objective.h"
 
@@ -12,7 +13,8 @@ typedef struct {
     double *factor;
     double *transposed_factor;
     double *scratch;
-    const double *low_rank; // the inverse's own, which is applied on the host; may be NULL
+    const double *low_rank;     // the inverse's own, which is applied on the host; may be NULL
+    gk_class_hessians by_class; // while these have factors, gk_precondition uses nothing else
 } gk_preconditioner;
 
 size_t gk_preconditioner_storage(const gk_train_problem *problem);

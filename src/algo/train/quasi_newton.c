@@ -199,6 +199,7 @@ static double measure_gap(solver *run, double tol, bool at_any_cost) {
 static void distrust_memory(solver *run) {
     run->curvature.is_uncorrelated = false;
     run->memory.count = 0;
+    gk_curvature_drop_classes(&run->curvature);
     gk_curvature_consider_newton(&run->curvature, 2);
 }
 

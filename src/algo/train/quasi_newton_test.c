@@ -6,11 +6,12 @@
 #include "common/parallel.h"
 #include "common/testing_files.h"
 
-enum { UNCORRELATED, MANY_CLASSES, HEAVY, FAR_VALUE };
+enum { UNCORRELATED, MANY_CLASSES, BY_CLASS, HEAVY, FAR_VALUE };
 
 static const case_plan plans[] = {
     [UNCORRELATED] = {"uncorrelated columns", 3000, 6, 5, 0, 1, PLAIN, false},
     [MANY_CLASSES] = {"many classes", 900, 5, 26, 0.1, 1, CORRELATED, false},
+    [BY_CLASS] = {"a Hessian for each class", 2100, 7, 20, 1.5, 1, HEAVY_TAILS, false},
     [HEAVY] = {"heavy tails", 600, 7, 3, 3, 1, HEAVY_TAILS, false},
     [FAR_VALUE] = {"a far value", 1500, 4, 3, 1e9, 1, FAR_AGREEING, false},
     {"a farther value", 400, 4, 2, 1e20, 1, FAR_AGREEING, false},
@@ -236,6 +237,14 @@ static void check_resuming(const hard_case *test, gk_solver_kind kind, const cha
     gk_set_thread_count(0);
 }
 
+static bool has_line(const char *path, const char *wanted) {
+    FILE *file = fopen(path, "r");
+    char line[64] = "";
+    while (file && strcmp(line, wanted) != 0 && fgets(line, sizeof line, file)) {
+    }
+    return file && fclose(file) == 0 && strcmp(line, wanted) == 0;
+}
+
 static void neither_resuming_nor_threads_change_a_bit(void) {
     const char *path = "snapshot";
     gk_test_enter_scratch();
@@ -243,6 +252,8 @@ static void neither_resuming_nor_threads_change_a_bit(void) {
         check_resuming(&cases[number], GK_SOLVER_LBFGS, path);
     }
     check_resuming(&cases[FAR_VALUE], GK_SOLVER_AUTO, path);
+    check_resuming(&cases[BY_CLASS], GK_SOLVER_LBFGS, path);
+    GK_CHECK(has_line(path, "class-hessians\n"));
     gk_test_leave_scratch();
 }
 

@@ -4,6 +4,16 @@
 
 #include <stdlib.h>
 
+bool gk_snapshot_section(const gk_snapshot *snapshot, const char *key, bool is_present) {
+    if (snapshot->reader) {
+        return gk_model_accept_key(snapshot->reader, key);
+    }
+    if (is_present) {
+        gk_model_put_key(snapshot->writer, key);
+    }
+    return is_present;
+}
+
 size_t gk_snapshot_count(const gk_snapshot *snapshot, const char *key, size_t count, size_t most) {
     if (snapshot->reader) {
         gk_model_expect_key(snapshot->reader, key);

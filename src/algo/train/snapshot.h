@@ -12,6 +12,9 @@ typedef struct {
     const gk_objective *objective;
 } gk_snapshot;
 
+// A line that begins some which a checkpoint may lack. Returns whether they follow.
+bool gk_snapshot_section(const gk_snapshot *snapshot, const char *key, bool is_present);
+
 // Each returns what was written or read.
 size_t gk_snapshot_count(const gk_snapshot *snapshot, const char *key, size_t count, size_t most);
 double gk_snapshot_number(const gk_snapshot *snapshot, const char *key, double number);
