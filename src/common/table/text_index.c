@@ -68,9 +68,10 @@ static void guess_range(void *context, size_t range, size_t worker) {
     const char *first = buffer->bytes;
     if (range > 0) {
         first = memchr(first, dialect.line_end, buffer->length);
-        if (!first++) {
+        if (!first) {
             return;
         }
+        first++;
     }
     index->guesses[range] = gk_scan_records(dialect, first, buffer->bytes + (stop - from),
                                             buffer->bytes + buffer->length, SIZE_MAX);
