@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/row_access.h"
+#include "kernels/cpu/prefetch.h"
 #include "kernels/ref/kmeans.h"
 
 #include <stdatomic.h>
@@ -18,6 +19,13 @@ static size_t weight_offset(const gk_cluster_sums *sums) {
 
 static int64_t *record_of(const gk_cluster_sums *sums, size_t replica, size_t cluster) {
     return sums->records + (replica * sums->problem->k + cluster) * sums->record_size;
+}
+
+static void clear_labels(void *labels, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    for (size_t row = begin; row < end; row++) {
+        ((gk_cluster *)labels)[row] = GK_NO_CLUSTER;
+    }
 }
 
 gk_cluster_sums gk_cluster_sums_open(const gk_kmeans_problem *problem, const gk_cpu_ops *ops) {
@@ -43,9 +51,7 @@ gk_cluster_sums gk_cluster_sums_open(const gk_kmeans_problem *problem, const gk_
     sums.record_size = weight_offset(&sums) + padded((size_t)problem->weight_layout.limbs);
     sums.records = gk_alloc_big(sums.replicas * problem->k, sums.record_size * sizeof(int64_t));
     sums.labels = gk_alloc_big(rows->count, sizeof *sums.labels);
-    for (size_t row = 0; row < rows->count; row++) {
-        sums.labels[row] = GK_NO_CLUSTER;
-    }
+    gk_parallel_ranges(rows->count, 1 << 19, clear_labels, sums.labels);
     return sums;
 }
 
@@ -81,15 +87,48 @@ typedef struct {
     atomic_size_t moved;
 } following;
 
+static bool owns(const gk_cluster_sums *sums, size_t owner, gk_cluster cluster) {
+    return cluster != GK_NO_CLUSTER &&
+           (sums->owners == 1 || cluster % (gk_cluster)sums->owners == owner);
+}
+
 // NULL unless the cluster is this owner's.
 static int64_t *owned_record(const gk_cluster_sums *sums, size_t replica, size_t owner,
                              gk_cluster cluster) {
-    bool owned = cluster != GK_NO_CLUSTER && (sums->owners == 1 || cluster % sums->owners == owner);
-    return owned ? record_of(sums, replica, cluster) : NULL;
+    return owns(sums, owner, cluster) ? record_of(sums, replica, cluster) : NULL;
+}
+
+// Listing the rows first avoids a branch on each, and lets their cache misses overlap. Late in a
+// run whole stretches have none.
+static size_t list_moves(const following *job, size_t owner, size_t begin, size_t end,
+                         size_t *listed) {
+    enum { STRETCH = 64 };
+    const gk_cluster_sums *sums = job->sums;
+    const gk_cluster *before = sums->labels;
+    const gk_cluster *after = job->labels;
+    size_t count = 0;
+    for (size_t first = begin; first < end; first += STRETCH) {
+        size_t last = gk_least(first + STRETCH, end);
+        if (memcmp(before + first, after + first, (last - first) * sizeof *after) != 0) {
+            for (size_t row = first; row < last; row++) {
+                listed[count] = row;
+                count += after[row] != before[row];
+            }
+        }
+    }
+    if (sums->owners == 1) {
+        return count;
+    }
+    size_t owned = 0;
+    for (size_t at = 0; at < count; at++) {
+        size_t row = listed[owned] = listed[at];
+        owned += owns(sums, owner, before[row]) || owns(sums, owner, after[row]);
+    }
+    return owned;
 }
 
 static void follow_share(void *context, size_t task, size_t worker) {
-    enum { BATCH = 256 };
+    enum { BATCH = 2048 };
     (void)worker;
     following *job = context;
     const gk_cluster_sums *sums = job->sums;
@@ -98,26 +137,21 @@ static void follow_share(void *context, size_t task, size_t worker) {
     size_t owner = task % sums->owners;
     size_t end = rows->count * (replica + 1) / sums->replicas;
     double *scratch = gk_alloc(rows->width, sizeof *scratch);
-    size_t listed[BATCH] = {0};
+    size_t listed[BATCH];
+    size_t ahead = gk_clamp(256 / rows->width, 1, 16);
     size_t moved = 0;
     for (size_t first = rows->count * replica / sums->replicas; first < end; first += BATCH) {
-        // Listing the rows first avoids a branch on each, and lets their cache misses overlap.
-        size_t count = 0;
-        size_t last = end - first < BATCH ? end : first + BATCH;
-        for (size_t row = first; row < last; row++) {
-            listed[count] = row;
-            count += job->labels[row] != sums->labels[row];
+        size_t count = list_moves(job, owner, first, gk_least(first + BATCH, end), listed);
+        for (size_t at = 0; at < gk_least(count, ahead); at++) {
+            gk_prefetch_row(rows, listed[at]);
         }
         for (size_t at = 0; at < count; at++) {
-            __builtin_prefetch(gk_rows_stored(rows, listed[at]));
-        }
-        for (size_t at = 0; at < count; at++) {
-            size_t row = listed[at];
-            int64_t *from = owned_record(sums, replica, owner, sums->labels[row]);
-            int64_t *to = owned_record(sums, replica, owner, job->labels[row]);
-            if (from || to) {
-                move_row(sums, row, from, to, scratch);
+            if (at + ahead < count) {
+                gk_prefetch_row(rows, listed[at + ahead]);
             }
+            size_t row = listed[at];
+            int64_t *to = owned_record(sums, replica, owner, job->labels[row]);
+            move_row(sums, row, owned_record(sums, replica, owner, sums->labels[row]), to, scratch);
             moved += to != NULL;
             if (sums->owners == 1) {
                 sums->labels[row] = job->labels[row];

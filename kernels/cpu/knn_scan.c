@@ -1,13 +1,13 @@
-// The screen is needed for its lower bound alone. Each pair that it lets through is measured in
-// float64 at once, and a query's limit follows from the exact distance that it has to beat, so
-// there is no list of candidates to outgrow.
+// A query's limit follows from the exact distance that it has to beat, and from the upper bounds of
+// the rows on its shortlist. A list that fills up is measured and emptied, so none overflows.
 #include "kernels/cpu/knn_scan.h"
 
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/row_access.h"
 #include "common/sizes.h"
-#include "kernels/cpu/neighbour_heap.h"
+#include "kernels/cpu/prefetch.h"
+#include "kernels/cpu/shortlist.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -56,7 +56,8 @@ typedef struct {
     size_t false_alarms;
 
     float *panels;
-    size_t panel_start; // among the task's queries
+    gk_shortlist *shortlists; // NULL unless the k nearest are wanted
+    size_t panel_start;       // among the task's queries
     float limits[MOST_GROUP_PANELS * GK_MOST_ROW_LANES];
 } task;
 
@@ -123,34 +124,61 @@ static void measure_block(task *task, size_t rows) {
 
 // A score, with the query's own bias added, is at most the distance in the same units. Rounding to
 // float32 keeps that order.
-static void set_limit(task *task, size_t query) {
+static float limit_of(const task *task, size_t query) {
     const scan *scan = task->scan;
-    const gk_finds *finds = finds_of(task, query);
-    double limit = ldexp(finds->bar, scan->score_exponent) -
-                   scan->query_copy.biases[task->first_query + query];
-    task->limits[query] = is_settled(task, finds) ? -INFINITY : (float)limit;
+    float limit = (float)(ldexp(finds_of(task, query)->bar, scan->score_exponent) -
+                          scan->query_copy.biases[task->first_query + query]);
+    return task->shortlists ? fminf(limit, task->shortlists[query].limit) : limit;
 }
 
-static void weigh_candidate(void *context, size_t lane, size_t target, float score) {
-    (void)score;
-    task *task = context;
+static void set_limit(task *task, size_t query) {
+    task->limits[query] =
+        is_settled(task, finds_of(task, query)) ? -INFINITY : limit_of(task, query);
+}
+
+static void measure_pair(task *task, size_t query, size_t row) {
     const gk_scanner *scanner = task->scan->scanner;
     size_t width = scanner->reference.width;
-    size_t query = task->panel_start + lane;
-    gk_neighbour found = {.row = task->first_row + target};
-    const double *values = gk_rows_view(&scanner->reference, found.row, 1, task->scratch);
+    gk_neighbour found = {.row = row};
+    const double *values = gk_rows_view(&scanner->reference, row, 1, task->scratch);
     scanner->ops->distances(scanner->measure, values, 1, task->queries + query * width, width,
                             &found.distance);
     task->exact_pairs++;
     gk_finds *finds = finds_of(task, query);
-    double bar = finds->bar;
-    if (found.distance <= bar) {
+    if (found.distance <= finds->bar) {
         offer(task->scan, finds, found);
     } else {
         task->false_alarms++;
     }
-    if (finds->bar != bar) {
+}
+
+static void measure_shortlist(task *task, size_t query) {
+    gk_shortlist *list = &task->shortlists[query];
+    for (size_t at = 0; at < list->count; at++) {
+        gk_prefetch_row(&task->scan->scanner->reference,
+                        list->waiting[gk_least(at + 1, list->count - 1)].row);
+        measure_pair(task, query, list->waiting[at].row);
+    }
+    list->count = 0;
+}
+
+static void weigh_candidate(void *context, size_t lane, size_t target, float score) {
+    task *task = context;
+    const scan *scan = task->scan;
+    size_t query = task->panel_start + lane;
+    size_t row = task->first_row + target;
+    if (!task->shortlists) {
+        measure_pair(task, query, row);
+        return;
+    }
+    gk_shortlist *list = &task->shortlists[query];
+    float limit = gk_screen_limit(score, scan->query_copy.slacks[task->first_query + query],
+                                  scan->scanner->copy.slacks[row]);
+    if (gk_shortlist_add(list, scan->goal.k, row, score, limit)) {
+        measure_shortlist(task, query);
         set_limit(task, query);
+    } else if (!(task->limits[query] < list->limit)) {
+        task->limits[query] = list->limit;
     }
 }
 
@@ -222,6 +250,28 @@ static void scan_blocks(task *task) {
     }
 }
 
+static void screen_blocks(task *task) {
+    size_t k = task->scan->goal.k;
+    size_t room_each = k + gk_shortlist_capacity(k);
+    gk_neighbour *room = k ? gk_alloc(task->query_count, room_each * sizeof *room) : NULL;
+    task->shortlists = k ? gk_alloc(task->query_count, sizeof *task->shortlists) : NULL;
+    for (size_t query = 0; query < task->query_count; query++) {
+        if (k) {
+            task->shortlists[query] = gk_shortlist_open(room + query * room_each, k);
+        }
+        set_limit(task, query);
+    }
+    gather_queries(task);
+    scan_blocks(task);
+    for (size_t query = 0; k && query < task->query_count; query++) {
+        gk_shortlist_prune(&task->shortlists[query]);
+        measure_shortlist(task, query);
+    }
+    free(task->panels);
+    free(task->shortlists);
+    free(room);
+}
+
 static void run_task(void *context, size_t number, size_t worker) {
     (void)worker;
     scan *scan = context;
@@ -237,16 +287,9 @@ static void run_task(void *context, size_t number, size_t worker) {
     task.scratch = gk_alloc_aligned(screens ? 1 : scan->block_rows, width * sizeof(double));
     for (size_t query = 0; query < task.query_count; query++) {
         *finds_of(&task, query) = (gk_finds){.bar = scan->goal.limit};
-        if (screens) {
-            set_limit(&task, query);
-        }
     }
-    if (screens) {
-        gather_queries(&task);
-    }
-    scan_blocks(&task);
+    (screens ? screen_blocks : scan_blocks)(&task);
     scan->exact_pairs += task.exact_pairs;
-    free(task.panels);
     free(task.scratch);
     free(queries);
 }

@@ -4,6 +4,7 @@
 #include "common/parallel.h"
 #include "common/row_access.h"
 #include "common/simd.h"
+#include "kernels/cpu/prefetch.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -91,13 +92,6 @@ static void decide_doubts(share *own) {
     own->doubts = 0;
 }
 
-// The start of it, after which the processor sees the pattern.
-static void prefetch(const void *start, size_t bytes) {
-    for (size_t at = 0; at < gk_least(bytes, 512); at += 64) {
-        __builtin_prefetch((const char *)start + at, 0, 2);
-    }
-}
-
 static inline void settle(share *own, const gk_top_two *top, size_t lane, size_t row) {
     const gk_nearest_search *search = own->search;
     uint32_t target = own->nearest[row] = top->target[lane];
@@ -109,8 +103,7 @@ static inline void settle(share *own, const gk_top_two *top, size_t lane, size_t
         gk_margins_set(&search->margins, row, bias + limit, bias + top->second[lane]);
     }
     if (!(top->second[lane] > limit)) {
-        prefetch(gk_rows_stored(&search->rows, row),
-                 search->rows.width * gk_value_size(search->rows.type));
+        gk_prefetch_row(&search->rows, row);
         own->rows[own->doubts] = row;
         own->limits[own->doubts] = limit;
         if (++own->doubts == search->screen->row_lanes) {
@@ -138,6 +131,10 @@ static void search_all(share *own, size_t begin, size_t end) {
         size_t count = gk_least(lanes, end - first);
         gk_top_two top;
         gk_screen_gather_run(&search->row_copy, first, count, own->panel);
+        if (first + 3 * lanes <= end) {
+            gk_prefetch(gk_screen_words(&search->row_copy, first + 2 * lanes),
+                        lanes * search->row_copy.pitch * sizeof(float));
+        }
         search->screen->top_two(own->panel, &search->target_copy, &top);
         if (count == lanes &&
             is_clear(&top, search->row_copy.slacks + first, lanes, own->greatest_slack)) {
@@ -158,7 +155,7 @@ static size_t search_listed(share *own, const size_t *rows, size_t listed) {
     size_t count = gk_least(listed, search->screen->row_lanes);
     gk_screen_gather(copy, rows, count, own->panel);
     for (size_t at = count; at < gk_least(listed, 2 * count); at++) {
-        prefetch(gk_screen_words(copy, rows[at]), copy->depth * sizeof(float));
+        gk_prefetch(gk_screen_words(copy, rows[at]), copy->depth * sizeof(float));
     }
     gk_top_two top;
     search->screen->top_two(own->panel, &search->target_copy, &top);
