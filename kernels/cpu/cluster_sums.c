@@ -137,7 +137,7 @@ static void follow_share(void *context, size_t task, size_t worker) {
     size_t owner = task % sums->owners;
     size_t end = rows->count * (replica + 1) / sums->replicas;
     double *scratch = gk_alloc(rows->width, sizeof *scratch);
-    size_t listed[BATCH];
+    size_t listed[BATCH] = {0};
     size_t ahead = gk_clamp(256 / rows->width, 1, 16);
     size_t moved = 0;
     for (size_t first = rows->count * replica / sums->replicas; first < end; first += BATCH) {
