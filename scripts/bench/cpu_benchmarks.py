@@ -34,8 +34,11 @@ Figures = dict[str, float | str]
 
 PEER_PACKAGES = ("scikit-learn", "faiss-cpu", "liblinear-official", "pyarrow")
 
-# No peer gets more than this, over all its threads.
-MOST_THREAD_SECONDS = 240
+
+@dataclass(frozen=True)
+class CpuBench(Bench):
+    threads: int
+    peer_seconds: float  # after which a peer is stopped
 
 
 def describe_machine(threads: int, with_peers: bool) -> str:
@@ -68,17 +71,14 @@ def run_peer(peer: str, bench: Bench, threads: int, most_seconds: float = 0) -> 
     return PeerRun(float(answers["seconds"]), run.peak_bytes / 1e9, answers)
 
 
-def compare(
-    peers: list[str], bench: Bench, threads: int, judge: Callable[[PeerRun], Figures]
-) -> Figures:
+def compare(peers: list[str], bench: CpuBench, judge: Callable[[PeerRun], Figures]) -> Figures:
     figures: Figures = {}
-    most_seconds = MOST_THREAD_SECONDS / threads
     for peer in peers if bench.with_peers else []:
-        if run := run_peer(peer, bench, threads, most_seconds):
+        if run := run_peer(peer, bench, bench.threads, bench.peer_seconds):
             figures |= {f"{peer} {what}": x for what, x in judge(run).items()}
             figures[f"{peer} GB"] = run.gigabytes
         else:
-            figures[peer] = f"over {most_seconds:.3g} s"
+            figures[peer] = f"over {bench.peer_seconds:.3g} s"
     return figures
 
 
@@ -101,19 +101,19 @@ def on_cpu(threads: int) -> tuple[object, ...]:
     return ("--device", "cpu", "-j", threads, "--quiet")
 
 
-def clustering(name: str, bench: Bench, threads: int) -> Figures:
+def clustering(name: str, bench: CpuBench) -> Figures:
     rows, k = blobs(name), BLOBS[name][2]
     save(bench, "start", rows[:k])
     labels = bench.scratch / "labels.csv"
     lloyd = ("-k", k, "--init", "first", "--max-iter", ITERATIONS, "--tol", 0, "--brief")
-    arguments = (*on_cpu(threads), *lloyd, "-o", labels, save(bench, "rows", rows))
+    arguments = (*on_cpu(bench.threads), *lloyd, "-o", labels, save(bench, "rows", rows))
     bench.gk("gk-kmeans", *arguments)
     wrong = int((read_column(labels, "cluster") != cpu_truth.lloyd(rows, k, ITERATIONS)).sum())
     require(wrong == 0, f"{name}: {wrong} labels differ from float64")
 
     def judge(peer: PeerRun) -> Figures:
         """A wrong label is one that is not the nearest of the peer's own centroids."""
-        right = cpu_truth.assign(rows, peer.answers["centroids"])[0]
+        right = cpu_truth.assign(rows, peer.answers["centroids"])
         return {
             "ms/iteration": 1000 * peer.seconds / int(peer.answers["iterations"]),
             "wrong %": 100 * float((peer.answers["labels"] != right).mean()),
@@ -125,15 +125,15 @@ def clustering(name: str, bench: Bench, threads: int) -> Figures:
         "kernel": report["kernel"],
         "gk ms/iteration": 1000 * working_seconds(report) / report["iterations"],
         "gk GB": run.peak_bytes / 1e9,
-        **compare(peers, bench, threads, judge),
+        **compare(peers, bench, judge),
     }
 
 
-def searching(name: str, bench: Bench, threads: int) -> Figures:
+def searching(name: str, bench: CpuBench) -> Figures:
     rows, queries = fashion_images("train"), fashion_images("t10k")
     found = bench.scratch / "neighbours.csv"
     files = ("--ref", save(bench, "rows", rows), "-o", found, save(bench, "queries", queries))
-    arguments = (*on_cpu(threads), "-k", NEIGHBOURS, *files)
+    arguments = (*on_cpu(bench.threads), "-k", NEIGHBOURS, *files)
     bench.gk("gk-knn", *arguments)
     right = cpu_truth.nearest_of_integers(queries, rows, NEIGHBOURS)
     wrong = int((read_column(found, "neighbor").reshape(right.shape) != right).any(1).sum())
@@ -148,11 +148,11 @@ def searching(name: str, bench: Bench, threads: int) -> Figures:
         "kernel": report["kernel"],
         "gk s": working_seconds(report),
         "gk GB": run.peak_bytes / 1e9,
-        **compare(["scikit-learn brute", "FAISS flat"], bench, threads, judge),
+        **compare(["scikit-learn brute", "FAISS flat"], bench, judge),
     }
 
 
-def training(name: str, bench: Bench, threads: int) -> Figures:
+def training(name: str, bench: CpuBench) -> Figures:
     """gk stops by its own tolerance. The peers are stopped at the first point that is as near."""
     rows, labels = fashion_images("train"), fashion_labels("train")
     means, spreads = rows.mean(0, numpy.float64), rows.std(0, numpy.float64)
@@ -166,7 +166,7 @@ def training(name: str, bench: Bench, threads: int) -> Figures:
         "/dev/null",
         save(bench, "rows", rows),
     )
-    arguments = (*on_cpu(threads), "--scale", "standard", "-C", C, "--tol", 1e-4, *files)
+    arguments = (*on_cpu(bench.threads), "--scale", "standard", "-C", C, "--tol", 1e-4, *files)
     bench.gk("gk-lrtrain", "--strict", "--coefficients", coefficients, *arguments)
     weights = read_column(coefficients, "coefficient").reshape(-1, rows.shape[1] + 1)
     slopes = weights[:, :-1]
@@ -185,28 +185,28 @@ def training(name: str, bench: Bench, threads: int) -> Figures:
         "passes": report["evaluations"],
         "above the optimum": reached / OPTIMUM - 1,
         "gk GB": run.peak_bytes / 1e9,
-        **compare(["scikit-learn L-BFGS", "scikit-learn Newton-CG"], bench, threads, judge),
+        **compare(["scikit-learn L-BFGS", "scikit-learn Newton-CG"], bench, judge),
     }
     if bench.with_peers:
         most_seconds = round(3 * seconds + 1)
-        peer = run_peer("LIBLINEAR", bench, threads, most_seconds)
+        peer = run_peer("LIBLINEAR", bench, 1, most_seconds)
         figures["LIBLINEAR s"] = peer.seconds if peer else f"over {most_seconds}"
     return figures
 
 
-def reading(name: str, bench: Bench, threads: int) -> Figures:
+def reading(name: str, bench: CpuBench) -> Figures:
     """gk's time is that of the report, which also covers the columns' statistics."""
     data = bench.scratch / "rows.csv"
     write_csv(blobs(name), data)
     arguments = ("-k", 1, "--init", "first", "--max-iter", 1, "--brief", "-o", "/dev/null", data)
-    inertia = bench.gk("gk-kmeans", *on_cpu(threads), *arguments)[1]["inertia"]
+    inertia = bench.gk("gk-kmeans", *on_cpu(bench.threads), *arguments)[1]["inertia"]
     columns = pyarrow.csv.read_csv(data).columns
     right = sum(len(column) * column.to_numpy().var() for column in columns)
     del columns
     require(abs(inertia / right - 1) < 1e-12, f"{name}: the inertia is {right}, not {inertia}")
 
     figures: Figures = {"file GB": data.stat().st_size / 1e9}
-    for count in sorted({min(count, threads) for count in (1, 4, 16)}):
+    for count in sorted({min(count, bench.threads) for count in (1, 4, 16)}):
         run, report = bench.median_gk("gk-kmeans", *on_cpu(count), *arguments, phase="read")
         figures[f"gk -j {count} s"] = report["seconds"]["read"]
         figures["gk GB"] = run.peak_bytes / 1e9

@@ -30,7 +30,7 @@ Answers = Callable[[], dict[str, Any]]
 Work = Callable[[], Answers]
 
 # A run this long is timed well enough by itself.
-LONG_SECONDS = 2
+LONG_SECONDS = 1
 
 
 def load(folder: Path, name: str) -> Array:

@@ -33,43 +33,42 @@ def scorer(targets: Array) -> Callable[[Array], Array]:
     return score
 
 
-def assign(rows: Array, centroids: Array) -> tuple[Array, Array]:
-    """Each row's nearest centroid, and the sum of each centroid's rows."""
+def assign(rows: Array, centroids: Array) -> Array:
+    """Each row's nearest centroid."""
     score = scorer(centroids)
-
-    def assign_part(part: Array) -> tuple[Array, Array]:
-        labels = score(part).argmin(1)
-        members = numpy.zeros((len(centroids), len(part)))
-        members[labels, numpy.arange(len(part))] = 1
-        return labels, members @ part
-
-    labels, sums = zip(*by_parts(assign_part, rows, (1 << 19) // len(centroids)), strict=True)
-    return numpy.concatenate(labels), numpy.sum(sums, 0)
+    at_once = (1 << 18) // len(centroids)
+    return numpy.concatenate(by_parts(lambda part: score(part).argmin(1), rows, at_once))
 
 
 def lloyd(rows: Array, k: int, iterations: int) -> Array:
     """The labels that Lloyd's algorithm ends with, from the first k rows."""
-    labels, sums = assign(rows, rows[:k])
+    columns = numpy.ascontiguousarray(rows.T, numpy.float64)
+    labels = assign(rows, rows[:k])
     for _ in range(iterations):
         sizes = numpy.bincount(labels, minlength=k)
         require(bool(sizes.all()), "a cluster is empty, which this check does not follow")
-        labels, sums = assign(rows, sums / sizes[:, None])
+        means = [numpy.bincount(labels, column) / sizes for column in columns]
+        labels = assign(rows, numpy.transpose(means))
     return labels
 
 
 def nearest_of_integers(queries: Array, rows: Array, k: int) -> Array:
-    """Each query's k nearest, ties to the earlier row. Scores of small integers are exact."""
-    score = scorer(rows)
+    """Each query's k nearest, ties to the earlier row. Scores of small integers are exact, with
+    room to spare for a row's number."""
+    blocks = numpy.array_split(numpy.arange(len(rows)), len(rows) // 1000)
+    scorers = [scorer(rows[block]) for block in blocks]
 
     def search(part: Array) -> Array:
-        keys = score(part)
-        keys *= len(rows)
-        keys += numpy.arange(len(rows))
-        keys.partition(k, axis=1)
-        found: Array = numpy.sort(keys[:, :k]).astype(numpy.int64) % len(rows)
-        return found
+        lowest = []
+        for block, score in zip(blocks, scorers, strict=True):
+            keys = score(part)
+            keys *= len(rows)
+            keys += block
+            keys.partition(k)
+            lowest.append(keys[:, :k].copy())
+        return numpy.sort(numpy.hstack(lowest))[:, :k].astype(numpy.int64) % len(rows)
 
-    return numpy.concatenate(by_parts(search, queries, 125))
+    return numpy.concatenate(by_parts(search, queries, 320))
 
 
 def objective(rows: Array, labels: Array, weights: Array, c: float) -> float:

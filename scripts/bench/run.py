@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import cpu_benchmarks
-from commands import Bench, require
+from commands import require
 
 Figures = Mapping[str, float | str]
 Runner = Callable[[str, Path], Figures]
@@ -65,8 +65,11 @@ def open_cpu(options: argparse.Namespace) -> Runner:
     print(cpu_benchmarks.describe_machine(options.threads, not options.no_peers), flush=True)
 
     def run(name: str, scratch: Path) -> Figures:
-        bench = Bench(options.bin, scratch, not options.no_peers)
-        return cpu_benchmarks.BENCHMARKS[name](name, bench, options.threads)
+        patience = options.peer_seconds or 100 / options.threads
+        bench = cpu_benchmarks.CpuBench(
+            options.bin, scratch, not options.no_peers, options.threads, patience
+        )
+        return cpu_benchmarks.BENCHMARKS[name](name, bench)
 
     return run
 
@@ -78,6 +81,9 @@ def main() -> None:
     parser.add_argument("--bin", type=Path, default=Path(__file__).resolve().parents[2] / "bin")
     parser.add_argument(
         "--threads", type=int, default=len(os.sched_getaffinity(0)), help="for C1 to C5"
+    )
+    parser.add_argument(
+        "--peer-seconds", type=float, help="when to stop a peer in C1 to C4; default 100 / threads"
     )
     options = parser.parse_args()
     if unknown := set(options.names) - set(NAMES):
