@@ -26,9 +26,13 @@ void gk_gpu_offer(gk_gpu *gpu, const void *values, size_t capacity, size_t ready
 // Stops reading what was offered and drops the copy.
 void gk_gpu_withdraw(gk_gpu *gpu);
 
-// Waits for the start. NULL when the card is usable, else the reason. The functions below need a
-// usable card.
+// Waits for the start. NULL when the card is usable, else the reason.
 const char *gk_gpu_problem(gk_gpu *gpu);
+
+// Whether that problem is only that the machine offers no card.
+bool gk_gpu_is_absent(const gk_gpu *gpu);
+
+// The functions below need a usable card.
 
 const char *gk_gpu_name(const gk_gpu *gpu);
 bool gk_gpu_is_hopper(const gk_gpu *gpu);

@@ -84,7 +84,7 @@ typedef struct {
 // The CUDA back ends, by name; NULL for another name, and in a build without CUDA.
 //   cuda-sm90    the wgmma screen, for Hopper only
 //   cuda-mma     the portable tensor-core screen
-//   cuda-narrow  a float32 screen in registers, for at most GK_NARROW_WIDTH columns
+//   cuda-narrow  a screen that keeps rows in registers, for at most GK_NARROW_WIDTH columns
 //   cuda-direct  float64 for every pair
 const gk_kmeans_kernel *gk_kmeans_cuda_kernel(const char *name);
 

@@ -82,6 +82,7 @@ typedef struct {
 
 // The CUDA back ends, by name; NULL for another name, and in a build without CUDA.
 //   cuda-narrow  one fused float64 pass, for few classes and rows that are not very wide
+//   cuda-tf32    the same, and low precision in that pass; for three classes or more
 //   cuda-direct  two float64 products, for any shape
 //   cuda-sm90    the same, and low precision by wgmma; for three classes or more, on Hopper only
 //   cuda-mma     the same on any tensor cores

@@ -15,8 +15,8 @@ typedef struct {
 } shape;
 
 // Several tiles for each block; and, in the last, more than one chunk of scores on a card.
-static const shape large_shapes[] = {
-    {70001, 100, 2}, {40003, 256, 10}, {9001, 784, 16}, {20011, 130, 300}, {70001, 5, 3900}};
+static const shape large_shapes[] = {{70001, 100, 2},   {40003, 256, 10},   {9001, 784, 16},
+                                     {20011, 130, 300}, {30011, 256, 1100}, {70001, 5, 3900}};
 
 enum { RANDOM_CASES = 132, CASES = RANDOM_CASES + COUNT(large_shapes) };
 
@@ -50,15 +50,14 @@ static shape draw_shape(size_t number, gk_test_random *random) {
 }
 
 // Columns differ in size by many powers of ten, and some have a large offset or are constant.
-static void draw_rows(test_case *test, gk_test_random *random) {
+static void draw_rows(test_case *test, double decades, gk_test_random *random) {
     gk_rows *rows = &test->problem.rows;
     void *values = gk_alloc(rows->count * rows->width, gk_value_size(rows->type));
     double *centre = gk_alloc(rows->width, sizeof *centre);
     double *reach = gk_alloc_zeroed(rows->width, sizeof *reach);
     rows->values = values;
     for (size_t column = 0; column < rows->width; column++) {
-        double size =
-            pow(10, (rows->type == GK_FLOAT32 ? 8 : 80) * (2 * gk_test_uniform(random) - 1));
+        double size = pow(10, decades * (2 * gk_test_uniform(random) - 1));
         bool is_constant = column > 0 && gk_test_below(random, 20) == 0;
         double offset = gk_test_below(random, 4) ? 0 : rows->type == GK_FLOAT32 ? 1e3 : 1e9;
         centre[column] = is_constant ? 3 : offset * size;
@@ -99,7 +98,8 @@ static double score_size(size_t number) {
     return number >= RANDOM_CASES ? 2 : number % 7 == 0 ? 0 : number % 7 == 1 ? 2000 : 2;
 }
 
-static test_case make_case(size_t number) {
+// A tame case is within the range of float32, whatever its type.
+static test_case make_case(size_t number, bool is_tame) {
     gk_test_random random = {number};
     shape size = draw_shape(number, &random);
     gk_value_type type = gk_test_below(&random, 2) ? GK_FLOAT32 : GK_FLOAT64;
@@ -109,7 +109,7 @@ static test_case make_case(size_t number) {
     test.pitch = gk_logreg_pitch(&test.problem);
     test.length = gk_score_count(size.classes) * test.pitch;
     test.units = gk_alloc_zeroed(test.pitch, sizeof(double));
-    draw_rows(&test, &random);
+    draw_rows(&test, is_tame || type == GK_FLOAT32 ? 8 : 80, &random);
     draw_labels(&test.problem, &random);
     test.parameters = gk_alloc(test.length, sizeof(double));
     for (size_t at = 0; at < test.length; at++) {

@@ -1,6 +1,6 @@
 // The reference against the textbook loss and its finite differences, and every other back end
 // against the reference.
-#include "common/parallel.h"
+#include "kernels/back_end_testing.h"
 #include "kernels/cpu/logreg.h"
 #include "kernels/logreg_cases.h"
 #include "kernels/ref/logreg.h"
@@ -181,6 +181,21 @@ static bool takes(const gk_logreg_kernel *kernel, gk_logreg_problem problem, gk_
     return !gpu || gk_logreg_cuda_takes(kernel->name, &problem);
 }
 
+// For a kernel that refuses a case only for the size of its values. Returns whether it took this.
+static bool check_tamed(size_t number, const gk_logreg_kernel *kernel,
+                        const gk_logreg_kernel *judge, gk_gpu *gpu) {
+    test_case test = make_case(number, true);
+    bool is_taken = takes(kernel, test.problem, gpu);
+    if (is_taken) {
+        outcome expected = evaluate(&test, judge, NULL, GK_EXACT);
+        describe(&test);
+        check_evaluation(&test, expected, kernel, gpu);
+        free(expected.vector);
+    }
+    free_case(&test);
+    return is_taken;
+}
+
 static void check_kernel(const gk_logreg_kernel *kernel, gk_gpu *gpu) {
     size_t taken = 0;
     for (size_t number = 0; number < RANDOM_CASES; number++) {
@@ -192,6 +207,8 @@ static void check_kernel(const gk_logreg_kernel *kernel, gk_gpu *gpu) {
             check_close(test, given.vector, epochs[number].vector, -1, 1e-11);
             free(given.vector);
             taken++;
+        } else {
+            taken += check_tamed(number, kernel, &gk_logreg_ref_kernel, gpu);
         }
     }
     GK_CHECK(taken > RANDOM_CASES / 3);
@@ -228,18 +245,22 @@ static void the_cpu_agrees_with_the_reference(void) {
     check_kernel(gk_logreg_cpu_kernel(gk_isa_best()), NULL);
 }
 
-static const char *const cuda_names[] = {"cuda-narrow", "cuda-direct", "cuda-mma", "cuda-sm90"};
+static const char *const cuda_names[] = {"cuda-narrow", "cuda-tf32", "cuda-direct",
+                                         "cuda-mma",    "cuda-sm90", NULL};
 
 // The reference would be slow here, so the CPU stands in for it.
 static void check_large_cases(gk_gpu *gpu) {
     for (size_t number = RANDOM_CASES; number < CASES; number++) {
-        test_case test = make_case(number);
-        outcome expected = evaluate(&test, gk_logreg_cpu_kernel(gk_isa_best()), NULL, GK_EXACT);
-        describe(&test);
-        for (size_t at = 0; at < COUNT(cuda_names); at++) {
-            const gk_logreg_kernel *kernel = gk_logreg_cuda_kernel(cuda_names[at]);
+        test_case test = make_case(number, false);
+        const gk_logreg_kernel *cpu = gk_logreg_cpu_kernel(gk_isa_best());
+        outcome expected = evaluate(&test, cpu, NULL, GK_EXACT);
+        for (const char *const *name = cuda_names; *name; name++) {
+            const gk_logreg_kernel *kernel = gk_logreg_cuda_kernel(*name);
             if (takes(kernel, test.problem, gpu)) {
+                describe(&test);
                 check_evaluation(&test, expected, kernel, gpu);
+            } else {
+                check_tamed(number, kernel, cpu, gpu);
             }
         }
         free(expected.vector);
@@ -247,20 +268,14 @@ static void check_large_cases(gk_gpu *gpu) {
     }
 }
 
+static void check_cuda_kernel(const char *name, gk_gpu *gpu) {
+    check_kernel(gk_logreg_cuda_kernel(name), gpu);
+}
+
 static void test_cuda_back_ends(void) {
+    gk_test_each_cuda_kernel(cuda_names, check_cuda_kernel, "agrees with the reference");
     gk_gpu *gpu = gk_gpu_start(0);
     const char *problem = gk_gpu_problem(gpu);
-    for (size_t at = 0; at < COUNT(cuda_names); at++) {
-        gk_test_begin();
-        if (problem) {
-            gk_test_skip(problem);
-        } else if (strcmp(cuda_names[at], "cuda-sm90") == 0 && !gk_gpu_is_hopper(gpu)) {
-            gk_test_skip("the card is not a Hopper");
-        } else {
-            check_kernel(gk_logreg_cuda_kernel(cuda_names[at]), gpu);
-        }
-        gk_test_end("%s agrees with the reference", cuda_names[at]);
-    }
     gk_test_begin();
     if (problem) {
         gk_test_skip(problem);
@@ -273,7 +288,7 @@ static void test_cuda_back_ends(void) {
 
 static void the_reference_runs_every_case(void) {
     for (size_t number = 0; number < RANDOM_CASES; number++) {
-        cases[number] = make_case(number);
+        cases[number] = make_case(number, false);
         gradients[number] = evaluate(&cases[number], &gk_logreg_ref_kernel, NULL, GK_EXACT);
         epochs[number] = descend(&cases[number], &gk_logreg_ref_kernel, NULL);
         GK_CHECK(isfinite(gradients[number].fit.loss));

@@ -31,6 +31,11 @@ const char *gk_gpu_problem(gk_gpu *gpu) {
     return gpu->problem;
 }
 
+bool gk_gpu_is_absent(const gk_gpu *gpu) {
+    (void)gpu;
+    return true;
+}
+
 const char *gk_gpu_name(const gk_gpu *gpu) {
     (void)gpu;
     return "none";

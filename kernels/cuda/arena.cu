@@ -2,16 +2,25 @@
 #include "kernels/cuda/card.cuh"
 
 namespace gk {
+namespace {
+
+bool is_granted(cudaError_t status) {
+    if (status == cudaErrorMemoryAllocation) {
+        cudaGetLastError(); // or the next launch would report it
+        return false;
+    }
+    GK_CUDA(status);
+    return true;
+}
+
+} // namespace
 
 void *allocate(gk_gpu *gpu, size_t bytes) {
     use(gpu);
     void *memory = nullptr;
-    cudaError_t status = cudaMalloc(&memory, std::max<size_t>(bytes, 1));
-    if (status == cudaErrorMemoryAllocation) {
-        cudaGetLastError(); // or the next launch would report it
+    if (!is_granted(cudaMalloc(&memory, std::max<size_t>(bytes, 1)))) {
         return nullptr;
     }
-    GK_CUDA(status);
     std::lock_guard<std::mutex> lock(gpu->mutex);
     gpu->bytes_held += bytes;
     gpu->peak_bytes = std::max(gpu->peak_bytes, gpu->bytes_held);
@@ -29,6 +38,15 @@ Arena::~Arena() {
     for (const Block &block : blocks_) {
         release(gpu_, block.memory, block.bytes);
     }
+    for (void *memory : host_blocks_) {
+        GK_CUDA(cudaFreeHost(memory));
+    }
+}
+
+void *Arena::take_host_bytes(size_t bytes) {
+    void *memory = nullptr;
+    exhausted_ = exhausted_ || !is_granted(cudaMallocHost(&memory, bytes));
+    return exhausted_ ? nullptr : host_blocks_.emplace_back(memory);
 }
 
 void *Arena::take_bytes(size_t bytes) {

@@ -1,6 +1,8 @@
 // Starts CUDA on a thread of its own, which then copies rows as the reader offers them.
 #include "kernels/cuda/card.cuh"
 
+#include "common/memory.h"
+
 #include <cstdlib>
 #include <utility>
 
@@ -11,15 +13,23 @@ constexpr int kOldestCapability = 75;
 
 using Lock = std::unique_lock<std::mutex>;
 
+// The CUDA runtime registers its kernels before main, and crashes if memory runs out meanwhile.
+__attribute__((constructor(101))) void require_memory_for_the_runtime() {
+    constexpr size_t kAmpleBytes = size_t(512) << 10;
+    free(gk_alloc(kAmpleBytes, 1));
+}
+
 // Empty when the card is usable.
 std::string open_card(gk_gpu *gpu) {
     int driver = 0;
     if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
+        gpu->is_absent = true;
         return "no NVIDIA driver is installed";
     }
     int cards = 0;
     cudaError_t status = cudaGetDeviceCount(&cards);
     if (status != cudaSuccess) {
+        gpu->is_absent = status == cudaErrorNoDevice || status == cudaErrorStubLibrary;
         return cudaGetErrorString(status);
     }
     if (gpu->ordinal >= cards) {
@@ -31,17 +41,16 @@ std::string open_card(gk_gpu *gpu) {
     if (status != cudaSuccess) {
         return cudaGetErrorString(status);
     }
-    int capability = card.major * 10 + card.minor;
-    if (capability < kOldestCapability) {
+    gpu->capability = card.major * 10 + card.minor;
+    if (gpu->capability < kOldestCapability) {
         return std::string(card.name) + " is older than compute capability 7.5";
     }
     gpu->name = card.name;
     gpu->multiprocessors = card.multiProcessorCount;
     gpu->shared_bytes_per_block = card.sharedMemPerBlockOptin;
-    gpu->is_hopper = capability == 90;
     status = cudaSetDevice(gpu->ordinal);
     if (status == cudaSuccess) {
-        status = cudaFree(nullptr); // makes the context
+        status = gpu->mailbox.open();
     }
     return status == cudaSuccess ? "" : cudaGetErrorString(status);
 }
@@ -91,6 +100,10 @@ Offer end_offer(gk_gpu *gpu, Lock &lock) {
 
 void use(const gk_gpu *gpu) {
     GK_CUDA(cudaSetDevice(gpu->ordinal));
+}
+
+int capability(const gk_gpu *gpu) {
+    return gpu->capability;
 }
 
 int multiprocessors(const gk_gpu *gpu) {
@@ -150,12 +163,16 @@ const char *gk_gpu_problem(gk_gpu *gpu) {
     return gpu->problem.empty() ? nullptr : gpu->problem.c_str();
 }
 
+bool gk_gpu_is_absent(const gk_gpu *gpu) {
+    return gpu->is_absent;
+}
+
 const char *gk_gpu_name(const gk_gpu *gpu) {
     return gpu->name.c_str();
 }
 
 bool gk_gpu_is_hopper(const gk_gpu *gpu) {
-    return gpu->is_hopper;
+    return gpu->capability == 90;
 }
 
 size_t gk_gpu_peak_bytes(const gk_gpu *gpu) {

@@ -38,6 +38,30 @@ class PinnedRing {
     std::vector<Lane> lanes_;
 };
 
+// Small results come back through pinned memory that a kernel writes and the host watches, which
+// takes half as long as a copy and its wait.
+class Mailbox {
+  public:
+    Mailbox() = default;
+    Mailbox(const Mailbox &) = delete;
+    Mailbox &operator=(const Mailbox &) = delete;
+    ~Mailbox();
+
+    // It runs a kernel, so it also shows that the card can.
+    cudaError_t open();
+
+    static bool takes(const void *device, size_t bytes);
+    void fetch(void *host, const void *device, size_t bytes);
+
+  private:
+    static constexpr size_t kMostBytes = size_t(256) << 10;
+    struct Slot;
+
+    std::mutex busy_;
+    Slot *slot_ = nullptr;
+    uint32_t sent_ = 0;
+};
+
 // Rows that are being copied while the rest of them are parsed.
 struct Offer {
     const char *host = nullptr;
@@ -63,8 +87,10 @@ struct gk_gpu {
     std::string name;
     int multiprocessors = 0;
     size_t shared_bytes_per_block = 0;
-    bool is_hopper = false;
+    int capability = 0;
+    bool is_absent = false;
     gk::PinnedRing ring;
+    gk::Mailbox mailbox;
     std::thread worker;
 
     std::mutex mutex; // guards all that follows

@@ -1,7 +1,7 @@
 // Where each cluster's exact sums lie on the card.
 #pragma once
 
-#include "kernels/cuda/nearest.cuh"
+#include "kernels/cuda/assignment.cuh"
 
 namespace gk {
 

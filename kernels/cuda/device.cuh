@@ -26,6 +26,7 @@ __host__ __device__ constexpr size_t round_up(size_t count, size_t step) {
 // Makes the card current on this thread.
 void use(const gk_gpu *gpu);
 
+int capability(const gk_gpu *gpu); // 90 for 9.0
 int multiprocessors(const gk_gpu *gpu);
 size_t shared_bytes_per_block(const gk_gpu *gpu); // the most that a kernel can ask for
 
@@ -67,6 +68,9 @@ const Kernel *find_named(const Kernel (&kernels)[kCount], const char *name) {
 void upload_bytes(gk_gpu *gpu, void *device, const void *host, size_t bytes);
 void download_bytes(gk_gpu *gpu, void *host, const void *device, size_t bytes);
 
+// Returns when all that was launched is done.
+void wait_for_card(gk_gpu *gpu);
+
 template <typename T>
 void upload(gk_gpu *gpu, T *device, const T *host, size_t count) {
     upload_bytes(gpu, device, host, count * sizeof(T));
@@ -89,6 +93,11 @@ void fill_bytes(T *device, size_t count, int byte) {
     GK_CUDA(cudaMemsetAsync(device, byte, count * sizeof(T)));
 }
 
+template <typename T>
+void copy_on_card(T *to, const T *from, size_t count) {
+    GK_CUDA(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDeviceToDevice));
+}
+
 // Owns device memory. After one allocation fails the rest return null too, so a back end takes all
 // that it needs and asks `exhausted` once.
 class Arena {
@@ -101,6 +110,12 @@ class Arena {
     template <typename T>
     T *take(size_t count) {
         return static_cast<T *>(take_bytes(count * sizeof(T)));
+    }
+
+    // Pinned host memory, which kernels can use too.
+    template <typename T>
+    T *take_on_host(size_t count) {
+        return static_cast<T *>(take_host_bytes(count * sizeof(T)));
     }
 
     // Null for null.
@@ -127,10 +142,21 @@ class Arena {
     };
 
     void *take_bytes(size_t bytes);
+    void *take_host_bytes(size_t bytes);
 
     gk_gpu *gpu_;
     std::vector<Block> blocks_;
+    std::vector<void *> host_blocks_;
     bool exhausted_ = false;
 };
+
+template <typename T>
+T *take_zeros(Arena &arena, size_t count) {
+    T *values = arena.take<T>(count);
+    if (values) {
+        fill_bytes(values, count, 0);
+    }
+    return values;
+}
 
 } // namespace gk

@@ -79,6 +79,9 @@ Frame fit_frame(gk_gpu *gpu, const gk_rows &rows, bool centred, double *centre) 
         std::min(std::ldexp(double(rows.width), GK_LOWEST_EXPONENT + 2 * exponent) + 0x1p-100,
                  double(kUnboundedSlack));
     frame.fits_float32 = plain_float32 && std::abs(exponent) < 100;
+    frame.float32_scale = frame.fits_float32 ? float(frame.scale) : 0;
+    frame.float32_underflow = std::nextafter(float(frame.underflow), INFINITY);
+    frame.root_of_underflow = std::nextafter(float(std::sqrt(frame.underflow)), INFINITY);
     return frame;
 }
 

@@ -20,6 +20,11 @@ struct Frame {
     // The centre holds float32 numbers, the scale is one, and the rows are float32 as stored.
     bool fits_float32;
 
+    // These spare a kernel the conversions. The last two are rounded up.
+    float float32_scale;
+    float float32_underflow;
+    float root_of_underflow;
+
     __device__ double place(double value, size_t column) const {
         return (value - centre[column]) * scale;
     }

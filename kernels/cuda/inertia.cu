@@ -1,5 +1,7 @@
 #include "kernels/cuda/inertia.cuh"
 
+#include "kernels/cuda/ordered_sum.cuh"
+
 namespace gk {
 namespace {
 
@@ -18,31 +20,52 @@ __global__ void __launch_bounds__(kTeamBlockThreads)
     }
 }
 
-// A row with no more columns than there are lanes is not worth a team.
+// gk_fold_lanes by a quad of threads. As each fold halves the lanes, they swap halves of their own.
+__device__ double fold_quad(const double (&lanes)[4]) {
+    auto fold = [](double lower, double upper, int gap) {
+        bool is_upper = threadIdx.x & gap;
+        return (is_upper ? upper : lower) +
+               __shfl_xor_sync(kWholeWarp, is_upper ? lower : upper, gap);
+    };
+    double lane = fold(fold(lanes[0], lanes[2], 2), fold(lanes[1], lanes[3], 2), 1);
+    return sum_over_lanes<4>(lane) + 0.0;
+}
+
+// A row with no more columns than there are lanes takes a quad of threads, with four lanes each.
 template <typename T>
 __global__ void __launch_bounds__(kTeamBlockThreads)
     measure_narrow_rows(Assignment job, double *squared_distances) {
-    size_t row = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
-    if (row >= job.rows.count) {
-        return;
-    }
-    T stored[GK_LANES / 4][4];
-    double centroid[GK_LANES / 4][4];
+    size_t first = size_t(blockIdx.x) * kTeamBlockThreads + threadIdx.x / 4;
+    int column = threadIdx.x % 4 * 4;
+    auto row_at = [&](int i) {
+        return first + i * (kTeamBlockThreads / 4);
+    };
+    T stored[4][4];
+    gk_cluster labels[4];
 #pragma unroll
-    for (int i = 0; i < GK_LANES / 4; i++) {
-        load_four(job.rows, row, 4 * i, stored[i]);
-        load_four(job.centroids, job.labels[row], 4 * i, centroid[i]);
+    for (int i = 0; i < 4; i++) {
+        size_t row = min(row_at(i), job.rows.count - 1);
+        load_four(job.rows, row, column, stored[i]);
+        labels[i] = job.labels[row];
     }
-    double lanes[GK_LANES] = {};
 #pragma unroll
-    for (int column = 0; column < GK_LANES; column++) {
-        if (size_t(column) < job.rows.width) {
-            double value =
-                gk_rows_transform(&job.rows, row, column, stored[column / 4][column % 4]);
-            lanes[column] = gk_lane_step(GK_SQUARED, 0, value, centroid[column / 4][column % 4]);
+    for (int i = 0; i < 4; i++) {
+        size_t row = min(row_at(i), job.rows.count - 1);
+        double centroid[4];
+        double lanes[4] = {};
+        load_four(job.centroids, labels[i], column, centroid);
+#pragma unroll
+        for (int j = 0; j < 4; j++) {
+            if (size_t(column + j) < job.rows.width) {
+                double value = gk_rows_transform(&job.rows, row, column + j, stored[i][j]);
+                lanes[j] = gk_lane_step(GK_SQUARED, 0, value, centroid[j]);
+            }
+        }
+        double distance = fold_quad(lanes);
+        if (column == 0 && row_at(i) < job.rows.count) {
+            squared_distances[row] = distance;
         }
     }
-    squared_distances[row] = gk_fold_lanes(lanes);
 }
 
 // Each thread has a whole gk_total of its own, so nothing is shared until the end.

@@ -1,7 +1,7 @@
 // Each row's exact distance to its centroid, and their exact weighted total.
 #pragma once
 
-#include "kernels/cuda/nearest.cuh"
+#include "kernels/cuda/assignment.cuh"
 
 namespace gk {
 

@@ -1,7 +1,10 @@
 // The CUDA back ends of kernels/kmeans.h, which differ only in how they screen.
 #include "kernels/cuda/cluster_sums.cuh"
 #include "kernels/cuda/inertia.cuh"
+#include "kernels/cuda/nearest.cuh"
 #include "kernels/cuda/seed_trials.cuh"
+
+#include <optional>
 
 namespace gk {
 namespace {
@@ -16,17 +19,13 @@ bool can_be_screened(const gk_kmeans_problem &problem) {
            problem.rows.width <= kScreenMostWidth;
 }
 
-std::unique_ptr<CentroidScreen> make_screen(Arena &arena, const Assignment &job, Method method) {
-    switch (method) {
-    case Method::kHopper:
-        return make_tensor_screen(arena, job, TensorCores::kHopper);
-    case Method::kPortable:
-        return make_tensor_screen(arena, job, TensorCores::kPortable);
-    case Method::kNarrow:
-        return make_narrow_screen(arena, job);
-    default:
-        return nullptr;
+std::optional<ScreenedRows> room_to_screen(Arena &arena, const gk_rows &rows, Method method) {
+    if (method != Method::kHopper && method != Method::kPortable) {
+        return {};
     }
+    return ScreenedRows{method == Method::kHopper ? TensorCores::kHopper : TensorCores::kPortable,
+                        {},
+                        allocate_screen_copy(arena, rows.count, rows.width, true)};
 }
 
 struct State {
@@ -37,9 +36,13 @@ struct State {
     const double *weights;
     double *squared_distances;
     gk_total *total;
+    double *centre;
+    std::optional<Frame> frame; // once prepared
+    std::optional<ScreenedRows> screened;
     ClusterSums sums;
     SeedTrials seeds;
     std::unique_ptr<CentroidScreen> screen;
+    std::optional<Margins> margins; // with a screen
     int screen_rests = 0;
 
     State(const gk_kmeans_problem &problem, Method method)
@@ -47,11 +50,18 @@ struct State {
           centroids(arena.take<double>(problem.k * problem.rows.width)),
           job{problem.gpu, arena.copy_of(problem.rows),
               plain_rows(centroids, problem.k, problem.rows.width),
-              arena.take<gk_cluster>(problem.rows.count)},
+              arena.take<gk_cluster>(round_up(problem.rows.count, kLabelPadding))},
           weights(arena.copy_of(problem.weights, problem.rows.count)),
           squared_distances(arena.take<double>(problem.rows.count)), total(arena.take<gk_total>(1)),
-          sums(arena, job, weights, problem), seeds(arena, job, weights, problem.seed_trials),
-          screen(make_screen(arena, job, can_be_screened(problem) ? method : Method::kDirect)) {}
+          centre(arena.take<double>(problem.rows.width)),
+          screened(room_to_screen(arena, problem.rows, method)), sums(arena, job, weights, problem),
+          seeds(arena, job, weights, problem.seed_trials, screened ? &*screened : nullptr) {
+        if (method != Method::kDirect) {
+            screen = screened ? make_tensor_screen(arena, job, *screened)
+                              : make_narrow_screen(arena, job);
+            margins.emplace(arena, job);
+        }
+    }
 
     size_t centroid_values() const {
         return job.centroids.count * job.centroids.width;
@@ -67,7 +77,8 @@ State &enter(void *state) {
 template <Method kMethod>
 void *open(const gk_kmeans_problem *problem) {
     use(problem->gpu);
-    auto state = std::make_unique<State>(*problem, kMethod);
+    auto state =
+        std::make_unique<State>(*problem, can_be_screened(*problem) ? kMethod : Method::kDirect);
     GK_CUDA(cudaDeviceSynchronize());
     return state->arena.exhausted() ? nullptr : state.release();
 }
@@ -78,9 +89,15 @@ void close(void *state) {
 
 void prepare(void *opaque) {
     State &state = enter(opaque);
-    if (state.screen) {
-        state.screen->prepare(state.host_rows);
-        GK_CUDA(cudaDeviceSynchronize()); // so that the time is not put down to what follows
+    if (!state.screen || state.frame) {
+        return;
+    }
+    state.frame = fit_frame(state.job.gpu, state.host_rows, true, state.centre);
+    if (state.screened) {
+        state.screened->frame = *state.frame;
+        make_screen_copy(state.job.rows, {}, *state.frame, Ranking::kDistance,
+                         state.screened->copy);
+        wait_for_card(state.job.gpu); // so that the time is not put down to what follows
     }
 }
 
@@ -97,18 +114,27 @@ void get_centroids(void *opaque, double *centroids) {
 size_t assign(void *opaque) {
     State &state = enter(opaque);
     size_t rows = state.job.rows.count;
-    if (!state.screen || state.screen_rests-- > 0) {
+    if (!state.screen || state.screen_rests > 0) {
+        state.screen_rests -= state.screen_rests > 0;
         assign_directly(state.job, nullptr, rows);
         return rows;
     }
-    CentroidScreen::Outcome outcome = state.screen->assign();
-    state.screen_rests = outcome.unscreened > rows / 10 * 9 ? kScreenRest : 0;
+    OpenRows open = state.margins->open_rows(*state.frame);
+    CentroidScreen::Outcome outcome =
+        state.screen->assign(*state.frame, open, state.margins->of_rows());
+    if (outcome.unscreened > rows / 10 * 9) {
+        state.screen_rests = kScreenRest;
+        state.margins->forget_all();
+    }
     return outcome.rechecked;
 }
 
 void relabel(void *opaque, size_t row, gk_cluster cluster) {
     State &state = enter(opaque);
     upload(state.job.gpu, state.job.labels + row, &cluster, 1);
+    if (state.margins) {
+        state.margins->forget(row);
+    }
 }
 
 size_t accumulate(void *state, double *cluster_weights) {
@@ -136,6 +162,7 @@ void fetch(void *opaque, gk_cluster *labels, double *squared_distances) {
 
 void seed_try(void *state, const size_t *candidates, size_t trials, bool first,
               double *block_sums) {
+    prepare(state);
     enter(state).seeds.attempt(candidates, trials, first, block_sums);
 }
 

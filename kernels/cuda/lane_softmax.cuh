@@ -1,9 +1,11 @@
-// A float64 softmax across the lanes of half a warp.
+// A softmax across the lanes of half a warp.
 #pragma once
 
 #include "kernels/cuda/ordered_sum.cuh"
 
 namespace gk {
+
+constexpr int kSoftmaxLanes = 16;
 
 // exp for arguments of at most 0, to within two units in the last place or 1e-304. It has no
 // branch, so that the chains of two rows can interleave.
@@ -33,36 +35,39 @@ __device__ inline double reciprocal_of(double divisor) {
     return fma(guess, fma(error, error, error), guess);
 }
 
+__device__ inline float odds_of(float gap) {
+    return __expf(gap);
+}
+
+__device__ inline float reciprocal_of(float divisor) {
+    return __fdividef(1, divisor);
+}
+
 // gk_residuals by 16 lanes, one for each class. A row's logarithm is left with each of them in
 // turn, so that a warp takes 32 at once.
+template <typename Real>
 struct LaneSoftmax {
-    static constexpr int kLanes = 16;
+    static constexpr int kLanes = kSoftmaxLanes;
 
-    double intercept_gradient = 0;
+    Real intercept_gradient = 0;
     double loss = 0;
     unsigned errors = 0;
-    double waiting = 0;
-    double waiting_weight = 0;
+    Real recent_loss = 0;
+    Real waiting = 0;
+    Real waiting_weight = 0;
     int turn = 0;
 
-    __device__ double residual(double score, unsigned label, double weight) {
+    __device__ Real residual(Real score, unsigned label, Real weight) {
         unsigned own = threadIdx.x % kLanes;
-        double top = score;
-#pragma unroll
-        for (int half = kLanes / 2; half > 0; half /= 2) {
-            double other = __shfl_xor_sync(kWholeWarp, top, half);
-            top = other > top ? other : top;
-        }
-        double gap = score - top;
+        Real gap = score - max_over_lanes<kLanes>(score);
         unsigned highest = __ballot_sync(kWholeWarp, gap == 0) >> (threadIdx.x & kLanes);
-        double odds = odds_of(gap);
-        double others = sum_over_lanes<kLanes>(own == label ? 0 : odds);
-        double label_odds = __shfl_sync(kWholeWarp, odds, label, kLanes);
-        double result =
-            (own == label ? -others : odds) * weight * reciprocal_of(others + label_odds);
-        loss = fma(-weight, own == label ? gap : 0, loss);
+        Real odds = odds_of(gap);
+        Real others = sum_over_lanes<kLanes>(own == label ? 0 : odds);
+        Real label_odds = __shfl_sync(kWholeWarp, odds, label, kLanes);
+        Real result = (own == label ? -others : odds) * weight * reciprocal_of(others + label_odds);
+        recent_loss = fma(-weight, own == label ? gap : 0, recent_loss);
         errors += own == label && weight > 0 && __ffs(highest) - 1 != int(label);
-        double excess = others + (label_odds - 1);
+        Real excess = others + (label_odds - 1);
         waiting = own == turn ? excess : waiting;
         waiting_weight = own == turn ? weight : waiting_weight;
         turn++;
@@ -72,8 +77,8 @@ struct LaneSoftmax {
 
     // Due whenever `turn` reaches kLanes, and at the end.
     __device__ void take_logarithms() {
-        loss += waiting_weight * log1p(waiting);
-        waiting = waiting_weight = 0;
+        loss += recent_loss + waiting_weight * log1p(waiting);
+        recent_loss = waiting = waiting_weight = 0;
         turn = 0;
     }
 };

@@ -1,6 +1,7 @@
 // Jobs that fill a card several times over, and overflow its batches and pools. They are too large
 // for the reference kernels, so the CPU back end, which the other tests hold to those, answers.
 #include "common/memory.h"
+#include "common/row_access.h"
 #include "kernels/cpu/kmeans.h"
 #include "kernels/cpu/knn.h"
 #include "kernels/cuda/testing.h"
@@ -27,8 +28,10 @@ static uint64_t mix(uint64_t digest, uint64_t value) {
     return gk_test_bits(&random);
 }
 
-// Of the labels and the inertia after each of three iterations.
+// Of the labels and the inertia after each iteration. There are enough of them for margins to pass
+// most rows over, and late on a row is relabelled and a centroid jumps.
 static uint64_t lloyd_digest(const gk_kmeans_kernel *kernel, const gk_kmeans_problem *problem) {
+    enum { ITERATIONS = 16, RELABELLING = 11, JUMP = 13 };
     const gk_rows *rows = &problem->rows;
     double *centroids = gk_alloc(problem->k, rows->width * sizeof *centroids);
     gk_cluster *labels = gk_alloc(rows->count, sizeof *labels);
@@ -39,15 +42,23 @@ static uint64_t lloyd_digest(const gk_kmeans_kernel *kernel, const gk_kmeans_pro
     kernel->prepare(state);
     kernel->set_centroids(state, centroids);
     uint64_t digest = 0;
-    for (int iteration = 0; iteration < 3; iteration++) {
+    for (int iteration = 0; iteration < ITERATIONS; iteration++) {
         kernel->assign(state);
         digest = mix(digest, (uint64_t)gk_bits_of(kernel->measure(state)));
         kernel->fetch(state, labels, NULL);
         for (size_t row = 0; row < rows->count; row++) {
             digest = mix(digest, labels[row]);
         }
+        if (iteration == RELABELLING) {
+            kernel->relabel(state, 0, (gk_cluster)((labels[0] + 1) % problem->k));
+        }
         digest = mix(digest, kernel->accumulate(state, centroids));
         kernel->update(state, centroids);
+        if (iteration == JUMP) {
+            kernel->get_centroids(state, centroids);
+            gk_rows_load(rows, rows->count / 2, 1, centroids);
+            kernel->set_centroids(state, centroids);
+        }
     }
     kernel->close(state);
     free(labels);
@@ -72,7 +83,17 @@ static void check_lloyd(gk_hard_kind kind, size_t rows, size_t width, size_t k) 
     free((void *)problem.rows.values);
 }
 
+static void small_clusterings_of_every_kind_match_the_cpu(void) {
+    static const size_t widths[] = {1, 2, 8, 9, 12, 16, 40};
+    for (gk_hard_kind kind = 0; kind < GK_HARD_KINDS; kind++) {
+        for (size_t at = 0; at < sizeof widths / sizeof *widths; at++) {
+            check_lloyd(kind, 3001, widths[at], at % 2 ? 5 : 37);
+        }
+    }
+}
+
 static void large_clusterings_match_the_cpu(void) {
+    check_lloyd(GK_HARD_BLOBS, 500009, 16, 40);
     check_lloyd(GK_HARD_BLOBS, 1200007, 7, 1100);
     check_lloyd(GK_HARD_TIES, 150001, 20, 300);
     check_lloyd(GK_HARD_OUTLIERS, 110003, 130, 140);
@@ -169,6 +190,7 @@ static void sorted_rows_that_overflow_a_round_are_found(void) {
 
 int main(void) {
     gpu = gk_gpu_start(0);
+    GK_RUN_ON(gpu, small_clusterings_of_every_kind_match_the_cpu);
     GK_RUN_ON(gpu, large_clusterings_match_the_cpu);
     GK_RUN_ON(gpu, large_searches_match_the_cpu);
     GK_RUN_ON(gpu, answers_larger_than_the_pool_come_whole);

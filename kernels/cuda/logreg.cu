@@ -22,13 +22,13 @@ gk_fit Parts::sum(const Examples &examples, double *gradient) const {
 
 namespace {
 
-enum class Kind { kNarrow, kDirect, kPortable, kHopper };
+enum class Kind { kNarrow, kTf32, kDirect, kPortable, kHopper };
 
 struct Trainer {
     Arena arena;
     Examples examples;
     std::unique_ptr<Pass> exact;
-    std::unique_ptr<Pass> tensor;
+    std::unique_ptr<Pass> inexact; // may be null
     EpochSpace epoch_space;
 
     explicit Trainer(gk_gpu *gpu) : arena(gpu) {}
@@ -53,18 +53,23 @@ void *open(const gk_logreg_problem *problem) {
     auto trainer = std::make_unique<Trainer>(problem->gpu);
     Arena &arena = trainer->arena;
     const Examples &examples = trainer->examples = copy_examples(arena, *problem);
-    PassMaker *make = kKind != Kind::kNarrow  ? make_direct_pass
-                      : examples.classes == 2 ? make_binary_pass
-                                              : make_few_class_pass;
-    trainer->exact = examples.rows.type == GK_FLOAT32
-                         ? make_recentred_pass(arena, examples, problem->centre, make)
-                         : make(arena, examples);
+    auto centred = [&](PassMaker *make) {
+        return examples.rows.type == GK_FLOAT32
+                   ? make_recentred_pass(arena, examples, problem->centre, make)
+                   : make(arena, examples);
+    };
+    bool is_fused = kKind == Kind::kNarrow || kKind == Kind::kTf32;
+    trainer->exact = centred(!is_fused               ? make_direct_pass
+                             : examples.classes == 2 ? make_binary_pass
+                                                     : make_few_class_pass);
     if (problem->replicas > 0) {
         trainer->epoch_space = EpochSpace(arena, examples);
+    } else if (kKind == Kind::kTf32) {
+        trainer->inexact = centred(make_tf32_pass);
     } else if (kKind == Kind::kPortable || kKind == Kind::kHopper) {
-        trainer->tensor = make_tensor_pass(arena, examples,
-                                           kKind == Kind::kHopper ? TensorCores::kHopper
-                                                                  : TensorCores::kPortable);
+        trainer->inexact = make_tensor_pass(arena, examples,
+                                            kKind == Kind::kHopper ? TensorCores::kHopper
+                                                                   : TensorCores::kPortable);
     }
     GK_CUDA(cudaDeviceSynchronize());
     return arena.exhausted() ? nullptr : trainer.release();
@@ -77,7 +82,7 @@ void close(void *state) {
 gk_fit evaluate(void *state, gk_precision precision, const double *parameters, double *gradient) {
     auto &trainer = *static_cast<Trainer *>(state);
     use(trainer.examples.gpu);
-    Pass &pass = precision == GK_EXACT || !trainer.tensor ? *trainer.exact : *trainer.tensor;
+    Pass &pass = precision == GK_EXACT || !trainer.inexact ? *trainer.exact : *trainer.inexact;
     return pass.evaluate(precision, parameters, gradient);
 }
 
@@ -89,6 +94,7 @@ void epoch(void *state, const gk_epoch *epoch, double *parameters) {
 
 const gk_logreg_kernel kKernels[] = {
     {"cuda-narrow", &kCardVectors, GK_EXACT, open<Kind::kNarrow>, close, evaluate, epoch},
+    {"cuda-tf32", &kCardVectors, GK_FINE, open<Kind::kTf32>, close, evaluate, epoch},
     {"cuda-direct", &kCardVectors, GK_EXACT, open<Kind::kDirect>, close, evaluate, epoch},
     {"cuda-mma", &kCardVectors, GK_ROUGH, open<Kind::kPortable>, close, evaluate, epoch},
     {"cuda-sm90", &kCardVectors, GK_ROUGH, open<Kind::kHopper>, close, evaluate, epoch},
@@ -106,19 +112,23 @@ bool gk_logreg_cuda_takes(const char *name, const gk_logreg_problem *problem) {
         return problem->classes == 2 ? problem->rows.width <= gk::kFusedMostWidth
                                      : gk::few_class_pass_takes(*problem);
     }
+    if (strcmp(name, "cuda-tf32") == 0) {
+        return gk::tf32_pass_takes(*problem);
+    }
     return strcmp(name, "cuda-direct") == 0 ||
            (problem->classes > 2 &&
             (strcmp(name, "cuda-mma") == 0 || gk_gpu_is_hopper(problem->gpu)));
 }
 
 const char *gk_logreg_cuda_choice(const gk_logreg_problem *problem) {
-    constexpr double kLeastTensorWork =
-        2e9; // below it a float64 pass takes no longer than launches
-    if (gk_logreg_cuda_takes("cuda-narrow", problem)) {
-        return "cuda-narrow";
-    }
+    // Below it a float64 pass takes no longer than its launches.
+    constexpr double kLeastTensorWork = 2e9;
     double work = double(problem->rows.count) * double(problem->rows.width) *
                   double(gk::round_up(problem->classes, 64));
+    if (gk_logreg_cuda_takes("cuda-narrow", problem)) {
+        bool gains = problem->replicas == 0 && work >= kLeastTensorWork;
+        return gains && gk::tf32_pass_takes(*problem) ? "cuda-tf32" : "cuda-narrow";
+    }
     if (problem->replicas > 0 || problem->classes <= gk::product::kFewM ||
         work < kLeastTensorWork) {
         return "cuda-direct";

@@ -36,15 +36,6 @@ struct Examples : gk_logreg_problem {
     }
 };
 
-template <typename T>
-T *take_zeros(Arena &arena, size_t count) {
-    T *values = arena.take<T>(count);
-    if (values) {
-        fill_bytes(values, count, 0);
-    }
-    return values;
-}
-
 // Grids set the order of sums, so they are sized for this many multiprocessors, however many a card
 // has or lends.
 constexpr size_t kNominalProcessors = 132;
@@ -83,9 +74,13 @@ std::unique_ptr<Pass> make_binary_pass(Arena &arena, const Examples &examples);
 bool few_class_pass_takes(const gk_logreg_problem &problem);
 std::unique_ptr<Pass> make_few_class_pass(Arena &arena, const Examples &examples);
 
+// The same pass for GK_FINE.
+bool tf32_pass_takes(const gk_logreg_problem &problem);
+std::unique_ptr<Pass> make_tf32_pass(Arena &arena, const Examples &examples);
+
 std::unique_ptr<Pass> make_direct_pass(Arena &arena, const Examples &examples);
 
-// One of the three above, for float32 rows.
+// One of the above, for float32 rows.
 using PassMaker = std::unique_ptr<Pass>(Arena &arena, const Examples &examples);
 std::unique_ptr<Pass> make_recentred_pass(Arena &arena, const Examples &examples,
                                           const double *host_centre, PassMaker *make);
@@ -117,9 +112,7 @@ __device__ inline gk_fit residuals_by_warp(double *scores, unsigned classes, uns
         top = fmax(top, scores[at]);
         is_beaten |= scores[at] > own || (scores[at] == own && at < label);
     }
-    for (int half = kWarp / 2; half > 0; half /= 2) {
-        top = fmax(top, __shfl_xor_sync(kWholeWarp, top, half));
-    }
+    top = max_over_lanes(top);
     is_beaten = __any_sync(kWholeWarp, is_beaten);
     __syncwarp();
     double others = 0;

@@ -58,6 +58,17 @@ __global__ void __launch_bounds__(kThreads, 6)
     }
 }
 
+// The product reads its left factor fastest with the depth across the lines.
+__global__ void __launch_bounds__(kThreads)
+    transpose(Examples examples, const double *parameters, size_t pitch, double *by_column) {
+    size_t at = size_t(blockIdx.x) * kThreads + threadIdx.x;
+    if (at < examples.length()) {
+        size_t score = at % examples.scores;
+        size_t column = at / examples.scores;
+        by_column[column * pitch + score] = parameters[score * examples.pitch + column];
+    }
+}
+
 class DirectPass final : public Pass {
   public:
     DirectPass(Arena &arena, const Examples &examples) : examples_(examples) {
@@ -65,6 +76,8 @@ class DirectPass final : public Pass {
         size_t rows = examples.rows.count;
         chunk_rows_ =
             ceil_div(rows, ceil_div(rows, std::max<size_t>(kChunkScores / examples.scores, 1)));
+        by_column_pitch_ = round_up(examples.scores, 2);
+        by_column_ = arena.take<double>(examples.pitch * by_column_pitch_);
         scores_ = arena.take<double>(chunk_rows_ * examples.scores);
         // Few, wide rows would leave most of the card idle.
         score_slices_ =
@@ -80,10 +93,12 @@ class DirectPass final : public Pass {
     }
 
     gk_fit evaluate(gk_precision, const double *parameters, double *gradient) override {
+        launch(transpose, unsigned(ceil_div(examples_.length(), kThreads)), kThreads, examples_,
+               parameters, by_column_pitch_, by_column_);
         fill_bytes(parts_.fits, parts_.fit_count, 0);
         for (size_t first = 0; first < examples_.rows.count; first += chunk_rows_) {
             with_value_type(examples_.rows.type, [&](auto stored) {
-                add_chunk<decltype(stored)>(first, parameters, gradient != nullptr);
+                add_chunk<decltype(stored)>(first, gradient != nullptr);
             });
         }
         return parts_.sum(examples_, gradient);
@@ -91,14 +106,15 @@ class DirectPass final : public Pass {
 
   private:
     template <typename T>
-    void add_chunk(size_t first, const double *parameters, bool with_gradient) {
+    void add_chunk(size_t first, bool with_gradient) {
         size_t count = std::min(chunk_rows_, examples_.rows.count - first);
         size_t width = examples_.rows.width;
         size_t scores = examples_.scores;
         size_t pitch = examples_.pitch;
         const T *rows = examples_.row<T>(first);
         multiply_in_float64(
-            Factor<double, Depth::kAlongLines>{parameters, pitch, scores, width + 1},
+            examples_.gpu,
+            Factor<double, Depth::kAcrossLines>{by_column_, by_column_pitch_, width + 1, scores},
             Factor<T, Depth::kAlongLines, true>{rows, width, count, width,
                                                 examples_.centre_for_rows<T>()},
             width + 1,
@@ -110,7 +126,8 @@ class DirectPass final : public Pass {
         launch(make_residuals, unsigned(parts_.fit_count), kThreads, examples_, first, count,
                scores_, parts_.fits);
         if (with_gradient) {
-            multiply_in_float64(Factor<double, Depth::kAcrossLines>{scores_, scores, count, scores},
+            multiply_in_float64(examples_.gpu,
+                                Factor<double, Depth::kAcrossLines>{scores_, scores, count, scores},
                                 Factor<T, Depth::kAcrossLines, true>{
                                     rows, width, count, width, examples_.centre_for_rows<T>()},
                                 count,
@@ -121,6 +138,8 @@ class DirectPass final : public Pass {
 
     Examples examples_;
     size_t chunk_rows_;
+    size_t by_column_pitch_;
+    double *by_column_; // the parameters
     double *scores_;
     size_t score_slices_;
     double *score_parts_; // null for one slice

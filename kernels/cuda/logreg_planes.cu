@@ -72,9 +72,7 @@ __global__ void __launch_bounds__(kThreads)
     for (size_t column = threadIdx.x; column < examples.rows.width; column += kThreads) {
         largest = fmax(largest, fabs(line[column] / shape.column_scales[column]));
     }
-    for (int half = kWarp / 2; half > 0; half /= 2) {
-        largest = fmax(largest, __shfl_xor_sync(kWholeWarp, largest, half));
-    }
+    largest = max_over_lanes(largest);
     if (threadIdx.x % kWarp == 0) {
         atomicMax(planes.largest, __double_as_longlong(largest));
     }

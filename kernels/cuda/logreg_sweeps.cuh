@@ -24,9 +24,10 @@ struct TileOdds {
     float sum; // of the odds that were stored
 };
 
-// Stores each class's odds against the highest of its tile, times kHalfScale.
+// Stores each class's odds against the highest of its tile, times 2^scale_bits.
 struct Odds {
     const float *sharpness;
+    float scale_bits;
     const uint32_t *labels;
     size_t real_rows; // the rest are padding
     unsigned classes;
@@ -43,6 +44,22 @@ struct BatchScores {
     float *scores; // [batch][real_rows][batch's columns]
     unsigned real_rows;
 };
+
+// On Hopper a batched sweep can multiply the odds by a factor for each example and tile of classes
+// as it reads them, which spares them a pass of their own.
+struct OddsFactors {
+    __half *values; // [tile][factor_slot(example)]
+    size_t pitch;
+};
+
+// Of every 64 examples, a thread finds its 16 side by side.
+__device__ inline size_t factor_slot(size_t example) {
+    return example / 64 * 64 + example % 8 / 2 * 16 + example % 64 / 8 * 2 + example % 2;
+}
+
+// An unused tile is taken to begin with a column of ones, and that column's scores are stored too.
+void sweep_scaled_odds(const gk_gpu *gpu, const Sweep &sweep, OddsFactors factors,
+                       const BatchScores &out);
 
 template <>
 struct Selector<Odds> {
@@ -113,7 +130,7 @@ struct Selector<Odds> {
                     float score =
                         fmaf(minus_one, scores.product(row, element), scores.biases.value[element]);
                     values[i] =
-                        power_of_two(fmaf(score - odds[row].top, sharpness, kHalfScaleBits));
+                        power_of_two(fmaf(score - odds[row].top, sharpness, out.scale_bits));
                     odds[row].sum += values[i];
                 }
                 rounded.pairs[half] = __floats2half2_rn(values[0], values[1]);
@@ -163,17 +180,21 @@ struct Selector<BatchScores> {
     __device__ Selector(const BatchScores &, const Sweep &sweep, ThreadRows)
         : batch_rows(sweep.batch_rows), batch_tiles(sweep.batch_tiles) {}
 
-    __device__ void add(const BatchScores &out, ThreadRows rows, unsigned tile, Scores scores) {
+    // Null for a row that only pads its batch.
+    __device__ float *place_of(const BatchScores &out, size_t row, unsigned tile) const {
         size_t batch = tile / batch_tiles;
+        size_t line = row - batch * batch_rows;
+        size_t tiles_before = (batch * out.real_rows + line) * batch_tiles + tile % batch_tiles;
+        return line < out.real_rows ? out.scores + tiles_before * kTileColumns : nullptr;
+    }
+
+    __device__ void add(const BatchScores &out, ThreadRows rows, unsigned tile, Scores scores) {
 #pragma unroll
         for (int row = 0; row < kThreadRows; row++) {
-            size_t line = rows[row] - batch * batch_rows;
-            float *target =
-                out.scores +
-                ((batch * out.real_rows + line) * batch_tiles + tile % batch_tiles) * kTileColumns;
+            float *target = place_of(out, rows[row], tile);
 #pragma unroll
             for (int element = 0; element < kThreadColumns; element += 2) {
-                if (line < out.real_rows) {
+                if (target) {
                     *reinterpret_cast<float2 *>(target +
                                                 column_of_element(quad_lane(), element)) = {
                         scores(row, element), scores(row, element + 1)};

@@ -1,6 +1,6 @@
 // Loss and gradient for many classes on the float16 tensor cores. For each chunk of rows, one sweep
-// leaves the odds of every class, a pass over those turns them into residuals, and a second sweep
-// multiplies the residuals with the rows.
+// leaves the odds of every class, which are then scaled to residuals, and a second sweep multiplies
+// the residuals with the rows.
 #include "kernels/cuda/logreg_planes.cuh"
 
 #include <cmath>
@@ -16,7 +16,6 @@ constexpr int kLaneRows = kThreads / kWarp; // 16 bytes of a line
 // cache.
 constexpr size_t kLongestSpan = 31 * kThreads;
 constexpr size_t kChunkValues = size_t(1) << 28;
-constexpr size_t kSweepRows = 256;
 
 struct alignas(16) EightHalves {
     __half2 pairs[kLaneRows / 2];
@@ -70,52 +69,93 @@ __device__ void scale_lines(const Odds &odds, size_t offset, unsigned tile, cons
     }
 }
 
-// A thread takes a row, and the block scales its rows' odds. Residuals are stored times
-// kHalfScale / heaviest.
+// The softmax of a thread's row, put together from its tiles. The whole block must make one.
+struct RowSoftmax {
+    const Odds &odds;
+    size_t rows = size_t(gridDim.x) * kThreads;
+    size_t row = size_t(blockIdx.x) * kThreads + threadIdx.x;
+    unsigned tiles = unsigned(ceil_div(odds.classes, kTileColumns));
+    float sharpness = *odds.sharpness;
+    bool is_real = row < odds.real_rows;
+    float top = -INFINITY;
+    float total = 0;
+    float share;     // the row's weight, of the heaviest
+    float shortfall; // of the label's score, in bits
+
+    __device__ RowSoftmax(const Odds &stored, const double *weights, double heaviest, gk_fit *fits)
+        : odds(stored) {
+#pragma unroll 8
+        for (unsigned tile = 0; tile < tiles; tile++) {
+            top = fmaxf(top, odds.tiles[tile * rows + row].top);
+        }
+#pragma unroll 8
+        for (unsigned tile = 0; tile < tiles; tile++) {
+            total += odds.tiles[tile * rows + row].sum * odds_of_top(tile);
+        }
+        total *= exp2f(-odds.scale_bits);
+        double weight = !is_real ? 0 : weights ? weights[row] : 1;
+        share = float(weight / heaviest);
+        shortfall = (top - odds.label_scores[row]) * sharpness;
+        gk_fit fit = fit_of_block({weight * M_LN2 * (double(log2f(total)) + shortfall),
+                                   weight > 0 && shortfall > 0 ? 1.0 : 0.0});
+        if (threadIdx.x == 0) {
+            fits[blockIdx.x] = fit;
+        }
+    }
+
+    __device__ float odds_of_top(unsigned tile) const {
+        return exp2f((odds.tiles[tile * rows + row].top - top) * sharpness);
+    }
+
+    __device__ float label_residual() const {
+        return exp2f(-shortfall) / total - 1;
+    }
+
+    __device__ size_t place_of(size_t label) const {
+        return (row / odds.span * odds.class_lines + label) * odds.span + row % odds.span;
+    }
+};
+
+// Scales the odds in place. Residuals are stored times kHalfScale / heaviest.
 template <bool kWithRemainder>
 __global__ void __launch_bounds__(kThreads)
     make_residuals(Odds odds, const double *weights, double heaviest, gk_fit *fits) {
     __shared__ __align__(8) float factors[kThreads];
-    size_t rows = size_t(gridDim.x) * kThreads;
-    size_t first = size_t(blockIdx.x) * kThreads;
-    size_t row = first + threadIdx.x;
-    auto tiles = unsigned(ceil_div(odds.classes, kTileColumns));
-    float sharpness = *odds.sharpness;
-    float top = -INFINITY;
-    for (unsigned tile = 0; tile < tiles; tile++) {
-        top = fmaxf(top, odds.tiles[tile * rows + row].top);
-    }
-    float total = 0;
-    for (unsigned tile = 0; tile < tiles; tile++) {
-        TileOdds part = odds.tiles[tile * rows + row];
-        total += part.sum / kHalfScale * exp2f((part.top - top) * sharpness);
-    }
-    bool is_real = row < odds.real_rows;
-    double weight = !is_real ? 0 : weights ? weights[row] : 1;
-    float share = float(weight / heaviest);
-    float shortfall = (top - odds.label_scores[row]) * sharpness;
-    gk_fit fit = {weight * (log(double(total)) + M_LN2 * shortfall),
-                  weight > 0 && shortfall > 0 ? 1.0 : 0.0};
-    fit = fit_of_block(fit);
-    if (threadIdx.x == 0) {
-        fits[blockIdx.x] = fit;
-    }
-
-    size_t offset = first / odds.span * odds.class_lines * odds.span + first % odds.span;
-    for (unsigned tile = 0; tile < tiles; tile++) {
-        factors[threadIdx.x] =
-            share / total * exp2f((odds.tiles[tile * rows + row].top - top) * sharpness);
+    RowSoftmax softmax(odds, weights, heaviest, fits);
+    for (unsigned tile = 0; tile < softmax.tiles; tile++) {
+        factors[threadIdx.x] = softmax.share / softmax.total * softmax.odds_of_top(tile);
         __syncthreads();
-        scale_lines<kWithRemainder>(odds, offset, tile, factors);
+        scale_lines<kWithRemainder>(odds, softmax.place_of(0) - threadIdx.x, tile, factors);
         __syncthreads();
     }
-    if (is_real) {
-        size_t at = offset + size_t(odds.labels[row]) * odds.span + threadIdx.x;
-        float residual = (exp2f(-shortfall) / total - 1) * share * kHalfScale;
+    if (softmax.is_real) {
+        size_t at = softmax.place_of(odds.labels[softmax.row]);
+        float residual = softmax.label_residual() * softmax.share * kHalfScale;
         __half rounded = odds.rounded[at] = __float2half_rn(residual);
         if (kWithRemainder) {
             odds.remainder[at] = __float2half_rn(residual - __half2float(rounded));
         }
+    }
+}
+
+// Leaves factors that make the same residuals out of odds that were stored times 1. The label's
+// residual has to share its tile's factor and fit float16, so that factor has a floor. What the
+// floor adds to the tile's other classes is less than the label's own rounding.
+__global__ void __launch_bounds__(kThreads)
+    make_factors(Odds odds, const double *weights, double heaviest, gk_fit *fits,
+                 OddsFactors factors) {
+    constexpr float kLeastChance = 0x1p-15F;
+    RowSoftmax softmax(odds, weights, heaviest, fits);
+    unsigned label = softmax.is_real ? odds.labels[softmax.row] : 0;
+    for (unsigned tile = 0; tile < softmax.tiles; tile++) {
+        float chance = softmax.odds_of_top(tile) / softmax.total;
+        if (tile == label / kTileColumns) {
+            chance = fmaxf(chance, kLeastChance);
+            odds.rounded[softmax.place_of(label)] =
+                __float2half_rn(softmax.label_residual() / chance);
+        }
+        factors.values[tile * factors.pitch + factor_slot(softmax.row)] =
+            __float2half_rn(chance * softmax.share * kHalfScale);
     }
 }
 
@@ -130,7 +170,7 @@ __global__ void __launch_bounds__(kThreads)
     }
     double sum = 0;
     if (column <= examples.rows.width) {
-#pragma unroll 8
+#pragma unroll 16
         for (size_t batch = 0; batch < batches; batch++) {
             sum -= scores[(batch * examples.classes + label) * shape.column_lines + column];
         }
@@ -149,7 +189,7 @@ class TensorPass final : public Pass {
         shape_.column_scales = copy_column_scales(arena);
         shape_.cores = cores;
         batches_ = ceil_div(examples.rows.count, shape_.span);
-        class_lines_ = round_up(examples.classes, kSweepRows);
+        class_lines_ = round_up(examples.classes, kSweepBlockRows);
         size_t batch_values =
             std::max({class_lines_ * shape_.span, shape_.column_lines * shape_.span,
                       examples.classes * shape_.column_lines});
@@ -173,6 +213,8 @@ class TensorPass final : public Pass {
         odds_.label_scores = arena.take<float>(chunk_rows);
         batch_scores_ = arena.take<float>(chunk_batches_ * examples.classes * shape_.column_lines);
         no_bias_ = take_zeros<float>(arena, chunk_batches_ * shape_.column_lines);
+        factors_ = {take_zeros<__half>(arena, class_lines_ / kTileColumns * chunk_rows),
+                    chunk_rows};
         parts_ = Parts(arena, examples, 0, batches_ * shape_.span / kThreads);
     }
 
@@ -203,6 +245,10 @@ class TensorPass final : public Pass {
         bool is_fine;
     };
 
+    bool scales_in_sweep(Chunk chunk) const {
+        return !chunk.is_fine && shape_.cores == TensorCores::kHopper;
+    }
+
     RowPlanes take_row_planes(Arena &arena, size_t batches) const {
         return {arena.take<__half>(batches * shape_.span * shape_.row_pitch),
                 take_zeros<__half>(arena, batches * shape_.span * shape_.column_lines)};
@@ -229,6 +275,7 @@ class TensorPass final : public Pass {
                        choose_splits(examples_.gpu, rows, examples_.classes,
                                      chunk.is_fine ? 2 * pitch : pitch, 1, 16)};
         Odds odds = odds_;
+        odds.scale_bits = scales_in_sweep(chunk) ? 0 : kHalfScaleBits;
         odds.labels = examples_.labels + first_row;
         odds.real_rows = examples_.rows.count - first_row;
         if (chunk.is_fine) {
@@ -238,10 +285,16 @@ class TensorPass final : public Pass {
             odds.remainder = nullptr;
         }
         run_sweep(examples_.gpu, shape_.cores, sweep, odds);
-        launch(chunk.is_fine ? make_residuals<true> : make_residuals<false>,
-               unsigned(rows / kThreads), kThreads, odds,
-               examples_.weights ? examples_.weights + first_row : nullptr, examples_.heaviest,
-               parts_.fits + first_row / kThreads);
+        auto blocks = unsigned(rows / kThreads);
+        const double *weights = examples_.weights ? examples_.weights + first_row : nullptr;
+        gk_fit *fits = parts_.fits + first_row / kThreads;
+        if (scales_in_sweep(chunk)) {
+            launch(make_factors, blocks, kThreads, odds, weights, examples_.heaviest, fits,
+                   factors_);
+        } else {
+            launch(chunk.is_fine ? make_residuals<true> : make_residuals<false>, blocks, kThreads,
+                   odds, weights, examples_.heaviest, fits);
+        }
     }
 
     void add_gradient(Chunk chunk, double *gradient) const {
@@ -259,7 +312,14 @@ class TensorPass final : public Pass {
             sweep.row_remainders = odds_.remainder;
             sweep.column_remainders = remainder_.by_column;
         }
-        run_sweep(examples_.gpu, shape_.cores, sweep, BatchScores{batch_scores_, odds_.classes});
+        BatchScores out = {batch_scores_, odds_.classes};
+        if (scales_in_sweep(chunk)) {
+            sweep.unused_tiles = examples_.rows.width % kTileColumns == 0;
+            sweep.splits -= sweep.unused_tiles;
+            sweep_scaled_odds(examples_.gpu, sweep, factors_, out);
+        } else {
+            run_sweep(examples_.gpu, shape_.cores, sweep, out);
+        }
         launch(add_batches, unsigned(ceil_div(examples_.length(), kThreads)), kThreads, examples_,
                shape_, batch_scores_, chunk.batches, chunk.first_batch == 0, gradient);
     }
@@ -274,6 +334,7 @@ class TensorPass final : public Pass {
     RowPlanes remainder_; // of the chunk in hand
     WeightPlanes weights_;
     Odds odds_ = {};
+    OddsFactors factors_;
     float *batch_scores_;
     float *no_bias_;
     Parts parts_;

@@ -34,8 +34,8 @@ __device__ inline void multiply_eighths(double &even, double &odd, double left, 
 //   left   (g, t)   (g + 8, t)    (g, t + 4)   (g + 8, t + 4)
 //   right  (t, g)   (t + 4, g)
 //   sums   (g, 2t)  (g, 2t + 1)   (g + 8, 2t)  (g + 8, 2t + 1)
-__device__ inline void multiply_f64(double (&sums)[4], const double (&left)[4], double right_low,
-                                    double right_high) {
+__device__ inline void multiply_fragments(double (&sums)[4], const double (&left)[4],
+                                          double right_low, double right_high) {
 #if __CUDA_ARCH__ >= 900
     asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
         "{%8, %9}, {%0, %1, %2, %3};"

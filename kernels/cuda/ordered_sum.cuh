@@ -15,6 +15,17 @@ __device__ T sum_over_lanes(T value) {
     return value;
 }
 
+// The same for the largest.
+template <int kLanes = kWarp, typename T>
+__device__ T max_over_lanes(T value) {
+#pragma unroll
+    for (int half = kLanes / 2; half > 0; half /= 2) {
+        T other = __shfl_xor_sync(kWholeWarp, value, half);
+        value = other > value ? other : value;
+    }
+    return value;
+}
+
 // Every thread must call it, and gets the sum.
 __device__ inline double sum_over_block(double value) {
     __shared__ double warp_sums[kWarp];

@@ -12,6 +12,7 @@
 namespace gk {
 
 constexpr int kTileColumns = 128;
+constexpr size_t kSweepBlockRows = 256; // the most that a block sweeps at once
 
 // Beyond these the accumulation bound and the 32-bit tile coordinates stop holding.
 constexpr size_t kScreenMostWidth = size_t(1) << 17;
@@ -76,6 +77,7 @@ struct Sweep {
     // Unless it is 0, each batch of this many rows, a multiple of 256, meets only its own tiles.
     unsigned batch_rows = 0;
     unsigned batch_tiles = 0;
+    unsigned unused_tiles = 0; // at the end of each batch's
 
     // What rounding left of each operand, laid out like its values; both or neither. With them a
     // product is three terms: each remainder times the other's values, and then the two values.
@@ -109,6 +111,14 @@ struct WithinLimit {
     uint32_t capacity;
 };
 
+// Above every real score and below the padding's.
+constexpr float kWidestLimit = 1e37F;
+
+// The limit that lets through every column whose true value, in the frame, is at most `placed`.
+__device__ inline float limit_within(double placed, const ScreenCopy &rows, size_t row) {
+    return fminf(__double2float_ru(__dsub_ru(placed, rows.floor[bias_slot(row)])), kWidestLimit);
+}
+
 // Deals each split's columns into kGroups groups and keeps each group's lowest score.
 struct GroupMinima {
     static constexpr int kGroups = 32;
@@ -116,6 +126,13 @@ struct GroupMinima {
 };
 
 enum class TensorCores { kPortable, kHopper };
+
+// Rows that are ready to be swept against centroids.
+struct ScreenedRows {
+    TensorCores cores;
+    Frame frame;
+    ScreenCopy copy;
+};
 
 template <typename Selection>
 void sweep_portably(const Sweep &sweep, const Selection &selection);

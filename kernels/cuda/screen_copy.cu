@@ -6,7 +6,6 @@ namespace gk {
 namespace {
 
 constexpr int kThreads = 256;
-constexpr int kThreadsPerVector = 8;
 constexpr int kPitchStep = 8; // 16 bytes, which the copy engine and vector loads need
 
 constexpr double kHalfLargest = 65504;
@@ -35,6 +34,7 @@ struct Measurements {
         return rounded;
     }
 
+    template <int kThreadsPerVector>
     __device__ void add_across_threads() {
         for (int half = kThreadsPerVector / 2; half > 0; half /= 2) {
             squared_norm += __shfl_xor_sync(kWholeWarp, squared_norm, half);
@@ -66,7 +66,7 @@ __device__ void record(const Measurements &measured, size_t width, const Frame &
                                         : -copy.slack[vector];
 }
 
-template <typename T>
+template <typename T, int kThreadsPerVector>
 __global__ void __launch_bounds__(kThreads)
     round_vectors(gk_rows rows, CopyOrder order, Frame frame, Ranking ranking, ScreenCopy copy) {
     constexpr int kLoadsInFlight = 4;
@@ -103,7 +103,7 @@ __global__ void __launch_bounds__(kThreads)
             }
         }
     }
-    measured.add_across_threads();
+    measured.add_across_threads<kThreadsPerVector>();
     if (part == 0 && real) {
         record(measured, rows.width, frame, ranking, copy, vector);
     } else if (part == 0 && copy.floor) {
@@ -136,10 +136,15 @@ ScreenCopy allocate_screen_copy(Arena &arena, size_t count, size_t width, bool w
 
 void make_screen_copy(const gk_rows &rows, CopyOrder order, const Frame &frame, Ranking ranking,
                       const ScreenCopy &copy) {
-    auto blocks = unsigned(round_up(copy.count, kTileColumns) * kThreadsPerVector / kThreads);
+    // With few vectors, what counts is how soon each is done.
+    constexpr int kFewThreads = 8;
+    constexpr size_t kFewVectors = 4096;
+    bool is_few = copy.count <= kFewVectors;
+    size_t threads = round_up(copy.count, kTileColumns) * (is_few ? kWarp : kFewThreads);
     with_value_type(rows.type, [&](auto stored) {
-        launch(round_vectors<decltype(stored)>, blocks, kThreads, rows, order, frame, ranking,
-               copy);
+        using T = decltype(stored);
+        launch(is_few ? round_vectors<T, kWarp> : round_vectors<T, kFewThreads>,
+               unsigned(threads / kThreads), kThreads, rows, order, frame, ranking, copy);
     });
 }
 

@@ -1,5 +1,6 @@
 // The sweep for any card with tensor cores, from compute capability 7.5.
 #include "kernels/cuda/logreg_sweeps.cuh"
+#include "kernels/cuda/mma_f16.cuh"
 
 namespace gk {
 namespace {
@@ -52,30 +53,7 @@ __device__ void finish_loading() {
 // last 8 vectors; parts 2 and 3 are the other 8 features.
 __device__ void load_square(unsigned (&parts)[4], const Panel &panel, int first, int feature) {
     int lane = threadIdx.x % kWarp;
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(parts[0]), "=r"(parts[1]), "=r"(parts[2]), "=r"(parts[3])
-                 : "r"(shared_address(&panel[first + lane % 16][feature + lane / 16 * kPiece]))
-                 : "memory");
-}
-
-__device__ void multiply_add(float *sum, const unsigned (&rows)[4], unsigned first_features,
-                             unsigned last_features) {
-#if __CUDA_ARCH__ >= 800
-    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
-        "{%8, %9}, {%0, %1, %2, %3};"
-        : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
-        : "r"(rows[0]), "r"(rows[1]), "r"(rows[2]), "r"(rows[3]), "r"(first_features),
-          "r"(last_features));
-#else
-#pragma unroll
-    for (int half = 0; half < 2; half++) {
-        asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
-            "{%0, %1, %2, %3};"
-            : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
-            : "r"(rows[2 * half]), "r"(rows[2 * half + 1]),
-              "r"(half ? last_features : first_features));
-    }
-#endif
+    load_fragment(parts, shared_address(&panel[first + lane % 16][feature + lane / 16 * kPiece]));
 }
 
 __device__ void multiply_chunk(Products &products, const Panel &rows, const Panel &columns) {

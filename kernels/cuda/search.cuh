@@ -52,6 +52,14 @@ inline size_t scattering_step(size_t count) {
     return step;
 }
 
+// What a kernel that measures pairs hands to its sink.
+struct FoundPair {
+    size_t position; // of the query, among those chosen
+    size_t query;
+    gk_neighbour found;
+    uint32_t candidate = 0; // its place in the screen's list, if it came from one
+};
+
 // A list for each chosen query. A count above the capacity says that its list is incomplete.
 struct NeighbourLists {
     gk_neighbour *entries; // [position][capacity]
@@ -66,7 +74,7 @@ struct NeighbourLists {
 // Sorts each complete list, cuts it to k, and copies those to the query's results. If `spoiled` is
 // given and set, it takes back what was added to the lists since they were last cut instead.
 void keep_nearest(const Search &search, QueryChoice queries, NeighbourLists lists,
-                  const uint32_t *spoiled);
+                  const uint32_t *spoiled, bool then_empty = false);
 
 // The rows within a limit of any of the queries, in no order. The count goes on past the capacity.
 struct NeighbourPool {
@@ -77,11 +85,11 @@ struct NeighbourPool {
     unsigned long long *count;
     size_t capacity;
 
-    __device__ void offer(size_t query, gk_neighbour found) const {
-        if (found.distance <= limit) {
+    __device__ void operator()(const FoundPair &pair) const {
+        if (pair.found.distance <= limit) {
             size_t place = atomicAdd(count, 1);
             if (place < capacity) {
-                entries[place] = {found.distance, found.row | query << kQueryShift};
+                entries[place] = {pair.found.distance, pair.found.row | pair.query << kQueryShift};
             }
         }
     }

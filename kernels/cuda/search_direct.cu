@@ -25,24 +25,16 @@ struct ListNearer {
     size_t held; // 0, or k once each list starts with its k nearest so far
     uint32_t *spoiled;
 
-    __device__ void operator()(size_t position, size_t, gk_neighbour found) const {
-        gk_neighbour *list = lists.list(position);
-        if (held == 0 || gk_is_nearer(found, list[held - 1])) {
-            uint32_t place = atomicAdd(&lists.counts[position], 1);
+    __device__ void operator()(const FoundPair &pair) const {
+        gk_neighbour *list = lists.list(pair.position);
+        if (held == 0 || gk_is_nearer(pair.found, list[held - 1])) {
+            uint32_t place = atomicAdd(&lists.counts[pair.position], 1);
             if (place < lists.capacity) {
-                list[place] = found;
+                list[place] = pair.found;
             } else {
                 *spoiled = 1;
             }
         }
-    }
-};
-
-struct PoolWithin {
-    NeighbourPool pool;
-
-    __device__ void operator()(size_t, size_t query, gk_neighbour found) const {
-        pool.offer(query, found);
     }
 };
 
@@ -77,7 +69,7 @@ __global__ void __launch_bounds__(kTeamBlockThreads, kQueries == 1 ? 4 : 2)
         size_t position = team_lane() % kQueries;
         if (team_lane() < kRows * kQueries && row < search.reference.count &&
             position < queries.count) {
-            sink(position, queries.query(position), {mine, row});
+            sink({position, queries.query(position), {mine, row}});
         }
     }
 }
@@ -98,7 +90,7 @@ __global__ void __launch_bounds__(DirectTile::kThreads, 2)
         for (int i = 0; i < DirectTile::kResults; i++) {
             size_t position = first_position + DirectTile::right() + i;
             if (row < lefts.count && position < queries.count) {
-                sink(position, queries.query(position), {distances[i], row});
+                sink({position, queries.query(position), {distances[i], row}});
             }
         }
     }
@@ -127,13 +119,14 @@ void scan(const Search &search, QueryChoice queries, Units units, Sink sink) {
 
 } // namespace
 
-size_t direct_list_capacity(size_t k, size_t reference_rows) {
-    return std::min(std::max<size_t>(4096, 4 * k), k + round_up(reference_rows, kScanUnit));
+// Longer lists mean fewer rounds, and between rounds a few queries leave the card idle.
+size_t direct_list_capacity(size_t k, size_t reference_rows, size_t most_queries) {
+    size_t least = most_queries <= DirectTile::kRight ? 32768 : 4096;
+    return std::min(std::max(least, 4 * k), k + round_up(reference_rows, kScanUnit));
 }
 
 double nearest_directly(const Search &search, QueryChoice queries, NeighbourLists lists,
                         uint32_t *spoiled) {
-    constexpr size_t kFewestFirstUnits = 32;
     constexpr size_t kMostUnits = (size_t(1) << 30) / kScanUnit; // so that no count wraps around
     size_t all = ceil_div(search.reference.count, kScanUnit);
     size_t step = scattering_step(all);
@@ -143,11 +136,13 @@ double nearest_directly(const Search &search, QueryChoice queries, NeighbourList
     double growth = double(room) / double(2 * search.k + 24);
 
     // The unit to spare makes up for the reference's last, which may be short.
-    size_t seen = std::min(all, std::max(kFewestFirstUnits, 2 * search.k / kScanUnit + 1));
-    fill_bytes(lists.counts, queries.count, 0);
-    fill_bytes(spoiled, 1, 0);
+    size_t first_units = std::clamp<size_t>(size_t(double(all) / growth) + 1, 32, 128);
+    size_t seen = std::min(all, std::max(first_units, 2 * search.k / kScanUnit + 1));
     scan(search, queries, {0, seen, step, all}, ListNearer{lists, 0, spoiled});
-    keep_nearest(search, queries, lists, nullptr);
+    keep_nearest(search, queries, lists, nullptr, seen == all);
+    if (seen == all) {
+        wait_for_card(search.gpu);
+    }
 
     size_t scanned = seen;
     size_t cautious_units = kMostUnits;
@@ -155,7 +150,7 @@ double nearest_directly(const Search &search, QueryChoice queries, NeighbourList
         size_t units = std::min(size_t(growth * double(seen)), cautious_units);
         units = std::min(std::max(units, safe_units), all - seen);
         scan(search, queries, {seen, units, step, all}, ListNearer{lists, search.k, spoiled});
-        keep_nearest(search, queries, lists, spoiled);
+        keep_nearest(search, queries, lists, spoiled, seen + units == all);
         scanned += units;
         if (download_one(search.gpu, spoiled)) {
             fill_bytes(spoiled, 1, 0);
@@ -171,7 +166,7 @@ double nearest_directly(const Search &search, QueryChoice queries, NeighbourList
 void pool_directly(const Search &search, QueryChoice queries, size_t first_unit, size_t units,
                    const NeighbourPool &pool) {
     scan(search, queries, {first_unit, units, 1, ceil_div(search.reference.count, kScanUnit)},
-         PoolWithin{pool});
+         pool);
 }
 
 } // namespace gk

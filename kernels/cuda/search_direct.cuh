@@ -10,9 +10,10 @@ namespace gk {
 constexpr size_t kScanUnit = DirectTile::kLeft;
 
 // The capacity that nearest_directly needs of each list.
-size_t direct_list_capacity(size_t k, size_t reference_rows);
+size_t direct_list_capacity(size_t k, size_t reference_rows, size_t most_queries);
 
-// Fills the queries' results. `spoiled` is room on the card. Returns the pairs that it measured.
+// Fills the queries' results, and waits for that. The lists' counts and `spoiled`, which is on the
+// card, must be zero, and are left so. Returns the pairs that it measured.
 double nearest_directly(const Search &search, QueryChoice queries, NeighbourLists lists,
                         uint32_t *spoiled);
 

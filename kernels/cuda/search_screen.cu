@@ -1,5 +1,7 @@
 #include "kernels/cuda/search_screen.cuh"
 
+#include "kernels/cuda/ordered_sum.cuh"
+
 #include <cmath>
 
 namespace gk {
@@ -7,8 +9,6 @@ namespace {
 
 constexpr int kThreads = 256;
 
-// Above every real score and below the padding's.
-constexpr float kWidestLimit = 1e37F;
 // A clamped row's dot product is unknown and it scores about -kUnboundedSlack: it must pass.
 constexpr double kNarrowestLimit = -double(kUnboundedSlack) / 10;
 
@@ -50,10 +50,7 @@ __global__ void __launch_bounds__(kThreads)
         for (uint32_t group = threadIdx.x % kWarp; group < groups; group += kWarp) {
             below += key_of(minima[query * groups + group]) < (key | bit);
         }
-        for (int half = kWarp / 2; half > 0; half /= 2) {
-            below += __shfl_xor_sync(kWholeWarp, below, half);
-        }
-        key |= below < k ? bit : 0;
+        key |= sum_over_lanes(below) < k ? bit : 0;
     }
     if (threadIdx.x % kWarp == 0) {
         limits[query] =
@@ -65,24 +62,15 @@ __global__ void __launch_bounds__(kThreads)
     limit_by_radius(ScreenCopy queries, double placed_limit, float *limits) {
     size_t query = size_t(blockIdx.x) * kThreads + threadIdx.x;
     if (query < queries.count) {
-        double limit = __dsub_ru(placed_limit, queries.floor[bias_slot(query)]);
-        limits[query] = fminf(__double2float_ru(limit), kWidestLimit);
+        limits[query] = limit_within(placed_limit, queries, query);
     }
 }
 
 struct ListInPlace {
     NeighbourLists lists;
 
-    __device__ void operator()(size_t position, size_t, uint32_t place, gk_neighbour found) const {
-        lists.list(position)[place] = found;
-    }
-};
-
-struct PoolWithin {
-    NeighbourPool pool;
-
-    __device__ void operator()(size_t, size_t query, uint32_t, gk_neighbour found) const {
-        pool.offer(query, found);
+    __device__ void operator()(const FoundPair &pair) const {
+        lists.list(pair.position)[pair.candidate] = pair.found;
     }
 };
 
@@ -105,7 +93,7 @@ __global__ void __launch_bounds__(kTeamBlockThreads)
                                search.reference.count);
         double distance = team_distance<kMeasure, T>(search.reference, row, values);
         if (team_lane() == 0) {
-            sink(position, query, place, {distance, row});
+            sink({position, query, {distance, row}, place});
         }
     }
 }
@@ -126,8 +114,8 @@ void measure_all(const Search &search, QueryChoice queries, const WithinLimit &c
 // Enough splits to fill the card with few queries. With many, more splits would mean that blocks
 // running together share too little of the reference.
 unsigned most_splits(const gk_gpu *gpu, size_t queries) {
-    constexpr size_t kBlockRows = 256;
-    return unsigned(std::max<size_t>(48, 2 * multiprocessors(gpu) / ceil_div(queries, kBlockRows)));
+    return unsigned(
+        std::max<size_t>(48, 2 * multiprocessors(gpu) / ceil_div(queries, kSweepBlockRows)));
 }
 
 } // namespace
@@ -258,7 +246,7 @@ void ReferenceScreen::pool(const Search &search, QueryChoice run, QueryChoice pa
     WithinLimit candidates = candidates_;
     candidates.counts += part.first - run.first;
     candidates.columns += (part.first - run.first) * candidates.capacity;
-    measure_all(search, part, candidates, order_, PoolWithin{pool});
+    measure_all(search, part, candidates, order_, pool);
 }
 
 } // namespace gk

@@ -70,7 +70,7 @@ __device__ double bar_for(const gk_neighbour *list, uint32_t count, uint32_t k) 
 
 __global__ void __launch_bounds__(kMostThreads)
     sort_lists(QueryChoice queries, NeighbourLists lists, uint32_t k, const uint32_t *spoiled,
-               gk_neighbour *results) {
+               bool then_empty, gk_neighbour *results) {
     __shared__ gk_neighbour shortlist[kSharedEntries];
     __shared__ uint32_t shortlisted;
     uint32_t count = lists.counts[blockIdx.x];
@@ -80,7 +80,7 @@ __global__ void __launch_bounds__(kMostThreads)
     }
     __syncthreads();
     if (threadIdx.x == 0 && (taken_back || count <= lists.capacity)) {
-        lists.counts[blockIdx.x] = k;
+        lists.counts[blockIdx.x] = then_empty && !taken_back ? 0 : k;
     }
     if (taken_back || count > lists.capacity) {
         return;
@@ -112,10 +112,10 @@ __global__ void __launch_bounds__(kMostThreads)
 } // namespace
 
 void keep_nearest(const Search &search, QueryChoice queries, NeighbourLists lists,
-                  const uint32_t *spoiled) {
+                  const uint32_t *spoiled, bool then_empty) {
     bool long_sorts = search.k > kWarp && queries.count <= size_t(2) * multiprocessors(search.gpu);
     launch(sort_lists, unsigned(queries.count), long_sorts ? kMostThreads : 256, queries, lists,
-           uint32_t(search.k), spoiled, search.results);
+           uint32_t(search.k), spoiled, then_empty, search.results);
 }
 
 } // namespace gk

@@ -35,7 +35,7 @@ Searcher::Searcher(const gk_knn_problem &problem, std::optional<TensorCores> cor
                plain_rows(query_values_, 0, width),
                arena_.take<gk_neighbour>(queries * problem.k)};
 
-    list_capacity_ = direct_list_capacity(problem.k, rows);
+    list_capacity_ = direct_list_capacity(problem.k, rows, queries);
     most_lists_ = std::clamp<size_t>(kMostListEntries / list_capacity_, 1, queries);
     pool_capacity_ = std::min(kMostPoolEntries, queries * round_up(rows, kScanUnit));
     size_t room = std::max(problem.k ? most_lists_ * list_capacity_ : 0, pool_capacity_);
@@ -45,9 +45,9 @@ Searcher::Searcher(const gk_knn_problem &problem, std::optional<TensorCores> cor
         room = std::max(room, problem.k ? plan->most_queries * plan->capacity : 0);
     }
     room_ = arena_.take<gk_neighbour>(room);
-    list_counts_ = arena_.take<uint32_t>(most_lists_);
+    list_counts_ = take_zeros<uint32_t>(arena_, most_lists_);
     crowded_ = arena_.take<uint32_t>(queries);
-    spoiled_ = arena_.take<uint32_t>(1);
+    spoiled_ = take_zeros<uint32_t>(arena_, 1);
     pool_count_ = arena_.take<unsigned long long>(1);
 }
 
@@ -62,19 +62,19 @@ void Searcher::load(const gk_rows &queries) {
     if (queries.norms) {
         upload(gpu(), query_norms_, queries.norms, queries.count);
     }
-    GK_CUDA(cudaDeviceSynchronize());
-}
-
-// Returns whether the batch goes through the screen.
-bool Searcher::begin_batch() {
-    gk_rows stored = host_queries_;
+    gk_rows stored = queries;
     stored.values = stored_queries_;
     stored.shift = stored.shift ? query_shift_ : nullptr;
     stored.scale = query_scale_;
     stored.norms = stored.norms ? query_norms_ : nullptr;
     launch(widen, unsigned(ceil_div(stored.count * stored.width, kThreads)), kThreads, stored,
            query_values_);
-    if (!screen_ || stored.count <= kMostUnscreenedQueries) {
+    wait_for_card(gpu());
+}
+
+// Returns whether the batch goes through the screen.
+bool Searcher::begin_batch() {
+    if (!screen_ || search_.queries.count <= kMostUnscreenedQueries) {
         return false;
     }
     screen_->begin_batch(search_, host_queries_);
@@ -121,10 +121,10 @@ void Searcher::nearest() {
             Crowded crowded = set_aside_crowded(run, screen_->nearest(search_, run, room_));
             nearest_without_screen(crowded.among(run));
         }
+        wait_for_card(gpu());
     } else {
         nearest_without_screen({nullptr, 0, queries});
     }
-    GK_CUDA(cudaDeviceSynchronize());
 }
 
 void Searcher::fetch(gk_neighbour *neighbours) {

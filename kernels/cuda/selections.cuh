@@ -54,8 +54,8 @@ struct Work {
 
     // Blocks that run together share rows, which stay in the cache while the columns pass.
     __device__ Work(const Sweep &sweep, size_t index, unsigned block_rows) {
-        size_t tiles =
-            sweep.batch_rows ? sweep.batch_tiles : ceil_div(sweep.columns.count, kTileColumns);
+        size_t tiles = sweep.batch_rows ? sweep.batch_tiles - sweep.unused_tiles
+                                        : ceil_div(sweep.columns.count, kTileColumns);
         first_row = unsigned(index / sweep.splits) * block_rows;
         split = unsigned(index % sweep.splits);
         unsigned skipped = sweep.batch_rows ? first_row / sweep.batch_rows * sweep.batch_tiles : 0;

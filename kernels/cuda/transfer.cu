@@ -139,7 +139,16 @@ void upload_bytes(gk_gpu *gpu, void *device, const void *host, size_t bytes) {
 }
 
 void download_bytes(gk_gpu *gpu, void *host, const void *device, size_t bytes) {
-    copy(gpu, host, device, bytes, cudaMemcpyDeviceToHost);
+    if (Mailbox::takes(device, bytes)) {
+        gpu->mailbox.fetch(host, device, bytes);
+    } else {
+        copy(gpu, host, device, bytes, cudaMemcpyDeviceToHost);
+    }
+}
+
+void wait_for_card(gk_gpu *gpu) {
+    char nothing = 0;
+    gpu->mailbox.fetch(&nothing, nullptr, 0);
 }
 
 } // namespace gk

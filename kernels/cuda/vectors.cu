@@ -136,7 +136,7 @@ void transform(const gk_vectors *vectors, double *target, const double *source,
                const double *matrix, size_t side) {
     use(vectors->gpu);
     size_t lines = gk_vector_length(vectors) / side;
-    multiply_in_float64(Factor<double, Depth::kAlongLines>{source, side, lines, side},
+    multiply_in_float64(vectors->gpu, Factor<double, Depth::kAlongLines>{source, side, lines, side},
                         Factor<double, Depth::kAcrossLines>{matrix, side, side, side}, side,
                         {target, lines, side, side, 1});
 }

@@ -122,15 +122,18 @@ void gk_seed_plus_plus(gk_kmeans_engine *engine, gk_random stream, double *centr
         }
         engine->kernel->seed_try(engine->state, candidates, trials, cluster == 0, block_sums);
 
-        size_t best = 0;
-        kept.total = INFINITY;
-        for (size_t trial = 0; trial < trials; trial++) {
-            double total = sum_of(block_sums + trial * blocks, blocks);
-            if (total < kept.total) {
-                kept.total = total;
-                best = trial;
+        // Side by side, so that no sum waits for its own last addition.
+        double totals[GK_SEED_MAX_TRIALS] = {0};
+        for (size_t block = 0; block < blocks; block++) {
+            for (size_t trial = 0; trial < trials; trial++) {
+                totals[trial] += block_sums[trial * blocks + block];
             }
         }
+        size_t best = 0;
+        for (size_t trial = 1; trial < trials; trial++) {
+            best = totals[trial] < totals[best] ? trial : best;
+        }
+        kept.total = totals[best];
         kept.of_blocks = block_sums + best * blocks;
         kept.of_rows = engine->kernel->seed_keep(engine->state, best);
         gk_rows_load(&problem->rows, candidates[best], 1,

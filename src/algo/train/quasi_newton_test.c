@@ -272,7 +272,8 @@ static void check_cuda_kernel(const char *name, gk_gpu *gpu) {
 }
 
 static void test_cuda_back_ends(void) {
-    static const char *const names[] = {"cuda-narrow", "cuda-direct", "cuda-mma", "cuda-sm90"};
+    static const char *const names[] = {"cuda-narrow", "cuda-tf32", "cuda-direct", "cuda-mma",
+                                        "cuda-sm90"};
     gk_gpu *gpu = gk_gpu_start(0);
     const char *problem = gk_gpu_problem(gpu);
     for (size_t at = 0; at < COUNT(names); at++) {
