@@ -147,6 +147,15 @@ replacing_each_input() {
     thorough=20 for_each_command sweep memory 5 "$shortage"
 }
 
+@test "so is no memory at all, before the CUDA runtime registers its kernels" {
+    build_faults
+    [[ $(gk-kmeans --version) == *cuda* ]] || skip "built without CUDA"
+    for tool in kmeans knn lrtrain predict eval; do
+        fails_with 5 "gk: out of memory" \
+            env "LD_PRELOAD=$faults" FAULT=memory-before-main FAULT_WITNESS=witness "gk-$tool" -V
+    done
+}
+
 # From the least in which the system can load the tool, until there is enough.
 under_address_limits() {
     local limit=1024

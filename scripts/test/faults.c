@@ -63,9 +63,27 @@ static bool fails(const char *kind, int error) {
     return true;
 }
 
-// Memory is refused only once, which also shows a caller that carries on without it.
+typedef int main_function(int count, char **arguments, char **environment);
+static main_function *tool_main;
+static bool is_in_main;
+
+static int enter_main(int count, char **arguments, char **environment) {
+    is_in_main = true;
+    return tool_main(count, arguments, environment);
+}
+
+int __libc_start_main(main_function *function, int count, char **arguments, void *start,
+                      void *finish, void *loader_finish, void *stack) {
+    tool_main = function;
+    return REAL(__libc_start_main)(enter_main, count, arguments, start, finish, loader_finish,
+                                   stack);
+}
+
+// Memory is refused only once, which also shows a caller that carries on without it. The CUDA
+// runtime survives no refusal before main, so there it is refused for good, as a limit would.
 static bool lacks_memory(void) {
-    return calls < first_failure && fails("memory", ENOMEM);
+    return is_in_main ? calls < first_failure && fails("memory", ENOMEM)
+                      : fails("memory-before-main", ENOMEM);
 }
 
 void *malloc(size_t size) {

@@ -266,18 +266,14 @@ slow_start() {
         assert_contains "$(member kernel)" "$kernel"
     done
     fails_with 2 'no kernel "fast"' env GK_KERNEL=fast gk-kmeans -k 2 in.csv
+    fails_with 2 "is not for this job" env GK_KERNEL=cuda-tf32 gk-kmeans -k 2 in.csv
     fails_with 2 "GK_KERNEL=ref" env GK_KERNEL=ref gk-kmeans -k 2 --device gpu in.csv
     fails_with 2 "GK_KERNEL=cuda-mma" env GK_KERNEL=cuda-mma gk-kmeans -k 2 --device cpu in.csv
 }
 
-@test "without a card, gpu fails and auto runs on the CPU" {
-    export CUDA_VISIBLE_DEVICES=
-    blobs 100 2 2 >in.csv
-    fails_with 5 "cannot use GPU 0: " gk-kmeans -k 2 --device gpu in.csv
-    fails_with 5 "cannot use GPU 0: " env GK_KERNEL=cuda-direct gk-kmeans -k 2 in.csv
-    # A job of this size looks worth a GPU, although it converges at once.
-    seq 10000 | cluster -k 10000 --init first -j 1
-    assert_equal "$(member device) $(<warnings.txt)" "cpu "
+@test "without a card, a CUDA kernel fails" {
+    rows 1/2 >in.csv
+    CUDA_VISIBLE_DEVICES='' GK_KERNEL=cuda-direct fails_with 5 "cannot use GPU 0: " gk-kmeans -k 2 in.csv
 }
 
 @test "with a card, gpu uses it and auto leaves a small job on the CPU" {

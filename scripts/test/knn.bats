@@ -231,7 +231,7 @@ shops() {
     fails_with 2 "cannot go with --vote" gk-knn --self --vote -l kind -o out.ivecs
     fails_with 2 "can hold at most" gk-knn --self -k 3000000000 -o out.ivecs
     fails_with 2 "unknown option" gk-knn --self --weight x
-    GK_KERNEL=cuda-narrow fails_with 2 "for k-means only" gk-knn --self ref.csv
+    GK_KERNEL=cuda-narrow fails_with 2 "is not for this job" gk-knn --self ref.csv
 }
 
 @test "--device gpu never falls back" {

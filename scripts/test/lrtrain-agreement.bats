@@ -71,4 +71,5 @@ for_each_solver() {
     write_rows 5
     for_each_solver on_the_gpu
     GK_KERNEL=cuda-mma on_the_gpu --solver lbfgs
+    GK_KERNEL=cuda-tf32 on_the_gpu --solver lbfgs
 }

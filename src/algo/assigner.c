@@ -36,7 +36,7 @@ gk_assigner *gk_assigner_open(const gk_model *model, gk_device_request request,
         .centroids = {.rows = centroids, .columns = gk_column_ranges_of(&centroids)},
         .options = {model->kmeans.cosine ? GK_COSINE : GK_EUCLIDEAN, 1, .radius = INFINITY},
         .forecast = {.options = &assigner->options, .query_bytes = input_bytes},
-        .device = gk_device_open(request, cpu_seconds, &assigner->forecast),
+        .device = gk_device_open(request, GK_SEARCHING, cpu_seconds, &assigner->forecast),
     };
     gk_search_reference reference = {&assigner->centroids, assigner->names, NULL};
     assigner->search = gk_search_open(&reference, &assigner->forecast, &assigner->device);

@@ -1,5 +1,6 @@
 #include "algo/classifier.h"
 
+#include "algo/costs.h"
 #include "algo/device.h"
 #include "common/clock.h"
 #include "common/memory.h"
@@ -88,7 +89,7 @@ gk_classifier *gk_classifier_open(const gk_model *model, const gk_device_request
                     .centre = model->logistic.centre,
                     .weights = model->logistic.weights,
                     .most_rows = gk_clamp(BATCH_VALUES / (width + pitch), 1, MOST_BATCH_ROWS)},
-        .device = request ? gk_device_open(*request, seconds_lost, classifier)
+        .device = request ? gk_device_open(*request, GK_SCORING, seconds_lost, classifier)
                           : (gk_device){.kind = GK_DEVICE_CPU},
     };
     classifier->scores = gk_alloc_aligned(classifier->problem.most_rows, pitch * sizeof(double));

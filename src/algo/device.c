@@ -1,39 +1,39 @@
 #include "algo/device.h"
 
+#include "algo/costs.h"
 #include "common/clock.h"
 #include "common/error.h"
-#include "common/parallel.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-static const double cuda_start_seconds = 0.35;
-static const double upload_values_per_second = 2.5e9;
-
-// Threads share memory and often cores.
-double gk_thread_speed_up(void) {
-    return pow((double)gk_thread_count(), 0.75);
-}
 
 bool gk_choose_isa(const char *forced_kernel, gk_isa *isa) {
     *isa = gk_isa_best();
     return !forced_kernel || gk_isa_from_name(forced_kernel, isa);
 }
 
-static bool is_cuda_kernel(const char *name) {
-    static const char *const names[] = {"cuda-sm90", "cuda-mma", "cuda-narrow", "cuda-direct"};
-    for (size_t at = 0; at < sizeof names / sizeof *names; at++) {
-        if (strcmp(name, names[at]) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
+static const struct {
+    const char *name;
+    unsigned jobs;
+} cuda_kernels[] = {
+    {"cuda-sm90", GK_ANY_JOB},
+    {"cuda-mma", GK_ANY_JOB},
+    {"cuda-direct", GK_ANY_JOB},
+    {"cuda-narrow", GK_CLUSTERING | GK_TRAINING | GK_SCORING},
+    {"cuda-tf32", GK_TRAINING | GK_SCORING},
+};
 
-static gk_device_kind kind_of_kernel(const char *name) {
-    if (is_cuda_kernel(name)) {
-        return GK_DEVICE_GPU;
+static gk_device_kind kind_of_kernel(const char *name, gk_job_kind job) {
+    for (size_t at = 0; at < sizeof cuda_kernels / sizeof *cuda_kernels; at++) {
+        if (strcmp(name, cuda_kernels[at].name) == 0) {
+            if (!(cuda_kernels[at].jobs & job)) {
+                gk_fail(GK_EXIT_USAGE,
+                        "GK_KERNEL=%s is not for this job; cuda-sm90, cuda-mma and cuda-direct are "
+                        "for all",
+                        name);
+            }
+            return GK_DEVICE_GPU;
+        }
     }
     gk_isa isa;
     if (gk_isa_from_name(name, &isa)) {
@@ -41,11 +41,11 @@ static gk_device_kind kind_of_kernel(const char *name) {
             gk_fail(GK_EXIT_DEVICE, "GK_KERNEL=%s: this processor lacks the instructions", name);
         }
     } else if (strcmp(name, "ref") != 0) {
-        gk_fail(
-            GK_EXIT_USAGE,
-            "GK_KERNEL: no kernel %s; choose ref, cpu, cpu-baseline, cpu-neon, cpu-avx2, "
-            "cpu-avx512, cpu-avx512bf16, cpu-amx, cuda-sm90, cuda-mma, cuda-narrow or cuda-direct",
-            gk_quote(name).text);
+        gk_fail(GK_EXIT_USAGE,
+                "GK_KERNEL: no kernel %s; choose ref, cpu, cpu-baseline, cpu-neon, cpu-avx2, "
+                "cpu-avx512, cpu-avx512bf16, cpu-amx, cuda-sm90, cuda-mma, cuda-narrow, cuda-tf32 "
+                "or cuda-direct",
+                gk_quote(name).text);
     }
     return GK_DEVICE_CPU;
 }
@@ -57,7 +57,7 @@ static void start_cuda(gk_device *device) {
     }
 }
 
-gk_device gk_device_open(gk_device_request request, gk_cpu_estimate *estimate,
+gk_device gk_device_open(gk_device_request request, gk_job_kind job, gk_cpu_estimate *estimate,
                          const void *estimate_context) {
     gk_device device = {.kind = request.kind,
                         .ordinal = request.ordinal,
@@ -66,7 +66,7 @@ gk_device gk_device_open(gk_device_request request, gk_cpu_estimate *estimate,
     const char *forced = getenv("GK_KERNEL");
     if (forced && forced[0]) {
         device.forced_kernel = forced;
-        device.kind = kind_of_kernel(forced);
+        device.kind = kind_of_kernel(forced, job);
         if (request.kind != GK_DEVICE_AUTO && request.kind != device.kind) {
             gk_fail(GK_EXIT_USAGE, "GK_KERNEL=%s does not run on the device asked for, the %s",
                     forced, request.kind == GK_DEVICE_GPU ? "GPU" : "CPU");
@@ -82,10 +82,8 @@ static bool wants_gpu(const gk_device *device, size_t rows, size_t width) {
     if (device->kind != GK_DEVICE_AUTO) {
         return device->kind == GK_DEVICE_GPU;
     }
-    // Half of the start-up is still charged when it is over, for loading kernels and allocating.
-    double elapsed = device->gpu ? gk_seconds() - device->start_time : 0;
-    double overhead = fmax(cuda_start_seconds - elapsed, cuda_start_seconds / 2) +
-                      (double)rows * (double)width / upload_values_per_second;
+    double overhead = gk_gpu_overhead_seconds(rows * width, device->gpu != NULL,
+                                              gk_seconds() - device->start_time);
     return gk_gpu_built_in() && device->estimate(device->estimate_context, rows, width) > overhead;
 }
 
@@ -119,6 +117,10 @@ gk_gpu *gk_device_choose(gk_device *device, size_t rows, size_t width) {
         gk_fail(GK_EXIT_DEVICE, "cannot use GPU %d: %s", device->ordinal, problem);
     }
     if (problem) {
+        if (!gk_gpu_is_absent(device->gpu)) {
+            gk_warn("cannot use GPU %d, so this job runs on the CPU: %s", device->ordinal, problem);
+        }
+        device->kind = GK_DEVICE_CPU;
         return NULL;
     }
     const char *forced = device->forced_kernel;

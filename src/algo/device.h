@@ -11,11 +11,16 @@
 // Roughly how long the CPU would compute on a matrix of this size.
 typedef double gk_cpu_estimate(const void *context, size_t rows, size_t width);
 
-// How many times faster all the threads are than one, for such an estimate.
-double gk_thread_speed_up(void);
-
 // The instruction set for a job on the CPU. False if the reference code has been forced instead.
 bool gk_choose_isa(const char *forced_kernel, gk_isa *isa);
+
+typedef enum {
+    GK_CLUSTERING = 1,
+    GK_SEARCHING = 2,
+    GK_TRAINING = 4,
+    GK_SCORING = 8,
+    GK_ANY_JOB = 15,
+} gk_job_kind;
 
 typedef struct {
     gk_device_kind kind; // what was asked for; a forced kernel settles it
@@ -30,15 +35,15 @@ typedef struct {
 } gk_device;
 
 // Reads GK_KERNEL, and starts CUDA if only a GPU will do. A kernel that is unknown, that this
-// processor cannot run, or that contradicts the request, ends the process.
-gk_device gk_device_open(gk_device_request request, gk_cpu_estimate *estimate,
+// processor or this job cannot use, or that contradicts the request, ends the process.
+gk_device gk_device_open(gk_device_request request, gk_job_kind job, gk_cpu_estimate *estimate,
                          const void *estimate_context);
 
 // Starts CUDA as soon as the input looks large enough, and copies rows while others are parsed.
 gk_read_observer gk_device_observer(gk_device *device);
 
 // The card to use for these rows, once it has started, or NULL for the CPU. Ends the process if
-// only a GPU will do and there is none.
+// only a GPU will do and there is none, and warns if a card is there but unusable.
 gk_gpu *gk_device_choose(gk_device *device, size_t rows, size_t width);
 
 // For when the chosen card lacks the memory. Returns only if the job may move to the CPU.

@@ -1,5 +1,6 @@
 #include "algo/kmeans.h"
 
+#include "algo/costs.h"
 #include "algo/refine.h"
 #include "algo/seeding.h"
 #include "common/clock.h"
@@ -64,10 +65,12 @@ static gk_kmeans_options with_defaults(gk_kmeans_options options, size_t rows, s
 }
 
 double gk_kmeans_cpu_seconds(const void *context, size_t rows, size_t width) {
-    const double seconds_per_work = 4e-11;
     const double seconds_per_seeding_term = 2e-10;
     const double seconds_per_prepared_value = 4e-9;
-    const double usual_iterations = 100;
+    const double seconds_per_row = 6e-8;
+    const double seconds_per_moved_value = 6e-10;
+    // A whole run costs about this many, as later ones pass over most rows.
+    const double usual_iterations = 10;
     gk_kmeans_options options = *(const gk_kmeans_options *)context;
     if (options.k == 0 || rows == 0 || width == 0) {
         return 0;
@@ -76,10 +79,10 @@ double gk_kmeans_cpu_seconds(const void *context, size_t rows, size_t width) {
     double restarts = options.restarts == GK_BY_JOB_SIZE ? 1 : (double)options.restarts;
     double swaps = options.swaps == GK_BY_JOB_SIZE ? 0 : (double)options.swaps;
     size_t sample = gk_sample_size(rows, width, options.k);
-    double work = restarts * iteration_work(rows, width, options.k) +
-                  swaps * iteration_work(sample, width, options.k);
-    double iterations = fmin((double)options.max_iterations, usual_iterations) + 1;
-    double seconds = iterations * work * seconds_per_work +
+    double iterations = fmin((double)options.max_iterations + 1, usual_iterations);
+    double per_row = seconds_per_row + (double)width * seconds_per_moved_value +
+                     (double)options.k * gk_screened_pair_seconds(width);
+    double seconds = iterations * (restarts * (double)rows + swaps * (double)sample) * per_row +
                      (double)rows * (double)width * seconds_per_prepared_value;
     if (options.init == GK_INIT_PLUS_PLUS) {
         seconds += restarts * iteration_work(sample, width, options.k) *

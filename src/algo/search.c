@@ -1,5 +1,6 @@
 #include "algo/search.h"
 
+#include "algo/costs.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"
@@ -37,9 +38,8 @@ struct gk_search {
 };
 
 double gk_search_cpu_seconds(const void *forecast, size_t rows, size_t width) {
-    const double seconds_per_screened_term = 2.5e-11;
     const double seconds_per_direct_term = 1.5e-10;
-    const double seconds_per_copied_value = 3e-9;
+    const double seconds_per_copied_value = 4e-9;
     const double usual_bytes_per_value = 6;
     const gk_search_forecast *known = forecast;
     double queries = (double)rows;
@@ -50,8 +50,8 @@ double gk_search_cpu_seconds(const void *forecast, size_t rows, size_t width) {
     double values = (double)rows * (double)(width + 4);
     double seconds = (queries + 2) * values * seconds_per_direct_term;
     if (known->options->metric != GK_CITY_BLOCK) {
-        seconds = fmin(seconds,
-                       values * (queries * seconds_per_screened_term + seconds_per_copied_value));
+        seconds = fmin(seconds, queries * (double)rows * gk_screened_pair_seconds(width) +
+                                    values * seconds_per_copied_value);
     }
     return known->seconds_spent + seconds / gk_thread_speed_up();
 }

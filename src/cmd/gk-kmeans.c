@@ -254,7 +254,8 @@ int main(int argc, char **argv) {
         run.kmeans.k = start.k;
     }
 
-    gk_device device = gk_device_open(run.shared.device, gk_kmeans_cpu_seconds, &run.kmeans);
+    gk_device device =
+        gk_device_open(run.shared.device, GK_CLUSTERING, gk_kmeans_cpu_seconds, &run.kmeans);
     run.shared.read.observer = gk_device_observer(&device);
     gk_reader *reader = gk_reader_open(&run.shared.read, run.shared.files, run.shared.file_count);
     gk_protect_rows_unless_text(&run.shared, reader);

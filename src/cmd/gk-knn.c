@@ -160,7 +160,8 @@ int main(int argc, char **argv) {
         run.queries_may_pause = queries.may_pause;
         gk_knn_divide_read_options(&run.flags, &run.read);
     }
-    run.device = gk_device_open(run.flags.shared.device, gk_search_cpu_seconds, &run.forecast);
+    run.device =
+        gk_device_open(run.flags.shared.device, GK_SEARCHING, gk_search_cpu_seconds, &run.forecast);
     read_reference(&run);
     search_and_write(&run);
     write_report(&run);

@@ -200,7 +200,8 @@ static void write_results(command *run) {
 int main(int argc, char **argv) {
     command run = {.flags = gk_parse_train_flags(argc, argv)};
     gk_train_forecast forecast = {&run.flags.train, 0};
-    gk_device device = gk_device_open(run.flags.shared.device, gk_train_cpu_seconds, &forecast);
+    gk_device device =
+        gk_device_open(run.flags.shared.device, GK_TRAINING, gk_train_cpu_seconds, &forecast);
     read_input(&run, &device);
     forecast.classes = run.model.logistic.class_count;
 

@@ -1,5 +1,6 @@
 #include "algo/train/training.h"
 
+#include "algo/costs.h"
 #include "algo/train/hessian_budget.h"
 #include "algo/train/parameters.h"
 #include "common/clock.h"
@@ -12,8 +13,8 @@
 #include <string.h>
 
 double gk_train_cpu_seconds(const void *forecast, size_t rows, size_t width) {
-    const double seconds_per_work = 8e-11;
-    const double usual_passes = 60;
+    const double seconds_per_work = 7e-11;
+    double usual_passes = 10 + fmin((double)width / 20, 50); // more columns, more correlation
     const gk_train_forecast *job = forecast;
     double passes = fmin((double)job->options->max_iterations + 1, usual_passes);
     double work = passes * gk_cpu_pass_work(rows, width, job->classes ? job->classes : 2);

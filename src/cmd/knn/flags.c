@@ -162,11 +162,6 @@ gk_knn_flags gk_parse_knn_flags(int argc, char **argv) {
     if (flags.format != GK_FORMAT_CSV) {
         check_matrix(&flags);
     }
-    const char *kernel = getenv("GK_KERNEL");
-    if (kernel && strcmp(kernel, "cuda-narrow") == 0) {
-        gk_fail_usage("GK_KERNEL=cuda-narrow is for k-means only; gk-knn has cuda-sm90, cuda-mma "
-                      "and cuda-direct");
-    }
     if (flags.search.k == 0) {
         flags.search.k = isfinite(flags.search.radius) ? SIZE_MAX : DEFAULT_K;
     }
