@@ -1,18 +1,28 @@
 """The gk-kmeans benchmarks. Each checks its answer before it is timed, and returns its figures."""
 
+import json
+import shlex
 import sys
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy
 import peers
 import pyarrow.csv
 import torch
 import truth
-from measure import REPEATS, Bench, Ceilings, card_ms, require, run_command
-from workloads import CLUSTERINGS, ITERATIONS, blobs, write_csv
+from commands import REPEATS, Bench, require, run_command
+from cpu_workloads import ITERATIONS, fashion_images, write_csv
+from measure import Ceilings, card_ms
+from workloads import CLUSTERINGS, Clustering, blobs
 
 LLOYD = ("--init", "first", "--max-iter", ITERATIONS, "--tol", 0, "--quiet")
+VERIFIED = 1000  # rows, where the reference code is the check
+
+
+def ms_per_iteration(report: dict[str, Any]) -> float:
+    return float(1000 * report["seconds"]["compute"] / report["iterations"])
 
 
 def check_labels(name: str, labels: Path, rows: torch.Tensor, k: int) -> None:
@@ -32,7 +42,7 @@ def iterations(name: str, bench: Bench, ceilings: Ceilings) -> dict[str, float]:
 
     _, report = bench.median_gk("gk-kmeans", *arguments, phase="compute")
     figures = {
-        "gk ms/iteration": 1000 * report["seconds"]["compute"] / report["iterations"],
+        "gk ms/iteration": ms_per_iteration(report),
         "yardstick": ceilings.yardstick_ms(job.rows, job.width, job.k),
         "iterations": report["iterations"],
         "rechecked %": 100 * report["rechecked"],
@@ -55,7 +65,7 @@ def iterations(name: str, bench: Bench, ceilings: Ceilings) -> dict[str, float]:
 def whole_job(name: str, bench: Bench, _: Ceilings) -> dict[str, float]:
     job = CLUSTERINGS["K1"]
     data, labels = bench.scratch / "rows.csv", bench.scratch / "labels.csv"
-    write_csv(blobs(job), data)
+    write_csv(blobs(job).cpu().numpy(), data)
     arguments = ("-k", job.k, *LLOYD, "--brief", "-o", labels, data)
     bench.gk("gk-kmeans", *arguments)
     columns = numpy.array([column.to_numpy() for column in pyarrow.csv.read_csv(data).columns])
@@ -74,6 +84,59 @@ def whole_job(name: str, bench: Bench, _: Ceilings) -> dict[str, float]:
         runs = sorted(run_command(script).seconds for _ in range(REPEATS))
         figures["pyarrow + flashlib s"] = runs[REPEATS // 2]
     return figures
+
+
+def default_job(name: str, bench: Bench, _: Ceilings) -> dict[str, float]:
+    """E1's file with nothing but -k, so with k-means++ and the rows written back."""
+    job = CLUSTERINGS["K1"]
+    data, rows = bench.scratch / "rows.csv", bench.scratch / "clustered.csv"
+    report_file = bench.scratch / "report.json"
+    write_csv(blobs(job).cpu().numpy(), data)
+    arguments = ("-k", job.k, "-o", rows)
+    inertia = bench.gk("gk-kmeans", "--verify", VERIFIED, *arguments, data)[1]["inertia"]
+    tool = shlex.join(map(str, (bench.tools / "gk-kmeans", "--report", report_file, *arguments)))
+    figures: dict[str, float] = {}
+    for source, script in (("file", f'{tool} "$0"'), ("pipe", f'cat "$0" | {tool}')):
+        runs = []
+        for _repeat in range(REPEATS):
+            rows.unlink()
+            runs.append(run_command(["/bin/sh", "-c", script, data]))
+        run = sorted(runs, key=lambda run: run.seconds)[REPEATS // 2]
+        report = json.loads(report_file.read_text())
+        require(report["inertia"] == inertia, f"{name}: another inertia from a {source}")
+        figures |= {
+            f"{source} s": run.seconds,
+            **{f"{source} {phase}": seconds for phase, seconds in report["seconds"].items()},
+            f"{source} ms/iteration": ms_per_iteration(report),
+            f"{source} host GB": run.peak_bytes / 1e9,
+            "iterations": report["iterations"],
+        }
+    return figures
+
+
+def hard_data(_name: str, bench: Bench, _: Ceilings) -> dict[str, float]:
+    """Milliseconds per iteration on rows that blunt a screen, and on blobs of their shape."""
+
+    def time(rows: torch.Tensor, k: int) -> float:
+        data = bench.scratch / "rows.npy"
+        numpy.save(data, rows.cpu().numpy())
+        lloyd = ("--device", "gpu", "-k", k, *LLOYD, "--verify", VERIFIED, "-o", "/dev/null")
+        return ms_per_iteration(bench.median_gk("gk-kmeans", *lloyd, data, phase="compute")[1])
+
+    job = CLUSTERINGS["K1"]
+    clean = blobs(job)
+    with_outlier = clean.clone()
+    with_outlier[job.rows // 2, 0] = 1e30
+    images = torch.from_numpy(fashion_images("train"))
+    like_images = Clustering(len(images), images.shape[1], 256)
+    return {
+        "blobs": time(clean, job.k),
+        "offset 1000": time(clean + 1000, job.k),
+        "one value 1e30": time(with_outlier, job.k),
+        "uniform": time(torch.rand_like(clean), job.k),
+        "Fashion-MNIST": time(images, like_images.k),
+        "blobs of its shape": time(blobs(like_images), like_images.k),
+    }
 
 
 def beyond_32_bits(name: str, bench: Bench, _: Ceilings) -> dict[str, float]:

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
+FASHION_MNIST = Path(os.environ.get("GK_FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
+
 ITERATIONS = 20
 NEIGHBOURS = 10
 C = 0.01
@@ -36,8 +38,7 @@ def blobs(name: str) -> Array:
 
 
 def fashion_bytes(file: str, header: int) -> Array:
-    folder = Path(os.environ.get("GK_FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
-    with gzip.open(folder / file) as source:
+    with gzip.open(FASHION_MNIST / file) as source:
         values: Array = numpy.frombuffer(source.read(), numpy.uint8, offset=header)
     return values
 

@@ -10,7 +10,7 @@ import numpy
 import pyarrow
 import pyarrow.csv
 import torch
-from workloads import ITERATIONS
+from cpu_workloads import ITERATIONS
 
 CELLS_AT_ONCE = 1 << 28
 

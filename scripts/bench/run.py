@@ -8,13 +8,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import cpu_benchmarks
-from commands import require
+from commands import Bench, require
 
 Figures = Mapping[str, float | str]
 Runner = Callable[[str, Path], Figures]
 
 CARD_NAMES = (
-    *("K1", "K2", "K3", "K4", "E1", "B1"),
+    *("K1", "K2", "K3", "K4", "E1", "E2", "H1", "B1", "G1"),
     *("N1", "N2", "N3", "S1"),
     *("L1", "L2", "L3", "F1", "D1"),
 )
@@ -24,6 +24,7 @@ NAMES = (*CARD_NAMES, *cpu_benchmarks.BENCHMARKS)
 def open_card(options: argparse.Namespace) -> Runner:
     """Only the benchmarks on the card need PyTorch, so it is imported here."""
     import clustering
+    import full_card
     import measure
     import peers
     import searching
@@ -34,7 +35,10 @@ def open_card(options: argparse.Namespace) -> Runner:
     benchmarks = {
         **dict.fromkeys(CLUSTERINGS, clustering.iterations),
         "E1": clustering.whole_job,
+        "E2": clustering.default_job,
+        "H1": clustering.hard_data,
         "B1": clustering.beyond_32_bits,
+        "G1": full_card.every_tool,
         **dict.fromkeys(SEARCHES, searching.batch),
         "S1": searching.against_itself,
         **dict.fromkeys(TRAININGS, training.passes),
@@ -55,7 +59,7 @@ def open_card(options: argparse.Namespace) -> Runner:
 
     def run(name: str, scratch: Path) -> Figures:
         torch.cuda.empty_cache()
-        bench = measure.Bench(options.bin, scratch, not options.no_peers)
+        bench = Bench(options.bin, scratch, not options.no_peers)
         return benchmarks[name](name, bench, ceilings)
 
     return run

@@ -8,7 +8,8 @@ import peers
 import pyarrow.csv
 import torch
 import truth
-from measure import Bench, Ceilings, card_ms, require
+from commands import Bench, require
+from measure import Ceilings, card_ms
 from workloads import SEARCHES, uniform
 
 

@@ -1,6 +1,5 @@
 """The gk-lrtrain benchmarks. Each checks its answer before it is timed, and returns its figures."""
 
-import os
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +8,9 @@ import peers
 import pyarrow.csv
 import torch
 import truth
-from measure import Bench, Ceilings, card_ms, require
+from commands import Bench, require
+from cpu_workloads import FASHION_MNIST, OPTIMUM, C
+from measure import Ceilings, card_ms
 from workloads import TRAININGS, labelled
 
 
@@ -60,12 +61,11 @@ def passes(name: str, bench: Bench, ceilings: Ceilings) -> dict[str, float]:
 
 def fashion_mnist(name: str, bench: Bench, _: Ceilings) -> dict[str, float]:
     """The whole command, from the compressed files."""
-    scikit_learn_objective = 22958.645
-    folder = Path(os.environ.get("GK_FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
-    labels, images = folder / "train-labels-idx1-ubyte.gz", folder / "train-images-idx3-ubyte.gz"
-    arguments = ("--scale", "standard", "-C", 0.01, "--labels", labels, "-o", "/dev/null", images)
+    labels = FASHION_MNIST / "train-labels-idx1-ubyte.gz"
+    images = FASHION_MNIST / "train-images-idx3-ubyte.gz"
+    arguments = ("--scale", "standard", "-C", C, "--labels", labels, "-o", "/dev/null", images)
     objective = bench.gk("gk-lrtrain", "--strict", *arguments)[1]["objective"]
-    require(abs(objective / scikit_learn_objective - 1) < 1e-5, f"{name}: objective {objective}")
+    require(abs(objective / OPTIMUM - 1) < 1e-5, f"{name}: objective {objective}")
 
     run, report = bench.median_gk("gk-lrtrain", *arguments, phase="wall")
     return {"gk s": run.seconds, **report["seconds"], "passes": report["evaluations"]}

@@ -1,14 +1,8 @@
 """The workloads and their data, which is made on the card from a fixed seed."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 
-import pyarrow
-import pyarrow.csv
 import torch
-
-ITERATIONS = 20
 
 
 @dataclass(frozen=True)
@@ -76,19 +70,3 @@ def blobs(job: Clustering) -> torch.Tensor:
     centres = torch.randn(job.k, job.width, device="cuda")
     picks = torch.randint(job.k, (job.rows,), device="cuda")
     return centres[picks] + torch.randn(job.rows, job.width, device="cuda")
-
-
-def write_csv(rows: torch.Tensor, path: Path) -> None:
-    """Writes each value with the fewest digits that give the same float32."""
-    names = [f"x{column}" for column in range(rows.shape[1])]
-
-    def text_of(part: torch.Tensor) -> bytes:
-        sink = pyarrow.BufferOutputStream()
-        table = pyarrow.table(list(part.numpy()), names=names)
-        pyarrow.csv.write_csv(table, sink, pyarrow.csv.WriteOptions(include_header=False))
-        return bytes(sink.getvalue())
-
-    parts = [part.T.contiguous().cpu() for part in rows.split(20_000)]
-    with path.open("wb") as file, ThreadPoolExecutor() as pool:
-        file.write((",".join(names) + "\n").encode())
-        file.writelines(pool.map(text_of, parts))
