@@ -166,6 +166,7 @@ same_after() {
         rows "x,label,prediction/1,${pair%/*},${pair%/*}/2,${pair#*/},${pair#*/}" >in.csv
         warns 'differ only in case or spaces' gk-lrtrain -c x -l label in.csv
         warns 'differ only in case or spaces' gk-eval in.csv
+        warns 'differ only in case or spaces' gk-knn --self -k 1 --vote -b -c x -l label in.csv
     done
     succeeds gk-lrtrain -l label <(rows x,label/1,café/2,cafe)
 }

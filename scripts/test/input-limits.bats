@@ -24,7 +24,7 @@ endless() {
 
 @test "an endless line is refused" {
     local long='the row is longer than the limit of 64 MiB'
-    fails_with 3 "standard input:1: $long" bounded gk-kmeans -k 1 -f csv < <(endless '' 1,)
+    fails_with 3 "standard input:1: $long" bounded gk-kmeans -k 1 < <(endless '' 1,)
     fails_with 3 "standard input:1: $long" bounded gk-kmeans -k 1 </dev/zero
     fails_with 3 "standard input:3: $long" bounded gk-lrtrain -l label < <(endless 'x,label\n1,a\n' 1,)
     fails_with 3 "standard input:3: $long" bounded gk-predict -m model.gk < <(endless 'x\n1\n' 1)
@@ -77,4 +77,13 @@ endless() {
     { echo c && seq 70000 && seq 70000; } >in.csv
     fails_with 3 '140000 rows of 70000 columns are above the limit of 2^33 values; --categorical' \
         bounded gk-kmeans -k 1 --categorical c in.csv
+}
+
+@test "an id is refused as classes, where they would cost the square of the rows" {
+    { echo x,label && seq 40000 | sed 's/^/1,/'; } >in.csv
+    fails_with 3 '40000 different labels are above the limit of 20000 classes for 40000 rows' \
+        bounded gk-lrtrain -l label in.csv
+    { echo label,prediction && seq 40000 | sed 's/.*/&,&/'; } >in.csv
+    fails_with 3 'above the limit of 1000000000 cells' bounded gk-eval --confusion in.csv
+    succeeds bounded gk-eval in.csv
 }

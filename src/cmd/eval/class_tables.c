@@ -1,11 +1,14 @@
 #include "cmd/eval/class_tables.h"
 
 #include "algo/prediction_metrics.h"
+#include "common/error.h"
 #include "common/number.h"
 #include "common/table/cell_writer.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+enum { MOST_CONFUSION_CELLS = 1000000000 };
 
 static void write_name(gk_output *output, const char *name, bool escape_formulas) {
     gk_style style = GK_PLAIN_STYLE;
@@ -28,6 +31,12 @@ static void append_score(gk_output *output, double score) {
 
 void gk_write_confusion(gk_output *output, const gk_labelled *labelled, bool escape_formulas) {
     const gk_contingency *table = &labelled->table;
+    if ((gk_wide_count)table->class_count * table->answer_count > MOST_CONFUSION_CELLS) {
+        gk_fail(GK_EXIT_DATA,
+                "--confusion: %zu classes by %zu answers are above the limit of %d cells; is a "
+                "column an id?",
+                table->class_count, table->answer_count, MOST_CONFUSION_CELLS);
+    }
     const char *corner = labelled->columns.label_name;
     write_name(output, corner ? corner : "label", escape_formulas);
     for (size_t answer = 0; answer < table->answer_count; answer++) {

@@ -88,6 +88,7 @@ static void check_classes(const gk_classes *classes, size_t rows) {
         gk_fail(GK_EXIT_DATA, "training needs two classes, but every label is %s",
                 gk_quote(classes->names[0]).text);
     }
+    gk_limit_classes(classes, rows);
     if (classes->count > MANY_CLASSES && classes->count > rows / 2) {
         gk_warn("%zu rows have %zu different labels; is that column a class, and not an id or a "
                 "quantity?",

@@ -1,6 +1,7 @@
 #include "common/table/format.h"
 
 #include "common/table/decompress.h"
+#include "common/table/text_limits.h"
 
 #include <string.h>
 #include <strings.h>
@@ -80,10 +81,12 @@ gk_format gk_detect_format(gk_source *source) {
     return format_of_extension(source->name);
 }
 
-// Where the line at `start` of the window ends: at a CR, an LF, a NUL or the end of the source.
+// Where the line at `start` of the window ends: at a CR, an LF, a NUL, the end of the source, or
+// the limit of a row, for its reader to refuse.
 static size_t await_line_end(gk_source *source, size_t start) {
     size_t end = start;
-    while (gk_source_want(source, end + 1) && !strchr("\r\n", gk_source_bytes(source)[end])) {
+    while (end - start < GK_MOST_ROW_BYTES && gk_source_want(source, end + 1) &&
+           !strchr("\r\n", gk_source_bytes(source)[end])) {
         end++;
     }
     return end;
@@ -110,7 +113,7 @@ bool gk_starts_like_libsvm(gk_source *source, const gk_read_options *options, bo
             }
             rows++;
         }
-        if (!ending) {
+        if (!ending || end - start == GK_MOST_ROW_BYTES) {
             return false;
         }
         follows_return = ending == '\r';
