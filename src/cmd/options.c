@@ -147,6 +147,7 @@ gk_options gk_parse_options(const gk_tool *tool, void *context, int argc, char *
     gk_check_output_flag(&options,
                          (gk_argument){"--output", options.output ? options.output : "-"});
     gk_check_output_flag(&options, (gk_argument){"--report", options.report});
+    gk_check_output_flag(&options, (gk_argument){"--plot", options.plot});
     return options;
 }
 

@@ -26,6 +26,7 @@ enum {
     GK_FLAGS_TEXT_OUT = 1 << 7, // --escape-formulas, for a tool that does not write rows back
     GK_FLAGS_MODEL_FEATURES = 1 << 8, // GK_FLAGS_FEATURES without --categorical and --scale
     GK_FLAGS_DEVICE = 1 << 9,         // GK_FLAGS_COMPUTE without --report and --verbose
+    GK_FLAGS_PLOT = 1 << 10,          // --plot
 };
 
 // A flag's key is its letter or, if it has none, a number from here up.
@@ -61,6 +62,7 @@ typedef struct {
     size_t verify;
     const char *output; // NULL means standard output
     const char *report;
+    const char *plot;
     bool verbose;
     bool quiet;
     bool strict;
@@ -68,8 +70,8 @@ typedef struct {
 } gk_options;
 
 // The first thing that a tool does. It sets up messages, signals, the thread count and the progress
-// bar, passes the tool's own flags to take_flag with `context`, and checks that --output and
-// --report can be written. It does not return from a usage error, --help or --version.
+// bar, passes the tool's own flags to take_flag with `context`, and checks that --output,
+// --report and --plot can be written. It does not return from a usage error, --help or --version.
 gk_options gk_parse_options(const gk_tool *tool, void *context, int argc, char **argv);
 
 // The last: it puts held files in place. Tearing down CUDA and gigabytes of rows would only delay.

@@ -26,6 +26,7 @@ enum {
     KEY_SEED,
     KEY_VERIFY,
     KEY_REPORT,
+    KEY_PLOT,
     KEY_STRICT,
 };
 
@@ -65,6 +66,7 @@ static const struct {
     {ANY_COMPUTE, {KEY_SEED, "seed", "N", NULL}},
     {ANY_COMPUTE, {KEY_VERIFY, "verify", "N", NULL}},
     {GK_FLAGS_COMPUTE, {KEY_REPORT, "report", "FILE", NULL}},
+    {GK_FLAGS_PLOT, {KEY_PLOT, "plot", "FILE", NULL}},
     {GK_FLAGS_STRICT, {KEY_STRICT, "strict", NULL, NULL}},
     {GK_FLAGS_COMPUTE, {'v', "verbose", NULL, NULL}},
     {EVERY_TOOL, {'q', "quiet", NULL, NULL}},
@@ -210,6 +212,9 @@ void gk_take_shared_flag(gk_options *options, int key, gk_argument argument) {
         break;
     case KEY_REPORT:
         options->report = gk_argument_text(argument);
+        break;
+    case KEY_PLOT:
+        options->plot = gk_argument_text(argument);
         break;
     case KEY_STRICT:
         options->strict = true;
