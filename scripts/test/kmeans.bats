@@ -216,7 +216,6 @@ slow_start() {
     rows 1/2/3 >in.csv
     fails_with 2 "-k N" gk-kmeans in.csv
     fails_with 2 "-k" gk-kmeans -k 0 in.csv
-    fails_with 2 "range" gk-kmeans -k 2:5 in.csv
     for flag in --restarts=0 --refine=-1 --max-iter=x --tol=-1 --loss-tol=nan --metric=dot --init= \
         --save= --centroids=; do
         fails_with 2 "${flag%=*}" gk-kmeans -k 2 "$flag" in.csv

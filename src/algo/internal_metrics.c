@@ -98,18 +98,15 @@ static void find_worst_ratio(void *context, size_t cluster, size_t worker) {
 }
 
 size_t gk_silhouette_sample_size(size_t rows, size_t width) {
-    const double terms = 0x1p35;
-    const double overhead_of_a_pair = 40; // in columns
     const size_t least = 10000;
-    size_t affordable = (size_t)sqrt(terms / ((double)width + overhead_of_a_pair));
-    return gk_least(rows, gk_most(affordable, least));
+    return gk_least(rows, gk_most(gk_silhouette_rows_within(0x1p35, width), least));
 }
 
 gk_internal_metrics gk_score_clustering(const gk_clustering *clustering, size_t sample_size,
                                         uint64_t seed) {
     size_t k = clustering->cluster_count;
     size_t rows = clustering->rows.count;
-    if (k < 2 || rows <= k) {
+    if (!gk_has_internal_metrics(clustering)) {
         return (gk_internal_metrics){NAN, NAN, NAN};
     }
     dispersion job = {gk_cpu_ops_for(gk_isa_best()),

@@ -15,7 +15,11 @@ typedef struct {
     size_t cluster_count; // each has a row
 } gk_clustering;
 
-// All are NaN unless there are at least two clusters, and more rows than clusters.
+static inline bool gk_has_internal_metrics(const gk_clustering *clustering) {
+    return clustering->cluster_count >= 2 && clustering->rows.count > clustering->cluster_count;
+}
+
+// All are NaN unless gk_has_internal_metrics.
 typedef struct {
     double silhouette;
     double davies_bouldin;

@@ -8,6 +8,7 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/progress.h"
+#include "common/sizes.h"
 #include "kernels/cpu/kmeans.h"
 #include "kernels/kmeans_problem.h"
 #include "kernels/ref/kmeans.h"
@@ -109,6 +110,20 @@ static void set_aside_directionless_rows(job *job) {
     }
     job->directionless = gk_total_value(total);
     job->full.problem.weights = job->weights;
+}
+
+size_t gk_kmeans_distinct_rows(const gk_kmeans_input *input, size_t limit) {
+    job counting = {.input = input,
+                    .full.problem = {.rows = input->space.rows,
+                                     .weights = input->weights,
+                                     .k = gk_least(limit, input->space.rows.count)}};
+    if (input->space.norms.is_zero) {
+        set_aside_directionless_rows(&counting);
+    }
+    size_t found = 0;
+    free(gk_first_distinct_rows(&counting.full.problem, &found));
+    free(counting.weights);
+    return found;
 }
 
 static void lay_out(const job *job, gk_kmeans_problem *problem) {
@@ -397,12 +412,8 @@ static void collect(job *job) {
     gk_parallel_ranges(count, gk_rows_per_task(1), finish_rows, job);
 
     result->sizes = gk_alloc_zeroed(result->k, sizeof *result->sizes);
-    size_t occupied = 0;
     for (size_t row = 0; row < count; row++) {
-        occupied += result->sizes[result->labels[row]]++ == 0;
-    }
-    if (occupied < result->k && job->options.max_iterations > 0) {
-        gk_warn("%zu of the %zu clusters ended with no rows", result->k - occupied, result->k);
+        result->sizes[result->labels[row]]++;
     }
     charge(job, &result->seconds.write);
 }
@@ -478,14 +489,22 @@ bool gk_kmeans_verify(const gk_kmeans_input *input, const gk_kmeans_result *resu
     return agrees;
 }
 
-void gk_kmeans_result_free(gk_kmeans_result *result) {
+void gk_kmeans_result_close(gk_kmeans_result *result) {
     job *job = result->job;
+    if (!job) {
+        return;
+    }
     close_engine(&job->sample);
     close_engine(&job->full);
     gk_row_subset_free(&job->sample_rows);
     free(job->distinct_start);
     free(job->weights);
     free(job);
+    result->job = NULL;
+}
+
+void gk_kmeans_result_free(gk_kmeans_result *result) {
+    gk_kmeans_result_close(result);
     free(result->centroids);
     gk_free_big(result->labels);
     gk_free_big(result->distances);

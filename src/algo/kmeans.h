@@ -31,6 +31,14 @@ typedef struct {
 } gk_kmeans_input;
 
 typedef struct {
+    double read;
+    double upload;
+    double init;
+    double compute;
+    double write;
+} gk_kmeans_seconds;
+
+typedef struct {
     size_t k; // less than was asked for if there are too few distinct rows
     double *centroids;
     gk_cluster *labels;
@@ -45,18 +53,15 @@ typedef struct {
     const char *kernel;
     gk_gpu *gpu; // NULL on the CPU
     double rechecked;
-    struct {
-        double read;
-        double upload;
-        double init;
-        double compute;
-        double write;
-    } seconds;
-    struct gk_kmeans_job *job;
+    gk_kmeans_seconds seconds;
+    struct gk_kmeans_job *job; // NULL once closed
 } gk_kmeans_result;
 
 // A gk_cpu_estimate whose context is a gk_kmeans_options.
 double gk_kmeans_cpu_seconds(const void *context, size_t rows, size_t width);
+
+// How many different rows could be centroids, counting no further than `limit`.
+size_t gk_kmeans_distinct_rows(const gk_kmeans_input *input, size_t limit);
 
 // Ends the process on input that cannot be clustered. The arguments must outlive the result.
 gk_kmeans_result gk_kmeans(const gk_kmeans_input *input, const gk_kmeans_options *options,
@@ -66,6 +71,9 @@ gk_kmeans_result gk_kmeans(const gk_kmeans_input *input, const gk_kmeans_options
 // first whose cluster or distance differs.
 bool gk_kmeans_verify(const gk_kmeans_input *input, const gk_kmeans_result *result, size_t count,
                       uint64_t seed, size_t *wrong_row);
+
+// Closes the back end, and keeps the answer.
+void gk_kmeans_result_close(gk_kmeans_result *result);
 
 // Also closes the back end. A process that is about to exit need not call it.
 void gk_kmeans_result_free(gk_kmeans_result *result);

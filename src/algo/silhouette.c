@@ -26,6 +26,11 @@ typedef struct {
     atomic_size_t rows_done;
 } sample;
 
+size_t gk_silhouette_rows_within(double terms, size_t width) {
+    const double overhead_of_a_pair = 40; // in columns
+    return (size_t)sqrt(terms / ((double)width + overhead_of_a_pair));
+}
+
 static sample draw_sample(const gk_clustering *clustering, const gk_cluster_members *members,
                           size_t wanted) {
     const gk_rows *rows = &clustering->rows;
@@ -116,18 +121,18 @@ double gk_silhouette(const gk_clustering *clustering, const gk_cluster_members *
                      size_t sample_size) {
     sample drawn = draw_sample(clustering, members, sample_size);
     gk_parallel_for(gk_ceil_div(drawn.count, TASK_ROWS), measure_rows, &drawn);
-    long double total = 0;
+    double total = 0; // not long double, which differs between processors: this can decide k
     for (size_t cluster = 0; cluster < drawn.cluster_count; cluster++) {
-        long double sum = 0;
+        double sum = 0;
         for (size_t at = drawn.starts[cluster]; at < drawn.starts[cluster + 1]; at++) {
             sum += drawn.silhouettes[at];
         }
-        total += sum * gk_cluster_size(members, cluster) /
-                 (drawn.starts[cluster + 1] - drawn.starts[cluster]);
+        total += sum * (double)gk_cluster_size(members, cluster) /
+                 (double)(drawn.starts[cluster + 1] - drawn.starts[cluster]);
     }
     free(drawn.starts);
     free(drawn.values);
     free(drawn.is_zero);
     free(drawn.silhouettes);
-    return (double)(total / clustering->rows.count);
+    return total / (double)clustering->rows.count;
 }

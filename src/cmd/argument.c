@@ -24,25 +24,51 @@ void gk_fail_argument(gk_argument argument, const char *expected) {
             expected);
 }
 
-uint64_t gk_argument_integer(gk_argument argument, uint64_t least, uint64_t most) {
+typedef struct {
+    uint64_t value;
+    bool too_large;
+    bool valid; // there are digits, and their value is within the limits
+    const char *end;
+} digits;
+
+static digits read_digits(const char *text, uint64_t least, uint64_t most) {
     uint64_t value = 0;
     bool overflow = false;
-    const char *digit = argument.text;
+    const char *digit = text;
     for (; *digit >= '0' && *digit <= '9'; digit++) {
         overflow = overflow || __builtin_mul_overflow(value, 10, &value) ||
                    __builtin_add_overflow(value, *digit - '0', &value);
     }
     bool too_large = overflow || value > most;
-    if (digit > argument.text && *digit == '\0' && !too_large && value >= least) {
-        return value;
+    return (digits){value, too_large, digit > text && !too_large && value >= least, digit};
+}
+
+uint64_t gk_argument_integer(gk_argument argument, uint64_t least, uint64_t most) {
+    digits number = read_digits(argument.text, least, most);
+    if (number.valid && *number.end == '\0') {
+        return number.value;
     }
     char expected[80];
-    if (too_large) {
+    if (number.too_large) {
         snprintf(expected, sizeof expected, "a whole number from %" PRIu64 " to %" PRIu64, least,
                  most);
     } else {
         snprintf(expected, sizeof expected, "a whole number of %" PRIu64 " or more", least);
     }
+    gk_fail_argument(argument, expected);
+}
+
+gk_integer_range gk_argument_range(gk_argument argument, uint64_t least, uint64_t most) {
+    digits first = read_digits(argument.text, least, most);
+    if (first.valid && *first.end == ':') {
+        digits last = read_digits(first.end + 1, first.value, most);
+        if (last.valid && *last.end == '\0') {
+            return (gk_integer_range){first.value, last.value};
+        }
+    }
+    char expected[120];
+    snprintf(expected, sizeof expected,
+             "a range A:B of whole numbers with %" PRIu64 " <= A <= B <= %" PRIu64, least, most);
     gk_fail_argument(argument, expected);
 }
 

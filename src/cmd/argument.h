@@ -22,6 +22,14 @@ GK_NORETURN void gk_fail_argument(gk_argument argument, const char *expected);
 // Decimal digits alone, from `least` to `most`.
 uint64_t gk_argument_integer(gk_argument argument, uint64_t least, uint64_t most);
 
+typedef struct {
+    uint64_t first;
+    uint64_t last;
+} gk_integer_range;
+
+// Two such numbers as A:B, with A at most B.
+gk_integer_range gk_argument_range(gk_argument argument, uint64_t least, uint64_t most);
+
 // A finite number that is at least `least`, which may be -INFINITY.
 double gk_argument_number(gk_argument argument, double least);
 

@@ -1,5 +1,5 @@
 // gk-kmeans: reads a table, clusters its rows and writes them back with their clusters.
-#include "algo/kmeans.h"
+#include "algo/kmeans_range.h"
 #include "cmd/centroid_file.h"
 #include "cmd/features.h"
 #include "cmd/file_clashes.h"
@@ -24,7 +24,8 @@ enum {
 };
 
 static const gk_flag flags[] = {
-    {'k', NULL, "N", "the number of clusters"},
+    {'k', NULL, "N",
+     "the number of clusters; A:B tries each, and keeps\nthe one with the best silhouette"},
     {KEY_INIT, "init", "HOW",
      "kmeans++ (default), random, first, or a FILE of\ncentroids or a model, which implies -k"},
     {KEY_RESTARTS, "restarts", "N", "starts to try (default: more for small jobs)"},
@@ -41,6 +42,7 @@ static const gk_flag flags[] = {
 typedef struct {
     gk_options shared;
     gk_kmeans_options kmeans;
+    gk_kmeans_range range;
     bool cosine;
     const char *init_path;
     const char *save_path;
@@ -49,6 +51,7 @@ typedef struct {
     const gk_table *table;
     gk_kmeans_input input;
     gk_kmeans_result result;
+    gk_kmeans_candidates candidates; // none unless -k is a range
     double read_seconds;
     double write_start;
 } command;
@@ -67,15 +70,23 @@ static void take_init(command *run, gk_argument argument) {
     run->init_path = run->kmeans.init == GK_INIT_GIVEN ? text : NULL;
 }
 
+static void take_k(command *run, gk_argument argument) {
+    if (!strchr(argument.text, ':')) {
+        run->kmeans.k = gk_argument_integer(argument, 1, INT32_MAX);
+        run->range.last_k = 0;
+        return;
+    }
+    // One cluster has no silhouette.
+    gk_integer_range range = gk_argument_range(argument, 2, INT32_MAX);
+    run->kmeans.k = range.first;
+    run->range.last_k = range.last;
+}
+
 static void take_flag(void *context, int key, gk_argument argument) {
     command *run = context;
     switch (key) {
     case 'k':
-        if (strchr(argument.text, ':')) {
-            gk_fail_usage("-k: this version takes one number of clusters, not the range %s",
-                          gk_quote(argument.text).text);
-        }
-        run->kmeans.k = gk_argument_integer(argument, 1, INT32_MAX);
+        take_k(run, argument);
         break;
     case KEY_INIT:
         take_init(run, argument);
@@ -131,6 +142,10 @@ static void parse_command(command *run, int argc, char **argv) {
     if (kmeans->k == 0 && !run->init_path) {
         gk_fail_usage("give the number of clusters with -k N");
     }
+    run->range.options = kmeans;
+    if (run->range.last_k != 0 && run->init_path) {
+        gk_fail_usage("--init FILE gives the number of clusters, so -k cannot be a range");
+    }
     bool searches = (kmeans->restarts != GK_BY_JOB_SIZE && kmeans->restarts > 1) ||
                     (kmeans->swaps != GK_BY_JOB_SIZE && kmeans->swaps > 0);
     if (searches && (run->init_path || kmeans->init == GK_INIT_FIRST)) {
@@ -164,6 +179,13 @@ static void check_result(const command *run) {
                 gk_table_place(run->table, gk_table_input_row(run->table, row)).text,
                 run->result.kernel);
     }
+    size_t empty = 0;
+    for (size_t cluster = 0; cluster < run->result.k; cluster++) {
+        empty += run->result.sizes[cluster] == 0;
+    }
+    if (empty > 0 && run->kmeans.max_iterations > 0) {
+        gk_warn("%zu of the %zu clusters ended with no rows", empty, run->result.k);
+    }
     if (run->result.converged) {
         return;
     }
@@ -186,6 +208,21 @@ static void save_model(const command *run) {
     gk_output *output = gk_output_open(run->save_path);
     gk_model_write(output, &model);
     gk_output_close(output);
+}
+
+static void report_candidates(gk_json *json, const gk_kmeans_candidates *candidates) {
+    gk_json_array(json, "candidates");
+    for (size_t at = 0; at < candidates->count; at++) {
+        const gk_kmeans_candidate *candidate = &candidates->items[at];
+        gk_json_object(json, NULL);
+        gk_json_count(json, "k", candidate->k);
+        gk_json_number(json, "inertia", candidate->inertia);
+        gk_json_number(json, "silhouette", candidate->silhouette);
+        gk_json_count(json, "iterations", candidate->iterations);
+        gk_json_bool(json, "converged", candidate->converged);
+        gk_json_end(json);
+    }
+    gk_json_end(json);
 }
 
 static void write_report(void *context) {
@@ -220,6 +257,9 @@ static void write_report(void *context) {
         gk_json_count(&json, NULL, result->sizes[cluster]);
     }
     gk_json_end(&json);
+    if (run->candidates.count > 0) {
+        report_candidates(&json, &run->candidates);
+    }
     gk_report_close(&json);
 }
 
@@ -255,7 +295,7 @@ int main(int argc, char **argv) {
     }
 
     gk_device device =
-        gk_device_open(run.shared.device, GK_CLUSTERING, gk_kmeans_cpu_seconds, &run.kmeans);
+        gk_device_open(run.shared.device, GK_CLUSTERING, gk_kmeans_range_cpu_seconds, &run.range);
     run.shared.read.observer = gk_device_observer(&device);
     gk_reader *reader = gk_reader_open(&run.shared.read, run.shared.files, run.shared.file_count);
     gk_protect_rows_unless_text(&run.shared, reader);
@@ -272,7 +312,7 @@ int main(int argc, char **argv) {
     }
     run.read_seconds = gk_seconds() - run.shared.started;
 
-    run.result = gk_kmeans(&run.input, &run.kmeans, &device);
+    run.result = gk_kmeans_best_in_range(&run.input, run.range, &device, &run.candidates);
     check_result(&run);
     write_results(&run, writer);
     gk_end_tool(GK_EXIT_OK);
