@@ -41,7 +41,7 @@ typedef struct {
     void *(*open)(const gk_kmeans_problem *problem);
     void (*close)(void *state);
 
-    // Makes the screen's copy of the rows. Called once, before the first `assign`.
+    // Makes the screen's copy of the rows. The caller does so once, before the first `assign`.
     void (*prepare)(void *state);
 
     // k * width values. Setting them leaves labels and sums as they are.

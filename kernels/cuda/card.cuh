@@ -1,4 +1,4 @@
-// The inside of a gk_gpu, shared by card.cu, arena.cu and transfer.cu.
+// The inside of a gk_gpu, shared by card.cu, arena.cu, transfer.cu and mailbox.cu.
 #pragma once
 
 #include "kernels/cuda/device.cuh"

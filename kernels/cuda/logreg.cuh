@@ -17,7 +17,7 @@ inline size_t padded_centre_size(size_t width) {
 
 // The problem with its arrays on the card, but for `reach`.
 struct Examples : gk_logreg_problem {
-    const void *stored_centre; // in the rows' type, for the float64 passes
+    const void *stored_centre; // in the rows' type, for the passes that read them as stored
     size_t scores;
     size_t pitch;
 

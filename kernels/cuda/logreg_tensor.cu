@@ -140,7 +140,8 @@ __global__ void __launch_bounds__(kThreads)
 
 // Leaves factors that make the same residuals out of odds that were stored times 1. The label's
 // residual has to share its tile's factor and fit float16, so that factor has a floor. What the
-// floor adds to the tile's other classes is less than the label's own rounding.
+// floor adds to the tile's other classes is less than the label's own rounding. Rows of under
+// 2^-13 of the heaviest weight lose digits, which the finer passes restore.
 __global__ void __launch_bounds__(kThreads)
     make_factors(Odds odds, const double *weights, double heaviest, gk_fit *fits,
                  OddsFactors factors) {

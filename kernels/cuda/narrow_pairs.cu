@@ -16,9 +16,10 @@ using Lowest = LowestScores<2 * kLineTiles>;
 
 static_assert(GK_NARROW_WIDTH == 4 * kQuad, "a thread takes four columns");
 
-// In units of 2^-22 of the two squared norms, summing 49 terms costs at most 49, as
-// accumulation_error counts it; the place in a score's last bits 4; and what the pairs leave out 2.
-// A card that flushed subnormals would lose 2^-12 of each norm, which is under 8 more and `least`.
+// In units of 2^-22 of the two squared norms, 64 in all: summing 49 terms costs at most 49, at the
+// rate of accumulation_error; the place in a score's last bits 4; and rounding the values and the
+// bias, with what the pairs leave out, 2. A card that flushed subnormals would lose 2^-12 of each
+// norm, which is under 8 more and `least`.
 __device__ constexpr NarrowBound bound() {
     return {0x1p-16F, 0x1p-6F, 65504};
 }

@@ -8,6 +8,10 @@ namespace {
 // Up to here streaming is quicker than a mostly empty tile.
 constexpr size_t kMostStreamedQueries = 4;
 
+constexpr size_t kLeastCapacity = 4096;
+constexpr size_t kFewestFirstUnits = 32;
+constexpr size_t kMostFirstUnits = kLeastCapacity / kScanUnit; // the first round lists every row
+
 // Units (first + i) * step % all, for i below count.
 struct Units {
     size_t first;
@@ -121,7 +125,7 @@ void scan(const Search &search, QueryChoice queries, Units units, Sink sink) {
 
 // Longer lists mean fewer rounds, and between rounds a few queries leave the card idle.
 size_t direct_list_capacity(size_t k, size_t reference_rows, size_t most_queries) {
-    size_t least = most_queries <= DirectTile::kRight ? 32768 : 4096;
+    size_t least = most_queries <= DirectTile::kRight ? 8 * kLeastCapacity : kLeastCapacity;
     return std::min(std::max(least, 4 * k), k + round_up(reference_rows, kScanUnit));
 }
 
@@ -135,8 +139,9 @@ double nearest_directly(const Search &search, QueryChoice queries, NeighbourList
     // Of g times as many rows as were seen, about g k beat the bar. The rest is for bad luck.
     double growth = double(room) / double(2 * search.k + 24);
 
+    size_t first_units =
+        std::clamp<size_t>(size_t(double(all) / growth) + 1, kFewestFirstUnits, kMostFirstUnits);
     // The unit to spare makes up for the reference's last, which may be short.
-    size_t first_units = std::clamp<size_t>(size_t(double(all) / growth) + 1, 32, 128);
     size_t seen = std::min(all, std::max(first_units, 2 * search.k / kScanUnit + 1));
     scan(search, queries, {0, seen, step, all}, ListNearer{lists, 0, spoiled});
     keep_nearest(search, queries, lists, nullptr, seen == all);

@@ -1,5 +1,5 @@
 // What work costs, in seconds, for --device auto. scripts/bench/devices.py measures how well it
-// chooses. The rates are those of a Sapphire Rapids host with an H100; they never change an answer.
+// chooses. The rates are those of a Sapphire Rapids host with an H100.
 #ifndef GK_ALGO_COSTS_H
 #define GK_ALGO_COSTS_H
 

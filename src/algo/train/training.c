@@ -42,7 +42,11 @@ static bool upload(gk_training *training, const gk_logreg_kernel *kernel) {
 
 // When the card lacks the memory.
 static void fall_back(gk_training *training, gk_device *device, const gk_logreg_kernel *tried) {
-    bool needed_copies = tried->roughest != GK_EXACT && !device->forced_kernel;
+    if (tried->roughest == GK_FINE && !device->forced_kernel &&
+        upload(training, gk_logreg_cuda_kernel("cuda-narrow"))) {
+        return;
+    }
+    bool needed_copies = tried->roughest == GK_ROUGH && !device->forced_kernel;
     if (needed_copies && upload(training, gk_logreg_cuda_kernel("cuda-direct"))) {
         gk_warn("the %s has too little free memory for float16 copies of the rows, so training is "
                 "slower",
