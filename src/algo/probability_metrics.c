@@ -135,7 +135,24 @@ typedef struct {
     size_t *columns;
     size_t *ranked; // the classes that count
     gk_ranking_curve *curves;
+    gk_roc_curve *traces; // may be NULL
 } ranking_job;
+
+static void extend_trace(gk_roc_curve *trace, const gk_ranking_curve *so_far, uint64_t positives,
+                         uint64_t rows) {
+    if (positives == 0 || positives == rows) {
+        return;
+    }
+    float false_rate = (float)((double)so_far->negatives / (double)(rows - positives));
+    float true_rate = (float)((double)so_far->positives / (double)positives);
+    size_t last = trace->count - 1;
+    double moved = ((double)false_rate - trace->false_rates[last]) +
+                   ((double)true_rate - trace->true_rates[last]);
+    if (moved >= 1.0 / GK_ROC_RESOLUTION || so_far->positives + so_far->negatives == rows) {
+        trace->false_rates[trace->count] = false_rate;
+        trace->true_rates[trace->count++] = true_rate;
+    }
+}
 
 // Numbers from 0 up sort as their bits do, and dropping the sign makes room for the truth.
 static void trace_curve(void *context, size_t task, size_t worker) {
@@ -144,9 +161,15 @@ static void trace_curve(void *context, size_t task, size_t worker) {
     const gk_class_probabilities *table = job->table;
     size_t positive = job->ranked[task];
     uint64_t *keys = gk_alloc(table->rows, 2 * sizeof *keys);
+    uint64_t positives = 0;
     for (size_t row = 0; row < table->rows; row++) {
         uint64_t bits = (uint64_t)gk_bits_of(probability_at(table, row, job->columns[positive]));
         keys[row] = bits << 1 | (table->class_of_row[row] == positive);
+        positives += keys[row] & 1;
+    }
+    gk_roc_curve *trace = job->traces ? &job->traces[task] : NULL;
+    if (trace) {
+        *trace = (gk_roc_curve){positive, .count = 1};
     }
     sort_keys(keys, keys + table->rows, table->rows);
     gk_ranking_curve curve = {0};
@@ -156,6 +179,12 @@ static void trace_curve(void *context, size_t task, size_t worker) {
             tied[keys[end - 1] & 1]++;
         }
         gk_ranking_curve_add(&curve, tied[1], tied[0]);
+        if (trace) {
+            extend_trace(trace, &curve, positives, table->rows);
+        }
+    }
+    if (trace) {
+        trace->area = (double)area_under(&curve);
     }
     job->curves[task] = curve;
     free(keys);
@@ -180,13 +209,19 @@ static size_t list_ranked_classes(const gk_class_probabilities *all, size_t *ran
     return count;
 }
 
-gk_ranking_metrics gk_score_ranking(const gk_class_probabilities *all) {
+gk_ranking_metrics gk_trace_ranking(const gk_class_probabilities *all, gk_roc_curve **curves,
+                                    size_t *curve_count) {
+    if (curves) {
+        *curves = NULL;
+        *curve_count = 0;
+    }
     if (all->rows == 0) {
         return (gk_ranking_metrics){NAN, NAN};
     }
     ranking_job job = {all, columns_of_classes(all), gk_alloc(all->class_count, sizeof(size_t)),
-                       gk_alloc(all->class_count, sizeof(gk_ranking_curve))};
+                       gk_alloc(all->class_count, sizeof(gk_ranking_curve)), NULL};
     size_t count = list_ranked_classes(all, job.ranked);
+    job.traces = curves ? gk_alloc(count, sizeof *job.traces) : NULL;
     gk_parallel_for(count, trace_curve, &job);
     long double area = 0;
     long double precision = 0;
@@ -194,8 +229,16 @@ gk_ranking_metrics gk_score_ranking(const gk_class_probabilities *all) {
         area += area_under(&job.curves[at]);
         precision += mean_precision(&job.curves[at]);
     }
+    if (curves) {
+        *curves = job.traces;
+        *curve_count = isnan(area) ? 0 : count;
+    }
     free(job.columns);
     free(job.ranked);
     free(job.curves);
     return (gk_ranking_metrics){(double)(area / count), (double)(precision / count)};
+}
+
+gk_ranking_metrics gk_score_ranking(const gk_class_probabilities *all) {
+    return gk_trace_ranking(all, NULL, NULL);
 }

@@ -39,6 +39,22 @@ typedef struct {
 // true rows.
 gk_ranking_metrics gk_score_ranking(const gk_class_probabilities *all);
 
+enum { GK_ROC_RESOLUTION = 256, GK_MOST_ROC_POINTS = 2 * GK_ROC_RESOLUTION + 2 };
+
+// Runs from (0, 0) to (1, 1) through points of the true curve. Those that are left out lie within
+// 1 / GK_ROC_RESOLUTION of one that is kept.
+typedef struct {
+    size_t positive; // the class
+    double area;     // under the true curve
+    size_t count;
+    float false_rates[GK_MOST_ROC_POINTS];
+    float true_rates[GK_MOST_ROC_POINTS];
+} gk_roc_curve;
+
+// The same, with the curves of the classes that count. Free them. There are none if roc_auc is NaN.
+gk_ranking_metrics gk_trace_ranking(const gk_class_probabilities *all, gk_roc_curve **curves,
+                                    size_t *curve_count);
+
 // One class against the rest, from the highest probability down. Zero it to start.
 typedef struct {
     uint64_t positives;

@@ -5,6 +5,7 @@
 #include "cmd/eval/internal.h"
 #include "cmd/eval/metric_list.h"
 #include "cmd/eval/neighbours.h"
+#include "cmd/eval/score_plot.h"
 #include "cmd/file_clashes.h"
 #include "cmd/options.h"
 #include "common/error.h"
@@ -105,8 +106,8 @@ static const gk_tool tool = {
     .examples = "  gk-kmeans -k 3 --label species iris.csv | gk-eval --label species --internal\n"
                 "  gk-eval --model new.gk --min accuracy=0.9 holdout.csv && mv new.gk live.gk\n"
                 "  gk-eval --truth groundtruth.ivecs neighbours.csv\n",
-    .shared_flags =
-        GK_FLAGS_FEATURES | GK_FLAGS_ID | GK_FLAGS_LABEL | GK_FLAGS_TEXT_OUT | GK_FLAGS_DEVICE,
+    .shared_flags = GK_FLAGS_FEATURES | GK_FLAGS_ID | GK_FLAGS_LABEL | GK_FLAGS_TEXT_OUT |
+                    GK_FLAGS_DEVICE | GK_FLAGS_PLOT,
     .flags = flags,
     .take_flag = take_flag,
 };
@@ -215,7 +216,11 @@ static gk_metric_list evaluate_labelled(const gk_options *options, const setting
     if (chosen->view == SHOW_CONFUSION && !labelled.columns.has_labels) {
         gk_fail(GK_EXIT_USAGE, "--confusion needs the true classes; see --label and --labels");
     }
-    if (!wants_probabilities(chosen)) {
+    if (options->plot && !labelled.columns.has_labels) {
+        gk_fail(GK_EXIT_USAGE, "--plot needs the true classes; see --label and --labels");
+    }
+    labelled.probabilities.wants_curves = options->plot != NULL;
+    if (!options->plot && !wants_probabilities(chosen)) {
         labelled.input &= ~(unsigned)GK_EVAL_PROBABILITIES;
     }
     gk_labelled_read(&labelled);
@@ -225,7 +230,12 @@ static gk_metric_list evaluate_labelled(const gk_options *options, const setting
     }
     gk_metric_list metrics = measure_labelled(&labelled, options);
     require_gate_metrics(chosen, metrics.input); // the p_ columns may have been something else
+    gk_output_hold();
+    if (options->plot) {
+        gk_write_score_plot(options->plot, &labelled, &metrics);
+    }
     write_view(options, chosen->view, &metrics, &labelled);
+    gk_output_commit();
     gk_labelled_close(&labelled);
     return metrics;
 }
@@ -269,8 +279,9 @@ static void refuse_clashes_with_truth(const gk_options *options, const settings 
     if (chosen->model || chosen->internal) {
         gk_fail_usage("--truth scores neighbours, so --model and --internal do not apply");
     }
-    if (shows_classes(chosen)) {
-        gk_fail_usage("--truth scores neighbours, so %s does not apply", chosen->view_flag);
+    if (shows_classes(chosen) || options->plot) {
+        gk_fail_usage("--truth scores neighbours, so %s does not apply",
+                      options->plot ? "--plot" : chosen->view_flag);
     }
     if (strcmp(chosen->truth, "-") == 0 && gk_reads_standard_input(options)) {
         gk_fail_usage("the neighbours and --truth cannot both be standard input");

@@ -21,6 +21,7 @@ typedef struct {
     gk_groups groups;
     gk_row_writer *row_writer; // for --vote and --groups
     gk_verifier verifier;
+    gk_distance_plot plot;
     gk_pipeline pipeline;
     double read_seconds;
 } command;
@@ -89,8 +90,7 @@ static gk_answer_writer *open_writer(command *run) {
                : gk_matrix_writer_open(&setting, flags->format, flags->search.k);
 }
 
-static void write_report(void *context) {
-    const command *run = context;
+static void write_report(const command *run) {
     const gk_search_options *options = &run->flags.search;
     const gk_pipeline_totals *totals = &run->pipeline.totals;
     const gk_search_totals *search = &totals->search;
@@ -118,6 +118,14 @@ static void write_report(void *context) {
     gk_report_close(&json);
 }
 
+static void write_summaries(void *context) {
+    command *run = context;
+    if (run->flags.shared.plot) {
+        gk_distance_plot_write(&run->plot, run->flags.shared.plot);
+    }
+    write_report(run);
+}
+
 static void search_and_write(command *run) {
     const gk_options *shared = &run->flags.shared;
     gk_pipeline *pipeline = &run->pipeline;
@@ -131,11 +139,16 @@ static void search_and_write(command *run) {
                               .left_out = reference.left_out,
                               .verifier = &run->verifier,
                               .verbose = shared->verbose};
+    if (shared->plot) {
+        run->plot =
+            gk_distance_plot_open(&run->flags.search, run->reference->rows.count, shared->seed);
+        pipeline->plot = &run->plot;
+    }
     pipeline->feed = run->flags.search.self ? NULL : start_queries(run);
     gk_output_hold();
     pipeline->output = gk_output_open(shared->output);
     pipeline->writer = open_writer(run);
-    gk_output_on_closed_pipe(write_report, run);
+    gk_output_on_closed_pipe(write_summaries, run);
     gk_pipeline_run(pipeline);
 
     size_t wrong_query = 0;
@@ -164,6 +177,6 @@ int main(int argc, char **argv) {
         gk_device_open(run.flags.shared.device, GK_SEARCHING, gk_search_cpu_seconds, &run.forecast);
     read_reference(&run);
     search_and_write(&run);
-    write_report(&run);
+    write_summaries(&run);
     gk_end_tool(GK_EXIT_OK);
 }

@@ -6,6 +6,7 @@
 #include "cmd/train/examples.h"
 #include "cmd/train/flags.h"
 #include "cmd/train/history.h"
+#include "cmd/train/learning_plot.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"
@@ -192,6 +193,9 @@ static void write_results(command *run) {
     gk_output_hold();
     if (coefficients) {
         gk_write_coefficients(coefficients, &run->model, run->flags.shared.write.escape_formulas);
+    }
+    if (run->flags.shared.plot) {
+        gk_write_learning_plot(run->flags.shared.plot, &run->history);
     }
     write_model(run);
     write_report(run);

@@ -159,8 +159,9 @@ static void respell_classes(gk_probability_store *store, const gk_symbols *symbo
     gk_names_release(&columns);
 }
 
-// Gives the class of each name, and after those of each symbol.
-static uint32_t *merge_classes(const gk_texts *names, const gk_symbols *symbols, size_t *count) {
+// Names the classes, and gives that of each column, and after those of each symbol.
+static uint32_t *merge_classes(gk_probability_store *store, const gk_symbols *symbols) {
+    const gk_texts *names = &store->classes;
     size_t total = names->count + symbols->texts.count;
     uint32_t *merged = gk_alloc(total, sizeof *merged);
     gk_symbols all = {0};
@@ -173,7 +174,9 @@ static uint32_t *merge_classes(const gk_texts *names, const gk_symbols *symbols,
     for (size_t at = 0; at < total; at++) {
         merged[at] = classes.of_symbol[merged[at]];
     }
-    *count = classes.count;
+    for (size_t at = 0; at < classes.count; at++) {
+        gk_texts_add(&store->class_names, classes.names[at], strlen(classes.names[at]));
+    }
     gk_classes_release(&classes);
     gk_symbols_release(&all);
     return merged;
@@ -236,10 +239,13 @@ static void warn_of_bad_sums(const gk_class_probabilities *table) {
     }
 }
 
-static void measure(const gk_class_probabilities *table, gk_metric_list *metrics) {
+static void measure(gk_probability_store *store, const gk_class_probabilities *table,
+                    gk_metric_list *metrics) {
     gk_probability_tally tally = {0};
     gk_tally_probabilities(&tally, table);
-    gk_ranking_metrics ranking = gk_score_ranking(table);
+    gk_ranking_metrics ranking = store->wants_curves
+                                     ? gk_trace_ranking(table, &store->curves, &store->curve_count)
+                                     : gk_score_ranking(table);
     metrics->values[GK_EVAL_LOG_LOSS] = gk_log_loss(&tally);
     metrics->values[GK_EVAL_TOP5_ACCURACY] = gk_top5_accuracy(&tally);
     metrics->values[GK_EVAL_ROC_AUC] = ranking.roc_auc;
@@ -257,7 +263,8 @@ bool gk_measure_probabilities(gk_probability_store *store, const gk_symbols *sym
     uint32_t *truth = store->labels.start;
     gk_class_probabilities table = {store->values.start, store->rows, store->classes.count,
                                     .class_of_row = truth};
-    uint32_t *merged = merge_classes(&store->classes, symbols, &table.class_count);
+    uint32_t *merged = merge_classes(store, symbols);
+    table.class_count = store->class_names.count;
     const uint32_t *class_of_symbol = merged + table.columns;
     table.class_of_column = merged;
     bool are_classes =
@@ -271,7 +278,7 @@ bool gk_measure_probabilities(gk_probability_store *store, const gk_symbols *sym
         } else if (store->columns) {
             warn_of_bad_sums(&table);
         }
-        measure(&table, metrics);
+        measure(store, &table, metrics);
     }
     free(merged);
     return are_classes;
@@ -279,6 +286,8 @@ bool gk_measure_probabilities(gk_probability_store *store, const gk_symbols *sym
 
 void gk_probability_store_release(gk_probability_store *store) {
     gk_texts_release(&store->classes);
+    gk_texts_release(&store->class_names);
+    free(store->curves);
     free(store->columns);
     free(store->complaint);
     gk_region_release(&store->values);

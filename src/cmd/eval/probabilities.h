@@ -3,6 +3,7 @@
 #ifndef GK_CMD_EVAL_PROBABILITIES_H
 #define GK_CMD_EVAL_PROBABILITIES_H
 
+#include "algo/probability_metrics.h"
 #include "algo/symbols.h"
 #include "cmd/eval/metric_list.h"
 #include "common/table/region.h"
@@ -18,6 +19,11 @@ typedef struct {
     size_t rows;
     gk_region values;
     gk_region labels; // a symbol for each row
+
+    bool wants_curves; // set it to have gk_measure_probabilities fill in the rest
+    gk_roc_curve *curves;
+    size_t curve_count;
+    gk_texts class_names; // that the curves refer to
 } gk_probability_store;
 
 // Looks for the columns that go with the predictions in `answer_column`. Their names begin with

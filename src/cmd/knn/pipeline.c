@@ -43,6 +43,13 @@ static void sample_answers(const gk_pipeline *pipeline, const gk_table *table,
     }
 }
 
+static void plot_answers(const gk_pipeline *pipeline, const gk_answers *answers) {
+    for (size_t at = 0; pipeline->plot && at < answers->count; at++) {
+        gk_distance_plot_add(pipeline->plot, answers->lists[at],
+                             pipeline->left_out && pipeline->left_out[answers->first + at]);
+    }
+}
+
 // Deals the answers out to the tables that their queries came in.
 static void write_parcel(relay *relay, const parcel *parcel) {
     gk_pipeline *pipeline = relay->pipeline;
@@ -57,6 +64,7 @@ static void write_parcel(relay *relay, const parcel *parcel) {
         gk_answers answers = {relay->row, rest.count < left ? rest.count : left, rest.lists};
         if (answers.count > 0) {
             sample_answers(pipeline, table, &answers);
+            plot_answers(pipeline, &answers);
             pipeline->writer->take(pipeline->writer, table, &answers);
             rest.count -= answers.count;
             rest.lists += answers.count;

@@ -3,6 +3,7 @@
 #define GK_CMD_KNN_PIPELINE_H
 
 #include "algo/search_verify.h"
+#include "cmd/knn/distance_plot.h"
 #include "cmd/knn/query_feed.h"
 #include "cmd/knn/writer.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     gk_answer_writer *writer;
     gk_output *output;
     gk_verifier *verifier;
+    gk_distance_plot *plot; // may be NULL
     bool verbose;
 
     // As of the answers being written. Until the end, it is for the writing thread alone, which is

@@ -155,7 +155,7 @@ static const gk_tool tool = {
                 "  gk-lrtrain -v --labels y.npy --test x2.npy --test-labels y2.npy x.npy > m.gk\n"
                 "  gk-lrtrain --solver sgd -f f32 --width 257 --label 1 class-*.f32 > m.gk\n",
     .shared_flags = GK_FLAGS_FEATURES | GK_FLAGS_ID | GK_FLAGS_LABEL | GK_FLAGS_WEIGHT |
-                    GK_FLAGS_COMPUTE | GK_FLAGS_STRICT | GK_FLAGS_TEXT_OUT,
+                    GK_FLAGS_COMPUTE | GK_FLAGS_STRICT | GK_FLAGS_TEXT_OUT | GK_FLAGS_PLOT,
     .flags = own_flags,
     .take_flag = take_flag,
 };
