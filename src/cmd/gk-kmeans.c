@@ -3,6 +3,7 @@
 #include "cmd/centroid_file.h"
 #include "cmd/features.h"
 #include "cmd/file_clashes.h"
+#include "cmd/kmeans/cluster_plot.h"
 #include "cmd/options.h"
 #include "cmd/report.h"
 #include "common/clock.h"
@@ -127,7 +128,7 @@ static const gk_tool tool = {
                 "  gk-kmeans -k 1024 --metric cosine --centroids codebook.npy vectors.npy\n"
                 "  gk-kmeans -k 3 --label species iris.csv | gk-eval --label species\n",
     .shared_flags = GK_FLAGS_FEATURES | GK_FLAGS_ID | GK_FLAGS_LABEL | GK_FLAGS_WEIGHT |
-                    GK_FLAGS_ROWS_OUT | GK_FLAGS_COMPUTE | GK_FLAGS_STRICT,
+                    GK_FLAGS_ROWS_OUT | GK_FLAGS_COMPUTE | GK_FLAGS_STRICT | GK_FLAGS_PLOT,
     .flags = flags,
     .take_flag = take_flag,
 };
@@ -272,6 +273,10 @@ static void write_results(command *run, gk_row_writer *writer) {
     }
     if (run->centroids_path) {
         gk_centroid_file_write(run->centroids_path, &run->input, &run->result);
+    }
+    if (run->shared.plot) {
+        gk_write_cluster_plot(run->shared.plot, &run->input, &run->result, &run->candidates,
+                              run->shared.seed);
     }
     const gk_result columns[] = {{GK_RESULT_UINT32, run->result.labels, 1},
                                  {GK_RESULT_NUMBER, run->result.distances, 1}};

@@ -44,8 +44,8 @@ void gk_draw_roc(gk_output *svg, gk_probability_store *store, gk_point corner) {
                       count > 1 ? "ROC, each class against the rest" : "ROC",
                       "False positive rate",
                       "True positive rate",
-                      gk_axis_over(0, 1),
-                      .y = gk_axis_over(0, 1)};
+                      gk_axis_around(0, 1),
+                      .y = gk_axis_around(0, 1)};
     gk_chart_begin(&chart);
     gk_chart_guide(&chart, (gk_point){0, 0}, (gk_point){1, 1});
     const gk_pen grey = {GK_GREY, GK_NO_MARK, GK_THIN};

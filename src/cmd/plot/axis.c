@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_STEPS = 8 };
+enum { MOST_STEPS = 8, BORDERS_IN_SPAN = 25 };
 
 // Sums and steps of values within these neither overflow nor underflow.
 static const double largest = 1e307;
@@ -22,20 +22,25 @@ static double round_step(double span) {
     return power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
 }
 
-gk_axis gk_axis_over(double low, double high) {
-    if (!(low <= high)) {
-        low = high = 0;
+// To a span that can be divided into steps.
+static void widen(double *low, double *high) {
+    if (!(*low <= *high)) {
+        *low = *high = 0;
     }
-    low = fmin(fmax(low, -largest), largest);
-    high = fmin(fmax(high, -largest), largest);
-    double size = fmax(fabs(low), fabs(high));
+    *low = fmin(fmax(*low, -largest), largest);
+    *high = fmin(fmax(*high, -largest), largest);
+    double size = fmax(fabs(*low), fabs(*high));
     if (size < smallest) {
-        low = 0;
-        high = 1;
-    } else if (high - low < 1e-12 * size) {
-        low -= size / 10;
-        high += size / 10;
+        *low = 0;
+        *high = 1;
+    } else if (*high - *low < 1e-12 * size) {
+        *low -= size / 10;
+        *high += size / 10;
     }
+}
+
+gk_axis gk_axis_over(double low, double high) {
+    widen(&low, &high);
     const double rounding = 1e-9; // 0.6 / 0.2 is not quite 3
     double step = round_step(high - low);
     double first = floor(low / step + rounding);
@@ -43,12 +48,21 @@ gk_axis gk_axis_over(double low, double high) {
     return (gk_axis){first * step, last * step, first, step, (size_t)(last - first) + 1};
 }
 
+static gk_axis with_ticks_inside(double low, double high, double step) {
+    double first = ceil(low / step);
+    return (gk_axis){low, high, first, step, (size_t)(floor(high / step) - first) + 1};
+}
+
+gk_axis gk_axis_around(double low, double high) {
+    widen(&low, &high);
+    double border = (high - low) / BORDERS_IN_SPAN;
+    return with_ticks_inside(low - border, high + border, round_step(high - low));
+}
+
 gk_axis gk_axis_over_counts(double low, double high) {
     double step = high - low <= 1.5 * MOST_STEPS ? 1 : round_step(high - low);
-    double first = ceil(low / step);
-    double border = high > low ? (high - low) / 25 : 1;
-    return (gk_axis){low - border, high + border, first, step,
-                     (size_t)(floor(high / step) - first) + 1};
+    double border = high > low ? (high - low) / BORDERS_IN_SPAN : 0.5;
+    return with_ticks_inside(low - border, high + border, step);
 }
 
 double gk_axis_share(const gk_axis *axis, double value) {

@@ -1,4 +1,4 @@
-// A linear scale that runs between round ticks.
+// A linear scale with round ticks.
 #ifndef GK_CMD_PLOT_AXIS_H
 #define GK_CMD_PLOT_AXIS_H
 
@@ -15,7 +15,10 @@ typedef struct {
 // Covers both values, which may be equal or of any size. If low > high there is nothing to cover.
 gk_axis gk_axis_over(double low, double high);
 
-// The same for whole numbers. It ends just beyond the values, and not at a tick.
+// The same, but it ends just beyond the values and not at a tick.
+gk_axis gk_axis_around(double low, double high);
+
+// Likewise, with ticks at whole numbers.
 gk_axis gk_axis_over_counts(double low, double high);
 
 // 0 at the low end and 1 at the high one. A value beyond an end counts as that end.

@@ -1,0 +1,87 @@
+#include "cmd/kmeans/cluster_map.h"
+
+#include "algo/principal_plane.h"
+#include "common/memory.h"
+#include "common/row_access.h"
+#include "common/shuffle.h"
+#include "common/sizes.h"
+
+#include <stdlib.h>
+
+enum {
+    LEAST_ROWS = 100,
+    MOST_ROWS = 5000,
+    MOST_VALUES = 4 * 1000 * 1000,
+    MOST_CENTROIDS = 2048,
+    SAMPLING_PURPOSE = 0x6d6170,
+};
+
+// In the input's units, unless rows have been made of length 1.
+static double feature_of(const gk_rows *rows, const double *vector, size_t column) {
+    return rows->shift && !rows->norms ? vector[column] * rows->scale[column] + rows->shift[column]
+                                       : vector[column];
+}
+
+static gk_point place_of(const gk_rows *rows, const gk_principal_plane *plane, const double *vector,
+                         size_t cluster) {
+    if (rows->width > 2) {
+        return (gk_point){gk_principal_coordinate(plane, 0, vector),
+                          gk_principal_coordinate(plane, 1, vector)};
+    }
+    return (gk_point){feature_of(rows, vector, 0),
+                      rows->width == 2 ? feature_of(rows, vector, 1) : (double)cluster};
+}
+
+static gk_caption title_of(const gk_kmeans_input *input, const gk_principal_plane *plane,
+                           size_t axis) {
+    const gk_rows *rows = &input->space.rows;
+    if (axis >= rows->width) {
+        return gk_caption_of("Cluster");
+    }
+    if (rows->width <= 2) {
+        return gk_caption_of("%s%s", input->names[axis], rows->norms ? " (rows of length 1)" : "");
+    }
+    double weight = plane->axes[axis][plane->leaders[axis]];
+    bool is_led = weight * weight > 0.5 && plane->shares[axis] > 0.0005;
+    return gk_caption_of("Component %zu: %.1f%% of the variance%s%s", axis + 1,
+                         100 * plane->shares[axis], is_led ? ", mostly " : "",
+                         is_led ? input->names[plane->leaders[axis]] : "");
+}
+
+gk_cluster_map gk_cluster_map_of(const gk_kmeans_input *input, const gk_kmeans_result *result,
+                                 uint64_t seed) {
+    const gk_rows *rows = &input->space.rows;
+    size_t count =
+        gk_least(rows->count, gk_clamp(MOST_VALUES / rows->width, LEAST_ROWS, MOST_ROWS));
+    gk_cluster_map map = {count, gk_alloc(count, sizeof(size_t)), gk_alloc(count, sizeof(gk_point)),
+                          .centroid_count = gk_least(result->k, MOST_CENTROIDS)};
+    gk_shuffle order = gk_shuffle_of(gk_random_stream(seed, SAMPLING_PURPOSE, 0).key, rows->count);
+    for (size_t at = 0; at < count; at++) {
+        map.rows[at] = gk_shuffled(&order, at);
+    }
+    gk_principal_plane plane = {0};
+    if (rows->width > 2) {
+        plane = gk_principal_plane_fit(rows, map.rows, count);
+    }
+    double *vector = gk_alloc(rows->width, sizeof *vector);
+    for (size_t at = 0; at < count; at++) {
+        gk_rows_load(rows, map.rows[at], 1, vector);
+        map.row_places[at] = place_of(rows, &plane, vector, result->labels[map.rows[at]]);
+    }
+    map.centroid_places = gk_alloc(map.centroid_count, sizeof(gk_point));
+    for (size_t cluster = 0; cluster < map.centroid_count; cluster++) {
+        map.centroid_places[cluster] =
+            place_of(rows, &plane, result->centroids + cluster * rows->width, cluster);
+    }
+    map.titles[0] = title_of(input, &plane, 0);
+    map.titles[1] = title_of(input, &plane, 1);
+    free(vector);
+    gk_principal_plane_free(&plane);
+    return map;
+}
+
+void gk_cluster_map_free(gk_cluster_map *map) {
+    free(map->rows);
+    free(map->row_places);
+    free(map->centroid_places);
+}

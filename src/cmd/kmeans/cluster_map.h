@@ -1,0 +1,22 @@
+// Where a sample of the rows, and the centroids, lie on two axes: the first principal components,
+// or the features themselves if there are two, or the one feature and the cluster's number.
+#ifndef GK_CMD_KMEANS_CLUSTER_MAP_H
+#define GK_CMD_KMEANS_CLUSTER_MAP_H
+
+#include "algo/kmeans.h"
+#include "cmd/plot/svg.h"
+
+typedef struct {
+    size_t row_count;
+    size_t *rows; // in a random order, so that no cluster is drawn over the others
+    gk_point *row_places;
+    size_t centroid_count; // the first, if there are very many
+    gk_point *centroid_places;
+    gk_caption titles[2];
+} gk_cluster_map;
+
+gk_cluster_map gk_cluster_map_of(const gk_kmeans_input *input, const gk_kmeans_result *result,
+                                 uint64_t seed);
+void gk_cluster_map_free(gk_cluster_map *map);
+
+#endif
