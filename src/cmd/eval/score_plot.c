@@ -9,7 +9,7 @@ static gk_caption summarise(const gk_metric_list *metrics, bool has_roc) {
     const double *values = metrics->values;
     gk_caption rows = gk_counted((uint64_t)values[GK_EVAL_ROWS], "row", "rows");
     if (values[GK_EVAL_ROWS] == 0) {
-        return rows;
+        return gk_caption_of("No row could be scored");
     }
     if (!(metrics->input & GK_EVAL_PREDICTIONS)) {
         return gk_caption_of("%s; purity %.3f, ARI %.3f, NMI %.3f", rows.text,
@@ -36,7 +36,9 @@ void gk_write_score_plot(const char *path, gk_labelled *labelled, const gk_metri
                     labelled->input & GK_EVAL_PREDICTIONS ? "Predictions against the true classes"
                                                           : "Clusters against the true classes",
                     summarise(metrics, has_roc).text);
-    gk_draw_confusion(svg, &confusion, corner);
+    if (labelled->table.rows > 0) {
+        gk_draw_confusion(svg, &confusion, corner);
+    }
     if (has_roc) {
         gk_draw_roc(svg, &labelled->probabilities, roc);
     }

@@ -54,6 +54,10 @@ static gk_axis with_ticks_inside(double low, double high, double step) {
 }
 
 gk_axis gk_axis_around(double low, double high) {
+    if (low == 0 && high == 0) {
+        low = -1;
+        high = 1;
+    }
     widen(&low, &high);
     double border = (high - low) / BORDERS_IN_SPAN;
     return with_ticks_inside(low - border, high + border, round_step(high - low));
@@ -61,7 +65,7 @@ gk_axis gk_axis_around(double low, double high) {
 
 gk_axis gk_axis_over_counts(double low, double high) {
     double step = high - low <= 1.5 * MOST_STEPS ? 1 : round_step(high - low);
-    double border = high > low ? (high - low) / BORDERS_IN_SPAN : 0.5;
+    double border = fmax((high - low) / BORDERS_IN_SPAN, 0.3);
     return with_ticks_inside(low - border, high + border, step);
 }
 

@@ -219,7 +219,7 @@ gk_train_flags gk_parse_train_flags(int argc, char **argv) {
     }
     check_standard_input(&flags);
     check_files(&flags);
-    if (flags.test && !shared.verbose && !shared.report) {
+    if (flags.test && !shared.verbose && !shared.report && !shared.plot) {
         gk_warn("--test shows its figures only under -v or in a --report or a --plot");
     }
     return flags;

@@ -1,4 +1,4 @@
-// How training went, an iteration at a time: the lines of --verbose and the report's history.
+// How training went, an iteration at a time: for --verbose, the report and the plot.
 #ifndef GK_CMD_TRAIN_HISTORY_H
 #define GK_CMD_TRAIN_HISTORY_H
 
