@@ -80,6 +80,12 @@ ORANGE='#e69f00'
     }
 }
 
+@test "rows of no weight do not count towards the drawn accuracy" {
+    rows x,y,w/0,a,1/0,a,1/0,a,1/0,b,1/9,b,1/9,a,0/9,a,0/9,a,0 >in.csv
+    succeeds gk-lrtrain -l y --weight w --plot p.svg in.csv
+    assert_contains "$(texts p.svg)" "training | 80.0% |"
+}
+
 @test "gk-eval draws the confusion matrix and ROC, even if a gate fails" {
     rows y,prediction,p_b/b,b,0.9/a,b,0.7/b,b,0.7/b,a,0.4/a,a,0.1 >in.csv
     fails_with 1 accuracy gk-eval -l y --confusion --min accuracy=1 --plot p.svg in.csv

@@ -14,8 +14,17 @@ typedef struct {
     size_t count;
 } curve;
 
+// A row of no weight is never counted as an error.
+static size_t count_weighted_rows(const gk_train_input *input) {
+    size_t count = input->rows.count;
+    for (size_t row = 0; input->weights && row < input->rows.count; row++) {
+        count -= input->weights[row] == 0;
+    }
+    return count;
+}
+
 static void trace(const gk_history *history, curve_kind kind, curve *traced) {
-    double rows = (double)history->training->input->rows.count;
+    double rows = (double)count_weighted_rows(history->training->input);
     *traced = (curve){gk_alloc(history->count, sizeof(gk_point)), 0};
     for (size_t at = 0; at < history->count; at++) {
         const gk_history_entry *entry = &history->entries[at];
