@@ -3,18 +3,21 @@
 load common
 load kmeans
 
+# iris SHARE OPTION...: every k comes within that share of the best known inertia.
 iris() {
     local k=2 best
     for best in 152.347952 78.851441 57.228473 46.446182 39.039987 34.298230 29.988944 27.786092 \
         25.834055; do
-        cluster -k "$((k++))" --label species "$GK_DATA/iris.csv"
-        assert_near "$(member inertia)" "$best" 1e-6
+        cluster -k "$((k++))" --label species "${@:2}" "$GK_DATA/iris.csv"
+        assert_near "$(member inertia)" "$best" "$(awk "BEGIN { print 1e-6 + $1 * $best }")"
     done
 }
 
 @test "iris reaches the best known inertia by default" {
     need_data iris.csv
-    for_each_kernel iris
+    for_each_kernel iris 0
+    iris 0.005 --seed 1
+    iris 0.005 --seed 2
 }
 
 fashion_mnist() {

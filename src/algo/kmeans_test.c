@@ -1,6 +1,7 @@
 // What the command line cannot reach: the odds of random choices, and --verify catching a fault.
 #include "algo/kmeans.h"
 #include "algo/seeding.h"
+#include "algo/splits.h"
 #include "common/testing.h"
 #include "kernels/hard_data.h"
 #include "kernels/kmeans_problem.h"
@@ -67,6 +68,37 @@ static void a_sample_follows_the_weights(void) {
     }
 }
 
+// Cutting 0, 2 | 10, 12 takes its inertia from 104 to 4; 20 | 24, weighted 3 to 1, from 12 to 0.
+static void a_split_gains_what_the_inertia_falls_by(void) {
+    const double values[] = {0, 2, 10, 12, 20, 24, 50};
+    const double weights[] = {1, 1, 1, 1, 3, 1, 1};
+    gk_kmeans_problem problem = problem_on_a_line(values, weights, 7, 3);
+    gk_assignment assignment = {(double[]){6, 21, 50}, (gk_cluster[]){0, 0, 0, 0, 1, 1, 2},
+                                (double[]){36, 16, 16, 36, 3, 9, 0}, (double[]){4, 4, 1}};
+    gk_random stream = gk_random_stream(0, 0, 0);
+    for (int attempt = 0; attempt < 10; attempt++) {
+        gk_split splits[3];
+        gk_estimate_splits(&problem, &assignment, &stream, splits);
+        GK_CHECK(splits[0].gain == 100 && splits[0].row < 4);
+        GK_CHECK(splits[1].gain == 12 && assignment.labels[splits[1].row] == 1);
+        GK_CHECK(splits[2].gain == 0);
+    }
+}
+
+static bool visit(gk_visited *visited, const double centroids[4]) {
+    memcpy(visited->centroids, centroids, 4 * sizeof *centroids);
+    return gk_visit(visited);
+}
+
+static void centroids_are_known_again_in_any_order(void) {
+    gk_visited visited = gk_visited_open(2, 2);
+    GK_CHECK(!visit(&visited, (double[]){1, 2, 3, 4}));
+    GK_CHECK(!visit(&visited, (double[]){2, 1, 3, 4}));
+    GK_CHECK(!visit(&visited, (double[]){1, 4, 3, 2}));
+    GK_CHECK(visit(&visited, (double[]){3, 4, 1, 2}));
+    gk_visited_close(&visited);
+}
+
 static void verifying_catches_a_wrong_row(void) {
     enum { ROWS = 300, WIDTH = 3 };
     float values[ROWS * WIDTH];
@@ -93,6 +125,8 @@ int main(void) {
     GK_RUN(seeds_are_drawn_by_weight_times_squared_distance);
     GK_RUN(random_seeds_differ_even_among_duplicates);
     GK_RUN(a_sample_follows_the_weights);
+    GK_RUN(a_split_gains_what_the_inertia_falls_by);
+    GK_RUN(centroids_are_known_again_in_any_order);
     GK_RUN(verifying_catches_a_wrong_row);
     return gk_test_finish();
 }

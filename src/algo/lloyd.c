@@ -105,7 +105,14 @@ gk_lloyd_outcome gk_lloyd(gk_kmeans_engine *engine, const gk_lloyd_options *opti
 
     gk_lloyd_outcome outcome = {0};
     while (!outcome.converged && outcome.iterations < options->max_iterations) {
-        double start = gk_seconds();
+        if (options->visited) {
+            kernel->get_centroids(engine->state, options->visited->centroids);
+            outcome.abandoned = gk_visit(options->visited);
+            if (outcome.abandoned) {
+                break;
+            }
+        }
+        double start = options->observe ? gk_seconds() : 0;
         assign(engine);
         double inertia = measures ? kernel->measure(engine->state) : NAN;
         size_t moved = kernel->accumulate(engine->state, cluster_weights);

@@ -2,6 +2,7 @@
 #ifndef GK_ALGO_LLOYD_H
 #define GK_ALGO_LLOYD_H
 
+#include "algo/visited.h"
 #include "kernels/kmeans.h"
 
 // A problem that is open on a back end.
@@ -23,11 +24,14 @@ typedef struct {
     void (*observe)(void *context, size_t iteration, double inertia, size_t moved, double seconds);
     void *context;
     bool wants_inertia;
+
+    gk_visited *visited; // unless NULL, a run is abandoned at centroids that are among these
 } gk_lloyd_options;
 
 typedef struct {
     size_t iterations;
     bool converged;
+    bool abandoned;
     bool labels_current; // whether the labels are those of the final centroids
 } gk_lloyd_outcome;
 

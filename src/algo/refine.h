@@ -13,7 +13,7 @@ typedef struct {
 } gk_kmeans_solution;
 
 // Runs Lloyd's algorithm from `start`, and replaces `best` if that ends with less inertia. Returns
-// whether it did. Either way the engine is left assigned and measured at the run's end.
+// whether it did, and if so leaves the engine assigned and measured at the run's end.
 bool gk_try_start(gk_kmeans_engine *engine, const gk_lloyd_options *options, const double *start,
                   gk_kmeans_solution *best);
 
