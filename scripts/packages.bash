@@ -33,6 +33,12 @@ want_build_tools() {
     want_header zstd.h libzstd-dev
 }
 
+want_test_tools() {
+    want_command "${BATS:-bats}" bats
+    want_command jq jq
+    want_command zstd zstd
+}
+
 install_wanted() {
     local packages=("${wanted_packages[@]}") apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
     wanted_packages=()
