@@ -181,9 +181,10 @@ static void require_same(const char *what, const gk_fuzz_reading *a, const gk_fu
     if (a->outcome.too_large || b->outcome.too_large) {
         return;
     }
-    // A file's size gives it away before any fault in its rows.
-    bool is_cut_off = strstr(a->outcome.message, "is cut off") != NULL;
-    GK_FUZZ_REQUIRE(is_cut_off || strcmp(a->outcome.message, b->outcome.message) == 0,
+    // More of a file is in view at once, so its damage may show before a fault in its rows.
+    bool is_damaged =
+        strstr(a->outcome.message, "is cut off") || strstr(a->outcome.message, "data is damaged");
+    GK_FUZZ_REQUIRE(is_damaged || strcmp(a->outcome.message, b->outcome.message) == 0,
                     "%s: the messages differ:\n%s\n%s", what, a->outcome.message,
                     b->outcome.message);
     GK_FUZZ_REQUIRE(a->outcome.status || a->written == b->written, "%s: the output differs", what);
