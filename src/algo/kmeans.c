@@ -241,7 +241,7 @@ static double inertia_in_metric(const job *job, double measured) {
 static void observe_iteration(void *context, size_t iteration, double inertia, size_t moved,
                               double seconds) {
     const job *job = context;
-    gk_progress("clustering", iteration, job->options.max_iterations);
+    gk_progress(GK_PHASE_CLUSTERING, iteration, job->options.max_iterations);
     if (job->options.verbose) {
         double gigabytes = (double)gk_rows_bytes(&job->full.problem.rows) * 1e-9;
         gk_note("iteration %zu: inertia %.12g, %zu moved, %.3f ms, %.1f GB/s", iteration,
@@ -252,7 +252,7 @@ static void observe_iteration(void *context, size_t iteration, double inertia, s
 
 static void observe_swap(void *context, size_t swap, bool kept, double inertia) {
     const job *job = context;
-    gk_progress("refining", swap, job->options.swaps);
+    gk_progress(GK_PHASE_REFINING, swap, job->options.swaps);
     if (job->options.verbose && kept) {
         gk_note("swap %zu of %zu: inertia %.12g%s", swap, job->options.swaps,
                 inertia_in_metric(job, inertia), has_sample(job) ? " on the sample" : "");

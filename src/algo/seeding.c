@@ -114,7 +114,7 @@ void gk_seed_plus_plus(gk_kmeans_engine *engine, gk_random stream, double *centr
     double *block_sums = gk_alloc(problem->seed_trials * blocks, sizeof *block_sums);
     potentials kept = {0};
     for (size_t cluster = 0; cluster < problem->k; cluster++) {
-        gk_progress("seeding", cluster, problem->k);
+        gk_progress(GK_PHASE_SEEDING, cluster, problem->k);
         size_t trials = cluster == 0 ? 1 : problem->seed_trials;
         size_t candidates[GK_SEED_MAX_TRIALS] = {0};
         for (size_t trial = 0; trial < trials; trial++) {

@@ -114,7 +114,8 @@ static void measure_rows(void *context, size_t task, size_t worker) {
         drawn->silhouettes[begin + at] =
             larger > 0 && isfinite(larger) ? (nearest[at] - within[at]) / larger : 0;
     }
-    gk_progress("silhouette", atomic_fetch_add(&drawn->rows_done, rows) + rows, drawn->count);
+    gk_progress(GK_PHASE_SILHOUETTE, atomic_fetch_add(&drawn->rows_done, rows) + rows,
+                drawn->count);
 }
 
 double gk_silhouette(const gk_clustering *clustering, const gk_cluster_members *members,

@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/number.h"
+#include "common/spelling.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -94,8 +95,18 @@ int gk_argument_choice(gk_argument argument, const char *choices) {
         }
         choice += length + (choice[length] == '|');
     }
-    char expected[160];
-    snprintf(expected, sizeof expected, "one of %s", choices);
+    gk_fail_choice(argument, choices);
+}
+
+void gk_fail_choice(gk_argument argument, const char *choices) {
+    gk_spelling spelling = {.typed = argument.text, .typed_length = strlen(argument.text)};
+    for (const char *choice = choices; *choice;) {
+        size_t length = strcspn(choice, "|");
+        gk_spelling_offer(&spelling, choice, length);
+        choice += length + (choice[length] == '|');
+    }
+    char expected[160 + sizeof(gk_suggestion)];
+    snprintf(expected, sizeof expected, "one of %s%s", choices, gk_suggest(&spelling).text);
     gk_fail_argument(argument, expected);
 }
 

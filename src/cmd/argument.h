@@ -36,6 +36,9 @@ double gk_argument_number(gk_argument argument, double least);
 // The text's position, from 0, among choices written as "none|standard|minmax".
 int gk_argument_choice(gk_argument argument, const char *choices);
 
+// Exit 2, listing such choices and suggesting the one that the text is like.
+GK_NORETURN void gk_fail_choice(gk_argument argument, const char *choices);
+
 // Text that is not empty, as an unset shell variable would leave it.
 const char *gk_argument_text(gk_argument argument);
 

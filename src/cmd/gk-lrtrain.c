@@ -57,14 +57,13 @@ static void train(command *run) {
     } else if (run->flags.shared.verbose) {
         gk_note("resuming from %s at iteration %zu", path, training->iterate.iterations);
     }
-    bool is_sgd = training->options.solver == GK_SOLVER_SGD;
     while (gk_training_step(training)) {
         if (path) {
             gk_checkpoint_save_if_due(&checkpoint);
         }
         gk_history_add(&run->history);
-        gk_progress("training", training->iterate.iterations,
-                    is_sgd ? training->options.max_iterations : 0);
+        gk_progress(GK_PHASE_TRAINING, training->iterate.iterations,
+                    training->options.max_iterations);
     }
     if (training->state == GK_DIVERGED && !isfinite(training->value.objective)) {
         gk_fail(GK_EXIT_NOT_CONVERGED,

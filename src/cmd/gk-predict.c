@@ -130,9 +130,10 @@ static void write_batch(void *context, void *taken) {
     gk_write_results(&run->layout, run->writer, run->output, batch->table, &batch->scored);
     gk_output_flush(run->output);
     gk_scored_free(&batch->scored);
+    size_t expected_rows = batch->table->expected_count;
     gk_table_free(batch->table);
     report->seconds.write += gk_seconds() - start;
-    gk_progress("scoring", report->rows, 0);
+    gk_progress(GK_PHASE_SCORING, report->rows + report->skipped, expected_rows);
 }
 
 static void score_batch(void *context, void *taken) {

@@ -7,6 +7,7 @@
 #include "common/error.h"
 #include "common/output.h"
 #include "common/progress.h"
+#include "common/spelling.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -84,12 +85,24 @@ static const char *flag_name(const flag_table *table, size_t position) {
 
 GK_NORETURN static void refuse_name(const flag_table *table, const char *word) {
     size_t length = strcspn(word, "=");
-    size_t matches = 0;
+    gk_quoted typed = gk_quote_bytes(word, length);
+    gk_spelling spelling = {.typed = word + 2, .typed_length = length - 2};
+    char matches[MAX_FLAGS * 32] = "";
+    size_t used = 0;
     for (const struct option *option = table->names; option->name; option++) {
-        matches += strncmp(option->name, word + 2, length - 2) == 0;
+        gk_spelling_offer(&spelling, option->name, strlen(option->name));
+        if (strncmp(option->name, word + 2, length - 2) == 0 && used < sizeof matches) {
+            used += (size_t)snprintf(matches + used, sizeof matches - used, "%s--%s",
+                                     used > 0 ? ", " : "", option->name);
+        }
     }
-    gk_fail_usage("%s option %s", matches > 1 ? "ambiguous" : "unknown",
-                  gk_quote_bytes(word, length).text);
+    if (used > 0) { // getopt_long would have taken a single match
+        gk_fail_usage("ambiguous option %s; it could be %s", typed.text, matches);
+    }
+    if (spelling.best) {
+        gk_fail_usage("unknown option %s; did you mean --%s?", typed.text, spelling.best);
+    }
+    gk_fail_usage("unknown option %s", typed.text);
 }
 
 GK_NORETURN static void refuse(const flag_table *table, int code, const char *word) {

@@ -114,8 +114,10 @@ static void count_batch(gk_labelled *labelled, const batch *batch) {
 
 static void take_batch(void *labelled, void *parcel) {
     count_batch(labelled, parcel);
-    gk_table_free(((batch *)parcel)->table);
-    gk_progress("reading", 0, 0);
+    gk_table *table = ((batch *)parcel)->table;
+    gk_progress(GK_PHASE_SCORING, table->first_input_row + table->input_count,
+                table->expected_count);
+    gk_table_free(table);
 }
 
 // Where spaces delimit there are no empty cells, and the tools write NA for a skipped row.

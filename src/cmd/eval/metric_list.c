@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "common/json.h"
 #include "common/number.h"
+#include "common/spelling.h"
 
 #include <math.h>
 #include <string.h>
@@ -76,15 +77,17 @@ gk_gate gk_parse_gate(gk_argument argument, bool is_minimum) {
         gk_fail_argument(argument, "of the form NAME=X");
     }
     size_t length = (size_t)(equals - argument.text);
+    gk_spelling spelling = {.typed = argument.text, .typed_length = length};
     for (gk_eval_metric metric = 0; metric < GK_EVAL_METRIC_COUNT; metric++) {
         const char *name = known[metric].name;
         if (strlen(name) == length && memcmp(name, argument.text, length) == 0) {
             double bound = gk_argument_number((gk_argument){argument.flag, equals + 1}, -INFINITY);
             return (gk_gate){argument, metric, bound, is_minimum};
         }
+        gk_spelling_offer(&spelling, name, strlen(name));
     }
-    gk_fail_usage("%s: there is no metric %s", argument.flag,
-                  gk_quote_bytes(argument.text, length).text);
+    gk_fail_usage("%s: there is no metric %s%s", argument.flag,
+                  gk_quote_bytes(argument.text, length).text, gk_suggest(&spelling).text);
 }
 
 bool gk_gate_needs_probabilities(const gk_gate *gate) {

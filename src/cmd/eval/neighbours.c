@@ -70,8 +70,9 @@ void gk_read_neighbours(gk_read_options options, const char *const *paths, size_
     size_t batch_rows = is_matrix ? MATRIX_BATCH_ROWS : LIST_BATCH_ROWS;
     for (gk_table *batch; (batch = gk_reader_next(reader, batch_rows));) {
         (is_matrix ? take_matrix : take_list)(batch, sink, recall);
+        gk_progress(GK_PHASE_READING, batch->first_input_row + batch->input_count,
+                    batch->expected_count);
         gk_table_free(batch);
-        gk_progress("reading", 0, 0);
     }
     gk_reader_close(reader);
 }

@@ -124,13 +124,18 @@ static void search_batch(relay *relay, const gk_search_batch *batch) {
         gk_answer_buffer_free(&nothing);
         return;
     }
+    // The writer frees the tables as their answers arrive.
+    const gk_query_batch *read = &relay->next.batch;
+    size_t expected = pipeline->feed ? read->tables[read->table_count - 1]->expected_count
+                                     : pipeline->reference->rows.count;
+    gk_progress(GK_PHASE_SEARCHING, relay->next.search.queries, expected);
     gk_search_run(pipeline->search, batch, post_answers, relay);
     gk_search_totals totals = gk_search_totals_of(pipeline->search);
     if (pipeline->verbose) {
         note_batch(relay, &relay->next.search, &totals);
     }
     relay->next.search = totals;
-    gk_progress("searching", totals.queries, pipeline->feed ? 0 : pipeline->reference->rows.count);
+    gk_progress(GK_PHASE_SEARCHING, totals.queries, expected);
 }
 
 static void search_reference(relay *relay) {

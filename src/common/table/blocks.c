@@ -47,8 +47,10 @@ static void finish_block(block_loop *loop, size_t index) {
         const gk_block *last = &list->blocks[loop->done_prefix - 1];
         gk_storage_announce(storage, last->first_row + last->rows, list->rows);
     }
-    if (storage->whole) {
-        gk_progress("reading", loop->done_prefix, is_whole_file ? list->count : 0);
+    if (storage->whole && loop->done_prefix > 0) {
+        const gk_block *last = &list->blocks[loop->done_prefix - 1];
+        gk_progress(GK_PHASE_READING, last->first_row + last->rows,
+                    is_whole_file ? list->blocks[0].first_row + list->rows : 0);
     }
     pthread_mutex_unlock(&loop->lock);
 }

@@ -152,7 +152,7 @@ void gk_survey_libsvm(gk_input *input, gk_libsvm_extent *extent) {
         free(job.extents);
         free(list.blocks);
         check_dense_size(input, extent->rows, width_of(*extent));
-        gk_progress("reading", 0, 0);
+        gk_progress(GK_PHASE_READING, extent->rows, 0);
     }
     check_end(input, extent->rows - earlier_rows, offset, line);
     close_descriptor(input->source);

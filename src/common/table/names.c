@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/number.h"
+#include "common/spelling.h"
 #include "common/table/folding.h"
 
 #include <fnmatch.h>
@@ -220,6 +221,15 @@ char *gk_names_describe(const gk_names *names) {
     return description;
 }
 
+static gk_suggestion suggest_column(const gk_names *names, const char *typed) {
+    gk_spelling spelling = {.typed = typed, .typed_length = strlen(typed)};
+    for (size_t column = 0; names->from_header && column < names->count; column++) {
+        const char *name = gk_name_at(names, column);
+        gk_spelling_offer(&spelling, name, strlen(name));
+    }
+    return gk_suggest(&spelling);
+}
+
 gk_selection gk_select(const gk_names *names, const char *flag, const char *list, bool lenient) {
     gk_selection selection = {0};
     if (!list) {
@@ -231,8 +241,9 @@ gk_selection gk_select(const gk_names *names, const char *flag, const char *list
     for (char *rest = copy; rest;) {
         const char *item = strsep(&rest, separators);
         if (!pick_item(names, flag, item, &selection) && !lenient) {
-            gk_fail(GK_EXIT_USAGE, "%s: %s has no column %s; %s", flag, names->file,
-                    gk_quote(item).text, gk_names_describe(names));
+            gk_fail(GK_EXIT_USAGE, "%s: %s has no column %s%s; %s", flag, names->file,
+                    gk_quote(item).text, suggest_column(names, item).text,
+                    gk_names_describe(names));
         }
     }
     free(copy);

@@ -322,13 +322,27 @@ static bool read_batch(gk_table_storage *storage, gk_input *input, size_t max_ro
                           : gk_read_array_batch(storage, input, max_rows);
 }
 
+// From the share of the last file that has been read, if its size is known.
+static size_t expected_rows(const gk_reader *reader, const gk_input *input) {
+    const gk_source *source = input->source;
+    if (reader->current + 1 < reader->input_count || !source || !source->random_access ||
+        gk_source_offset(source) == 0) {
+        return 0;
+    }
+    double share = (double)gk_source_offset(source) / (double)source->size;
+    return share >= 1 ? reader->rows_read
+                      : reader->rows_read + (size_t)((double)input->rows_read * (1 / share - 1));
+}
+
 gk_table *gk_reader_next(gk_reader *reader, size_t max_rows) {
     for (; reader->current < reader->input_count; open_next_input(reader)) {
         gk_input *input = &reader->inputs[reader->current];
         gk_table_storage *storage =
             gk_storage_new(&reader->options, &reader->plan, type_for(reader, input), false);
         if (read_batch(storage, input, max_rows)) {
-            return finish_table(reader, storage);
+            gk_table *batch = finish_table(reader, storage);
+            batch->expected_count = expected_rows(reader, input);
+            return batch;
         }
         gk_storage_free(storage);
     }

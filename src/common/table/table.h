@@ -21,6 +21,7 @@ typedef struct {
 
     size_t input_count;
     size_t first_input_row;   // how many input rows the earlier batches held
+    size_t expected_count;    // a guess at the input rows of all the batches; 0 if there is none
     const size_t *input_rows; // for each of `rows`; NULL when none was skipped
 
     // One string per input row, or NULL where there is no such column.
