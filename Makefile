@@ -2,7 +2,10 @@
 # make CUDA=no    the same without the GPU back ends; CUDA=yes insists on them
 # make test       build everything and run the tests
 # make lint       run the formatters' checks and the linters
-# make install    copy the tools and man pages under $(DESTDIR)$(PREFIX); make uninstall undoes it
+# make install    copy the tools, man pages and completions under $(DESTDIR)$(PREFIX)
+# make uninstall  remove them
+# make dist       a tarball of the last commit, in build/
+# make deb        a Debian package, in build/
 #
 # SANITIZE=address,undefined or SANITIZE=thread builds CPU-only with clang and those sanitizers.
 # Give such a build its own BUILD and BIN.
@@ -24,7 +27,7 @@ endif
 ifeq ($(filter $(CUDA),auto yes no),)
 $(error CUDA must be auto, yes or no)
 endif
-ifneq ($(filter-out clean lint uninstall,$(or $(MAKECMDGOALS),all)),)
+ifneq ($(filter-out clean lint uninstall dist,$(or $(MAKECMDGOALS),all)),)
 CUDA_PROBE := $(if $(filter no,$(CUDA)),CUDA=no was given,\
 	$(shell scripts/probe-cuda '$(BUILD)/cuda-probe' '$(NVCC)' '$(CXX)'))
 WITH_CUDA := $(if $(filter yes,$(firstword $(CUDA_PROBE))),yes,no)
@@ -73,10 +76,8 @@ TOOLS := $(TOOL_SOURCES:src/cmd/%.c=$(BIN)/%)
 TESTS := $(addprefix $(BUILD)/,$(basename $(TEST_SOURCES)))
 FUZZERS := $(addprefix $(BUILD)/,$(basename $(FUZZ_SOURCES)))
 LIBRARY := $(BUILD)/libgk.a
-MAN_PAGES := $(notdir $(wildcard man/*.[1-9]))
-installed_page = $(DESTDIR)$(PREFIX)/share/man/man$(subst .,,$(suffix $(1)))/$(1)
 
-.PHONY: all test-programs fuzzers test lint install uninstall clean FORCE
+.PHONY: all test-programs fuzzers test lint install uninstall dist deb clean FORCE
 .DELETE_ON_ERROR:
 all: $(TOOLS)
 test-programs: $(TESTS)
@@ -88,14 +89,18 @@ test: all test-programs
 lint:
 	@scripts/lint
 
+INSTALL_SETTINGS = BIN='$(BIN)' DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)'
 install: all
-	install -d '$(DESTDIR)$(PREFIX)/bin'
-	install -m 755 $(TOOLS) '$(DESTDIR)$(PREFIX)/bin'
-	$(foreach page,$(MAN_PAGES),install -D -m 644 man/$(page) '$(call installed_page,$(page))' &&) :
+	@$(INSTALL_SETTINGS) packaging/install
 
 uninstall:
-	rm -f $(foreach tool,$(notdir $(TOOLS)),'$(DESTDIR)$(PREFIX)/bin/$(tool)')
-	rm -f $(foreach page,$(MAN_PAGES),'$(call installed_page,$(page))')
+	@$(INSTALL_SETTINGS) packaging/install --remove
+
+dist:
+	@packaging/dist '$(BUILD)'
+
+deb: all
+	@BIN='$(BIN)' packaging/deb '$(BUILD)'
 
 clean:
 	rm -rf $(BUILD) $(TOOLS)
