@@ -13,7 +13,7 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
-enum { RANDOM_CASES = 240, ITERATIONS = 3, SEEDING_STEPS = 3 };
+enum { RANDOM_CASES = 240, ITERATIONS = 3, SEEDING_STEPS = 8, RESTART_STEP = 6 };
 
 typedef struct {
     size_t rows;
@@ -168,14 +168,16 @@ static void check_seeding(run *run, gk_random *stream) {
     size_t blocks = (problem->rows.count + GK_SEED_BLOCK - 1) / GK_SEED_BLOCK;
     double *block_sums = gk_alloc(problem->seed_trials * blocks, sizeof *block_sums);
     run->stage = "seeding step";
-    // The last step is a first again, as in a restart.
     for (run->round = 0; run->round < SEEDING_STEPS; run->round++) {
-        size_t trials = run->round == 1 ? problem->seed_trials : 1;
+        bool first = run->round == 0 || run->round == RESTART_STEP;
+        size_t trials = first             ? 1
+                        : run->round == 3 ? 1 + gk_random_below(stream, problem->seed_trials)
+                                          : problem->seed_trials;
         size_t candidates[GK_SEED_MAX_TRIALS];
         for (size_t trial = 0; trial < trials; trial++) {
             candidates[trial] = gk_random_below(stream, problem->rows.count);
         }
-        run->kernel->seed_try(run->state, candidates, trials, run->round != 1, block_sums);
+        run->kernel->seed_try(run->state, candidates, trials, first, block_sums);
         expect(run, "block sums", block_sums, trials * blocks);
         size_t chosen = trials > 1 ? gk_random_below(stream, trials) : 0;
         const double *kept = run->kernel->seed_keep(run->state, chosen);

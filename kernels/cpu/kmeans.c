@@ -5,6 +5,7 @@
 #include "common/row_access.h"
 #include "kernels/cpu/cluster_sums.h"
 #include "kernels/cpu/nearest.h"
+#include "kernels/cpu/seed_trials.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -18,9 +19,7 @@ typedef struct {
     gk_cluster_sums sums;
 
     gk_nearest_search search;
-
-    double *trial_potentials; // [trial][row]
-    double *kept_potentials;
+    gk_seed_trials_state *seeding; // NULL if the problem has no trials
 } cpu_state;
 
 static void *open_with(gk_isa isa, const gk_kmeans_problem *problem) {
@@ -41,8 +40,7 @@ static void *open_with(gk_isa isa, const gk_kmeans_problem *problem) {
     };
     self->sums = gk_cluster_sums_open(&self->problem, ops);
     if (problem->seed_trials > 0) {
-        self->trial_potentials = gk_alloc_big(problem->seed_trials * count, sizeof(double));
-        self->kept_potentials = gk_alloc_big(count, sizeof(double));
+        self->seeding = gk_seed_trials_open(&self->problem, ops, self->search.screen);
     }
     return self;
 }
@@ -54,8 +52,7 @@ static void cpu_close(void *state) {
     gk_free_big(self->distances);
     gk_cluster_sums_close(&self->sums);
     gk_nearest_close(&self->search);
-    gk_free_big(self->trial_potentials);
-    gk_free_big(self->kept_potentials);
+    gk_seed_trials_close(self->seeding);
     free(self);
 }
 
@@ -148,70 +145,15 @@ static void cpu_fetch(void *state, gk_cluster *labels, double *squared_distances
     }
 }
 
-typedef struct {
-    cpu_state *self;
-    const double *candidates; // their values
-    size_t trials;
-    bool first;
-    size_t blocks;
-    double *block_sums;
-} seeding;
-
-static void try_block(const seeding *job, size_t block, double *scratch) {
-    const cpu_state *self = job->self;
-    const gk_rows *rows = &self->problem.rows;
-    double sums[GK_SEED_MAX_TRIALS] = {0};
-    size_t first = block * GK_SEED_BLOCK;
-    for (size_t row = first; row < first + GK_SEED_BLOCK && row < rows->count; row++) {
-        const double *values = gk_rows_view(rows, row, 1, scratch);
-        double weight = weight_of(self, row);
-        double kept = job->first ? INFINITY : self->kept_potentials[row];
-        for (size_t trial = 0; trial < job->trials; trial++) {
-            const double *candidate = job->candidates + trial * rows->width;
-            double potential = weight * self->ops->squared_distance(values, candidate, rows->width);
-            potential = kept < potential ? kept : potential;
-            self->trial_potentials[trial * rows->count + row] = potential;
-            sums[trial] += potential;
-        }
-    }
-    for (size_t trial = 0; trial < job->trials; trial++) {
-        job->block_sums[trial * job->blocks + block] = sums[trial];
-    }
-}
-
-static void try_blocks(void *context, size_t begin, size_t end, size_t worker) {
-    (void)worker;
-    const seeding *job = context;
-    double *scratch = gk_alloc_aligned(job->self->problem.rows.width, sizeof *scratch);
-    for (size_t block = begin; block < end; block++) {
-        try_block(job, block, scratch);
-    }
-    free(scratch);
-}
-
 static void cpu_seed_try(void *state, const size_t *candidates, size_t trials, bool first,
                          double *block_sums) {
     cpu_state *self = state;
-    const gk_rows *rows = &self->problem.rows;
-    double *values = gk_alloc_aligned(trials, rows->width * sizeof *values);
-    for (size_t trial = 0; trial < trials; trial++) {
-        gk_rows_load(rows, candidates[trial], 1, values + trial * rows->width);
-    }
-    seeding job = {.self = self,
-                   .candidates = values,
-                   .trials = trials,
-                   .first = first,
-                   .blocks = (rows->count + GK_SEED_BLOCK - 1) / GK_SEED_BLOCK};
-    job.block_sums = block_sums;
-    gk_parallel_ranges(job.blocks, gk_rows_per_task(GK_SEED_BLOCK * rows->width), try_blocks, &job);
-    free(values);
+    gk_seed_trials_try(self->seeding, candidates, trials, first, block_sums);
 }
 
 static const double *cpu_seed_keep(void *state, size_t trial) {
     cpu_state *self = state;
-    size_t count = self->problem.rows.count;
-    memcpy(self->kept_potentials, self->trial_potentials + trial * count, count * sizeof(double));
-    return self->kept_potentials;
+    return gk_seed_trials_keep(self->seeding, trial);
 }
 
 #define OPEN(isa, name)                                                                            \

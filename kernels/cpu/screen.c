@@ -156,6 +156,13 @@ void gk_screen_copy_fill(gk_screen_copy *copy, const gk_screen_frame *frame, con
     gk_parallel_ranges(copy->count, gk_rows_per_task(8 * rows->width), fill_rows, &job);
 }
 
+void gk_screen_copy_refill(gk_screen_copy *copy, const gk_screen_frame *frame,
+                           const gk_rows *rows) {
+    filling job = {copy, encoding_of(copy, frame), rows};
+    copy->count = rows->count;
+    fill_rows(&job, 0, rows->count, 0);
+}
+
 float *gk_screen_panels_alloc(const gk_screen_copy *copy, size_t panels) {
     return gk_alloc_aligned(panels, gk_screen_panel_words(copy) * sizeof(float));
 }

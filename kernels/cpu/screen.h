@@ -104,6 +104,10 @@ void gk_screen_copy_free(gk_screen_copy *copy);
 // On all threads.
 void gk_screen_copy_fill(gk_screen_copy *copy, const gk_screen_frame *frame, const gk_rows *rows);
 
+// On this thread. The copy takes the count of the rows: at least one, and at most what it was
+// allocated for. Earlier vectors may stay in its last tile, which `top_two` would not ignore.
+void gk_screen_copy_refill(gk_screen_copy *copy, const gk_screen_frame *frame, const gk_rows *rows);
+
 static inline float *gk_screen_words(const gk_screen_copy *copy, size_t vector) {
     return copy->words + vector * copy->pitch;
 }

@@ -5,6 +5,7 @@
 #include "common/testing.h"
 #include "kernels/cpu/knn_scan.h"
 #include "kernels/cpu/nearest.h"
+#include "kernels/cpu/seed_trials.h"
 #include "kernels/hard_data.h"
 #include "kernels/ref/kmeans.h"
 
@@ -13,6 +14,8 @@
 
 #include "kernels/cpu/amx_tile.h"
 #include "kernels/cpu/screen_body.h"
+
+#include <stdatomic.h>
 
 static const gk_screen_ops emulated_amx = SCREEN_OPS;
 
@@ -198,6 +201,67 @@ static void only_a_screen_that_cannot_separate_gives_way_to_float32(void) {
     }
 }
 
+enum { SEED_ROWS = 250, SEED_WIDTH = 33, SEED_STEPS = 24, TRIALS = 5 };
+
+static atomic_size_t pairs_measured;
+
+static double counted_distance(const double *a, const double *b, size_t width) {
+    pairs_measured++;
+    return ops->squared_distance(a, b, width);
+}
+
+// Checks the potentials of every step. Returns the share of the last step's pairs that was
+// measured.
+static double seed_and_check(const scene *test) {
+    gk_cpu_ops counting = *ops;
+    counting.squared_distance = counted_distance;
+    gk_kmeans_problem problem = {.rows = test->search.rows, .k = SEED_STEPS, .seed_trials = TRIALS};
+    gk_seed_trials_state *seeding = gk_seed_trials_open(&problem, &counting, screen);
+    double least[SEED_ROWS];
+    size_t wrong = 0;
+    for (size_t round = 0; round < SEED_STEPS; round++) {
+        size_t candidates[TRIALS];
+        for (size_t trial = 0; trial < TRIALS; trial++) {
+            candidates[trial] = round * TRIALS + trial;
+        }
+        double block_sums[TRIALS * (SEED_ROWS / GK_SEED_BLOCK + 1)];
+        pairs_measured = 0;
+        gk_seed_trials_try(seeding, candidates, TRIALS, round == 0, block_sums);
+        const double *potentials = gk_seed_trials_keep(seeding, round % TRIALS);
+        const double *chosen = test->values + candidates[round % TRIALS] * SEED_WIDTH;
+        for (size_t row = 0; row < SEED_ROWS; row++) {
+            double distance =
+                gk_distance(GK_SQUARED, test->values + row * SEED_WIDTH, chosen, SEED_WIDTH);
+            least[row] = round == 0 ? distance : fmin(least[row], distance);
+            wrong += potentials[row] != least[row];
+        }
+    }
+    gk_seed_trials_close(seeding);
+    GK_CHECK_EQUAL(wrong, 0);
+    return (double)pairs_measured / (SEED_ROWS * TRIALS);
+}
+
+static void seeding_misses_no_nearer_candidate(void) {
+    for (gk_hard_kind kind = 0; kind < GK_HARD_KINDS; kind++) {
+        scene test = draw_scene(kind, 5, SEED_ROWS, 0, SEED_WIDTH);
+        seed_and_check(&test);
+        clear_scene(&test);
+    }
+}
+
+// Groups that lie far apart are separated only once bfloat16 has given way.
+static void seeding_measures_few_pairs(void) {
+    for (size_t apart = 0; apart <= 100; apart += 100) {
+        scene test = draw_scene(GK_HARD_BLOBS, 6, SEED_ROWS, 0, SEED_WIDTH);
+        for (size_t at = 0; at < (size_t)SEED_ROWS * SEED_WIDTH; at++) {
+            test.values[at] += (double)(at / SEED_WIDTH % 3 * apart);
+        }
+        double share = seed_and_check(&test);
+        GK_CHECK_THAT(share > 0 && share < 0.1, "%g of the pairs were measured", share);
+        clear_scene(&test);
+    }
+}
+
 #define RUN_WITH_SCREEN(name, test) run_with_screen(name, #test, test)
 
 static void run_with_screen(const char *name, const char *test_name, void (*test)(void)) {
@@ -216,6 +280,8 @@ static void test_screen(const char *name) {
     RUN_WITH_SCREEN(name, offsets_and_magnitudes_do_not_blunt_the_screen);
     RUN_WITH_SCREEN(name, rows_are_passed_over_only_while_they_cannot_move);
     RUN_WITH_SCREEN(name, only_a_screen_that_cannot_separate_gives_way_to_float32);
+    RUN_WITH_SCREEN(name, seeding_misses_no_nearer_candidate);
+    RUN_WITH_SCREEN(name, seeding_measures_few_pairs);
 }
 
 int main(void) {
