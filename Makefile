@@ -1,5 +1,6 @@
 # make            the tools, in bin/; CPU-only unless a CUDA Toolkit 12 or later is found
 # make CUDA=no    the same without the GPU back ends; CUDA=yes insists on them
+# make MPI=1      also the library that --mpi loads, which needs mpicc
 # make test       build everything and run the tests
 # make lint       run the formatters' checks and the linters
 # make install    copy the tools, man pages and completions under $(DESTDIR)$(PREFIX)
@@ -20,6 +21,7 @@ BUILD ?= build
 BIN ?= bin
 PREFIX ?= /usr/local
 CUDA ?= auto
+MPICC ?= mpicc
 ifndef NVCC
 NVCC := $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 endif
@@ -55,12 +57,13 @@ NVCC_FLAGS := $(INCLUDES) -std=c++17 -O3 -lineinfo -fmad=false -Werror all-warni
 	-Xcompiler -Wall,-Wextra,-Werror,-ffp-contract=off
 CUDA_TARGETS ?= -gencode arch=compute_75,code=sm_75 -gencode arch=compute_80,code=sm_80 \
 	-gencode arch=compute_90,code=sm_90 -gencode arch=compute_80,code=compute_80
-LIBS := -lz -lzstd -lm -pthread $(SANITIZER_FLAGS)
+LIBS := -lz -lzstd -lm -ldl -pthread $(SANITIZER_FLAGS)
 
 SOURCES := $(sort $(shell find src kernels -name '*.c' -o -name '*.cpp' -o -name '*.cu'))
+SOURCES := $(filter-out src/mpi/%,$(SOURCES))
 ifeq ($(WITH_CUDA),yes)
 SOURCES := $(filter-out kernels/cuda/absent.c,$(SOURCES))
-LIBS += $(filter-out yes,$(CUDA_PROBE)) -lcudart_static -ldl -lrt
+LIBS += $(filter-out yes,$(CUDA_PROBE)) -lcudart_static -lrt
 else
 SOURCES := $(filter-out %.cu,$(SOURCES))
 endif
@@ -76,10 +79,11 @@ TOOLS := $(TOOL_SOURCES:src/cmd/%.c=$(BIN)/%)
 TESTS := $(addprefix $(BUILD)/,$(basename $(TEST_SOURCES)))
 FUZZERS := $(addprefix $(BUILD)/,$(basename $(FUZZ_SOURCES)))
 LIBRARY := $(BUILD)/libgk.a
+MPI_LIBRARY := $(BIN)/libgk-mpi.so
 
 .PHONY: all test-programs fuzzers test lint install uninstall dist deb clean FORCE
 .DELETE_ON_ERROR:
-all: $(TOOLS)
+all: $(TOOLS) $(if $(filter 1 yes,$(MPI)),$(MPI_LIBRARY))
 test-programs: $(TESTS)
 fuzzers: $(FUZZERS) # see scripts/fuzz
 
@@ -103,7 +107,7 @@ deb: all
 	@BIN='$(BIN)' packaging/deb '$(BUILD)'
 
 clean:
-	rm -rf $(BUILD) $(TOOLS)
+	rm -rf $(BUILD) $(TOOLS) $(MPI_LIBRARY)
 
 # Changes only when the list does, so that switching CUDA or deleting a source relinks everything.
 $(BUILD)/libgk.members: FORCE
@@ -116,6 +120,12 @@ $(LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/libgk.members
 $(TOOLS): $(BIN)/%: $(BUILD)/src/cmd/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) -static-libstdc++ -static-libgcc -o $@ $^ $(LIBS)
+
+# The tools are the same with and without it, so a run without --mpi never loads MPI.
+$(MPI_LIBRARY): src/mpi/transport.c src/common/transport.h
+	@command -v $(MPICC) >/dev/null || { echo 'MPI=1 needs $(MPICC), from libopenmpi-dev' >&2; false; }
+	@mkdir -p $(@D)
+	$(MPICC) -std=c11 $(INCLUDES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -o $@ $<
 
 $(TESTS): %: %.o $(LIBRARY)
 	$(CXX) $(LDFLAGS) -o $@ $^ $(LIBS)

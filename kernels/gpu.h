@@ -2,7 +2,7 @@
 #ifndef GK_KERNELS_GPU_H
 #define GK_KERNELS_GPU_H
 
-#include "common/portable.h"
+#include "common/rows.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -14,8 +14,20 @@ typedef struct gk_gpu gk_gpu;
 // Whether this build holds the CUDA kernels.
 bool gk_gpu_built_in(void);
 
+typedef struct {
+    int ordinal;
+    bool wraps;       // an ordinal beyond the machine's cards counts round them again
+    size_t processes; // that share the machine's cards, or this one unless it wraps; 0 means 1
+    size_t memory;    // the most to hold on the card; 0 for no limit
+} gk_gpu_request;
+
 // Returns at once: CUDA starts on a thread of its own.
-gk_gpu *gk_gpu_start(int ordinal);
+gk_gpu *gk_gpu_start_with(gk_gpu_request request);
+
+static inline gk_gpu *gk_gpu_start(int ordinal) {
+    gk_gpu_request request = {ordinal, false, 1, 0};
+    return gk_gpu_start_with(request);
+}
 
 // Says that the first `ready` bytes at `values` are final, of at most `capacity`, so that they can
 // be copied while the rest is parsed. It returns at once; call it again as `ready` grows. A kernel
@@ -39,6 +51,28 @@ bool gk_gpu_is_hopper(const gk_gpu *gpu);
 
 // The most that gk has held on the card at once, apart from CUDA's own context.
 size_t gk_gpu_peak_bytes(const gk_gpu *gpu);
+
+size_t gk_gpu_held_bytes(gk_gpu *gpu);
+
+// How much more it may take. The second replaces the request's limit.
+size_t gk_gpu_room(gk_gpu *gpu);
+void gk_gpu_limit_memory(gk_gpu *gpu, size_t bytes);
+
+// The rest serve a job that opens a kernel on one block of rows after another.
+
+// While it is on, memory that a kernel gives up is kept for the next.
+void gk_gpu_recycle_memory(gk_gpu *gpu, bool recycles);
+
+enum { GK_MOST_PREFETCHES = 2 };
+
+// Starts copying the rows beside the card's work, unless they are on their way. A kernel that is
+// opened on the same rows adopts the copy. False when there is no room for it.
+bool gk_gpu_prefetch(gk_gpu *gpu, const gk_rows *rows);
+void gk_gpu_cancel_prefetches(gk_gpu *gpu);
+
+// Lets prefetches from these bytes go straight over the bus, if the system allows it. NULL undoes
+// it.
+void gk_gpu_pin(gk_gpu *gpu, const void *bytes, size_t length);
 
 // Close every kernel first. A process that is about to exit need not call it.
 void gk_gpu_stop(gk_gpu *gpu);

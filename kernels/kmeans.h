@@ -32,6 +32,15 @@ typedef struct {
     gk_gpu *gpu;                 // for the CUDA back ends
 } gk_kmeans_problem;
 
+// A cluster's record is the limbs of its columns' sums, limb by limb, and then those of its weight.
+GK_INLINE size_t gk_kmeans_weight_offset(const gk_kmeans_problem *problem) {
+    return (size_t)problem->value_layout.limbs * problem->rows.width;
+}
+
+GK_INLINE size_t gk_kmeans_record_size(const gk_kmeans_problem *problem) {
+    return gk_kmeans_weight_offset(problem) + (size_t)problem->weight_layout.limbs;
+}
+
 // A back end's state holds k centroids, a label and a squared distance for each row, and each
 // cluster's exact sums. Distances are gk_distance(GK_SQUARED, row, centroid).
 typedef struct {
@@ -59,14 +68,17 @@ typedef struct {
     // Returns how many labels differ from those of the previous call; all do on the first.
     size_t (*accumulate)(void *state, double *cluster_weights);
 
+    // Adds those sums to `records`, which has gk_kmeans_record_size limbs for each cluster.
+    void (*add_sums)(void *state, int64_t *records);
+
     // Moves each centroid to gk_wide_divide(sum, weight) and gives its squared shift. A spherical
     // centroid is then divided by sqrt(-gk_distance(GK_NEGATED_DOT, mean, mean)). A centroid with
     // no weight, or spherical with that norm zero, stays where it is.
     void (*update)(void *state, double *squared_shifts);
 
-    // Computes each row's squared distance to the centroid of its label. Returns the gk_total of
+    // Computes each row's squared distance to the centroid of its label. Returns the total of
     // weight * distance.
-    double (*measure)(void *state);
+    gk_total (*measure)(void *state);
 
     // Copies out the labels, and the distances of the last `measure`. Either may be NULL.
     void (*fetch)(void *state, gk_cluster *labels, double *squared_distances);

@@ -1,13 +1,18 @@
 #include "kernels/kmeans_problem.h"
 
+#include "common/spread.h"
+
 #include <stdlib.h>
 
 static gk_column_stats weight_range(const gk_kmeans_problem *problem) {
     if (!problem->weights) {
         return (gk_column_stats){.min = 1, .max = 1, .lowest_bit = 0};
     }
-    gk_rows weights = {
-        .values = problem->weights, .type = GK_FLOAT64, .count = problem->rows.count, .width = 1};
+    gk_rows weights = {.values = problem->weights,
+                       .type = GK_FLOAT64,
+                       .count = problem->rows.count,
+                       .width = 1,
+                       .spread = problem->rows.spread};
     gk_column_stats *found = gk_column_ranges_of(&weights);
     gk_column_stats range = *found;
     free(found);
@@ -23,7 +28,7 @@ static double reach(const gk_kmeans_problem *problem, const gk_column_stats *col
 
 bool gk_kmeans_lay_out(gk_kmeans_problem *problem, const gk_column_stats *columns,
                        size_t *culprit) {
-    size_t count = problem->rows.count;
+    size_t count = gk_total_rows(&problem->rows);
     gk_column_stats weights = weight_range(problem);
     size_t widest = 0;
     size_t largest = 0;

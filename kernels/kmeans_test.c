@@ -199,7 +199,7 @@ static void check_assignment(run *run, bool measures) {
     }
     expect(run, "labels", items, count);
     if (measures && !run->diverged) {
-        double inertia = run->kernel->measure(run->state);
+        double inertia = gk_total_value(run->kernel->measure(run->state));
         run->kernel->fetch(run->state, NULL, items);
         expect(run, "distances", items, count);
         expect_one(run, "inertias", inertia);

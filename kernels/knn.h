@@ -20,6 +20,8 @@ GK_INLINE bool gk_is_nearer(gk_neighbour a, gk_neighbour b) {
     return a.distance < b.distance || (a.distance == b.distance && a.row < b.row);
 }
 
+enum { GK_MOST_FOUND = 1 << 22 };
+
 // The arrays outlive the back end's state. The caller checks that no distance can overflow.
 typedef struct {
     gk_rows reference; // at least one row
@@ -27,7 +29,12 @@ typedef struct {
     size_t k;            // for `nearest`, at most the reference's rows; 0 if only `within` is used
     size_t most_queries; // in one batch; at most gk_knn_batch_limit
     gk_gpu *gpu;         // for the CUDA back ends
+    size_t most_found;   // that `within` should hold at once; 0 for GK_MOST_FOUND
 } gk_knn_problem;
+
+GK_INLINE size_t gk_knn_most_found(const gk_knn_problem *problem) {
+    return problem->most_found > 0 ? problem->most_found : (size_t)GK_MOST_FOUND;
+}
 
 // The most queries in a batch. Batches near it keep a GPU busy, and their memory stays bounded.
 GK_INLINE size_t gk_knn_batch_limit(size_t k, size_t width) {

@@ -1,6 +1,7 @@
 #include "kernels/cpu/cluster_sums.h"
 
 #include "common/memory.h"
+#include "common/paging.h"
 #include "common/parallel.h"
 #include "common/row_access.h"
 #include "kernels/cpu/prefetch.h"
@@ -141,6 +142,7 @@ static void follow_share(void *context, size_t task, size_t worker) {
     size_t ahead = gk_clamp(256 / rows->width, 1, 16);
     size_t moved = 0;
     for (size_t first = rows->count * replica / sums->replicas; first < end; first += BATCH) {
+        gk_will_touch(job->labels + first);
         size_t count = list_moves(job, owner, first, gk_least(first + BATCH, end), listed);
         for (size_t at = 0; at < gk_least(count, ahead); at++) {
             gk_prefetch_row(rows, listed[at]);
@@ -181,7 +183,7 @@ size_t gk_cluster_sums_follow(gk_cluster_sums *sums, const gk_cluster *labels,
     following job = {.sums = sums, .labels = labels};
     gk_parallel_for(sums->replicas * sums->owners, follow_share, &job);
     if (sums->owners > 1) { // each of them had to see the old labels
-        memcpy(sums->labels, labels, problem->rows.count * sizeof *labels);
+        gk_copy_big(sums->labels, labels, problem->rows.count * sizeof *labels);
     }
     int64_t *merged = gk_alloc(sums->record_size - weight_offset(sums), sizeof *merged);
     for (size_t cluster = 0; cluster < problem->k; cluster++) {
@@ -190,6 +192,20 @@ size_t gk_cluster_sums_follow(gk_cluster_sums *sums, const gk_cluster *labels,
     }
     free(merged);
     return job.moved;
+}
+
+void gk_cluster_sums_add_to(const gk_cluster_sums *sums, int64_t *records) {
+    const gk_kmeans_problem *problem = sums->problem;
+    size_t width = problem->rows.width;
+    for (size_t at = 0; at < sums->replicas * problem->k; at++) {
+        const int64_t *own = sums->records + at * sums->record_size;
+        int64_t *record = records + at % problem->k * gk_kmeans_record_size(problem);
+        for (size_t limb = 0; limb < (size_t)problem->value_layout.limbs; limb++) {
+            gk_add_limbs(record + limb * width, own + limb * sums->digit_rows.stride, width);
+        }
+        gk_add_limbs(record + gk_kmeans_weight_offset(problem), own + weight_offset(sums),
+                     (size_t)problem->weight_layout.limbs);
+    }
 }
 
 typedef struct {

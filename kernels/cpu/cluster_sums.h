@@ -22,9 +22,10 @@ typedef struct {
 gk_cluster_sums gk_cluster_sums_open(const gk_kmeans_problem *problem, const gk_cpu_ops *ops);
 void gk_cluster_sums_close(gk_cluster_sums *sums);
 
-// The `accumulate` and `update` of gk_kmeans_kernel.
+// The `accumulate`, `add_sums` and `update` of gk_kmeans_kernel.
 size_t gk_cluster_sums_follow(gk_cluster_sums *sums, const gk_cluster *labels,
                               double *cluster_weights);
+void gk_cluster_sums_add_to(const gk_cluster_sums *sums, int64_t *records);
 void gk_cluster_sums_move_centroids(const gk_cluster_sums *sums, double *centroids,
                                     double *squared_shifts);
 

@@ -87,6 +87,11 @@ static size_t cpu_accumulate(void *state, double *cluster_weights) {
     return gk_cluster_sums_follow(&self->sums, self->labels, cluster_weights);
 }
 
+static void cpu_add_sums(void *state, int64_t *records) {
+    cpu_state *self = state;
+    gk_cluster_sums_add_to(&self->sums, records);
+}
+
 static void cpu_update(void *state, double *squared_shifts) {
     cpu_state *self = state;
     gk_cluster_sums_move_centroids(&self->sums, self->centroids, squared_shifts);
@@ -121,27 +126,24 @@ static void measure_rows(void *context, size_t begin, size_t end, size_t worker)
     free(scratch);
 
     pthread_mutex_lock(&job->lock);
-    for (size_t limb = 0; limb < GK_TOTAL_LIMBS; limb++) {
-        job->total.limbs[limb] += total.limbs[limb];
-    }
-    gk_total_carry(job->total.limbs, 1);
+    gk_total_merge(&job->total, total);
     pthread_mutex_unlock(&job->lock);
 }
 
-static double cpu_measure(void *state) {
+static gk_total cpu_measure(void *state) {
     measuring job = {.self = state, .lock = PTHREAD_MUTEX_INITIALIZER};
     const gk_rows *rows = &job.self->problem.rows;
     gk_parallel_ranges(rows->count, gk_rows_per_task(rows->width), measure_rows, &job);
-    return gk_total_value(job.total);
+    return job.total;
 }
 
 static void cpu_fetch(void *state, gk_cluster *labels, double *squared_distances) {
     cpu_state *self = state;
     if (labels) {
-        memcpy(labels, self->labels, self->problem.rows.count * sizeof *labels);
+        gk_copy_big(labels, self->labels, self->problem.rows.count * sizeof *labels);
     }
     if (squared_distances) {
-        memcpy(squared_distances, self->distances, self->problem.rows.count * sizeof(double));
+        gk_copy_big(squared_distances, self->distances, self->problem.rows.count * sizeof(double));
     }
 }
 
@@ -172,6 +174,7 @@ GK_EACH_ISA(OPEN)
      .assign = cpu_assign,                                                                         \
      .relabel = cpu_relabel,                                                                       \
      .accumulate = cpu_accumulate,                                                                 \
+     .add_sums = cpu_add_sums,                                                                     \
      .update = cpu_update,                                                                         \
      .measure = cpu_measure,                                                                       \
      .fetch = cpu_fetch,                                                                           \

@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_FOUND = 1 << 22 }; // by one scan for `within`, unless it has one query
-
 typedef struct {
     gk_scanner scanner;
     size_t k;
@@ -18,7 +16,8 @@ typedef struct {
     gk_scan_result scanned;
     gk_neighbour *found; // what `fetch` or the sink is given
     size_t found_capacity;
-    size_t wave; // how many queries `within` tries at once
+    size_t most_found; // by one scan for `within`, unless it has one query
+    size_t wave;       // how many queries `within` tries at once
 } search;
 
 static void *open_search(const gk_knn_problem *problem, gk_isa isa) {
@@ -28,6 +27,7 @@ static void *open_search(const gk_knn_problem *problem, gk_isa isa) {
                                   .reference = problem->reference,
                                   .measure = problem->measure},
                       .k = problem->k,
+                      .most_found = gk_knn_most_found(problem),
                       .wave = problem->most_queries};
     return state;
 }
@@ -114,12 +114,13 @@ static void within(void *context, double limit, gk_neighbour_sink *sink, void *s
         size_t left = state->queries.count - first;
         size_t count = left < state->wave ? left : state->wave;
         gk_rows wave = gk_rows_slice(&state->queries, first, count);
-        gk_scan_goal goal = {.limit = limit, .most_found = count > 1 ? MOST_FOUND : SIZE_MAX};
+        gk_scan_goal goal = {.limit = limit,
+                             .most_found = count > 1 ? state->most_found : SIZE_MAX};
         state->scanned = gk_scan(&state->scanner, &wave, goal);
         if (state->scanned.gave_up) {
             state->wave = (count + 3) / 4;
         } else {
-            if (concatenate(state, ends) < MOST_FOUND / 8 && count == state->wave) {
+            if (concatenate(state, ends) < state->most_found / 8 && count == state->wave) {
                 state->wave *= 2;
             }
             sink(sink_context, first, count, ends, state->found);

@@ -2,6 +2,7 @@
 // stripe sums its own blocks in order, and then the stripes are summed in order.
 #include "kernels/cpu/logreg.h"
 
+#include "common/budget.h"
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "kernels/cpu/logreg_block.h"
@@ -10,7 +11,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_STRIPES = 128, LEAST_STRIPE_ROWS = 512, STRIPE_VALUES_IN_ALL = 1 << 25 };
+enum {
+    PARTS_OF_BUDGET = 8,
+    MOST_STRIPES = 128,
+    LEAST_STRIPE_ROWS = 512,
+    STRIPE_VALUES_IN_ALL = 1 << 25
+};
 
 typedef struct {
     gk_logreg_problem problem;
@@ -18,11 +24,14 @@ typedef struct {
     size_t length; // of a vector
     size_t block_rows;
     size_t stripes;
+    size_t stretch_rows;
     double *stripe_gradients;
     gk_fit stripe_fits[MOST_STRIPES];
 
     double *by_column;
     double *gradient;
+    size_t first; // the rows that the stripes are at
+    size_t end;
 } trainer;
 
 static void *open_trainer(const gk_logreg_problem *problem, gk_isa isa) {
@@ -36,6 +45,13 @@ static void *open_trainer(const gk_logreg_problem *problem, gk_isa isa) {
     state->stripes = gk_clamp(problem->rows.count / LEAST_STRIPE_ROWS, 1,
                               gk_least(MOST_STRIPES, STRIPE_VALUES_IN_ALL / state->length));
     state->stripe_gradients = gk_alloc_big(state->stripes, state->length * sizeof(double));
+    // Each stripe runs the length of the rows, so paged rows are taken a stretch at a time.
+    size_t round = state->stripes * state->block_rows;
+    size_t row_bytes = problem->rows.width * gk_value_size(problem->rows.type);
+    state->stretch_rows =
+        gk_ceil_div(gk_budget_share(gk_rows_bytes(&problem->rows), PARTS_OF_BUDGET) + 1,
+                    round * row_bytes) *
+        round;
     return state;
 }
 
@@ -61,14 +77,14 @@ static void add_gradient(const gk_logreg_block *block, double *gradient) {
 static void run_stripe(void *context, size_t stripe, size_t worker) {
     (void)worker;
     trainer *state = context;
-    size_t rows = state->problem.rows.count;
+    size_t rows = state->end;
     double *gradient = state->stripe_gradients + stripe * state->length;
-    if (state->gradient) {
+    if (state->gradient && state->first == 0) {
         memset(gradient, 0, state->length * sizeof *gradient);
     }
     gk_logreg_block block = gk_logreg_block_open(&state->problem, state->isa, state->block_rows);
-    gk_fit fit = {0};
-    for (size_t first = stripe * state->block_rows; first < rows;
+    gk_fit fit = state->first == 0 ? (gk_fit){0} : state->stripe_fits[stripe];
+    for (size_t first = state->first + stripe * state->block_rows; first < rows;
          first += state->stripes * state->block_rows) {
         block.count = gk_least(rows - first, state->block_rows);
         for (size_t at = 0; at < block.count; at++) {
@@ -103,7 +119,10 @@ static gk_fit evaluate(void *opened, gk_precision precision, const double *param
     trainer *state = opened;
     state->by_column = gk_parameters_by_column(&state->problem, parameters);
     state->gradient = gradient;
-    gk_parallel_for(state->stripes, run_stripe, state);
+    for (state->first = 0; state->first < state->problem.rows.count; state->first = state->end) {
+        state->end = gk_least(state->first + state->stretch_rows, state->problem.rows.count);
+        gk_parallel_for(state->stripes, run_stripe, state);
+    }
     free(state->by_column);
     if (gradient) {
         gk_parallel_ranges(state->length, 65536 / state->stripes, sum_stripes, state);

@@ -1,6 +1,7 @@
 #include "kernels/cpu/logreg_block.h"
 
 #include "common/memory.h"
+#include "common/paging.h"
 #include "common/parallel.h"
 #include "common/row_access.h"
 #include "common/simd.h"
@@ -44,6 +45,7 @@ double *gk_parameters_by_column(const gk_logreg_problem *problem, const double *
 GK_ALSO_FOR("avx2")
 static void load_row(const gk_logreg_problem *problem, size_t row, double *line, size_t pitch) {
     const float *singles = gk_rows_stored(&problem->rows, row);
+    gk_will_touch(singles);
     const double *doubles = (const void *)singles;
     const double *centre = problem->centre;
     bool is_single = problem->rows.type == GK_FLOAT32;

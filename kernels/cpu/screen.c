@@ -37,19 +37,24 @@ static double absolute_slack(size_t width, int scale_exponent) {
 // Medians, because one outlier would drag a mean away from every other row.
 gk_screen_frame gk_screen_frame_for(const gk_rows *rows) {
     size_t count = rows->count < SAMPLED_ROWS ? rows->count : SAMPLED_ROWS;
+    double *sample = gk_alloc(count, rows->width * sizeof *sample);
+    for (size_t at = 0; at < count; at++) {
+        gk_rows_load(rows, at * rows->count / count, 1, sample + at * rows->width);
+    }
     gk_screen_frame frame = {.width = rows->width, .centre = gk_alloc(rows->width, sizeof(double))};
     double extents[SAMPLED_ROWS] = {0};
     for (size_t column = 0; column < rows->width; column++) {
         double values[SAMPLED_ROWS] = {0};
         double sorted[SAMPLED_ROWS] = {0};
         for (size_t at = 0; at < count; at++) {
-            sorted[at] = values[at] = gk_rows_value(rows, at * rows->count / count, column);
+            sorted[at] = values[at] = sample[at * rows->width + column];
         }
         frame.centre[column] = median_of(sorted, count);
         for (size_t at = 0; at < count; at++) {
             extents[at] = fmax(extents[at], fabs(values[at] - frame.centre[column]));
         }
     }
+    free(sample);
     size_t off_centre = 0;
     for (size_t at = 0; at < count; at++) {
         if (extents[at] > 0) {

@@ -13,9 +13,9 @@ bool gk_gpu_built_in(void) {
     return false;
 }
 
-gk_gpu *gk_gpu_start(int ordinal) {
+gk_gpu *gk_gpu_start_with(gk_gpu_request request) {
     static gk_gpu absent = {"this gk was built without the CUDA Toolkit"};
-    (void)ordinal;
+    (void)request;
     return &absent;
 }
 
@@ -49,6 +49,37 @@ bool gk_gpu_is_hopper(const gk_gpu *gpu) {
 size_t gk_gpu_peak_bytes(const gk_gpu *gpu) {
     (void)gpu;
     return 0;
+}
+
+size_t gk_gpu_held_bytes(gk_gpu *gpu) {
+    (void)gpu;
+    return 0;
+}
+
+size_t gk_gpu_room(gk_gpu *gpu) {
+    (void)gpu;
+    return 0;
+}
+
+void gk_gpu_limit_memory(gk_gpu *gpu, size_t bytes) {
+    (void)gpu, (void)bytes;
+}
+
+void gk_gpu_recycle_memory(gk_gpu *gpu, bool recycles) {
+    (void)gpu, (void)recycles;
+}
+
+bool gk_gpu_prefetch(gk_gpu *gpu, const gk_rows *rows) {
+    (void)gpu, (void)rows;
+    return false;
+}
+
+void gk_gpu_cancel_prefetches(gk_gpu *gpu) {
+    (void)gpu;
+}
+
+void gk_gpu_pin(gk_gpu *gpu, const void *bytes, size_t length) {
+    (void)gpu, (void)bytes, (void)length;
 }
 
 void gk_gpu_stop(gk_gpu *gpu) {

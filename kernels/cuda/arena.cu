@@ -1,5 +1,7 @@
-// Device memory, counted so that the report can state its peak.
+// Device memory, counted so that it keeps to a limit and the report can state its peak.
 #include "kernels/cuda/card.cuh"
+
+#include <utility>
 
 namespace gk {
 namespace {
@@ -13,30 +15,73 @@ bool is_granted(cudaError_t status) {
     return true;
 }
 
-} // namespace
+using Lock = std::lock_guard<std::mutex>;
 
-void *allocate(gk_gpu *gpu, size_t bytes) {
-    use(gpu);
+// These four need the lock.
+void *take_spare(gk_gpu *gpu, size_t bytes) {
+    auto spare = gpu->spares.lower_bound(bytes);
+    bool suits = spare != gpu->spares.end() && spare->first / 2 <= bytes;
+    return suits ? gpu->spares.extract(spare).mapped() : nullptr;
+}
+
+void *take_new(gk_gpu *gpu, size_t bytes) {
     void *memory = nullptr;
-    if (!is_granted(cudaMalloc(&memory, std::max<size_t>(bytes, 1)))) {
+    if (bytes > gpu->most_bytes - std::min(gpu->bytes_held, gpu->most_bytes) ||
+        !is_granted(cudaMalloc(&memory, bytes))) {
         return nullptr;
     }
-    std::lock_guard<std::mutex> lock(gpu->mutex);
+    gpu->sizes[memory] = bytes;
     gpu->bytes_held += bytes;
     gpu->peak_bytes = std::max(gpu->peak_bytes, gpu->bytes_held);
     return memory;
 }
 
-void release(gk_gpu *gpu, void *memory, size_t bytes) {
-    use(gpu);
+void give_back(gk_gpu *gpu, void *memory) {
     GK_CUDA(cudaFree(memory));
-    std::lock_guard<std::mutex> lock(gpu->mutex);
-    gpu->bytes_held -= bytes;
+    gpu->bytes_held -= gpu->sizes.extract(memory).mapped();
+}
+
+void drop_spares(gk_gpu *gpu) {
+    for (auto [bytes, memory] : std::exchange(gpu->spares, {})) {
+        give_back(gpu, memory);
+    }
+}
+
+} // namespace
+
+void *allocate(gk_gpu *gpu, size_t bytes) {
+    use(gpu);
+    bytes = std::max<size_t>(bytes, 1);
+    Lock lock(gpu->memory_mutex);
+    void *memory = take_spare(gpu, bytes);
+    memory = memory ? memory : take_new(gpu, bytes);
+    if (!memory && !gpu->spares.empty()) {
+        drop_spares(gpu);
+        memory = take_new(gpu, bytes);
+    }
+    return memory;
+}
+
+void release(gk_gpu *gpu, void *memory) {
+    use(gpu);
+    Lock lock(gpu->memory_mutex);
+    if (gpu->recycles) {
+        GK_CUDA(cudaStreamSynchronize(nullptr)); // a prefetch would not wait for the kernels
+        gpu->spares.emplace(gpu->sizes.at(memory), memory);
+    } else {
+        give_back(gpu, memory);
+    }
+}
+
+size_t scratch_bytes(const gk_gpu *gpu) {
+    constexpr size_t kParts = 16;
+    constexpr size_t kLeast = size_t(256) << 10;
+    return std::max(gpu->first_room / kParts, kLeast);
 }
 
 Arena::~Arena() {
-    for (const Block &block : blocks_) {
-        release(gpu_, block.memory, block.bytes);
+    for (void *memory : blocks_) {
+        release(gpu_, memory);
     }
     for (void *memory : host_blocks_) {
         GK_CUDA(cudaFreeHost(memory));
@@ -52,7 +97,7 @@ void *Arena::take_host_bytes(size_t bytes) {
 void *Arena::take_bytes(size_t bytes) {
     void *memory = exhausted_ ? nullptr : allocate(gpu_, bytes);
     if (memory) {
-        blocks_.push_back({memory, bytes});
+        blocks_.push_back(memory);
     } else {
         exhausted_ = true;
     }
@@ -62,13 +107,17 @@ void *Arena::take_bytes(size_t bytes) {
 gk_rows Arena::copy_of(const gk_rows &host) {
     size_t bytes = gk_rows_bytes(&host);
     Offer offer = host.parts ? Offer() : adopt_offer(gpu_, host.values, bytes);
+    if (!offer.device) {
+        offer.device = static_cast<char *>(gpu_->prefetcher.adopt(host));
+        offer.copied = offer.device ? bytes : 0;
+    }
     if (offer.device) {
-        blocks_.push_back({offer.device, offer.capacity});
+        blocks_.push_back(offer.device);
     } else {
         offer.device = take<char>(bytes);
     }
-    if (offer.device && host.parts) {
-        gpu_->ring.gather(gpu_, offer.device, host);
+    if (offer.device && offer.copied == 0) {
+        upload_rows(gpu_, offer.device, host);
     } else if (offer.device && offer.copied < bytes) {
         upload(gpu_, offer.device + offer.copied,
                static_cast<const char *>(host.values) + offer.copied, bytes - offer.copied);
@@ -76,6 +125,7 @@ gk_rows Arena::copy_of(const gk_rows &host) {
     gk_rows device = host;
     device.values = offer.device;
     device.parts = nullptr;
+    device.spread = nullptr;
     device.shift = copy_of(host.shift, host.width);
     device.scale = copy_of(host.scale, host.width);
     device.norms = copy_of(host.norms, host.count);
@@ -83,3 +133,31 @@ gk_rows Arena::copy_of(const gk_rows &host) {
 }
 
 } // namespace gk
+
+size_t gk_gpu_held_bytes(gk_gpu *gpu) {
+    gk::Lock lock(gpu->memory_mutex);
+    return gpu->bytes_held;
+}
+
+size_t gk_gpu_room(gk_gpu *gpu) {
+    constexpr size_t kLeftForCuda = size_t(128) << 20; // its kernels' stacks, and rounding
+    gk::use(gpu);
+    size_t free_bytes = 0;
+    size_t total_bytes = 0;
+    GK_CUDA(cudaMemGetInfo(&free_bytes, &total_bytes));
+    gk::Lock lock(gpu->memory_mutex);
+    return std::min(free_bytes - std::min(free_bytes, kLeftForCuda),
+                    gpu->most_bytes - std::min(gpu->most_bytes, gpu->bytes_held));
+}
+
+void gk_gpu_limit_memory(gk_gpu *gpu, size_t bytes) {
+    gk::Lock lock(gpu->memory_mutex);
+    gpu->most_bytes = bytes;
+}
+
+void gk_gpu_recycle_memory(gk_gpu *gpu, bool recycles) {
+    gk::use(gpu);
+    gk::Lock lock(gpu->memory_mutex);
+    gpu->recycles = recycles;
+    gk::drop_spares(gpu);
+}

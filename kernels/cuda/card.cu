@@ -19,6 +19,15 @@ __attribute__((constructor(101))) void require_memory_for_the_runtime() {
     free(gk_alloc(kAmpleBytes, 1));
 }
 
+// Processes that share a card each keep to their part, or the first would leave the others nothing.
+size_t memory_limit(const gk_gpu_request &request, int cards, size_t card_bytes) {
+    constexpr size_t kContextBytes = size_t(768) << 20;
+    size_t sharers = request.wraps ? ceil_div(request.processes, size_t(cards)) : request.processes;
+    size_t part = card_bytes / std::max<size_t>(sharers, 1);
+    size_t limit = sharers > 1 ? part - std::min(part / 2, kContextBytes) : SIZE_MAX;
+    return request.memory > 0 ? std::min(request.memory, limit) : limit;
+}
+
 // Empty when the card is usable.
 std::string open_card(gk_gpu *gpu) {
     int driver = 0;
@@ -32,6 +41,8 @@ std::string open_card(gk_gpu *gpu) {
         gpu->is_absent = status == cudaErrorNoDevice || status == cudaErrorStubLibrary;
         return cudaGetErrorString(status);
     }
+    gpu->ordinal =
+        gpu->request.wraps ? gpu->request.ordinal % std::max(cards, 1) : gpu->request.ordinal;
     if (gpu->ordinal >= cards) {
         return "there is no card " + std::to_string(gpu->ordinal) + "; this machine has " +
                std::to_string(cards) + ", numbered from 0";
@@ -52,7 +63,12 @@ std::string open_card(gk_gpu *gpu) {
     if (status == cudaSuccess) {
         status = gpu->mailbox.open();
     }
-    return status == cudaSuccess ? "" : cudaGetErrorString(status);
+    if (status != cudaSuccess) {
+        return cudaGetErrorString(status);
+    }
+    gk_gpu_limit_memory(gpu, memory_limit(gpu->request, cards, card.totalGlobalMem));
+    gpu->first_room = gk_gpu_room(gpu);
+    return "";
 }
 
 // The offer's other fields stay put while `copying` is set.
@@ -126,11 +142,11 @@ bool gk_gpu_built_in(void) {
     return true;
 }
 
-gk_gpu *gk_gpu_start(int ordinal) {
+gk_gpu *gk_gpu_start_with(gk_gpu_request request) {
     // Kernels then load while the input is parsed, not one by one at their first launch.
     setenv("CUDA_MODULE_LOADING", "EAGER", 0);
     auto *gpu = new gk_gpu;
-    gpu->ordinal = ordinal;
+    gpu->request = request;
     gpu->worker = std::thread(gk::serve, gpu);
     return gpu;
 }
@@ -153,7 +169,7 @@ void gk_gpu_withdraw(gk_gpu *gpu) {
     gk::Offer offer = gk::end_offer(gpu, lock);
     lock.unlock();
     if (offer.device) {
-        gk::release(gpu, offer.device, offer.capacity);
+        gk::release(gpu, offer.device);
     }
 }
 
@@ -180,6 +196,7 @@ size_t gk_gpu_peak_bytes(const gk_gpu *gpu) {
 }
 
 void gk_gpu_stop(gk_gpu *gpu) {
+    gpu->prefetcher.cancel();
     gk_gpu_withdraw(gpu);
     {
         gk::Lock lock(gpu->mutex);

@@ -1,9 +1,11 @@
-// The inside of a gk_gpu, shared by card.cu, arena.cu, transfer.cu and mailbox.cu.
+// The inside of a gk_gpu, shared by card.cu, arena.cu, transfer.cu, prefetch.cu and mailbox.cu.
 #pragma once
 
 #include "kernels/cuda/device.cuh"
 
 #include <condition_variable>
+#include <list>
+#include <map>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -16,7 +18,8 @@ struct Transfer;
 // Each lane is one thread's pair: it fills one while the card drains the other.
 class PinnedRing {
   public:
-    PinnedRing() = default;
+    // A ring copies in order with the kernels, or else beside them.
+    explicit PinnedRing(bool waits_for_kernels) : waits_for_kernels_(waits_for_kernels) {}
     PinnedRing(const PinnedRing &) = delete;
     PinnedRing &operator=(const PinnedRing &) = delete;
     ~PinnedRing();
@@ -33,6 +36,7 @@ class PinnedRing {
     void make_lanes();
     void run(Transfer &transfer, cudaMemcpyKind kind);
 
+    bool waits_for_kernels_;
     std::mutex busy_;
     char *memory_ = nullptr;
     std::vector<Lane> lanes_;
@@ -73,9 +77,50 @@ struct Offer {
     bool too_large = false;
 };
 
-// Null when the card is full.
+// Copies blocks of rows on a thread of its own, in the order in which they were asked for.
+class Prefetcher {
+  public:
+    explicit Prefetcher(gk_gpu *gpu) : gpu_(gpu) {}
+    Prefetcher(const Prefetcher &) = delete;
+    Prefetcher &operator=(const Prefetcher &) = delete;
+    ~Prefetcher();
+
+    bool request(const gk_rows &rows);
+
+    // Waits for the copy of these rows and hands it over; null if none was asked for.
+    void *adopt(const gk_rows &rows);
+
+    void cancel();
+    void pin(const void *bytes, size_t length);
+
+  private:
+    struct Copy {
+        gk_rows rows;
+        void *device;
+        bool is_done;
+    };
+
+    std::list<Copy>::iterator find(const gk_rows &rows);
+    void await_all(std::unique_lock<std::mutex> &lock);
+    void serve();
+    void copy_pinned(const Copy &copy);
+
+    gk_gpu *gpu_;
+    PinnedRing ring_{false};
+    cudaStream_t streams_[2] = {};
+    std::thread worker_;
+
+    std::mutex mutex_; // guards all that follows
+    std::condition_variable changed_;
+    std::list<Copy> copies_;
+    const char *pinned_ = nullptr;
+    size_t pinned_bytes_ = 0;
+    bool stopping_ = false;
+};
+
+// Null when the card is full, or the limit is reached.
 void *allocate(gk_gpu *gpu, size_t bytes);
-void release(gk_gpu *gpu, void *memory, size_t bytes);
+void release(gk_gpu *gpu, void *memory);
 
 // Ends the offer and hands over its copy, if it is of the bytes at `host`.
 Offer adopt_offer(gk_gpu *gpu, const void *host, size_t bytes);
@@ -83,22 +128,31 @@ Offer adopt_offer(gk_gpu *gpu, const void *host, size_t bytes);
 } // namespace gk
 
 struct gk_gpu {
+    gk_gpu_request request = {};
     int ordinal = 0;
     std::string name;
     int multiprocessors = 0;
     size_t shared_bytes_per_block = 0;
     int capability = 0;
     bool is_absent = false;
-    gk::PinnedRing ring;
+    size_t first_room = 0;
+    gk::PinnedRing ring{true};
+    gk::Prefetcher prefetcher{this};
     gk::Mailbox mailbox;
     std::thread worker;
 
-    std::mutex mutex; // guards all that follows
+    std::mutex mutex; // guards the rest of this paragraph
     std::condition_variable changed;
     bool started = false;
     bool stopping = false;
     std::string problem;
     gk::Offer offer;
+
+    std::mutex memory_mutex;        // guards all that follows
+    std::map<void *, size_t> sizes; // of what is held, spares included
+    std::multimap<size_t, void *> spares;
+    bool recycles = false;
+    size_t most_bytes = SIZE_MAX;
     size_t bytes_held = 0;
     size_t peak_bytes = 0;
 };

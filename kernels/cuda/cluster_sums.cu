@@ -111,6 +111,16 @@ size_t ClusterSums::follow_labels(double *cluster_weights) {
     return size_t(gk_bits_of(host_summary_[k]));
 }
 
+void ClusterSums::add_to(int64_t *host_records) const {
+    static thread_local std::vector<int64_t> own; // fresh memory would cost more than the copy
+    own.resize(records_.copies * records_.k * records_.stride);
+    download(job_.gpu, own.data(), records_.limbs, own.size());
+    size_t size = records_.width * records_.value_layout.limbs + records_.weight_layout.limbs;
+    for (size_t at = 0; at < records_.copies * records_.k; at++) {
+        gk_add_limbs(host_records + at % records_.k * size, &own[at * records_.stride], size);
+    }
+}
+
 void ClusterSums::move_centroids(double *squared_shifts) {
     size_t k = records_.k;
     auto *centroids = static_cast<double *>(const_cast<void *>(job_.centroids.values));

@@ -10,8 +10,9 @@ class ClusterSums {
     ClusterSums(Arena &arena, const Assignment &job, const double *weights,
                 const gk_kmeans_problem &problem);
 
-    // These are `accumulate` and `update` of kernels/kmeans.h.
+    // These are `accumulate`, `add_sums` and `update` of kernels/kmeans.h.
     size_t follow_labels(double *cluster_weights);
+    void add_to(int64_t *host_records) const;
     void move_centroids(double *squared_shifts);
 
   private:

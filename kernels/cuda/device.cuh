@@ -30,6 +30,9 @@ int capability(const gk_gpu *gpu); // 90 for 9.0
 int multiprocessors(const gk_gpu *gpu);
 size_t shared_bytes_per_block(const gk_gpu *gpu); // the most that a kernel can ask for
 
+// The most that working space of any one kind should take, to leave room for rows.
+size_t scratch_bytes(const gk_gpu *gpu);
+
 // Blocks for a kernel that strides over `tasks` block-sized tasks.
 inline unsigned grid_for(size_t tasks) {
     return unsigned(std::clamp<size_t>(tasks, 1, size_t(1) << 20));
@@ -67,6 +70,9 @@ const Kernel *find_named(const Kernel (&kernels)[kCount], const char *name) {
 // host's bytes are free again.
 void upload_bytes(gk_gpu *gpu, void *device, const void *host, size_t bytes);
 void download_bytes(gk_gpu *gpu, void *host, const void *device, size_t bytes);
+
+// The stored values, as a dense matrix.
+void upload_rows(gk_gpu *gpu, void *device, const gk_rows &rows);
 
 // Returns when all that was launched is done.
 void wait_for_card(gk_gpu *gpu);
@@ -136,16 +142,11 @@ class Arena {
     }
 
   private:
-    struct Block {
-        void *memory;
-        size_t bytes;
-    };
-
     void *take_bytes(size_t bytes);
     void *take_host_bytes(size_t bytes);
 
     gk_gpu *gpu_;
-    std::vector<Block> blocks_;
+    std::vector<void *> blocks_;
     std::vector<void *> host_blocks_;
     bool exhausted_ = false;
 };

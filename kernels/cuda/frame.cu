@@ -1,4 +1,5 @@
 #include "common/exact_sum.h"
+#include "common/row_access.h"
 #include "kernels/cuda/frame.cuh"
 
 #include <cmath>
@@ -56,9 +57,13 @@ Frame fit_frame(gk_gpu *gpu, const gk_rows &rows, bool centred, double *centre) 
     std::vector<double> reaches(sampled, 0.0);
     std::vector<double> values(sampled);
     std::vector<double> scratch;
+    std::vector<double> sample(sampled * rows.width);
+    for (size_t i = 0; i < sampled; i++) {
+        gk_rows_load(&rows, sample_row(i, rows.count), 1, &sample[i * rows.width]);
+    }
     for (size_t column = 0; column < rows.width; column++) {
         for (size_t i = 0; i < sampled; i++) {
-            values[i] = gk_rows_value(&rows, sample_row(i, rows.count), column);
+            values[i] = sample[i * rows.width + column];
         }
         if (centred) {
             scratch = values;

@@ -106,8 +106,8 @@ __global__ void __launch_bounds__(kSumThreads)
 
 } // namespace
 
-double measure_inertia(const Assignment &job, const double *weights, double *squared_distances,
-                       gk_total *total) {
+gk_total measure_inertia(const Assignment &job, const double *weights, double *squared_distances,
+                         gk_total *total) {
     size_t rows = job.rows.count;
     with_value_type(job.rows.type, [&](auto stored) {
         using T = decltype(stored);
@@ -122,7 +122,7 @@ double measure_inertia(const Assignment &job, const double *weights, double *squ
     fill_bytes(total, 1, 0);
     size_t blocks = std::min<size_t>(ceil_div(rows, 8 * kSumThreads), 6 * multiprocessors(job.gpu));
     launch(add_up, grid_for(blocks), kSumThreads, squared_distances, weights, rows, total);
-    return gk_total_value(download_one(job.gpu, total));
+    return download_one(job.gpu, total);
 }
 
 } // namespace gk

@@ -6,7 +6,7 @@
 namespace gk {
 
 // `total` is room on the card.
-double measure_inertia(const Assignment &job, const double *weights, double *squared_distances,
-                       gk_total *total);
+gk_total measure_inertia(const Assignment &job, const double *weights, double *squared_distances,
+                         gk_total *total);
 
 } // namespace gk

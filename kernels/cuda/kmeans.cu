@@ -79,7 +79,7 @@ void *open(const gk_kmeans_problem *problem) {
     use(problem->gpu);
     auto state =
         std::make_unique<State>(*problem, can_be_screened(*problem) ? kMethod : Method::kDirect);
-    GK_CUDA(cudaDeviceSynchronize());
+    GK_CUDA(cudaStreamSynchronize(nullptr));
     return state->arena.exhausted() ? nullptr : state.release();
 }
 
@@ -141,11 +141,15 @@ size_t accumulate(void *state, double *cluster_weights) {
     return enter(state).sums.follow_labels(cluster_weights);
 }
 
+void add_sums(void *state, int64_t *records) {
+    enter(state).sums.add_to(records);
+}
+
 void update(void *state, double *squared_shifts) {
     enter(state).sums.move_centroids(squared_shifts);
 }
 
-double measure(void *opaque) {
+gk_total measure(void *opaque) {
     State &state = enter(opaque);
     return measure_inertia(state.job, state.weights, state.squared_distances, state.total);
 }
@@ -172,8 +176,9 @@ const double *seed_keep(void *state, size_t trial) {
 
 template <Method kMethod>
 constexpr gk_kmeans_kernel kernel_named(const char *name) {
-    return {name,    open<kMethod>, close,  prepare, set_centroids, get_centroids, assign,
-            relabel, accumulate,    update, measure, fetch,         seed_try,      seed_keep};
+    return {name,          open<kMethod>, close,   prepare,    set_centroids,
+            get_centroids, assign,        relabel, accumulate, add_sums,
+            update,        measure,       fetch,   seed_try,   seed_keep};
 }
 
 const gk_kmeans_kernel kKernels[] = {

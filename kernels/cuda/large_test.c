@@ -44,7 +44,7 @@ static uint64_t lloyd_digest(const gk_kmeans_kernel *kernel, const gk_kmeans_pro
     uint64_t digest = 0;
     for (int iteration = 0; iteration < ITERATIONS; iteration++) {
         kernel->assign(state);
-        digest = mix(digest, (uint64_t)gk_bits_of(kernel->measure(state)));
+        digest = mix(digest, (uint64_t)gk_bits_of(gk_total_value(kernel->measure(state))));
         kernel->fetch(state, labels, NULL);
         for (size_t row = 0; row < rows->count; row++) {
             digest = mix(digest, labels[row]);
@@ -145,7 +145,7 @@ static answers search(const gk_knn_kernel *kernel, const gk_knn_problem *problem
 
 // Returns how many rows were within the limit.
 static size_t check_search(gk_rows reference, gk_rows queries, size_t k, double limit) {
-    gk_knn_problem problem = {reference, GK_SQUARED, k, queries.count, gpu};
+    gk_knn_problem problem = {reference, GK_SQUARED, k, queries.count, .gpu = gpu};
     answers expected = search(gk_knn_cpu_kernel(gk_isa_best()), &problem, &queries, limit);
     for (size_t at = 0; at < BACK_ENDS; at++) {
         const gk_knn_kernel *kernel = gk_knn_cuda_kernel(back_ends[at]);

@@ -71,7 +71,7 @@ void *open(const gk_logreg_problem *problem) {
                                             kKind == Kind::kHopper ? TensorCores::kHopper
                                                                    : TensorCores::kPortable);
     }
-    GK_CUDA(cudaDeviceSynchronize());
+    GK_CUDA(cudaStreamSynchronize(nullptr));
     return arena.exhausted() ? nullptr : trainer.release();
 }
 

@@ -150,7 +150,8 @@ std::optional<ReferenceScreen::Plan> ReferenceScreen::plan_for(const gk_knn_prob
     if (slots < double(std::max<size_t>(1 << 24, plan.capacity))) {
         return {};
     }
-    plan.most_queries = std::min(problem.most_queries, size_t(slots) / plan.capacity);
+    slots = std::min(slots, double(scratch_bytes(problem.gpu)) / kSlotBytes);
+    plan.most_queries = std::clamp<size_t>(size_t(slots) / plan.capacity, 1, problem.most_queries);
     return plan;
 }
 

@@ -6,7 +6,6 @@ namespace {
 
 constexpr int kThreads = 256;
 constexpr size_t kMostListEntries = size_t(1) << 24;
-constexpr size_t kMostPoolEntries = size_t(1) << 22;
 
 __global__ void __launch_bounds__(kThreads) widen(gk_rows rows, double *values) {
     size_t at = size_t(blockIdx.x) * kThreads + threadIdx.x;
@@ -36,10 +35,16 @@ Searcher::Searcher(const gk_knn_problem &problem, std::optional<TensorCores> cor
                arena_.take<gk_neighbour>(queries * problem.k)};
 
     list_capacity_ = direct_list_capacity(problem.k, rows, queries);
-    most_lists_ = std::clamp<size_t>(kMostListEntries / list_capacity_, 1, queries);
-    pool_capacity_ = std::min(kMostPoolEntries, queries * round_up(rows, kScanUnit));
-    size_t room = std::max(problem.k ? most_lists_ * list_capacity_ : 0, pool_capacity_);
+    size_t affordable = scratch_bytes(problem.gpu) / sizeof(gk_neighbour);
+    most_lists_ =
+        std::clamp<size_t>(std::min(kMostListEntries, affordable) / list_capacity_, 1, queries);
+    pool_capacity_ =
+        std::min({gk_knn_most_found(&problem), affordable, queries * round_up(rows, kScanUnit)});
     auto plan = ReferenceScreen::plan_for(problem);
+    if (plan) { // whatever one query's list holds must fit the pool
+        pool_capacity_ = std::max(pool_capacity_, plan->capacity);
+    }
+    size_t room = std::max(problem.k ? most_lists_ * list_capacity_ : 0, pool_capacity_);
     if (cores && plan && queries > kMostUnscreenedQueries) {
         screen_.emplace(arena_, problem, *plan, *cores);
         room = std::max(room, problem.k ? plan->most_queries * plan->capacity : 0);
@@ -54,7 +59,7 @@ Searcher::Searcher(const gk_knn_problem &problem, std::optional<TensorCores> cor
 void Searcher::load(const gk_rows &queries) {
     host_queries_ = queries;
     search_.queries.count = queries.count;
-    upload_bytes(gpu(), stored_queries_, queries.values, gk_rows_bytes(&queries));
+    upload_rows(gpu(), stored_queries_, queries);
     if (queries.shift) {
         upload(gpu(), query_shift_, queries.shift, queries.width);
         upload(gpu(), query_scale_, queries.scale, queries.width);
@@ -64,6 +69,7 @@ void Searcher::load(const gk_rows &queries) {
     }
     gk_rows stored = queries;
     stored.values = stored_queries_;
+    stored.parts = nullptr;
     stored.shift = stored.shift ? query_shift_ : nullptr;
     stored.scale = query_scale_;
     stored.norms = stored.norms ? query_norms_ : nullptr;

@@ -1,5 +1,6 @@
 // Copies between the host and the card. Large ones go through pinned buffers on several threads,
 // since one thread's memcpy is several times slower than the bus.
+#include "common/paging.h"
 #include "common/parallel.h"
 #include "common/row_access.h"
 #include "kernels/cuda/card.cuh"
@@ -44,6 +45,7 @@ void run_upload_lane(void *context, size_t task, size_t) {
     int side = 0;
     for (size_t at = transfer.claim(); at < transfer.bytes; at = transfer.claim(), side ^= 1) {
         GK_CUDA(cudaStreamSynchronize(lane.stream[side]));
+        gk_keep_to_budget();
         if (transfer.rows) {
             gk_rows_copy_bytes(transfer.rows, at, transfer.length(at), lane.buffer[side]);
         } else {
@@ -73,6 +75,7 @@ void run_download_lane(void *context, size_t task, size_t) {
     for (size_t at = request(side); at < transfer.bytes; side ^= 1) {
         size_t following = request(side ^ 1);
         GK_CUDA(cudaStreamSynchronize(lane.stream[side]));
+        gk_keep_to_budget();
         memcpy(transfer.to + at, lane.buffer[side], transfer.length(at));
         at = following;
     }
@@ -99,14 +102,16 @@ PinnedRing::~PinnedRing() {
     }
 }
 
-// The streams are of the kind that waits for the default stream, where the kernels run.
+// Copies beside the kernels are what a streamed job waits for, so they get more threads.
 void PinnedRing::make_lanes() {
-    lanes_.resize(std::min(kMostLanes, gk_thread_count()));
+    lanes_.resize(std::min(waits_for_kernels_ ? kMostLanes : 2 * kMostLanes, gk_thread_count()));
     GK_CUDA(cudaMallocHost(&memory_, lanes_.size() * 2 * kPieceBytes));
     char *unused = memory_;
     for (Lane &lane : lanes_) {
         for (int side = 0; side < 2; side++, unused += kPieceBytes) {
-            GK_CUDA(cudaStreamCreate(&lane.stream[side]));
+            GK_CUDA(cudaStreamCreateWithFlags(&lane.stream[side], waits_for_kernels_
+                                                                      ? cudaStreamDefault
+                                                                      : cudaStreamNonBlocking));
             lane.buffer[side] = unused;
         }
     }
@@ -136,6 +141,14 @@ void PinnedRing::run(Transfer &transfer, cudaMemcpyKind kind) {
 
 void upload_bytes(gk_gpu *gpu, void *device, const void *host, size_t bytes) {
     copy(gpu, device, host, bytes, cudaMemcpyHostToDevice);
+}
+
+void upload_rows(gk_gpu *gpu, void *device, const gk_rows &rows) {
+    if (rows.parts) {
+        gpu->ring.gather(gpu, device, rows);
+    } else {
+        upload_bytes(gpu, device, rows.values, gk_rows_bytes(&rows));
+    }
 }
 
 void download_bytes(gk_gpu *gpu, void *host, const void *device, size_t bytes) {

@@ -37,10 +37,6 @@ static const double *load_row(const ref_state *self, size_t row, double *values)
     return values;
 }
 
-static size_t limbs_per_cluster(const gk_kmeans_problem *problem) {
-    return (size_t)problem->value_layout.limbs * problem->rows.width;
-}
-
 static void *ref_open(const gk_kmeans_problem *problem) {
     size_t count = problem->rows.count;
     size_t width = problem->rows.width;
@@ -51,7 +47,7 @@ static void *ref_open(const gk_kmeans_problem *problem) {
         .labels = gk_alloc(count, sizeof(gk_cluster)),
         .summed_labels = gk_alloc(count, sizeof(gk_cluster)),
         .distances = gk_alloc(count, sizeof(double)),
-        .value_sums = gk_alloc(problem->k * limbs_per_cluster(problem), sizeof(int64_t)),
+        .value_sums = gk_alloc(problem->k * gk_kmeans_weight_offset(problem), sizeof(int64_t)),
         .weight_sums = gk_alloc(problem->k * (size_t)problem->weight_layout.limbs, sizeof(int64_t)),
         .trial_potentials = gk_alloc(problem->seed_trials * count, sizeof(double)),
         .kept_potentials = gk_alloc(problem->seed_trials ? count : 0, sizeof(double)),
@@ -123,18 +119,12 @@ static void ref_relabel(void *state, size_t row, gk_cluster cluster) {
     self->labels[row] = cluster;
 }
 
-static void add_term(gk_sum_layout layout, int64_t *limbs, size_t stride, double term) {
-    for (int limb = layout.limbs - 1; limb >= 0; limb--) {
-        limbs[(size_t)limb * stride] += gk_sum_take_digit(&term, gk_sum_rounder(layout, limb));
-    }
-}
-
 static size_t ref_accumulate(void *state, double *cluster_weights) {
     ref_state *self = state;
     const gk_kmeans_problem *problem = &self->problem;
     size_t width = problem->rows.width;
     size_t weight_limbs = (size_t)problem->weight_layout.limbs;
-    memset(self->value_sums, 0, problem->k * limbs_per_cluster(problem) * sizeof(int64_t));
+    memset(self->value_sums, 0, problem->k * gk_kmeans_weight_offset(problem) * sizeof(int64_t));
     memset(self->weight_sums, 0, problem->k * weight_limbs * sizeof(int64_t));
 
     size_t moved = 0;
@@ -144,11 +134,12 @@ static size_t ref_accumulate(void *state, double *cluster_weights) {
         self->summed_labels[row] = cluster;
 
         double weight = weight_of(self, row);
-        add_term(problem->weight_layout, self->weight_sums + cluster * weight_limbs, 1, weight);
-        int64_t *sums = self->value_sums + cluster * limbs_per_cluster(problem);
+        gk_sum_add(problem->weight_layout, self->weight_sums + cluster * weight_limbs, 1, weight,
+                   1);
+        int64_t *sums = self->value_sums + cluster * gk_kmeans_weight_offset(problem);
         for (size_t column = 0; column < width; column++) {
-            add_term(problem->value_layout, sums + column, width,
-                     weight * gk_rows_value(&problem->rows, row, column));
+            gk_sum_add(problem->value_layout, sums + column, width,
+                       weight * gk_rows_value(&problem->rows, row, column), 1);
         }
     }
     for (size_t cluster = 0; cluster < problem->k; cluster++) {
@@ -156,6 +147,16 @@ static size_t ref_accumulate(void *state, double *cluster_weights) {
         cluster_weights[cluster] = gk_sum_value(problem->weight_layout, limbs, 1).high;
     }
     return moved;
+}
+
+static void ref_add_sums(void *state, int64_t *records) {
+    const ref_state *self = state;
+    size_t values = gk_kmeans_weight_offset(&self->problem);
+    size_t weights = (size_t)self->problem.weight_layout.limbs;
+    for (size_t cluster = 0; cluster < self->problem.k; cluster++, records += values + weights) {
+        gk_add_limbs(records, self->value_sums + cluster * values, values);
+        gk_add_limbs(records + values, self->weight_sums + cluster * weights, weights);
+    }
 }
 
 double gk_ref_move_centroid(const gk_kmeans_problem *problem, const int64_t *value_sums,
@@ -191,13 +192,13 @@ static void ref_update(void *state, double *squared_shifts) {
     size_t width = problem->rows.width;
     for (size_t cluster = 0; cluster < problem->k; cluster++) {
         squared_shifts[cluster] = gk_ref_move_centroid(
-            problem, self->value_sums + cluster * limbs_per_cluster(problem), width,
+            problem, self->value_sums + cluster * gk_kmeans_weight_offset(problem), width,
             self->weight_sums + cluster * (size_t)problem->weight_layout.limbs,
             self->centroids + cluster * width, self->row);
     }
 }
 
-static double ref_measure(void *state) {
+static gk_total ref_measure(void *state) {
     ref_state *self = state;
     const gk_rows *rows = &self->problem.rows;
     gk_total total = {{0}};
@@ -210,7 +211,7 @@ static double ref_measure(void *state) {
             gk_total_carry(total.limbs, 1);
         }
     }
-    return gk_total_value(total);
+    return total;
 }
 
 static void ref_fetch(void *state, gk_cluster *labels, double *squared_distances) {
@@ -261,6 +262,7 @@ const gk_kmeans_kernel gk_kmeans_ref_kernel = {
     .assign = ref_assign,
     .relabel = ref_relabel,
     .accumulate = ref_accumulate,
+    .add_sums = ref_add_sums,
     .update = ref_update,
     .measure = ref_measure,
     .fetch = ref_fetch,

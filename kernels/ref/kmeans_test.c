@@ -68,7 +68,7 @@ static void rows_go_to_the_nearest_centroid(void) {
         gk_cluster labels[ROWS];
         double distances[ROWS];
         ref->assign(test.state);
-        double inertia = ref->measure(test.state);
+        double inertia = gk_total_value(ref->measure(test.state));
         ref->fetch(test.state, labels, distances);
         int64_t expected = 0;
         for (size_t row = 0; row < ROWS; row++) {

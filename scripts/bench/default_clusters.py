@@ -14,9 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy
-from numpy.typing import NDArray
+from cpu_workloads import Array
 
-Points = NDArray[numpy.float64]
 SEEDS = 20
 
 
@@ -39,7 +38,7 @@ SHAPES = (
 )
 
 
-def generate(shape: Shape, seed: int) -> tuple[Points, Points]:
+def generate(shape: Shape, seed: int) -> tuple[Array, Array]:
     """The rows and their centres."""
     random = numpy.random.default_rng(seed)
     centres = numpy.empty((0, 2))
@@ -51,14 +50,14 @@ def generate(shape: Shape, seed: int) -> tuple[Points, Points]:
     return random.permutation(rows + random.standard_normal(rows.shape)), centres
 
 
-def pair_off(centroids: Points, centres: Points) -> bool:
+def pair_off(centroids: Array, centres: Array) -> bool:
     distances = numpy.linalg.norm(centroids[:, None] - centres, axis=2)
     return all(len(set(distances.argmin(axis))) == len(centres) for axis in (0, 1))
 
 
 @dataclass(frozen=True)
 class Run:
-    centroids: Points
+    centroids: Array
     inertia: float
     wall_seconds: float
     user_seconds: float

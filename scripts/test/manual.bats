@@ -125,7 +125,7 @@ flags_in_page() {
 }
 
 @test "every flag in the source is in the help" {
-    in_source=$(grep -rhoE --include='*.c' "\{('.'|KEY_[A-Z0-9_]+), \"[a-z0-9-]+\", (\"|NULL)" \
+    in_source=$(grep -rhoE --include='*.c' "\{('.'|(GK_)?KEY_[A-Z0-9_]+), \"[a-z0-9-]+\", (\"|NULL)" \
         "$GK_ROOT/src/cmd" | cut -d'"' -f2 | sed 's/^/--/' | LC_ALL=C sort -u)
     in_help=$(for tool in $(tools); do flags_in_help "$tool"; done | grep '^--' | LC_ALL=C sort -u)
     assert_equal "$in_help" "$in_source"

@@ -37,7 +37,7 @@ tools() {
 @test "the version line lists the back ends" {
     for tool in $(tools); do
         succeeds "$tool" --version
-        [[ $output =~ ^$tool\ [0-9]+\.[0-9]+\.[0-9]+\ \(back\ ends:\ ref\ cpu(\ cuda)?\)$ ]]
+        [[ $output =~ ^$tool\ [0-9]+\.[0-9]+\.[0-9]+\ \(back\ ends:\ ref\ cpu(\ cuda)?(\ mpi)?\)$ ]]
     done
 }
 

@@ -81,3 +81,10 @@ load tables
     done
     gk-kmeans -k 2 -j 7 -b in.csv | tail -n +2 | cut -d, -f1 | cmp - <(seq 0 99999)
 }
+
+@test "a last line that has half of its CRLF gets the other half, from a large file as from a pipe" {
+    awk 'BEGIN { printf "a,b\r\n"; for (i = 0; i < 60000; i++) printf "%d,1\r\n", i % 2; printf "1,1\r" }' >cut.csv
+    gk-kmeans -q -k 2 cut.csv >from-file.csv
+    gk-kmeans -q -k 2 < <(cat cut.csv) | cmp - from-file.csv
+    assert_equal "$(tail -n 1 from-file.csv)" $'1,1,1,0\r'
+}

@@ -68,7 +68,7 @@ static void ready_kernel(gk_classifier *classifier) {
         classifier->kernel = choose_kernel(classifier);
         classifier->state = classifier->kernel->open(problem);
         if (!classifier->state) {
-            gk_device_give_up_gpu(&classifier->device);
+            gk_device_give_up_gpu(&classifier->device, 0);
             problem->gpu = NULL;
         }
     }

@@ -11,8 +11,8 @@ typedef struct {
 } gk_member;
 
 typedef struct {
-    gk_member *members;
-    size_t *starts; // of each cluster among them, and then their end
+    gk_member *members; // of rows that are spread, on rank 0 alone
+    size_t *starts;     // of each cluster among them, and then their end
 } gk_cluster_members;
 
 gk_cluster_members gk_cluster_members_of(const gk_clustering *clustering, uint64_t seed);

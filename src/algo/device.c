@@ -1,11 +1,16 @@
 #include "algo/device.h"
 
 #include "algo/costs.h"
+#include "common/budget.h"
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/memory.h"
+#include "common/ranks.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+enum { CUDA_HOST_BYTES = 256 << 20 }; // for its libraries, its context and pinned buffers
 
 bool gk_choose_isa(const char *forced_kernel, gk_isa *isa) {
     *isa = gk_isa_best();
@@ -53,14 +58,16 @@ static gk_device_kind kind_of_kernel(const char *name, gk_job_kind job) {
 static void start_cuda(gk_device *device) {
     if (!device->gpu) {
         device->start_time = gk_seconds();
-        device->gpu = gk_gpu_start(device->ordinal);
+        device->gpu = gk_gpu_start_with(device->card);
     }
 }
 
 gk_device gk_device_open(gk_device_request request, gk_job_kind job, gk_cpu_estimate *estimate,
                          const void *estimate_context) {
+    gk_gpu_request card = {request.is_numbered ? request.ordinal : (int)gk_rank_on_node(),
+                           !request.is_numbered, gk_ranks_on_node(), request.memory};
     gk_device device = {.kind = request.kind,
-                        .ordinal = request.ordinal,
+                        .card = card,
                         .estimate = estimate,
                         .estimate_context = estimate_context};
     const char *forced = getenv("GK_KERNEL");
@@ -72,7 +79,11 @@ gk_device gk_device_open(gk_device_request request, gk_job_kind job, gk_cpu_esti
                     forced, request.kind == GK_DEVICE_GPU ? "GPU" : "CPU");
         }
     }
-    if (device.kind == GK_DEVICE_GPU) {
+    if (device.kind == GK_DEVICE_AUTO && gk_memory_budget_is_given() &&
+        !gk_budget_affords(CUDA_HOST_BYTES)) {
+        device.kind = GK_DEVICE_CPU;
+    }
+    if (device.kind == GK_DEVICE_GPU && gk_budget_affords(CUDA_HOST_BYTES)) {
         start_cuda(&device);
     }
     return device;
@@ -111,14 +122,18 @@ gk_gpu *gk_device_choose(gk_device *device, size_t rows, size_t width) {
         }
         return NULL;
     }
+    if (gk_memory_budget_is_given()) {
+        gk_require_memory(CUDA_HOST_BYTES);
+    }
     start_cuda(device);
     const char *problem = gk_gpu_problem(device->gpu);
     if (problem && device->kind == GK_DEVICE_GPU) {
-        gk_fail(GK_EXIT_DEVICE, "cannot use GPU %d: %s", device->ordinal, problem);
+        gk_fail(GK_EXIT_DEVICE, "cannot use GPU %d: %s", device->card.ordinal, problem);
     }
     if (problem) {
         if (!gk_gpu_is_absent(device->gpu)) {
-            gk_warn("cannot use GPU %d, so this job runs on the CPU: %s", device->ordinal, problem);
+            gk_warn("cannot use GPU %d, so this job runs on the CPU: %s", device->card.ordinal,
+                    problem);
         }
         device->kind = GK_DEVICE_CPU;
         return NULL;
@@ -131,15 +146,33 @@ gk_gpu *gk_device_choose(gk_device *device, size_t rows, size_t width) {
     return device->gpu;
 }
 
-void gk_device_give_up_gpu(gk_device *device) {
-    const char *name = gk_gpu_name(device->gpu);
-    if (device->kind == GK_DEVICE_GPU) {
-        gk_fail(GK_EXIT_DEVICE,
-                "the %s has too little free memory for this job; try --precision 32 or "
-                "--device cpu",
-                name);
+void gk_device_require_memory(gk_device *device, size_t bytes) {
+    size_t with_cuda = bytes + (gk_memory_budget_is_given() ? CUDA_HOST_BYTES : 0);
+    gk_require_memory(device->kind == GK_DEVICE_GPU ? with_cuda : bytes);
+    if (!gk_budget_affords(with_cuda)) {
+        device->kind = GK_DEVICE_CPU;
     }
-    gk_warn("the %s has too little free memory for this job, so it runs on the CPU", name);
+}
+
+// Unless the card or a limit was asked for, the CPU is better than a stream of small blocks.
+gk_block_limits gk_device_block_limits(const gk_device *device, gk_gpu *gpu) {
+    const size_t worthwhile_bytes = (size_t)32 << 20;
+    bool is_asked_for = device->kind == GK_DEVICE_GPU || device->card.memory > 0;
+    return (gk_block_limits){gpu, is_asked_for ? 0 : worthwhile_bytes, 0};
+}
+
+void gk_device_give_up_gpu(gk_device *device, size_t needed) {
+    size_t limit = device->card.memory;
+    char *reason = limit > 0 && needed > limit
+                       ? gk_format_text("this job needs --gpu-memory %s, not %s",
+                                        gk_size_as_text(needed).text, gk_size_as_text(limit).text)
+                       : gk_format_text("the %s has too little free memory for this job",
+                                        gk_gpu_name(device->gpu));
+    if (device->kind == GK_DEVICE_GPU) {
+        gk_fail(GK_EXIT_DEVICE, "%s; try --device cpu", reason);
+    }
+    gk_warn("%s, so it runs on the CPU", reason);
+    free(reason);
     gk_gpu_withdraw(device->gpu);
     device->kind = GK_DEVICE_CPU;
 }

@@ -3,6 +3,7 @@
 #ifndef GK_ALGO_DEVICE_H
 #define GK_ALGO_DEVICE_H
 
+#include "algo/row_blocks.h"
 #include "common/choices.h"
 #include "common/table/options.h"
 #include "kernels/cpu/isa.h"
@@ -24,7 +25,7 @@ typedef enum {
 
 typedef struct {
     gk_device_kind kind; // what was asked for; a forced kernel settles it
-    int ordinal;
+    gk_gpu_request card;
     const char *forced_kernel; // NULL leaves the choice to the algorithm
 
     gk_cpu_estimate *estimate;
@@ -46,7 +47,14 @@ gk_read_observer gk_device_observer(gk_device *device);
 // only a GPU will do and there is none, and warns if a card is there but unusable.
 gk_gpu *gk_device_choose(gk_device *device, size_t rows, size_t width);
 
-// For when the chosen card lacks the memory. Returns only if the job may move to the CPU.
-void gk_device_give_up_gpu(gk_device *device);
+// Ends the process unless the budget has room for what a job needs (see gk_require_memory). A job
+// that would fit only without CUDA stays on the CPU, if it may.
+void gk_device_require_memory(gk_device *device, size_t bytes);
+
+gk_block_limits gk_device_block_limits(const gk_device *device, gk_gpu *gpu);
+
+// For when the chosen card lacks the memory; `needed` is a --gpu-memory that would do, or 0.
+// Returns only if the job may move to the CPU.
+void gk_device_give_up_gpu(gk_device *device, size_t needed);
 
 #endif

@@ -10,7 +10,10 @@ typedef struct {
     bool *is_copy;     // of an earlier row, and linked to it, so that it needs no search
 } gk_groups;
 
-// For at most UINT32_MAX rows.
+size_t gk_groups_memory(size_t rows);
+
+// For at most UINT32_MAX rows. If they are spread, every rank must call it and rank 0 gets the
+// forest.
 gk_groups gk_groups_open(const gk_feature_space *space, gk_metric metric);
 
 // The queries are the rows.

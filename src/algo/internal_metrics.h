@@ -3,7 +3,7 @@
 #ifndef GK_ALGO_INTERNAL_METRICS_H
 #define GK_ALGO_INTERNAL_METRICS_H
 
-#include "common/rows.h"
+#include "common/spread.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -16,7 +16,8 @@ typedef struct {
 } gk_clustering;
 
 static inline bool gk_has_internal_metrics(const gk_clustering *clustering) {
-    return clustering->cluster_count >= 2 && clustering->rows.count > clustering->cluster_count;
+    return clustering->cluster_count >= 2 &&
+           gk_total_rows(&clustering->rows) > clustering->cluster_count;
 }
 
 // All are NaN unless gk_has_internal_metrics.

@@ -1,14 +1,17 @@
 #include "algo/kmeans.h"
 
 #include "algo/costs.h"
+#include "algo/kmeans_blocks.h"
 #include "algo/refine.h"
 #include "algo/seeding.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"
+#include "common/paging.h"
 #include "common/parallel.h"
 #include "common/progress.h"
 #include "common/sizes.h"
+#include "common/spread.h"
 #include "kernels/cpu/kmeans.h"
 #include "kernels/kmeans_problem.h"
 #include "kernels/ref/kmeans.h"
@@ -30,8 +33,13 @@ typedef struct gk_kmeans_job {
     double directionless;   // the weight that those rows had
     double *distinct_start; // every distinct row, when there are fewer than the k asked for
     gk_kmeans_engine full;
-    gk_kmeans_engine sample; // of no rows, unless the input is large
-    gk_row_subset sample_rows;
+
+    // Seeding and refinement need all their rows at hand, in one back end. They take a sample of a
+    // large input, and a second engine on the whole of a small one if that is streamed or spread.
+    gk_kmeans_engine stand_in;
+    bool is_sample;
+    gk_row_subset stand_in_rows;
+    double *stand_in_weights;
 } job;
 
 static void charge(job *job, double *stage) {
@@ -92,13 +100,21 @@ double gk_kmeans_cpu_seconds(const void *context, size_t rows, size_t width) {
     return seconds / gk_thread_speed_up();
 }
 
+size_t gk_kmeans_memory(size_t k, size_t width) {
+    const size_t copies_of_centroids = 10;
+    const size_t rows_for_each_thread = 96;
+    const size_t bytes_per_cluster = 640; // for its part of the sample
+    size_t vectors = copies_of_centroids * k + rows_for_each_thread * gk_thread_count();
+    return gk_size_product(vectors, width * sizeof(double)) + k * bytes_per_cluster;
+}
+
 static bool is_directionless(const gk_kmeans_input *input, size_t row) {
     return input->space.norms.is_zero && input->space.norms.is_zero[row];
 }
 
 static void set_aside_directionless_rows(job *job) {
     const gk_kmeans_input *input = job->input;
-    job->weights = gk_alloc(input->space.rows.count, sizeof *job->weights);
+    job->weights = gk_alloc_big(input->space.rows.count, sizeof *job->weights);
     gk_total total = {{0}};
     for (size_t row = 0; row < input->space.rows.count; row++) {
         job->weights[row] = input->weights ? input->weights[row] : 1;
@@ -108,6 +124,7 @@ static void set_aside_directionless_rows(job *job) {
             job->weights[row] = 0;
         }
     }
+    gk_reduce_across(input->space.rows.spread, total.limbs, GK_TOTAL_LIMBS, GK_ADD_INTEGERS);
     job->directionless = gk_total_value(total);
     job->full.problem.weights = job->weights;
 }
@@ -116,13 +133,13 @@ size_t gk_kmeans_distinct_rows(const gk_kmeans_input *input, size_t limit) {
     job counting = {.input = input,
                     .full.problem = {.rows = input->space.rows,
                                      .weights = input->weights,
-                                     .k = gk_least(limit, input->space.rows.count)}};
+                                     .k = gk_least(limit, gk_total_rows(&input->space.rows))}};
     if (input->space.norms.is_zero) {
         set_aside_directionless_rows(&counting);
     }
     size_t found = 0;
     free(gk_first_distinct_rows(&counting.full.problem, &found));
-    free(counting.weights);
+    gk_free_big(counting.weights);
     return found;
 }
 
@@ -171,18 +188,36 @@ static void limit_k_to_distinct_rows(job *job) {
 
 static void draw_sample(job *job) {
     const gk_kmeans_problem *full = &job->full.problem;
-    size_t size = gk_sample_size(full->rows.count, full->rows.width, full->k);
+    size_t count = gk_total_rows(&full->rows);
+    size_t size = gk_sample_size(count, full->rows.width, full->k);
     bool seeds = job->options.init == GK_INIT_PLUS_PLUS && !job->distinct_start;
     gk_kmeans_problem *seeded = &job->full.problem;
-    if (size < full->rows.count && (seeds || job->options.swaps > 0)) {
-        job->sample_rows =
+    job->is_sample = size < count && (seeds || job->options.swaps > 0);
+    if (job->is_sample) {
+        job->stand_in_rows =
             gk_sample_rows(full, size, gk_random_stream(job->options.seed, FOR_SAMPLE, 0));
-        seeded = &job->sample.problem;
+        seeded = &job->stand_in.problem;
         *seeded = (gk_kmeans_problem){
-            .rows = job->sample_rows.rows, .k = full->k, .spherical = full->spherical};
+            .rows = job->stand_in_rows.rows, .k = full->k, .spherical = full->spherical};
         lay_out(job, seeded);
     }
     seeded->seed_trials = seeds ? gk_seed_trials(full->k) : 0;
+}
+
+static void stand_in_for_all_rows(job *job) {
+    const gk_kmeans_problem *full = &job->full.problem;
+    gk_kmeans_problem *whole = &job->stand_in.problem;
+    *whole = *full;
+    if (!full->rows.spread) {
+        return;
+    }
+    size_t count = gk_total_rows(&full->rows);
+    job->stand_in_rows = gk_row_subset_collect(&full->rows, NULL, 0, count);
+    whole->rows = job->stand_in_rows.rows;
+    if (full->weights) {
+        whole->weights = job->stand_in_weights =
+            gk_join_everywhere(full->weights, full->rows.count, sizeof(double), &count);
+    }
 }
 
 static const gk_kmeans_kernel *choose_kernel(const gk_kmeans_problem *problem, const char *forced) {
@@ -198,22 +233,39 @@ static const gk_kmeans_kernel *choose_kernel(const gk_kmeans_problem *problem, c
 }
 
 // Engines open when they are first needed, so that the sample is seeded while the rest is copied.
-static gk_kmeans_engine *opened(job *job, gk_kmeans_engine *engine) {
-    while (!engine->state) {
-        engine->problem.gpu = job->gpu;
-        engine->kernel = choose_kernel(&engine->problem, job->device->forced_kernel);
-        engine->state = engine->kernel->open(&engine->problem);
-        if (!engine->state) {
-            gk_device_give_up_gpu(job->device);
+static gk_kmeans_engine *full_engine(job *job) {
+    gk_kmeans_engine *full = &job->full;
+    while (!full->state) {
+        full->problem.gpu = job->gpu;
+        size_t needed = 0;
+        if (!gk_kmeans_engine_open(full, choose_kernel(&full->problem, job->device->forced_kernel),
+                                   gk_device_block_limits(job->device, job->gpu), &needed)) {
+            gk_device_give_up_gpu(job->device, needed);
             job->gpu = NULL;
         }
     }
     charge(job, &job->result.seconds.upload);
-    return engine;
+    return full;
 }
 
-static bool has_sample(const job *job) {
-    return job->sample.problem.rows.count > 0;
+// A stand-in for which the card has no room gives the same answer on the CPU.
+static gk_kmeans_engine *whole_engine(job *job) {
+    if (!job->is_sample && gk_kmeans_engine_is_whole(full_engine(job))) {
+        return &job->full;
+    }
+    gk_kmeans_engine *engine = &job->stand_in;
+    if (engine->problem.k == 0) {
+        stand_in_for_all_rows(job);
+    }
+    bool is_streaming = job->full.streamed_rows > 0;
+    for (gk_gpu *gpu = is_streaming ? NULL : job->gpu; !engine->state; gpu = NULL) {
+        engine->problem.gpu = gpu;
+        engine->kernel =
+            choose_kernel(&engine->problem, gpu == job->gpu ? job->device->forced_kernel : NULL);
+        engine->state = engine->kernel->open(&engine->problem);
+    }
+    charge(job, &job->result.seconds.upload);
+    return engine;
 }
 
 static void choose_start(job *job, size_t number, double *centroids) {
@@ -227,8 +279,7 @@ static void choose_start(job *job, size_t number, double *centroids) {
     } else if (job->options.init == GK_INIT_RANDOM) {
         gk_seed_random(problem, stream, centroids);
     } else {
-        gk_seed_plus_plus(opened(job, has_sample(job) ? &job->sample : &job->full), stream,
-                          centroids);
+        gk_seed_plus_plus(whole_engine(job), stream, centroids);
     }
     charge(job, &job->result.seconds.init);
 }
@@ -255,19 +306,21 @@ static void observe_swap(void *context, size_t swap, bool kept, double inertia) 
     gk_progress(GK_PHASE_REFINING, swap, job->options.swaps);
     if (job->options.verbose && kept) {
         gk_note("swap %zu of %zu: inertia %.12g%s", swap, job->options.swaps,
-                inertia_in_metric(job, inertia), has_sample(job) ? " on the sample" : "");
+                inertia_in_metric(job, inertia), job->is_sample ? " on the sample" : "");
     }
 }
 
 static void refine(job *job, const gk_lloyd_options *lloyd, gk_kmeans_solution *best) {
     gk_random stream = gk_random_stream(job->options.seed, FOR_SWAPS, 0);
-    if (!has_sample(job)) {
-        gk_refine(&job->full, lloyd, job->options.swaps, stream, observe_swap, best);
+    charge(job, &job->result.seconds.compute);
+    gk_kmeans_engine *sample = whole_engine(job);
+    if (sample != &job->full) {
+        sample->kernel->prepare(sample->state);
+    }
+    if (!job->is_sample) {
+        gk_refine(sample, lloyd, job->options.swaps, stream, observe_swap, best);
         return;
     }
-    charge(job, &job->result.seconds.compute);
-    gk_kmeans_engine *sample = opened(job, &job->sample);
-    sample->kernel->prepare(sample->state);
     gk_kmeans_solution on_sample = {
         .centroids = gk_alloc(sample->problem.k * sample->problem.rows.width, sizeof(double)),
         .inertia = INFINITY};
@@ -325,9 +378,9 @@ static void close_engine(gk_kmeans_engine *engine) {
 
 static void start_full_engine(job *job) {
     if (job->options.restarts == 1 && job->options.swaps == 0) {
-        close_engine(&job->sample); // its memory may be needed
+        close_engine(&job->stand_in); // its memory may be needed
     }
-    opened(job, &job->full);
+    full_engine(job);
     job->full.kernel->prepare(job->full.state);
 }
 
@@ -402,7 +455,8 @@ static void collect(job *job) {
     result->restarts = job->options.restarts;
     result->swaps = job->options.swaps;
     result->gpu = full->problem.gpu;
-    result->kernel = full->kernel->name;
+    result->kernel = full->back_end->name;
+    result->streamed_rows = gk_count_across(full->problem.rows.spread, full->streamed_rows);
     result->rechecked = full->rechecked / (double)full->assignments;
     result->centroids = gk_alloc(result->k * full->problem.rows.width, sizeof(double));
     result->labels = gk_alloc_big(count, sizeof *result->labels);
@@ -415,19 +469,21 @@ static void collect(job *job) {
     for (size_t row = 0; row < count; row++) {
         result->sizes[result->labels[row]]++;
     }
+    gk_reduce_across(full->problem.rows.spread, result->sizes, result->k, GK_ADD_INTEGERS);
     charge(job, &result->seconds.write);
 }
 
 gk_kmeans_result gk_kmeans(const gk_kmeans_input *input, const gk_kmeans_options *options,
                            gk_device *device) {
     const gk_rows *rows = &input->space.rows;
-    if (rows->count < options->k) {
-        gk_fail(GK_EXIT_DATA, "cannot make %zu clusters of %zu %s", options->k, rows->count,
-                rows->count == 1 ? "row" : "rows");
+    size_t count = gk_total_rows(rows);
+    if (count < options->k) {
+        gk_fail(GK_EXIT_DATA, "cannot make %zu clusters of %zu %s", options->k, count,
+                count == 1 ? "row" : "rows");
     }
     job *job = gk_alloc_zeroed(1, sizeof *job);
     job->input = input;
-    job->options = with_defaults(*options, rows->count, rows->width);
+    job->options = with_defaults(*options, count, rows->width);
     job->device = device;
     job->mark = gk_seconds();
     job->result.job = job;
@@ -468,13 +524,19 @@ bool gk_kmeans_verify(const gk_kmeans_input *input, const gk_kmeans_result *resu
     const gk_rows *rows = &input->space.rows;
     gk_random stream = gk_random_stream(seed, FOR_VERIFYING, 0);
     double *values = gk_alloc(rows->width, sizeof *values);
-    count = count < rows->count ? count : rows->count;
+    size_t total = gk_total_rows(rows);
+    count = gk_least(count, total);
     bool agrees = true;
     // One row from each of `count` stretches, so that none is checked twice.
     for (size_t stretch = 0, first = 0; agrees && stretch < count; stretch++) {
-        size_t length = rows->count / count + (stretch < rows->count % count);
-        size_t row = first + gk_random_below(&stream, length);
+        size_t length = total / count + (stretch < total % count);
+        size_t number = first + gk_random_below(&stream, length);
         first += length;
+        size_t row = 0;
+        if (!gk_holds_row(rows, number, &row)) {
+            continue;
+        }
+        gk_will_touch(gk_rows_stored(rows, row));
         for (size_t column = 0; column < rows->width; column++) {
             values[column] = gk_rows_value(rows, row, column);
         }
@@ -494,11 +556,12 @@ void gk_kmeans_result_close(gk_kmeans_result *result) {
     if (!job) {
         return;
     }
-    close_engine(&job->sample);
+    close_engine(&job->stand_in);
     close_engine(&job->full);
-    gk_row_subset_free(&job->sample_rows);
+    gk_row_subset_free(&job->stand_in_rows);
+    gk_free_big(job->stand_in_weights);
     free(job->distinct_start);
-    free(job->weights);
+    gk_free_big(job->weights);
     free(job);
     result->job = NULL;
 }

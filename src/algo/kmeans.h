@@ -41,8 +41,8 @@ typedef struct {
 typedef struct {
     size_t k; // less than was asked for if there are too few distinct rows
     double *centroids;
-    gk_cluster *labels;
-    double *distances; // in the metric, so not squared
+    gk_cluster *labels; // of this rank's rows, like the distances
+    double *distances;  // in the metric, so not squared
     size_t *sizes;
     double inertia;
     size_t iterations; // of the run that gave the centroids
@@ -52,6 +52,7 @@ typedef struct {
 
     const char *kernel;
     gk_gpu *gpu; // NULL on the CPU
+    size_t streamed_rows;
     double rechecked;
     gk_kmeans_seconds seconds;
     struct gk_kmeans_job *job; // NULL once closed
@@ -59,6 +60,9 @@ typedef struct {
 
 // A gk_cpu_estimate whose context is a gk_kmeans_options.
 double gk_kmeans_cpu_seconds(const void *context, size_t rows, size_t width);
+
+// What a job needs, for gk_device_require_memory.
+size_t gk_kmeans_memory(size_t k, size_t width);
 
 // How many different rows could be centroids, counting no further than `limit`.
 size_t gk_kmeans_distinct_rows(const gk_kmeans_input *input, size_t limit);

@@ -6,6 +6,7 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/sizes.h"
+#include "common/spread.h"
 
 #include <stdlib.h>
 
@@ -81,9 +82,23 @@ static void add_seconds(gk_kmeans_seconds *total, gk_kmeans_seconds more) {
     total->write += more.write;
 }
 
+static size_t memory_for(const gk_rows *rows, gk_kmeans_range range) {
+    size_t count = gk_total_rows(rows);
+    if (range.options->k > count) { // gk_kmeans has a better reason to refuse it
+        return 0;
+    }
+    size_t bytes = gk_kmeans_memory(gk_clamp(range.last_k, range.options->k, count), rows->width);
+    if (range.last_k == 0) {
+        return bytes;
+    }
+    size_t sampled = gk_least(silhouette_sample_size(rows->width) + 8 * range.last_k, count);
+    return bytes + 2 * count * sizeof(gk_member) + sampled * rows->width * sizeof(double);
+}
+
 gk_kmeans_result gk_kmeans_best_in_range(const gk_kmeans_input *input, gk_kmeans_range range,
                                          gk_device *device, gk_kmeans_candidates *candidates) {
     *candidates = (gk_kmeans_candidates){0};
+    gk_device_require_memory(device, memory_for(&input->space.rows, range));
     if (range.last_k == 0) {
         return gk_kmeans(input, range.options, device);
     }

@@ -8,8 +8,10 @@
 // A problem that is open on a back end.
 typedef struct {
     gk_kmeans_problem problem;
-    const gk_kmeans_kernel *kernel;
+    const gk_kmeans_kernel *kernel; // the back end, or what stands in for it (kmeans_blocks.h)
     void *state;
+    const gk_kmeans_kernel *back_end;
+    size_t streamed_rows;
     size_t assignments;
     double rechecked; // the sum, over the assignments, of the share of rows left to float64
 } gk_kmeans_engine;

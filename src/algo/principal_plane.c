@@ -18,18 +18,19 @@ typedef struct {
     double squares;
 } sample;
 
-static sample centre(const gk_rows *rows, const size_t *chosen, size_t count, double *mean) {
+static sample centre(const gk_rows *rows, double *mean) {
+    size_t count = rows->count;
     size_t width = rows->width;
     double *row = gk_alloc(width, sizeof *row);
     for (size_t at = 0; at < count; at++) { // a running mean leaves a constant column exactly 0
-        gk_rows_load(rows, chosen[at], 1, row);
+        gk_rows_load(rows, at, 1, row);
         for (size_t column = 0; column < width; column++) {
             mean[column] += (row[column] - mean[column]) / (double)(at + 1);
         }
     }
     double largest = 0;
     for (size_t at = 0; at < count; at++) {
-        gk_rows_load(rows, chosen[at], 1, row);
+        gk_rows_load(rows, at, 1, row);
         for (size_t column = 0; column < width; column++) {
             double size = fabs(row[column] - mean[column]);
             largest = size > largest ? size : largest;
@@ -37,7 +38,7 @@ static sample centre(const gk_rows *rows, const size_t *chosen, size_t count, do
     }
     sample centred = {gk_alloc_zeroed(count, width * sizeof(float)), count, width, 0};
     for (size_t at = 0; at < count && largest > 0; at++) {
-        gk_rows_load(rows, chosen[at], 1, row);
+        gk_rows_load(rows, at, 1, row);
         for (size_t column = 0; column < width; column++) {
             float value = (float)((row[column] - mean[column]) / largest);
             centred.values[at * width + column] = value;
@@ -130,10 +131,10 @@ static size_t orient(double *axis, size_t width) {
     return leader;
 }
 
-gk_principal_plane gk_principal_plane_fit(const gk_rows *rows, const size_t *chosen, size_t count) {
+gk_principal_plane gk_principal_plane_fit(const gk_rows *rows) {
     size_t width = rows->width;
     gk_principal_plane plane = {width, .mean = gk_alloc_zeroed(width, sizeof(double))};
-    sample centred = centre(rows, chosen, count, plane.mean);
+    sample centred = centre(rows, plane.mean);
     double *products[2];
     gk_random start = {0};
     for (size_t axis = 0; axis < 2; axis++) {
@@ -143,7 +144,8 @@ gk_principal_plane gk_principal_plane_fit(const gk_rows *rows, const size_t *cho
             products[axis][column] = gk_random_unit(&start) - 0.5;
         }
     }
-    size_t passes = gk_clamp(VALUE_VISITS / gk_most(count * width, 1), LEAST_PASSES, MOST_PASSES);
+    size_t passes =
+        gk_clamp(VALUE_VISITS / gk_most(rows->count * width, 1), LEAST_PASSES, MOST_PASSES);
     for (size_t pass = 0; pass < passes; pass++) {
         for (size_t axis = 0; axis < 2; axis++) {
             double *spent = plane.axes[axis];

@@ -12,9 +12,9 @@ typedef struct {
     double shares[2];  // of the sample's variance; 0 if it has none
 } gk_principal_plane;
 
-// For one chosen row or more. The work is bounded, so among components of nearly equal variance it
+// For one row or more. The work is bounded, so among components of nearly equal variance it
 // may settle on a mixture. The shares are always those of the axes that it gives.
-gk_principal_plane gk_principal_plane_fit(const gk_rows *rows, const size_t *chosen, size_t count);
+gk_principal_plane gk_principal_plane_fit(const gk_rows *rows);
 void gk_principal_plane_free(gk_principal_plane *plane);
 
 double gk_principal_coordinate(const gk_principal_plane *plane, size_t axis, const double *vector);

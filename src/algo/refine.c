@@ -37,8 +37,8 @@ typedef struct {
 static survey open_survey(const gk_kmeans_problem *problem, const double *centroids,
                           gk_random stream) {
     return (survey){.problem = problem,
-                    .assignment = {centroids, gk_alloc(problem->rows.count, sizeof(gk_cluster)),
-                                   gk_alloc(problem->rows.count, sizeof(double)),
+                    .assignment = {centroids, gk_alloc_big(problem->rows.count, sizeof(gk_cluster)),
+                                   gk_alloc_big(problem->rows.count, sizeof(double)),
                                    gk_alloc(problem->k, sizeof(double))},
                     .splits = gk_alloc(problem->k, sizeof(gk_split)),
                     .merge_costs = gk_alloc(problem->k, sizeof(double)),
@@ -46,8 +46,8 @@ static survey open_survey(const gk_kmeans_problem *problem, const double *centro
 }
 
 static void close_survey(survey *current) {
-    free(current->assignment.labels);
-    free(current->assignment.row_losses);
+    gk_free_big(current->assignment.labels);
+    gk_free_big(current->assignment.row_losses);
     free(current->assignment.cluster_weights);
     free(current->splits);
     free(current->merge_costs);
@@ -92,7 +92,7 @@ static size_t draw_victim(survey *current, size_t spared) {
     size_t k = current->problem->k;
     size_t victim = spared;
     double least = INFINITY;
-    for (size_t draw = 0; draw < gk_least(2 * (k - 1), MOST_DRAWS); draw++) {
+    for (size_t draw = 0; k > 1 && draw < gk_least(2 * (k - 1), MOST_DRAWS); draw++) {
         size_t cluster = (spared + 1 + gk_random_below(&current->stream, k - 1)) % k;
         double *cost = &current->merge_costs[cluster];
         if (isnan(*cost)) {

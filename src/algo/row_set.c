@@ -2,7 +2,9 @@
 
 #include "common/exact_sum.h"
 #include "common/memory.h"
+#include "common/paging.h"
 #include "common/random.h"
+#include "common/ranks.h"
 #include "common/row_access.h"
 
 #include <stdlib.h>
@@ -14,17 +16,13 @@ gk_row_set gk_row_set_open(const gk_rows *rows, size_t capacity) {
     return set;
 }
 
-bool gk_row_set_add(gk_row_set *set, size_t row) {
-    size_t width = set->rows->width;
-    const void *stored = gk_rows_stored(set->rows, row);
-    const void *previous = set->last_offered;
-    set->last_offered = stored;
-    if (previous && memcmp(stored, previous, width * gk_value_size(set->rows->type)) == 0) {
-        return false;
-    }
+static double *next_values(const gk_row_set *set) {
+    return set->values + set->count * set->rows->width;
+}
 
-    double *values = set->values + set->count * width;
-    gk_rows_load(set->rows, row, 1, values);
+static bool add_next_values(gk_row_set *set) {
+    size_t width = set->rows->width;
+    double *values = next_values(set);
     uint64_t hash = 0;
     for (size_t column = 0; column < width; column++) {
         values[column] += 0.0; // makes -0 the same as 0
@@ -39,6 +37,33 @@ bool gk_row_set_add(gk_row_set *set, size_t row) {
     }
     set->slots[slot] = ++set->count;
     return true;
+}
+
+bool gk_row_set_add(gk_row_set *set, size_t row) {
+    size_t bytes = set->rows->width * gk_value_size(set->rows->type);
+    const void *stored = gk_rows_stored(set->rows, row);
+    const void *previous = set->last_offered;
+    set->last_offered = stored;
+    gk_will_touch(stored);
+    if (previous && memcmp(stored, previous, bytes) == 0) {
+        return false;
+    }
+    gk_rows_load(set->rows, row, 1, next_values(set));
+    return add_next_values(set);
+}
+
+bool gk_row_set_collect(gk_row_set *set, size_t number) {
+    gk_rows_collect(set->rows, number, next_values(set));
+    return add_next_values(set);
+}
+
+void gk_row_set_copy_from(gk_row_set *set, size_t rank) {
+    size_t count = set->count;
+    gk_ranks_broadcast(&count, sizeof count, rank);
+    gk_ranks_broadcast(set->values, count * set->rows->width * sizeof(double), rank);
+    for (size_t at = set->count; at < count; at++) {
+        add_next_values(set);
+    }
 }
 
 double *gk_row_set_finish(gk_row_set *set) {

@@ -17,8 +17,13 @@ typedef struct {
 
 gk_row_set gk_row_set_open(const gk_rows *rows, size_t capacity);
 
-// Returns whether the row's values were new. The set must be below its capacity.
+// Both return whether the row's values were new. The set must be below its capacity. The first
+// takes one of this rank's rows; the second takes any row's number, and every rank must call it.
 bool gk_row_set_add(gk_row_set *set, size_t row);
+bool gk_row_set_collect(gk_row_set *set, size_t number);
+
+// Brings every rank's set up to that of one rank, which alone has added rows since they were alike.
+void gk_row_set_copy_from(gk_row_set *set, size_t rank);
 
 // Frees the set but for its values, which the caller frees.
 double *gk_row_set_finish(gk_row_set *set);

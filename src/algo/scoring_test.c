@@ -53,7 +53,7 @@ static void the_top_classes_are_those_of_a_full_sort(void) {
 static void a_wrong_assignment_fails_verification(void) {
     gk_model model = {GK_MODEL_KMEANS, schema,       GK_SCALE_STANDARD,
                       &(double){10},   &(double){2}, .kmeans = {false, 3, (double[]){0, 2, 4}}};
-    gk_assigner *assigner = gk_assigner_open(&model, (gk_device_request){GK_DEVICE_CPU, 0}, 0);
+    gk_assigner *assigner = gk_assigner_open(&model, (gk_device_request){.kind = GK_DEVICE_CPU}, 0);
     gk_rows rows = {&(double){16}, GK_FLOAT64, 1, .width = 1};
     uint32_t cluster = 0;
     double distance = 0;

@@ -1,10 +1,16 @@
 #include "algo/search.h"
 
 #include "algo/costs.h"
+#include "algo/search_blocks.h"
+#include "common/budget.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"
+#include "common/parallel.h"
+#include "common/region.h"
 #include "common/row_access.h"
+#include "common/sizes.h"
+#include "common/spread.h"
 #include "kernels/cpu/knn.h"
 #include "kernels/ref/knn.h"
 
@@ -17,13 +23,14 @@ struct gk_search {
     gk_device *device;
     size_t batch_limit;
 
-    size_t *row_order;      // rows with a direction, then zero rows; NULL if it has one kind only
-    gk_row_subset directed; // a copy of the former
+    size_t *row_order; // rows with a direction, then zero rows; NULL if there are none of those
+    gk_row_subset directed; // a copy of this rank's share of the former
+    gk_spread *directed_spread;
     bool all_zero;
 
     gk_knn_problem problem;
-    const gk_knn_kernel *kernel;
-    void *state;               // NULL until the first batch
+    const gk_knn_kernel *back_end;
+    gk_knn_engine engine;      // with no state until the first batch
     double exact_pairs_before; // by a kernel that has been closed
 
     gk_query_kind *kinds; // these have room for a batch
@@ -98,29 +105,43 @@ bool gk_search_admits(const gk_search *search, const gk_rows *queries, size_t *r
     return admitted;
 }
 
+// The rows that have a direction, and then those that do not.
+static size_t *directed_rows_first(const bool *is_zero, size_t rows, size_t *directed) {
+    *directed = 0;
+    for (size_t row = 0; row < rows; row++) {
+        *directed += !is_zero[row];
+    }
+    size_t *order = gk_alloc_big(rows, sizeof *order);
+    size_t next[2] = {0, *directed};
+    for (size_t row = 0; row < rows; row++) {
+        order[next[is_zero[row]]++] = row;
+    }
+    return order;
+}
+
 // To a kernel, a zero vector is nearer to a unit vector than most other unit vectors are.
 static void set_zero_rows_aside(gk_search *search) {
     const gk_feature_space *space = search->reference.space;
-    const bool *is_zero = space->norms.is_zero;
     size_t rows = space->rows.count;
     size_t directed = 0;
-    for (size_t row = 0; row < rows; row++) {
-        directed += !is_zero[row];
-    }
-    search->all_zero = directed == 0;
+    search->row_order = directed_rows_first(space->norms.is_zero, rows, &directed);
+    search->all_zero = !gk_any_across(space->rows.spread, directed > 0);
     if (search->all_zero) {
         return;
-    }
-    search->row_order = gk_alloc(rows, sizeof(size_t));
-    size_t next[2] = {0, directed};
-    for (size_t row = 0; row < rows; row++) {
-        search->row_order[next[is_zero[row]]++] = row;
     }
     if (search->device->gpu) {
         gk_gpu_withdraw(search->device->gpu);
     }
     search->directed = gk_row_subset_gather(&space->rows, search->row_order, directed);
     search->problem.reference = search->directed.rows;
+    if (space->rows.spread) { // rank 0 answers for them all
+        search->problem.reference.spread = search->directed_spread = gk_spread_of(directed);
+        bool *is_zero = gk_join_at_first_rank(space->norms.is_zero, rows, sizeof *is_zero, &rows);
+        rows = is_zero ? rows : 0;
+        gk_free_big(search->row_order);
+        search->row_order = directed_rows_first(is_zero, rows, &directed);
+        gk_free_big(is_zero);
+    }
     search->answerer.searched = search->row_order;
     search->answerer.zero_rows = search->row_order + directed;
     search->answerer.zero_count = rows - directed;
@@ -129,7 +150,7 @@ static void set_zero_rows_aside(gk_search *search) {
 // The kernel's k, which is 0 when the radius alone decides.
 static size_t kernel_k(const gk_search *search) {
     const gk_search_options *options = &search->options;
-    size_t candidates = search->reference.space->rows.count - options->self;
+    size_t candidates = gk_total_rows(&search->reference.space->rows) - options->self;
     if (isfinite(options->radius) && options->k >= candidates) {
         return 0;
     }
@@ -137,7 +158,7 @@ static size_t kernel_k(const gk_search *search) {
         gk_warn("-k is %zu, but each query has only %zu row%s to choose from", options->k,
                 candidates, candidates == 1 ? "" : "s");
     }
-    size_t rows = search->problem.reference.count;
+    size_t rows = gk_total_rows(&search->problem.reference);
     return options->k < rows ? options->k + options->self : rows;
 }
 
@@ -158,6 +179,38 @@ static void charge(gk_search *search, double *seconds) {
     *seconds += gk_lap(&search->mark);
 }
 
+// With its answers, which pass through several buffers on their way out.
+static size_t bytes_per_query(size_t k, size_t width) {
+    return 4 * width * sizeof(double) + 10 * (k + 4) * sizeof(gk_neighbour);
+}
+
+size_t gk_search_memory(const gk_search_options *options, size_t rows, size_t width) {
+    const size_t rows_for_each_thread = 64;
+    size_t k = options->k < rows ? options->k : isfinite(options->radius) ? 0 : rows;
+    size_t each_thread =
+        rows_for_each_thread * width * sizeof(double) + 4 * k * sizeof(gk_neighbour);
+    return bytes_per_query(k, width) + gk_thread_count() * each_thread;
+}
+
+static void fit_batches_to_memory(gk_search *search) {
+    enum { PARTS_OF_BUDGET = 4, COPIES_OF_A_FIND = 8 };
+    gk_knn_problem *problem = &search->problem;
+    size_t width = problem->reference.width;
+    size_t queries = gk_knn_batch_limit(problem->k, width);
+    size_t each = bytes_per_query(problem->k, width);
+    queries = gk_budget_share(queries * each, PARTS_OF_BUDGET) / each;
+    if (search->device->card.memory > 0) {
+        size_t on_card = 3 * width * sizeof(double) + (problem->k + 4) * sizeof(gk_neighbour);
+        queries = gk_least(queries, search->device->card.memory / (2 * PARTS_OF_BUDGET) / on_card);
+    }
+    each = COPIES_OF_A_FIND * sizeof(gk_neighbour);
+    size_t found = gk_budget_share(GK_MOST_FOUND * each, PARTS_OF_BUDGET) / each;
+    double least[] = {(double)gk_most(queries, 1), (double)found};
+    gk_reduce_across(problem->reference.spread, least, 2, GK_LEAST_NUMBER);
+    search->batch_limit = (size_t)least[0];
+    problem->most_found = (size_t)least[1];
+}
+
 gk_search *gk_search_open(const gk_search_reference *reference, gk_search_forecast *forecast,
                           gk_device *device) {
     const gk_search_options *options = forecast->options;
@@ -171,7 +224,7 @@ gk_search *gk_search_open(const gk_search_reference *reference, gk_search_foreca
         .problem = {.reference = *rows, .measure = gk_measure_of(options->metric)},
         .answerer = {.options = *options,
                      .limit = gk_kernel_limit(options->metric, options->radius),
-                     .rows = rows->count},
+                     .rows = gk_total_rows(rows)},
         .mark = gk_seconds(),
     };
     check_magnitudes(search);
@@ -181,7 +234,7 @@ gk_search *gk_search_open(const gk_search_reference *reference, gk_search_foreca
     }
     search->problem.k = kernel_k(search);
     search->answerer.found_in_order = search->problem.k > 0;
-    search->batch_limit = gk_knn_batch_limit(search->problem.k, rows->width);
+    fit_batches_to_memory(search);
     search->kinds = gk_alloc(search->batch_limit, sizeof *search->kinds);
     search->chosen = gk_alloc(search->batch_limit, sizeof *search->chosen);
     search->ends = gk_alloc(search->batch_limit, sizeof *search->ends);
@@ -189,19 +242,20 @@ gk_search *gk_search_open(const gk_search_reference *reference, gk_search_foreca
 
     // A card that is insisted on and absent should not go unnoticed until a query arrives.
     search->problem.gpu = device->kind == GK_DEVICE_GPU ? choose_gpu(search) : NULL;
-    search->kernel = choose_kernel(&search->problem, device->forced_kernel);
+    search->back_end = choose_kernel(&search->problem, device->forced_kernel);
     charge(search, &search->totals.seconds.upload);
     return search;
 }
 
 void gk_search_close(gk_search *search) {
-    if (search->state) {
-        search->kernel->close(search->state);
+    if (search->engine.state) {
+        search->engine.kernel->close(search->engine.state);
     }
+    gk_spread_free(search->directed_spread);
     gk_answer_buffer_free(&search->answerer.buffer);
     gk_row_subset_free(&search->directed);
     free(search->answerer.found);
-    free(search->row_order);
+    gk_free_big(search->row_order);
     free(search->kinds);
     free(search->chosen);
     free(search->ends);
@@ -222,30 +276,45 @@ static void foresee(gk_search *search, const gk_search_batch *batch) {
     if (batch->is_last) {
         forecast->seconds_spent = 0; // it was a guide to what is yet to come
     }
-    if (!search->state) {
+    if (!search->engine.state) {
         search->problem.most_queries = is_whole ? batch->queries.count : search->batch_limit;
     }
+}
+
+// The CPU goes over all of a screen's copy for every few queries, which paging could not keep up
+// with.
+static gk_block_limits block_limits(const gk_search *search) {
+    enum { PARTS_OF_BUDGET = 4, FEWEST_ROWS = 256 };
+    const gk_rows *rows = &search->problem.reference;
+    gk_block_limits limits = gk_device_block_limits(search->device, search->problem.gpu);
+    size_t copied = (rows->width + 8) * sizeof(float);
+    if (!limits.gpu && !gk_region_would_fit(rows->count * copied)) {
+        size_t each = copied + rows->width * gk_value_size(rows->type);
+        limits.host_rows = gk_most(gk_memory_budget() / PARTS_OF_BUDGET / each, FEWEST_ROWS);
+    }
+    return limits;
 }
 
 // A stream of unknown length starts on the CPU, and moves once it has cost what starting a GPU
 // does. That is never worse than twice the better choice.
 static void ready_kernel(gk_search *search) {
     gk_knn_problem *problem = &search->problem;
-    bool is_settled = search->state && (problem->gpu || search->options.self);
-    if (is_settled) {
+    gk_knn_engine *engine = &search->engine;
+    bool is_settled = problem->gpu || search->options.self || problem->reference.spread;
+    if (engine->state && is_settled) {
         return;
     }
     problem->gpu = choose_gpu(search);
-    if (search->state && problem->gpu) {
-        search->exact_pairs_before += search->kernel->exact_pairs(search->state);
-        search->kernel->close(search->state);
-        search->state = NULL;
+    if (engine->state && problem->gpu) {
+        search->exact_pairs_before += engine->kernel->exact_pairs(engine->state);
+        engine->kernel->close(engine->state);
+        engine->state = NULL;
     }
-    while (!search->state) {
-        search->kernel = choose_kernel(problem, search->device->forced_kernel);
-        search->state = search->kernel->open(problem);
-        if (!search->state) {
-            gk_device_give_up_gpu(search->device);
+    while (!engine->state) {
+        search->back_end = choose_kernel(problem, search->device->forced_kernel);
+        size_t needed = 0;
+        if (!gk_knn_engine_open(engine, problem, search->back_end, block_limits(search), &needed)) {
+            gk_device_give_up_gpu(search->device, needed);
             problem->gpu = NULL;
         }
     }
@@ -254,18 +323,38 @@ static void ready_kernel(gk_search *search) {
 // Lists in `chosen` the queries that the kernel is to search, and returns their number.
 static size_t sort_out_queries(gk_search *search, size_t count, const bool *is_zero) {
     const bool *left_out = search->reference.left_out;
+    for (size_t query = 0; query < count; query++) {
+        bool is_directionless = search->all_zero || (is_zero && is_zero[query]);
+        search->kinds[query] = left_out && left_out[search->totals.queries + query]
+                                   ? GK_QUERY_LEFT_OUT
+                               : is_directionless ? GK_QUERY_DIRECTIONLESS
+                                                  : GK_QUERY_SEARCHED;
+    }
+    if (search->problem.reference.spread) {
+        gk_ranks_broadcast(search->kinds, count * sizeof *search->kinds, 0);
+    }
     size_t chosen = 0;
     for (size_t query = 0; query < count; query++) {
-        if (left_out && left_out[search->totals.queries + query]) {
-            search->kinds[query] = GK_QUERY_LEFT_OUT;
-        } else if (search->all_zero || (is_zero && is_zero[query])) {
-            search->kinds[query] = GK_QUERY_DIRECTIONLESS;
-        } else {
-            search->kinds[query] = GK_QUERY_SEARCHED;
-            search->chosen[chosen++] = query;
-        }
+        search->chosen[chosen] = query;
+        chosen += search->kinds[query] == GK_QUERY_SEARCHED;
     }
     return chosen;
+}
+
+// The reference's next rows as queries. The caller frees the subset, and *is_zero.
+static gk_row_subset own_queries(gk_search *search, size_t count, bool **is_zero) {
+    const gk_feature_space *space = search->reference.space;
+    size_t first = search->totals.queries;
+    if (space->norms.is_zero) {
+        for (size_t query = 0; query < count; query++) {
+            search->chosen[query] = first + query;
+        }
+        *is_zero = gk_alloc_big(count, sizeof **is_zero);
+        gk_collect(&space->rows, space->norms.is_zero, sizeof **is_zero, search->chosen, count,
+                   *is_zero);
+    }
+    return space->rows.spread ? gk_row_subset_collect(&space->rows, NULL, first, count)
+                              : (gk_row_subset){.rows = gk_rows_slice(&space->rows, first, count)};
 }
 
 static void charge_compute(gk_search *search) {
@@ -283,6 +372,9 @@ static void charge_compute(gk_search *search) {
 static void answer(void *context, size_t first, size_t queries, const size_t *ends,
                    gk_neighbour *found) {
     gk_search *search = context;
+    if (gk_rank() > 0) {
+        return;
+    }
     double start = gk_seconds();
     search->answerer.sink_seconds = 0;
     gk_answer_found(&search->answerer, first, queries, ends, found);
@@ -292,21 +384,21 @@ static void answer(void *context, size_t first, size_t queries, const size_t *en
 }
 
 static void run_kernel(gk_search *search, const gk_rows *queries) {
-    const gk_knn_kernel *kernel = search->kernel;
+    const gk_knn_kernel *kernel = search->engine.kernel;
     size_t k = search->problem.k;
-    kernel->load(search->state, queries);
+    kernel->load(search->engine.state, queries);
     charge(search, &search->totals.seconds.upload);
     search->totals.pairs += (double)queries->count * (double)search->problem.reference.count;
     if (k == 0) {
-        kernel->within(search->state, search->answerer.limit, answer, search);
+        kernel->within(search->engine.state, search->answerer.limit, answer, search);
         charge_compute(search);
         return;
     }
-    kernel->nearest(search->state);
+    kernel->nearest(search->engine.state);
     charge_compute(search);
     search->fetched = gk_grow(search->fetched, &search->fetched_capacity, queries->count * k,
                               sizeof *search->fetched);
-    kernel->fetch(search->state, search->fetched);
+    kernel->fetch(search->engine.state, search->fetched);
     for (size_t query = 0; query < queries->count; query++) {
         search->ends[query] = (query + 1) * k;
     }
@@ -323,16 +415,15 @@ void gk_search_run(gk_search *search, const gk_search_batch *batch, gk_answer_si
 
     gk_rows queries = gk_feature_space_apply(space, &batch->queries);
     gk_row_norms norms = {0};
-    const bool *is_zero = NULL;
+    gk_row_subset own = {0};
     if (search->options.self) {
-        queries = gk_rows_slice(&space->rows, first, count);
-        is_zero = space->norms.is_zero ? space->norms.is_zero + first : NULL;
+        own = own_queries(search, count, &norms.is_zero);
+        queries = own.rows;
     } else if (search->options.metric == GK_COSINE) {
         norms = gk_row_norms_of(&queries);
         queries.norms = norms.norms;
-        is_zero = norms.is_zero;
     }
-    size_t chosen = sort_out_queries(search, count, is_zero);
+    size_t chosen = sort_out_queries(search, count, norms.is_zero);
     gk_row_subset subset = {.rows = queries};
     if (chosen > 0 && chosen < count) {
         subset = gk_row_subset_gather(&queries, search->chosen, chosen);
@@ -355,15 +446,18 @@ void gk_search_run(gk_search *search, const gk_search_batch *batch, gk_answer_si
         answer(search, 0, 0, NULL, NULL);
     }
     gk_row_subset_free(&subset);
+    gk_row_subset_free(&own);
     gk_row_norms_free(&norms);
 }
 
 gk_search_totals gk_search_totals_of(const gk_search *search) {
     gk_search_totals totals = search->totals;
-    totals.kernel = search->kernel->name;
+    totals.kernel = search->back_end->name;
     totals.gpu = search->problem.gpu;
+    totals.streamed_rows = search->engine.streamed_rows;
     totals.gpu_peak_bytes = totals.gpu ? gk_gpu_peak_bytes(totals.gpu) : 0;
-    totals.exact_pairs = search->exact_pairs_before +
-                         (search->state ? search->kernel->exact_pairs(search->state) : 0);
+    totals.exact_pairs =
+        search->exact_pairs_before +
+        (search->engine.state ? search->engine.kernel->exact_pairs(search->engine.state) : 0);
     return totals;
 }

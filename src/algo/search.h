@@ -19,14 +19,16 @@ double gk_search_cpu_seconds(const void *forecast, size_t rows, size_t width);
 
 typedef struct {
     const gk_feature_space *space;
-    char *const *names;   // of the features, for messages
-    const bool *left_out; // under `self`, rows that need no neighbours; may be NULL
+    char *const *names; // of the features, for messages
+    const bool
+        *left_out; // under `self`, rows that need no neighbours; may be NULL. Rank 0's counts.
 } gk_search_reference;
 
 typedef struct {
     const char *kernel;
     const gk_gpu *gpu; // NULL on the CPU
     size_t gpu_peak_bytes;
+    size_t streamed_rows;
     size_t queries;
     double pairs;
     double exact_pairs;
@@ -36,6 +38,9 @@ typedef struct {
         double write;
     } seconds;
 } gk_search_totals;
+
+// What a search needs, for gk_device_require_memory.
+size_t gk_search_memory(const gk_search_options *options, size_t rows, size_t width);
 
 typedef struct gk_search gk_search;
 
@@ -56,8 +61,9 @@ typedef struct {
     bool is_last;    // false if that is not known
 } gk_search_batch;
 
-// Gives the sink each query's neighbours in turn. Under `self`, the batches must be the reference's
-// rows in order.
+// Gives the sink each query's neighbours in turn. Under `self`, the batches are the reference's
+// rows in order, and only their counts are read. If the reference is spread, every rank must call
+// it with the same batch, and only the sink of rank 0 is called.
 void gk_search_run(gk_search *search, const gk_search_batch *batch, gk_answer_sink *sink,
                    void *context);
 

@@ -18,12 +18,13 @@ typedef struct {
     size_t offered;
 } gk_verifier;
 
-// Takes row `row` of the unscaled queries, which under `self` are the whole reference. `number`
+// Takes row `row` of the unscaled queries or, under `self`, of the whole reference. `number`
 // names it to the caller.
 void gk_verifier_offer(gk_verifier *verifier, const gk_rows *queries, size_t row, size_t number,
                        gk_neighbour_list answer);
 
 // Whether the whole sample agrees; if not, gives the number of a query that does not. Frees it.
+// If the reference is spread every rank must call it, and rank 0 gets the verdict.
 bool gk_verifier_finish(gk_verifier *verifier, size_t *wrong_number);
 
 #endif

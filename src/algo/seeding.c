@@ -3,6 +3,8 @@
 #include "algo/row_set.h"
 #include "common/memory.h"
 #include "common/progress.h"
+#include "common/sizes.h"
+#include "common/spread.h"
 
 #include <stdlib.h>
 
@@ -10,15 +12,31 @@ static bool has_weight(const gk_kmeans_problem *problem, size_t row) {
     return !problem->weights || problem->weights[row] > 0;
 }
 
-// Goes once round the rows, from `start`, until the set has k.
-static void add_distinct_rows(const gk_kmeans_problem *problem, size_t start, gk_row_set *set) {
-    size_t count = problem->rows.count;
-    for (size_t step = 0; step < count && set->count < problem->k; step++) {
-        size_t row = step < count - start ? start + step : step - (count - start);
-        if (has_weight(problem, row)) {
-            gk_row_set_add(set, row);
+// The rows numbered from `first` up to `end` are offered in order, until the set has k.
+static void offer_rows(const gk_kmeans_problem *problem, size_t first, size_t end,
+                       gk_row_set *set) {
+    const gk_rows *rows = &problem->rows;
+    size_t own_first = gk_first_row(rows);
+    size_t own_end = gk_least(end, own_first + rows->count);
+    for (size_t rank = 0; rank < (rows->spread ? gk_rank_count() : 1) && set->count < problem->k;
+         rank++) {
+        bool has_turn = !rows->spread || rank == gk_rank();
+        for (size_t number = gk_most(first, own_first);
+             has_turn && number < own_end && set->count < problem->k; number++) {
+            if (has_weight(problem, number - own_first)) {
+                gk_row_set_add(set, number - own_first);
+            }
+        }
+        if (rows->spread) {
+            gk_row_set_copy_from(set, rank);
         }
     }
+}
+
+// Goes once round the rows, from `start`.
+static void add_distinct_rows(const gk_kmeans_problem *problem, size_t start, gk_row_set *set) {
+    offer_rows(problem, start, gk_total_rows(&problem->rows), set);
+    offer_rows(problem, 0, start, set);
 }
 
 double *gk_first_distinct_rows(const gk_kmeans_problem *problem, size_t *found) {
@@ -29,20 +47,31 @@ double *gk_first_distinct_rows(const gk_kmeans_problem *problem, size_t *found) 
 }
 
 void gk_seed_first(const gk_kmeans_problem *problem, double *centroids) {
-    for (size_t row = 0, cluster = 0; cluster < problem->k; row++) {
+    const gk_rows *rows = &problem->rows;
+    size_t bytes = problem->k * rows->width * sizeof *centroids;
+    size_t cluster = 0;
+    memset(centroids, 0, bytes);
+    gk_take_turn(rows->spread, &cluster, sizeof cluster);
+    for (size_t row = 0; row < rows->count && cluster < problem->k; row++) {
         if (has_weight(problem, row)) {
-            gk_rows_load(&problem->rows, row, 1, centroids + cluster++ * problem->rows.width);
+            gk_rows_load(rows, row, 1, centroids + cluster++ * rows->width);
         }
     }
+    gk_pass_turn(rows->spread, &cluster, sizeof cluster);
+    gk_reduce_across(rows->spread, centroids, bytes, GK_MERGE_BYTES);
 }
 
 void gk_seed_random(const gk_kmeans_problem *problem, gk_random stream, double *centroids) {
-    size_t count = problem->rows.count;
+    size_t count = gk_total_rows(&problem->rows);
     gk_row_set set = gk_row_set_open(&problem->rows, problem->k);
     for (size_t draw = 0; draw < 16 * problem->k && set.count < problem->k; draw++) {
-        size_t row = gk_random_below(&stream, count);
-        if (has_weight(problem, row)) {
-            gk_row_set_add(&set, row);
+        size_t number = gk_random_below(&stream, count);
+        double weight = 1;
+        if (problem->weights) {
+            gk_collect(&problem->rows, problem->weights, sizeof weight, &number, 1, &weight);
+        }
+        if (weight > 0) {
+            gk_row_set_collect(&set, number);
         }
     }
     // Where usable rows are rare, draws alone could take for ever.
@@ -150,27 +179,60 @@ size_t gk_sample_size(size_t rows, size_t width, size_t k) {
     return rows > 2 * size ? size : rows;
 }
 
+typedef struct {
+    double passed; // the weight of the rows so far, added in their order
+    size_t last;   // the number of the last of them that has any
+    size_t placed; // shares that have their row
+} weighing;
+
+// Each share takes the row whose weight covers its target. Rounding can leave one for the last row.
+static void place_by_weight(const gk_kmeans_problem *problem, const double *targets, size_t count,
+                            size_t *chosen) {
+    const gk_rows *rows = &problem->rows;
+    weighing state = {0};
+    gk_take_turn(rows->spread, &state, sizeof state);
+    for (size_t row = 0; row < rows->count; row++) {
+        state.passed += problem->weights[row];
+        state.last = has_weight(problem, row) ? gk_first_row(rows) + row : state.last;
+        for (; state.placed < count && targets[state.placed] < state.passed; state.placed++) {
+            chosen[state.placed] = gk_first_row(rows) + row;
+        }
+    }
+    gk_pass_turn(rows->spread, &state, sizeof state);
+    gk_reduce_across(rows->spread, chosen, count, GK_ADD_INTEGERS);
+    for (size_t share = state.placed; share < count; share++) {
+        chosen[share] = state.last;
+    }
+}
+
+static double total_weight(const gk_kmeans_problem *problem) {
+    if (!problem->weights) {
+        return (double)gk_total_rows(&problem->rows);
+    }
+    double total = 0;
+    gk_take_turn(problem->rows.spread, &total, sizeof total);
+    for (size_t row = 0; row < problem->rows.count; row++) {
+        total += problem->weights[row];
+    }
+    gk_pass_turn(problem->rows.spread, &total, sizeof total);
+    return total;
+}
+
 gk_row_subset gk_sample_rows(const gk_kmeans_problem *problem, size_t count, gk_random stream) {
-    const double *weights = problem->weights;
-    size_t last = problem->rows.count - 1;
-    while (!has_weight(problem, last)) {
-        last--;
-    }
-    double total = weights ? sum_of(weights, last + 1) : (double)(last + 1);
-    size_t *chosen = gk_alloc(count, sizeof *chosen);
-    size_t row = 0;
-    double passed = 0;
+    double total = total_weight(problem);
+    double *targets = gk_alloc(count, sizeof *targets);
+    size_t *chosen = gk_alloc_zeroed(count, sizeof *chosen);
     for (size_t share = 0; share < count; share++) {
-        double target = ((double)share + gk_random_unit(&stream)) / (double)count * total;
-        if (!weights) {
-            row = (size_t)target < last ? (size_t)target : last;
+        targets[share] = ((double)share + gk_random_unit(&stream)) / (double)count * total;
+        if (!problem->weights) {
+            chosen[share] = gk_least((size_t)targets[share], gk_total_rows(&problem->rows) - 1);
         }
-        while (weights && row < last && passed + weights[row] <= target) {
-            passed += weights[row++];
-        }
-        chosen[share] = row;
     }
-    gk_row_subset sample = gk_row_subset_gather(&problem->rows, chosen, count);
+    if (problem->weights) {
+        place_by_weight(problem, targets, count, chosen);
+    }
+    gk_row_subset sample = gk_row_subset_collect(&problem->rows, chosen, 0, count);
     free(chosen);
+    free(targets);
     return sample;
 }

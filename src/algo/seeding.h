@@ -1,4 +1,5 @@
-// Choosing starting centroids. Rows of weight zero are never chosen.
+// Choosing starting centroids. Rows of weight zero are never chosen. All but k-means++
+// take rows that are spread over the ranks.
 #ifndef GK_ALGO_SEEDING_H
 #define GK_ALGO_SEEDING_H
 

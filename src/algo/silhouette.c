@@ -39,7 +39,7 @@ static sample draw_sample(const gk_clustering *clustering, const gk_cluster_memb
                     .cosine = rows->norms != NULL,
                     .cluster_count = clustering->cluster_count,
                     .starts = gk_alloc_zeroed(clustering->cluster_count + 1, sizeof(size_t))};
-    double share = (double)wanted / (double)rows->count;
+    double share = (double)wanted / (double)gk_total_rows(rows);
     for (size_t cluster = 0; cluster < drawn.cluster_count; cluster++) {
         size_t size = gk_cluster_size(members, cluster);
         drawn.count +=
@@ -49,17 +49,22 @@ static sample draw_sample(const gk_clustering *clustering, const gk_cluster_memb
     drawn.values = gk_alloc(drawn.count, rows->width * sizeof(double));
     drawn.is_zero = gk_alloc(drawn.count, sizeof(bool));
     drawn.silhouettes = gk_alloc(drawn.count, sizeof(double));
-    for (size_t cluster = 0; cluster < drawn.cluster_count; cluster++) {
+    size_t *chosen = gk_alloc_zeroed(drawn.count, sizeof *chosen);
+    for (size_t cluster = 0; members->members && cluster < drawn.cluster_count; cluster++) {
         size_t first = drawn.starts[cluster];
         size_t taken = drawn.starts[cluster + 1] - first;
         // Equal rows lie together, so even steps take each in proportion.
         for (size_t at = 0; at < taken; at++) {
             size_t place = (2 * at + 1) * gk_cluster_size(members, cluster) / (2 * taken);
-            size_t row = members->members[members->starts[cluster] + place].row;
-            gk_rows_load(rows, row, 1, drawn.values + (first + at) * rows->width);
-            drawn.is_zero[first + at] = clustering->is_zero && clustering->is_zero[row];
+            chosen[first + at] = members->members[members->starts[cluster] + place].row;
         }
     }
+    gk_reduce_across(rows->spread, chosen, drawn.count, GK_ADD_INTEGERS);
+    gk_row_subset subset = gk_row_subset_collect(rows, chosen, 0, drawn.count);
+    gk_rows_load(&subset.rows, 0, drawn.count, drawn.values);
+    gk_collect(rows, clustering->is_zero, sizeof(bool), chosen, drawn.count, drawn.is_zero);
+    gk_row_subset_free(&subset);
+    free(chosen);
     return drawn;
 }
 
@@ -135,5 +140,5 @@ double gk_silhouette(const gk_clustering *clustering, const gk_cluster_members *
     free(drawn.values);
     free(drawn.is_zero);
     free(drawn.silhouettes);
-    return total / (double)clustering->rows.count;
+    return total / (double)gk_total_rows(&clustering->rows);
 }

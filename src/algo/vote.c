@@ -8,6 +8,16 @@
 
 enum { QUERIES_PER_TASK = 512, DOUBLES_PER_CACHE_LINE = 8 };
 
+void gk_check_voters(const gk_table *reference) {
+    for (size_t row = 0; row < reference->rows.count; row++) {
+        size_t input_row = gk_table_input_row(reference, row);
+        if (gk_texts_length(reference->labels, input_row) == 0) {
+            gk_fail(GK_EXIT_DATA, "%s: the label is empty, so the row cannot vote",
+                    gk_table_place(reference, input_row).text);
+        }
+    }
+}
+
 gk_electorate gk_electorate_of(const gk_table *reference, gk_vote_weights weights) {
     size_t rows = reference->rows.count;
     gk_electorate electorate = {.weights = weights,
@@ -15,10 +25,6 @@ gk_electorate gk_electorate_of(const gk_table *reference, gk_vote_weights weight
     for (size_t row = 0; row < rows; row++) {
         size_t input_row = gk_table_input_row(reference, row);
         size_t length = gk_texts_length(reference->labels, input_row);
-        if (length == 0) {
-            gk_fail(GK_EXIT_DATA, "%s: the label is empty, so the row cannot vote",
-                    gk_table_place(reference, input_row).text);
-        }
         electorate.class_of_row[row] =
             gk_symbols_add(&electorate.labels, gk_texts_at(reference->labels, input_row), length);
     }

@@ -18,7 +18,8 @@ typedef struct {
     size_t tally_stride;
 } gk_electorate;
 
-// For a table with labels. Ends the process if one of them is empty.
+// For a table with labels. The first ends the process if one of them is empty, and so comes first.
+void gk_check_voters(const gk_table *reference);
 gk_electorate gk_electorate_of(const gk_table *reference, gk_vote_weights weights);
 void gk_electorate_free(gk_electorate *electorate);
 

@@ -4,6 +4,7 @@
 #include "common/number.h"
 #include "common/spelling.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
@@ -71,6 +72,22 @@ gk_integer_range gk_argument_range(gk_argument argument, uint64_t least, uint64_
     snprintf(expected, sizeof expected,
              "a range A:B of whole numbers with %" PRIu64 " <= A <= B <= %" PRIu64, least, most);
     gk_fail_argument(argument, expected);
+}
+
+size_t gk_argument_size(gk_argument argument) {
+    static const char units[] = "KMGT";
+    size_t length = strspn(argument.text, "0123456789.");
+    const char *rest = argument.text + length;
+    const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
+    rest += unit != NULL;
+    double bytes = 0;
+    bool is_number = gk_parse_number(argument.text, length, &bytes);
+    bytes = ldexp(bytes, unit ? 10 * (int)(unit - units + 1) : 0);
+    bool ends_well = !*rest || strcasecmp(rest, "B") == 0 || (unit && strcasecmp(rest, "iB") == 0);
+    if (!is_number || !ends_well || !(bytes >= 1 && bytes < 0x1p62)) {
+        gk_fail_argument(argument, "a size, such as 512M or 1.5G");
+    }
+    return (size_t)bytes;
 }
 
 double gk_argument_number(gk_argument argument, double least) {

@@ -30,6 +30,9 @@ typedef struct {
 // Two such numbers as A:B, with A at most B.
 gk_integer_range gk_argument_range(gk_argument argument, uint64_t least, uint64_t most);
 
+// Bytes, above 0: a number, which K, M, G or T after it multiplies by a power of 1024.
+size_t gk_argument_size(gk_argument argument);
+
 // A finite number that is at least `least`, which may be -INFINITY.
 double gk_argument_number(gk_argument argument, double least);
 

@@ -2,7 +2,7 @@
 // the other lines are a table's column names.
 #include "cmd/eval/metric_list.h"
 #include "cmd/shared_flags.h"
-#include "common/cpus.h"
+#include "common/cgroup.h"
 #include "common/fuzzing.h"
 #include "common/memory.h"
 #include "common/table/format.h"
@@ -53,7 +53,7 @@ static void take_shared_flag(void *context) {
     gk_flag flags[GK_MAX_SHARED_FLAGS];
     size_t count = gk_list_shared_flags(~0U, flags);
     gk_flag flag = flags[self->names.length % count];
-    if (flag.value && flag.key != 'j') {
+    if (flag.value) {
         gk_take_shared_flag(&(gk_options){0}, flag.key, self->argument);
     }
 }
@@ -122,8 +122,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     gk_fuzz_attempt(select_columns, &self);
     // Such a group would lie outside the tree.
     if (!memmem(data, size, "..", 2)) {
-        GK_FUZZ_REQUIRE(gk_cgroup_cpu_limit(rest_file.path, gk_test_scratch.path) > 0,
-                        "a cgroup allows no CPU");
+        GK_FUZZ_REQUIRE(gk_cgroup_limit(GK_CGROUP_CPUS, rest_file.path, gk_test_scratch.path) > 0 &&
+                            gk_cgroup_limit(GK_CGROUP_BYTES, rest_file.path, gk_test_scratch.path) >
+                                0,
+                        "a cgroup allows nothing");
     }
     free(text);
     return 0;

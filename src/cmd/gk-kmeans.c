@@ -9,6 +9,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"
+#include "common/spread.h"
 
 #include <stdlib.h>
 
@@ -127,8 +128,9 @@ static const gk_tool tool = {
     .examples = "  gk-kmeans -k 8 -x name,segment --scale standard customers.csv > out.csv\n"
                 "  gk-kmeans -k 1024 --metric cosine --centroids codebook.npy vectors.npy\n"
                 "  gk-kmeans -k 3 --label species iris.csv | gk-eval --label species\n",
-    .shared_flags = GK_FLAGS_FEATURES | GK_FLAGS_ID | GK_FLAGS_LABEL | GK_FLAGS_WEIGHT |
-                    GK_FLAGS_ROWS_OUT | GK_FLAGS_COMPUTE | GK_FLAGS_STRICT | GK_FLAGS_PLOT,
+    .shared_flags = GK_FLAGS_FEATURES | GK_FLAGS_RANKS | GK_FLAGS_ID | GK_FLAGS_LABEL |
+                    GK_FLAGS_WEIGHT | GK_FLAGS_ROWS_OUT | GK_FLAGS_COMPUTE | GK_FLAGS_STRICT |
+                    GK_FLAGS_PLOT,
     .flags = flags,
     .take_flag = take_flag,
 };
@@ -235,9 +237,10 @@ static void write_report(void *context) {
     gk_report report = {
         .device = result->gpu ? gk_gpu_name(result->gpu) : "cpu",
         .kernel = result->kernel,
-        .rows = run->table->rows.count,
+        .rows = gk_total_rows(&run->table->rows),
         .features = run->table->rows.width,
-        .skipped = run->table->input_count - run->table->rows.count,
+        .skipped = run->table->total_skipped,
+        .streamed_rows = result->streamed_rows,
         .gpu_peak_bytes = result->gpu ? gk_gpu_peak_bytes(result->gpu) : 0,
         .seconds = {.read = run->read_seconds + result->seconds.read,
                     .upload = result->seconds.upload,
@@ -319,6 +322,7 @@ int main(int argc, char **argv) {
 
     run.result = gk_kmeans_best_in_range(&run.input, run.range, &device, &run.candidates);
     check_result(&run);
+    gk_table_check_files(run.table);
     write_results(&run, writer);
     gk_end_tool(GK_EXIT_OK);
 }

@@ -7,6 +7,7 @@
 #include "cmd/report.h"
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/spread.h"
 
 typedef struct {
     gk_knn_flags flags;
@@ -15,7 +16,8 @@ typedef struct {
     gk_device device;
     bool queries_may_pause;
 
-    const gk_table *reference;
+    const gk_table *reference; // this rank's share
+    const gk_table *directory;
     char **names;
     gk_feature_space space;
     gk_groups groups;
@@ -56,9 +58,18 @@ static void read_reference(command *run) {
     run->names = gk_schema_feature_names(run->reference->schema);
     run->space = gk_feature_space_of(run->reference, flags->shared.scale,
                                      flags->search.metric == GK_COSINE, run->names);
-    if (flags->groups && run->reference->input_count > UINT32_MAX) {
+    size_t rows = gk_total_rows(&run->reference->rows);
+    if (flags->groups && rows + run->reference->total_skipped > UINT32_MAX) {
         gk_fail(GK_EXIT_DATA, "--groups takes at most %u rows", UINT32_MAX);
     }
+    gk_device_require_memory(&run->device,
+                             gk_search_memory(&flags->search, rows, run->reference->rows.width) +
+                                 (flags->groups ? gk_groups_memory(rows) : 0) +
+                                 (flags->votes ? rows * sizeof(uint32_t) : 0));
+    if (flags->votes) {
+        gk_check_voters(run->reference);
+    }
+    run->directory = gk_table_directory(run->reference);
     if (flags->groups) {
         run->groups = gk_groups_open(&run->space, flags->search.metric);
     }
@@ -78,7 +89,7 @@ static gk_query_feed *start_queries(command *run) {
 
 static gk_answer_writer *open_writer(command *run) {
     const gk_knn_flags *flags = &run->flags;
-    gk_writer_setting setting = {run->pipeline.output, &flags->shared.write, run->reference};
+    gk_writer_setting setting = {run->pipeline.output, &flags->shared.write, run->directory};
     if (flags->votes) {
         return gk_vote_writer_open(&setting, run->row_writer, flags->weights);
     }
@@ -97,13 +108,14 @@ static void write_report(const command *run) {
     if (!run->flags.shared.report) {
         return;
     }
-    size_t rows = run->reference->rows.count;
+    size_t rows = run->directory->rows.count;
     gk_report report = {
         .device = search->gpu ? gk_gpu_name(search->gpu) : "cpu",
         .kernel = search->kernel,
         .rows = rows,
         .features = run->reference->rows.width,
-        .skipped = run->reference->input_count - rows + (options->self ? 0 : totals->skipped),
+        .skipped = run->reference->total_skipped + (options->self ? 0 : totals->skipped),
+        .streamed_rows = search->streamed_rows,
         .gpu_peak_bytes = search->gpu_peak_bytes,
         .seconds = {.read = run->read_seconds + totals->read_seconds,
                     .upload = search->seconds.upload,
@@ -126,22 +138,44 @@ static void write_summaries(void *context) {
     write_report(run);
 }
 
-static void search_and_write(command *run) {
-    const gk_options *shared = &run->flags.shared;
-    gk_pipeline *pipeline = &run->pipeline;
-    gk_search_reference reference = {&run->space, run->names, run->groups.is_copy};
+static gk_search *open_search(command *run) {
     run->verifier = (gk_verifier){.space = &run->space,
                                   .options = &run->flags.search,
-                                  .wanted = shared->verify,
-                                  .seed = shared->seed};
-    *pipeline = (gk_pipeline){.search = gk_search_open(&reference, &run->forecast, &run->device),
-                              .reference = run->reference,
-                              .left_out = reference.left_out,
+                                  .wanted = run->flags.shared.verify,
+                                  .seed = run->flags.shared.seed};
+    gk_search_reference reference = {&run->space, run->names, run->groups.is_copy};
+    return gk_search_open(&reference, &run->forecast, &run->device);
+}
+
+static void check_answers(command *run, const gk_search *search) {
+    size_t wrong_query = 0;
+    if (!gk_verifier_finish(&run->verifier, &wrong_query)) {
+        gk_fail(GK_EXIT_DEVICE,
+                "query %zu: --verify: the %s kernel disagrees with the reference code", wrong_query,
+                gk_search_totals_of(search).kernel);
+    }
+    gk_table_check_files(run->reference);
+}
+
+static void follow_first_rank(command *run, gk_search *search) {
+    gk_pipeline_follow(search, run->flags.search.self ? &run->reference->rows : NULL);
+    if (run->row_writer) {
+        gk_row_writer_follow(run->row_writer, gk_output_open(NULL), run->reference);
+    }
+    check_answers(run, search);
+}
+
+static void search_and_write(command *run, gk_search *search) {
+    const gk_options *shared = &run->flags.shared;
+    gk_pipeline *pipeline = &run->pipeline;
+    *pipeline = (gk_pipeline){.search = search,
+                              .reference = run->directory,
+                              .left_out = run->groups.is_copy,
                               .verifier = &run->verifier,
                               .verbose = shared->verbose};
     if (shared->plot) {
         run->plot =
-            gk_distance_plot_open(&run->flags.search, run->reference->rows.count, shared->seed);
+            gk_distance_plot_open(&run->flags.search, run->directory->rows.count, shared->seed);
         pipeline->plot = &run->plot;
     }
     pipeline->feed = run->flags.search.self ? NULL : start_queries(run);
@@ -150,13 +184,7 @@ static void search_and_write(command *run) {
     pipeline->writer = open_writer(run);
     gk_output_on_closed_pipe(write_summaries, run);
     gk_pipeline_run(pipeline);
-
-    size_t wrong_query = 0;
-    if (!gk_verifier_finish(&run->verifier, &wrong_query)) {
-        gk_fail(GK_EXIT_DEVICE,
-                "query %zu: --verify: the %s kernel disagrees with the reference code", wrong_query,
-                pipeline->totals.search.kernel);
-    }
+    check_answers(run, search);
     double start = gk_seconds();
     pipeline->writer->close(pipeline->writer);
     gk_output_close(pipeline->output);
@@ -168,7 +196,9 @@ int main(int argc, char **argv) {
     command run = {.flags = gk_parse_knn_flags(argc, argv)};
     run.forecast.options = &run.flags.search;
     if (!run.flags.search.self) {
-        gk_input_survey queries = gk_survey_input(&run.flags.shared);
+        gk_input_survey queries =
+            gk_rank() == 0 ? gk_survey_input(&run.flags.shared) : (gk_input_survey){0};
+        gk_ranks_broadcast(&queries, sizeof queries, 0);
         run.forecast.query_bytes = queries.bytes;
         run.queries_may_pause = queries.may_pause;
         gk_knn_divide_read_options(&run.flags, &run.read);
@@ -176,7 +206,12 @@ int main(int argc, char **argv) {
     run.device =
         gk_device_open(run.flags.shared.device, GK_SEARCHING, gk_search_cpu_seconds, &run.forecast);
     read_reference(&run);
-    search_and_write(&run);
-    write_summaries(&run);
+    gk_search *search = open_search(&run);
+    if (gk_rank() == 0) {
+        search_and_write(&run, search);
+        write_summaries(&run);
+    } else {
+        follow_first_rank(&run, search);
+    }
     gk_end_tool(GK_EXIT_OK);
 }

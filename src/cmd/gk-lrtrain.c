@@ -41,7 +41,7 @@ static void read_input(command *run, gk_device *device) {
         gk_reader_read_all(gk_reader_open(&read, flags->shared.files, flags->shared.file_count));
     run->input = gk_examples_of(run->table, flags->shared.scale, &run->model);
     run->input.start = flags->init ? &run->start : NULL;
-    if (flags->test) {
+    if (flags->test && gk_rank() == 0) {
         run->history.held_out =
             gk_held_out_open(&flags->shared.read, &run->model, flags->test, flags->test_labels);
     }
@@ -122,7 +122,7 @@ static char *why_not_converged(const gk_training *training) {
 }
 
 static void check_result(const command *run) {
-    const gk_training *training = run->training;
+    gk_training *training = run->training;
     if (!gk_training_verify(training, run->flags.shared.verify)) {
         gk_fail(GK_EXIT_DEVICE, "--verify: the %s kernel disagrees with the reference code",
                 training->objective.kernel->name);
@@ -158,9 +158,11 @@ static void write_report(const command *run) {
     gk_report report = {
         .device = gpu ? gk_gpu_name(gpu) : "cpu",
         .kernel = training->objective.kernel->name,
-        .rows = run->input.rows.count,
+        .rows = gk_total_rows(&run->input.rows),
         .features = run->input.rows.width,
-        .skipped = run->table->input_count - run->input.rows.count,
+        .skipped = run->table->total_skipped + gk_total_rows(&run->table->rows) -
+                   gk_total_rows(&run->input.rows),
+        .streamed_rows = training->stand_in.streamed_rows,
         .gpu_peak_bytes = gpu ? gk_gpu_peak_bytes(gpu) : 0,
         .seconds = {.read = run->read_seconds + training->seconds.read,
                     .upload = training->seconds.upload,

@@ -1,6 +1,7 @@
 #include "cmd/help.h"
 
 #include "common/output.h"
+#include "common/ranks.h"
 #include "common/version.h"
 #include "kernels/gpu.h"
 
@@ -81,7 +82,7 @@ void gk_print_help(const gk_tool *tool, const gk_flag *flags, size_t count) {
 
 void gk_print_version(const gk_tool *tool) {
     gk_output *output = gk_output_open(NULL);
-    gk_output_printf(output, "%s %s (back ends: ref cpu%s)\n", tool->name, GK_VERSION,
-                     gk_gpu_built_in() ? " cuda" : "");
+    gk_output_printf(output, "%s %s (back ends: ref cpu%s%s)\n", tool->name, GK_VERSION,
+                     gk_gpu_built_in() ? " cuda" : "", gk_ranks_are_built_in() ? " mpi" : "");
     gk_output_close(output);
 }

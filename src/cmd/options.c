@@ -3,10 +3,13 @@
 #include "cmd/file_clashes.h"
 #include "cmd/help.h"
 #include "cmd/shared_flags.h"
+#include "common/budget.h"
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/memory.h"
 #include "common/output.h"
 #include "common/progress.h"
+#include "common/ranks.h"
 #include "common/spelling.h"
 
 #include <assert.h>
@@ -118,10 +121,32 @@ GK_NORETURN static void refuse(const flag_table *table, int code, const char *wo
     refuse_name(table, word);
 }
 
+// The ranks join before any flag is judged, so that a mistake is reported once and not by each.
+static bool asks_for_ranks(const flag_table *table, int argc, char **argv) {
+    bool asks = false;
+    char **words =
+        memcpy(gk_alloc((size_t)argc, sizeof *words), argv, (size_t)argc * sizeof *words);
+    for (int code; (code = getopt_long(argc, words, table->letters, table->names, NULL)) != -1;) {
+        size_t position = code == '?' || code == ':' ? 0 : position_of(table, code);
+        int key = position < table->own_count ? 0 : table->flags[position].key;
+        if (key == 'h' || key == 'V') {
+            asks = false;
+            break;
+        }
+        asks |= key == GK_KEY_MPI;
+    }
+    free(words);
+    optind = 0;
+    return asks;
+}
+
 static void read_flags(const gk_tool *tool, void *context, int argc, char **argv,
                        gk_options *options) {
     flag_table table = {0};
     build_table(&table, tool);
+    if (asks_for_ranks(&table, argc, argv)) {
+        gk_ranks_join();
+    }
     for (int code; (code = getopt_long(argc, argv, table.letters, table.names, NULL)) != -1;) {
         if (code == '?' || code == ':') {
             refuse(&table, code, argv[optind - 1]);
@@ -153,8 +178,12 @@ gk_options gk_parse_options(const gk_tool *tool, void *context, int argc, char *
     options.files = (const char *const *)argv + optind;
     options.file_count = (size_t)(argc - optind);
 
+    if (!(tool->shared_flags & GK_FLAGS_RANKS)) {
+        gk_require_memory(0); // the others can say what they need once they have their table
+    }
+
     gk_set_quiet(options.quiet);
-    if (!options.quiet) {
+    if (!options.quiet && gk_rank() == 0) {
         gk_progress_enable();
     }
     gk_check_output_flag(&options,
@@ -165,7 +194,7 @@ gk_options gk_parse_options(const gk_tool *tool, void *context, int argc, char *
 }
 
 void gk_end_tool(gk_exit status) {
-    gk_output_commit();
+    gk_ranks_leave(gk_output_commit);
     gk_progress_finish();
     _exit((int)status);
 }

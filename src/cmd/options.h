@@ -12,7 +12,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// Groups of shared flags. Every tool has --output, --threads, --quiet, --help, --version, and
+// Groups of shared flags. Every tool has --output, --threads, --memory, --quiet, --help, --version,
+// and
 // --format, --delimiter, --header, --no-header and --skip.
 enum {
     GK_FLAGS_FEATURES = 1 << 0, // --columns --ignore --categorical --missing --scale --precision
@@ -21,12 +22,13 @@ enum {
     GK_FLAGS_LABEL = 1 << 2,    // --label --labels
     GK_FLAGS_WEIGHT = 1 << 3,   // --weight
     GK_FLAGS_ROWS_OUT = 1 << 4, // --brief --prefix --escape-formulas
-    GK_FLAGS_COMPUTE = 1 << 5,  // --device --seed --verify --report --verbose
+    GK_FLAGS_COMPUTE = 1 << 5,  // --device --gpu-memory --seed --verify --report --verbose
     GK_FLAGS_STRICT = 1 << 6,   // --strict
     GK_FLAGS_TEXT_OUT = 1 << 7, // --escape-formulas, for a tool that does not write rows back
     GK_FLAGS_MODEL_FEATURES = 1 << 8, // GK_FLAGS_FEATURES without --categorical and --scale
     GK_FLAGS_DEVICE = 1 << 9,         // GK_FLAGS_COMPUTE without --report and --verbose
     GK_FLAGS_PLOT = 1 << 10,          // --plot
+    GK_FLAGS_RANKS = 1 << 11,         // --mpi, for a tool that holds its whole table
 };
 
 // A flag's key is its letter or, if it has none, a number from here up.
@@ -58,6 +60,8 @@ typedef struct {
     gk_scale scale;
     gk_device_request device; // from --device, else $GK_DEVICE
     bool device_given;        // by the flag
+    size_t threads;           // 0, like `memory`, for the default
+    size_t memory;
     uint64_t seed;
     size_t verify;
     const char *output; // NULL means standard output

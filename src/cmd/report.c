@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/parallel.h"
+#include "common/ranks.h"
 #include "common/version.h"
 
 gk_json gk_report_open(const gk_options *options, const gk_report *report) {
@@ -11,8 +12,10 @@ gk_json gk_report_open(const gk_options *options, const gk_report *report) {
     gk_json_text(&json, "version", GK_VERSION);
     gk_json_text(&json, "device", report->device);
     gk_json_text(&json, "kernel", report->kernel);
+    gk_json_count(&json, "ranks", gk_rank_count());
     gk_json_count(&json, "threads", gk_thread_count());
     gk_json_count(&json, "gpu_peak_bytes", report->gpu_peak_bytes);
+    gk_json_count(&json, "streamed_rows", report->streamed_rows);
     gk_json_count(&json, "rows", report->rows);
     gk_json_count(&json, "features", report->features);
     gk_json_count(&json, "skipped", report->skipped);

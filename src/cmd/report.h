@@ -14,6 +14,7 @@ typedef struct {
     size_t rows; // used
     size_t features;
     size_t skipped;
+    size_t streamed_rows;  // that went through the device a block at a time
     size_t gpu_peak_bytes; // 0 on the CPU
     struct {
         double read;

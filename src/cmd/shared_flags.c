@@ -1,6 +1,8 @@
 #include "cmd/shared_flags.h"
 
+#include "common/budget.h"
 #include "common/memory.h"
+#include "common/paging.h"
 #include "common/parallel.h"
 
 #include <limits.h>
@@ -8,7 +10,7 @@
 #include <string.h>
 
 enum {
-    KEY_ID = GK_FIRST_LONG_KEY,
+    KEY_ID = GK_KEY_MPI + 1,
     KEY_LABELS,
     KEY_WEIGHT,
     KEY_CATEGORICAL,
@@ -28,6 +30,8 @@ enum {
     KEY_REPORT,
     KEY_PLOT,
     KEY_STRICT,
+    KEY_MEMORY,
+    KEY_GPU_MEMORY,
 };
 
 enum {
@@ -64,6 +68,9 @@ static const struct {
     {GK_FLAGS_ROWS_OUT, {KEY_PREFIX, "prefix", "TEXT", NULL}},
     {GK_FLAGS_ROWS_OUT | GK_FLAGS_TEXT_OUT, {KEY_ESCAPE_FORMULAS, "escape-formulas", NULL, NULL}},
     {EVERY_TOOL, {'j', "threads", "N", NULL}},
+    {EVERY_TOOL, {KEY_MEMORY, "memory", "SIZE", NULL}},
+    {ANY_COMPUTE, {KEY_GPU_MEMORY, "gpu-memory", "SIZE", NULL}},
+    {GK_FLAGS_RANKS, {GK_KEY_MPI, "mpi", NULL, NULL}},
     {ANY_COMPUTE, {KEY_SEED, "seed", "N", NULL}},
     {ANY_COMPUTE, {KEY_VERIFY, "verify", "N", NULL}},
     {GK_FLAGS_COMPUTE, {KEY_REPORT, "report", "FILE", NULL}},
@@ -87,13 +94,16 @@ size_t gk_list_shared_flags(unsigned groups, gk_flag *flags) {
     return count;
 }
 
-static gk_device_request parse_device(gk_argument argument) {
+static void take_device(gk_device_request *request, gk_argument argument) {
     static const char numbered[] = "gpu:";
-    if (strncmp(argument.text, numbered, strlen(numbered)) == 0) {
+    request->is_numbered = strncmp(argument.text, numbered, strlen(numbered)) == 0;
+    if (request->is_numbered) {
         argument.text += strlen(numbered);
-        return (gk_device_request){GK_DEVICE_GPU, (int)gk_argument_integer(argument, 0, INT_MAX)};
+        request->kind = GK_DEVICE_GPU;
+        request->ordinal = (int)gk_argument_integer(argument, 0, INT_MAX);
+    } else {
+        request->kind = gk_argument_choice(argument, "auto|cpu|gpu|gpu:N");
     }
-    return (gk_device_request){gk_argument_choice(argument, "auto|cpu|gpu|gpu:N"), 0};
 }
 
 static char parse_delimiter(gk_argument argument) {
@@ -198,11 +208,20 @@ void gk_take_shared_flag(gk_options *options, int key, gk_argument argument) {
         options->write.escape_formulas = true;
         break;
     case KEY_DEVICE:
-        options->device = parse_device(argument);
+        take_device(&options->device, argument);
         options->device_given = true;
         break;
     case 'j':
-        gk_set_thread_count(gk_argument_integer(argument, 1, GK_MAX_THREADS));
+        options->threads = gk_argument_integer(argument, 1, GK_MAX_THREADS);
+        break;
+    case KEY_MEMORY:
+        options->memory = gk_argument_size(argument);
+        break;
+    case KEY_GPU_MEMORY:
+        options->device.memory = gk_argument_size(argument);
+        break;
+    case GK_KEY_MPI:
+        options->read.across_ranks = true;
         break;
     case KEY_SEED:
         options->seed = gk_argument_integer(argument, 0, UINT64_MAX);
@@ -233,8 +252,14 @@ void gk_take_shared_flag(gk_options *options, int key, gk_argument argument) {
 void gk_settle_shared_flags(gk_options *options, unsigned groups) {
     const char *device = getenv("GK_DEVICE");
     if ((groups & ANY_COMPUTE) && !options->device_given && device && *device) {
-        options->device = parse_device((gk_argument){"GK_DEVICE", device});
+        take_device(&options->device, (gk_argument){"GK_DEVICE", device});
     }
+    gk_set_memory_budget(options->memory);
+    gk_set_thread_count(options->threads);
+    if (options->memory) {
+        gk_watch_memory();
+    }
+    options->read.mapping = groups & GK_FLAGS_RANKS ? GK_MAP_BEYOND_BUDGET : GK_MAP_NEVER;
     options->read.keep_text = (groups & GK_FLAGS_ROWS_OUT) && !options->write.brief;
     if (options->read.label && options->read.labels) {
         gk_fail_usage("give --label or --labels, not both");

@@ -4,7 +4,7 @@
 
 #include "cmd/options.h"
 
-enum { GK_MAX_SHARED_FLAGS = 48 };
+enum { GK_MAX_SHARED_FLAGS = 48, GK_KEY_MPI = GK_FIRST_LONG_KEY };
 
 // Copies out the flags of these groups and those that every tool has, and returns how many.
 size_t gk_list_shared_flags(unsigned groups, gk_flag *flags);

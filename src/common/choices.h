@@ -2,13 +2,19 @@
 #ifndef GK_COMMON_CHOICES_H
 #define GK_COMMON_CHOICES_H
 
+#include <stdbool.h>
+#include <stddef.h>
+
 typedef enum { GK_SCALE_NONE, GK_SCALE_STANDARD, GK_SCALE_MINMAX } gk_scale;
 
 typedef enum { GK_DEVICE_AUTO, GK_DEVICE_CPU, GK_DEVICE_GPU } gk_device_kind;
 
 typedef struct {
     gk_device_kind kind;
-    int ordinal; // of the card
+    bool
+        is_numbered; // else the card is the first, or the one that a rank's place on its node gives
+    int ordinal;
+    size_t memory; // the most to hold on it; 0 for all that is free
 } gk_device_request;
 
 #endif

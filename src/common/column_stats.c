@@ -4,6 +4,7 @@
 #include "common/parallel.h"
 #include "common/row_access.h"
 #include "common/simd.h"
+#include "common/spread.h"
 
 #include <float.h>
 #include <limits.h>
@@ -120,12 +121,14 @@ gk_column_stats *gk_column_ranges_of(const gk_rows *rows) {
     pass.visit = visit_ranges;
     pass.partials = (char *)partials;
     pass.partial_bytes = 3 * positions * sizeof *partials;
-    double *first_row = gk_alloc(rows->width, sizeof *first_row);
-    gk_rows_load(rows, 0, 1, first_row);
-    run_pass(&pass, first_row);
-    free(first_row);
+    if (rows->count > 0) {
+        double *first_row = gk_alloc(rows->width, sizeof *first_row);
+        gk_rows_load(rows, 0, 1, first_row);
+        run_pass(&pass, first_row);
+        free(first_row);
+    }
 
-    gk_column_stats *columns = gk_alloc(rows->width, sizeof *columns);
+    double(*least)[3] = gk_alloc(rows->width, sizeof *least);
     for (size_t column = 0; column < rows->width; column++) {
         double min = DBL_MAX;
         double max = -DBL_MAX;
@@ -138,10 +141,17 @@ gk_column_stats *gk_column_ranges_of(const gk_rows *rows) {
                 unit = fmin(unit, partial[2 * positions + at]);
             }
         }
-        // Adding zero hides which of 0 and -0 a thread met first.
-        columns[column] =
-            (gk_column_stats){.min = min + 0.0, .max = max + 0.0, .lowest_bit = ilogb(unit)};
+        memcpy(least[column], (double[]){min, -max, unit}, sizeof *least);
     }
+    gk_reduce_across(rows->spread, least, 3 * rows->width, GK_LEAST_NUMBER);
+    gk_column_stats *columns = gk_alloc(rows->width, sizeof *columns);
+    for (size_t column = 0; column < rows->width; column++) {
+        // Adding zero hides which of 0 and -0 a thread met first.
+        columns[column] = (gk_column_stats){.min = least[column][0] + 0.0,
+                                            .max = -least[column][1] + 0.0,
+                                            .lowest_bit = ilogb(least[column][2])};
+    }
+    free(least);
     free(partials);
     return columns;
 }
@@ -173,7 +183,7 @@ GK_ALSO_FOR("avx2") static void visit_terms(const pass *pass, const double *span
 static gk_wide *sum_terms(const gk_rows *rows, gk_bit_range range, const double *factors,
                           const double *centres, const double *neutral_row) {
     pass pass = plan_pass(rows);
-    gk_sum_layout layout = gk_sum_layout_for(range.low, range.high, rows->count);
+    gk_sum_layout layout = gk_sum_layout_for(range.low, range.high, gk_total_rows(rows));
     size_t limbs = (size_t)layout.limbs;
     double *rounders = gk_alloc(limbs, sizeof *rounders);
     for (int limb = 0; limb < layout.limbs; limb++) {
@@ -191,19 +201,19 @@ static gk_wide *sum_terms(const gk_rows *rows, gk_bit_range range, const double 
     pass.layout = layout;
     run_pass(&pass, neutral_row);
 
-    gk_wide *sums = gk_alloc_zeroed(rows->width, sizeof *sums);
-    for (size_t column = 0; column < rows->width; column++) {
-        for (int limb = layout.limbs - 1; limb >= 0; limb--) {
-            int64_t units = 0;
-            for (size_t worker = 0; worker < pass.workers; worker++) {
-                const int64_t *span = partials + (worker * limbs + (size_t)limb) * pass.positions;
-                for (size_t at = column; at < span_values(&pass); at += rows->width) {
-                    units += span[at];
-                }
-            }
-            sums[column] = gk_wide_add_limb(sums[column], layout, limb, units);
+    int64_t *units = gk_alloc_zeroed(limbs * rows->width, sizeof *units);
+    for (size_t span = 0; span < pass.workers * limbs; span++) {
+        for (size_t at = 0; at < span_values(&pass); at++) {
+            units[span % limbs * rows->width + at % rows->width] +=
+                partials[span * pass.positions + at];
         }
     }
+    gk_reduce_across(rows->spread, units, limbs * rows->width, GK_ADD_INTEGERS);
+    gk_wide *sums = gk_alloc(rows->width, sizeof *sums);
+    for (size_t column = 0; column < rows->width; column++) {
+        sums[column] = gk_sum_value(layout, units + column, rows->width);
+    }
+    free(units);
     free(span_centres);
     free(span_factors);
     free(partials);
@@ -235,7 +245,7 @@ static double *find_means(const gk_rows *rows, gk_column_stats *columns) {
     }
     double *residuals = gk_alloc_zeroed(rows->width, sizeof *residuals);
     gk_wide *sums = sum_terms(rows, gk_bit_range_of(shrunk, rows->width), factors, NULL, residuals);
-    double count = (double)rows->count;
+    double count = (double)gk_total_rows(rows);
     for (size_t column = 0; column < rows->width; column++) {
         double mean = gk_wide_divide(sums[column], (gk_wide){count, 0});
         double remainder = fma(-mean, count, sums[column].high) + sums[column].low;
@@ -268,7 +278,7 @@ static void find_deviations(const gk_rows *rows, gk_column_stats *columns,
     gk_wide *sums = sum_terms(rows, squares, factors, centres, means);
     for (size_t column = 0; column < rows->width; column++) {
         double residual = residuals[column] * factors[column];
-        double variance = sums[column].high / (double)rows->count - residual * residual;
+        double variance = sums[column].high / (double)gk_total_rows(rows) - residual * residual;
         columns[column].deviation = sqrt(fmax(variance, 0)) / factors[column];
     }
     free(sums);

@@ -1,4 +1,5 @@
-// Statistics of each column of a gk_rows view, the same to the bit at any thread count.
+// Statistics of each column of a gk_rows view, over all the ranks, and the same to the bit for any
+// number of them and of threads.
 #ifndef GK_COMMON_COLUMN_STATS_H
 #define GK_COMMON_COLUMN_STATS_H
 

@@ -19,6 +19,8 @@ static const char *tool_name = "gk";
 static bool warnings_off;
 static pthread_mutex_t terminal_lock = PTHREAD_MUTEX_INITIALIZER;
 static bool status_shown;
+static gk_message_filter *message_filter;
+static void (*stop_others)(int status);
 
 void gk_set_tool_name(const char *name) {
     tool_name = name;
@@ -28,6 +30,11 @@ bool gk_set_quiet(bool quiet) {
     bool was_quiet = warnings_off;
     warnings_off = quiet;
     return was_quiet;
+}
+
+void gk_redirect_messages(gk_message_filter *filter, void (*stop)(int status)) {
+    message_filter = filter;
+    stop_others = stop;
 }
 
 const char *gk_tool_name(void) {
@@ -107,12 +114,16 @@ static void erase_status(void) {
 }
 
 // The caller holds the terminal lock. One write keeps lines whole when tools share a terminal.
-__attribute__((format(printf, 2, 0))) static void
-print_message(const char *kind, const char *format, va_list arguments) {
+__attribute__((format(printf, 3, 0))) static void
+print_message(gk_message_kind kind, gk_exit status, const char *format, va_list arguments) {
     char message[MESSAGE_SIZE];
     char line[MESSAGE_SIZE];
     vsnprintf(message, sizeof message, format, arguments);
-    size_t lead = (size_t)snprintf(line, sizeof line, "%.64s: %s", tool_name, kind);
+    if (message_filter && !message_filter(kind, status, message)) {
+        return;
+    }
+    size_t lead = (size_t)snprintf(line, sizeof line, "%.64s: %s", tool_name,
+                                   kind == GK_WARNING ? "warning: " : "");
     char *end =
         escape(line + lead, sizeof line - lead - sizeof "...\n", message, strlen(message), false);
     *end++ = '\n';
@@ -125,9 +136,12 @@ void gk_fail(gk_exit status, const char *format, ...) {
     pthread_mutex_lock(&terminal_lock);
     va_list arguments;
     va_start(arguments, format);
-    print_message("", format, arguments);
+    print_message(GK_ERROR, status, format, arguments);
     va_end(arguments);
     gk_temporary_remove_all();
+    if (stop_others) {
+        stop_others((int)status);
+    }
     _exit((int)status);
 }
 
@@ -142,7 +156,7 @@ void gk_warn(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     pthread_mutex_lock(&terminal_lock);
-    print_message("warning: ", format, arguments);
+    print_message(GK_WARNING, GK_EXIT_OK, format, arguments);
     pthread_mutex_unlock(&terminal_lock);
     va_end(arguments);
 }
@@ -151,7 +165,7 @@ void gk_note(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     pthread_mutex_lock(&terminal_lock);
-    print_message("", format, arguments);
+    print_message(GK_NOTE, GK_EXIT_OK, format, arguments);
     pthread_mutex_unlock(&terminal_lock);
     va_end(arguments);
 }

@@ -43,6 +43,14 @@ GK_PRINTF(1) void gk_warn(const char *format, ...);
 // Prints a line that is neither an error nor a warning, such as those of --verbose.
 GK_PRINTF(1) void gk_note(const char *format, ...);
 
+typedef enum { GK_NOTE, GK_WARNING, GK_ERROR } gk_message_kind;
+
+// Sees each message, one at a time, and says whether to print it.
+typedef bool gk_message_filter(gk_message_kind kind, gk_exit status, const char *text);
+
+// `stop` is called last when the process fails. Call it before any thread starts.
+void gk_redirect_messages(gk_message_filter *filter, void (*stop)(int status));
+
 // Shows `text` on the terminal's last line until the next message or call. NULL erases it.
 void gk_show_status(const char *text);
 

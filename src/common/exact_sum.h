@@ -74,6 +74,22 @@ GK_INLINE int64_t gk_sum_take_digit(double *rest, double rounder) {
     return gk_bits_of(rounded) - gk_bits_of(rounder);
 }
 
+// Adds a term to limbs that lie `stride` apart or, with a `sign` of -1, takes it back.
+GK_INLINE void gk_sum_add(gk_sum_layout layout, int64_t *limbs, size_t stride, double term,
+                          int sign) {
+    for (int limb = layout.limbs - 1; limb >= 0; limb--) {
+        limbs[(size_t)limb * stride] +=
+            sign * gk_sum_take_digit(&term, gk_sum_rounder(layout, limb));
+    }
+}
+
+// Adds one sum's limbs to another's. A part of a sum may wrap around, though the whole cannot.
+GK_INLINE void gk_add_limbs(int64_t *limbs, const int64_t *more, size_t count) {
+    for (size_t at = 0; at < count; at++) {
+        limbs[at] = (int64_t)((uint64_t)limbs[at] + (uint64_t)more[at]);
+    }
+}
+
 GK_INLINE gk_wide gk_wide_add(gk_wide sum, double term) {
     double high = sum.high + term;
     double kept = high - sum.high;
@@ -137,6 +153,12 @@ GK_INLINE void gk_total_carry(int64_t *limbs, size_t stride) {
         limbs[(limb + 1) * stride] += limbs[limb * stride] >> GK_TOTAL_DIGIT_BITS;
         limbs[limb * stride] = (uint32_t)limbs[limb * stride];
     }
+}
+
+GK_INLINE void gk_total_merge(gk_total *total, gk_total more) {
+    gk_total_carry(more.limbs, 1);
+    gk_add_limbs(total->limbs, more.limbs, GK_TOTAL_LIMBS);
+    gk_total_carry(total->limbs, 1);
 }
 
 // Not finite when the sum is beyond float64.

@@ -2,6 +2,8 @@
 
 #include "common/error.h"
 #include "common/memory.h"
+#include "common/row_access.h"
+#include "common/spread.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -11,19 +13,22 @@ static bool ends_in_totals(const gk_rows *rows, const gk_column_stats *columns,
                            const bool *one_hot) {
     const size_t fewest_rows = 8; // below this, such a row is often chance
     const double rounding = 1e-4; // cells are often saved with fewer digits than were added
+    size_t count = gk_total_rows(rows);
+    double *last_row = gk_alloc(rows->width, sizeof *last_row);
+    gk_rows_collect(rows, count - 1, last_row);
+    bool adds_up = count >= fewest_rows;
     bool stands_out = false;
-    for (size_t column = 0; column < rows->width && rows->count >= fewest_rows; column++) {
+    for (size_t column = 0; column < rows->width && adds_up; column++) {
         if (one_hot && one_hot[column]) {
             continue;
         }
-        double last = gk_rows_value(rows, rows->count - 1, column);
-        double others = columns[column].mean * (double)rows->count - last;
-        if (fabs(last - others) > rounding * gk_column_magnitude(&columns[column])) {
-            return false;
-        }
+        double last = last_row[column];
+        double others = columns[column].mean * (double)count - last;
+        adds_up = !(fabs(last - others) > rounding * gk_column_magnitude(&columns[column]));
         stands_out |= fabs(last - columns[column].mean) > 2 * columns[column].deviation;
     }
-    return stands_out;
+    free(last_row);
+    return adds_up && stands_out;
 }
 
 gk_feature_space gk_feature_space_fit(const gk_rows *stored, const gk_space_options *options) {

@@ -2,9 +2,9 @@
 
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "common/region.h"
 #include "common/sizes.h"
 #include "common/table/mapped_files.h"
-#include "common/table/region.h"
 
 #include <poll.h>
 #include <setjmp.h>
@@ -70,19 +70,30 @@ void __wrap_gk_region_reserve(gk_region *region, size_t bytes) {
     if (bytes > region->capacity) {
         char *start = gk_resize(region->start, bytes, 1);
         memset(start + region->capacity, 0, bytes - region->capacity);
-        *region = (gk_region){start, bytes};
+        *region = (gk_region){start, .capacity = bytes};
     }
 }
 
 void __wrap_gk_region_trim(gk_region *region, size_t bytes) {
     if (bytes < region->capacity) {
-        *region = (gk_region){gk_resize(region->start, bytes, 1), bytes};
+        *region = (gk_region){gk_resize(region->start, bytes, 1), .capacity = bytes};
     }
 }
 
 void __wrap_gk_region_release(gk_region *region) {
     free(region->start);
     *region = (gk_region){0};
+}
+
+void *__wrap_gk_region_resize(gk_region *region, void *items, size_t used, size_t bytes) {
+    (void)region, (void)used;
+    return gk_resize(items, bytes, 1);
+}
+
+void *__wrap_gk_region_grow(gk_region *region, void *items, size_t *capacity, size_t needed,
+                            size_t size) {
+    (void)region;
+    return gk_grow(items, capacity, needed, size);
 }
 
 void *__wrap_gk_alloc_big(size_t count, size_t size) {

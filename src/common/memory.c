@@ -1,6 +1,8 @@
 #include "common/memory.h"
 
 #include "common/error.h"
+#include "common/parallel.h"
+#include "common/region.h"
 
 #include <stdarg.h>
 #include <stdint.h>
@@ -99,43 +101,38 @@ char *gk_format_text(const char *format, ...) {
     return text;
 }
 
-// Lies just before the items, so that gk_free_big needs no size.
-typedef struct {
-    void *start;
-    size_t length;
-} mapping;
-
-static void *map_big(size_t bytes, int extra_flags) {
-    size_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : (size_t)sysconf(_SC_PAGESIZE);
-    if (bytes > SIZE_MAX - alignment) {
-        return NULL;
-    }
-    size_t length = bytes + alignment;
-    char *start = mmap(NULL, length, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | extra_flags, -1, 0);
-    if (start == MAP_FAILED) {
-        return NULL;
-    }
-    void *items = start + (alignment - (uintptr_t)start % alignment);
-    if (bytes >= HUGE_PAGE) {
-        madvise(items, bytes, MADV_HUGEPAGE); // only advice: small pages work too
-    }
-    ((mapping *)items)[-1] = (mapping){start, length};
-    return items;
-}
-
+// The region's description lies just before the items, so that gk_free_big needs no size. It stays
+// off their huge pages, as it would take one to itself.
 void *gk_alloc_big(size_t count, size_t size) {
     size_t bytes = bytes_for(count, size);
-    return require(map_big(bytes, 0), bytes);
-}
-
-void *gk_try_reserve_big(size_t bytes) {
-    return map_big(bytes, MAP_NORESERVE);
+    size_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : (size_t)sysconf(_SC_PAGESIZE);
+    gk_region region = gk_region_of(gk_size_sum(bytes, alignment));
+    void *items = (char *)region.start + (alignment - (uintptr_t)region.start % alignment);
+    if (bytes >= HUGE_PAGE && !region.paged) {
+        madvise(items, bytes, MADV_HUGEPAGE); // only advice: small pages work too
+    }
+    ((gk_region *)items)[-1] = region;
+    return items;
 }
 
 void gk_free_big(void *items) {
     if (items) {
-        mapping whole = ((const mapping *)items)[-1];
-        munmap(whole.start, whole.length);
+        gk_region region = ((const gk_region *)items)[-1];
+        gk_region_release(&region);
     }
+}
+
+typedef struct {
+    char *to;
+    const char *from;
+} copying;
+
+static void copy_range(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    const copying *job = context;
+    memcpy(job->to + begin, job->from + begin, end - begin);
+}
+
+void gk_copy_big(void *to, const void *from, size_t bytes) {
+    gk_parallel_ranges(bytes, HUGE_PAGE, copy_range, &(copying){to, from});
 }

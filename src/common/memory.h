@@ -28,15 +28,14 @@ GK_NEVER_NULL char *gk_copy_text(const char *text);
 GK_NEVER_NULL char *gk_copy_bytes(const char *bytes, size_t length);
 GK_NEVER_NULL GK_PRINTF(1) char *gk_format_text(const char *format, ...);
 
-// Zeroed, page-aligned memory for arrays that grow with the data, on huge pages when it is large.
-// Pages cost nothing until they are touched. Release it with gk_free_big.
+// Zeroed, page-aligned memory for arrays that grow with the data: on huge pages when it is large,
+// and spooled when the budget is spent (common/region.h). Pages cost nothing until they are
+// touched.
 GK_NEVER_NULL void *gk_alloc_big(size_t count, size_t size);
-
-// The same for an upper bound that may be far above what gets used, and above the machine's memory.
-// NULL when the address space is refused, so that the caller can ask for less.
-void *gk_try_reserve_big(size_t bytes);
-
 void gk_free_big(void *items); // accepts NULL
+
+// memcpy for such arrays: on several threads, and within the budget.
+void gk_copy_big(void *to, const void *from, size_t bytes);
 
 GK_END_C
 

@@ -19,7 +19,6 @@ static void impossible_sizes_are_exit_5(void) {
     check_out_of_memory(allocate_doubles, SIZE_MAX / sizeof(double) + 2); // wraps to 8 bytes
     check_out_of_memory(allocate_big_bytes, SIZE_MAX / 2);
     check_out_of_memory(allocate_big_bytes, SIZE_MAX - 1);
-    GK_CHECK(gk_try_reserve_big(SIZE_MAX / 2) == NULL);
 }
 
 static void big_memory_is_zeroed_and_aligned(void) {

@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/memory.h"
+#include "common/ranks.h"
 #include "common/temporary.h"
 
 #include <assert.h>
@@ -31,7 +32,7 @@ struct gk_output {
 };
 
 typedef struct {
-    enum { TO_STREAM, TO_DEVICE, TO_NEW_FILE, TO_OLD_FILE } kind;
+    enum { TO_STREAM, TO_DEVICE, TO_NOWHERE, TO_NEW_FILE, TO_OLD_FILE } kind;
     int stream;
     struct stat status;
 } target;
@@ -121,6 +122,9 @@ bool gk_output_status(const char *path, struct stat *status) {
 }
 
 static target find_target(const char *path) {
+    if (gk_rank() > 0) {
+        return (target){.kind = TO_NOWHERE};
+    }
     target found = {.kind = TO_STREAM, .stream = stream_named(path)};
     if (found.stream >= 0) {
         int flags = fcntl(found.stream, F_GETFL);
@@ -167,7 +171,7 @@ static char *follow_links(const char *path) {
 
 char *gk_output_destination(const char *path) {
     target found = find_target(path);
-    if (found.kind == TO_STREAM || found.kind == TO_DEVICE) {
+    if (found.kind != TO_NEW_FILE && found.kind != TO_OLD_FILE) {
         return NULL;
     }
     char *file = follow_links(path);
@@ -199,8 +203,9 @@ static gk_output *open_target(const char *path, const target *found) {
     if (found->kind == TO_STREAM) {
         // Closing a copy reports delayed errors, and leaves the stream open for other outputs.
         output->descriptor = fcntl(found->stream, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    } else if (found->kind == TO_DEVICE) {
-        output->descriptor = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+    } else if (found->kind == TO_DEVICE || found->kind == TO_NOWHERE) {
+        output->descriptor =
+            open(found->kind == TO_DEVICE ? path : "/dev/null", O_WRONLY | O_NOCTTY | O_CLOEXEC);
     } else {
         output->destination = follow_links(path);
         bool created = gk_temporary_create(&output->temporary, output->destination,

@@ -2,7 +2,8 @@
 //
 // A regular file is built beside its destination and takes its place, and its permissions, on
 // close; a symbolic link is followed. Devices and FIFOs are written directly. Every failure is
-// exit 4, except that a closed pipe ends the process quietly by SIGPIPE.
+// exit 4, except that a closed pipe ends the process quietly by SIGPIPE. Under --mpi, what any rank
+// but the first writes is dropped.
 #ifndef GK_COMMON_OUTPUT_H
 #define GK_COMMON_OUTPUT_H
 

@@ -1,7 +1,9 @@
 #include "common/parallel.h"
 
+#include "common/budget.h"
 #include "common/clock.h"
 #include "common/cpus.h"
+#include "common/paging.h"
 #include "common/sizes.h"
 
 #include <malloc.h>
@@ -71,10 +73,17 @@ static size_t ration_address_space(void) {
     return gk_least(1 + ration / stack_bytes(), GK_MAX_THREADS);
 }
 
+// Each has buffers and pages of its own.
+static size_t ration_memory(void) {
+    enum { ALWAYS = 4, BYTES_EACH = 8 << 20 };
+    return gk_memory_budget_is_given() ? ALWAYS + gk_memory_budget() / BYTES_EACH : GK_MAX_THREADS;
+}
+
 void gk_set_thread_count(size_t count) {
     size_t cpus = gk_usable_cpus();
     pool.spinning_pays = count <= cpus;
-    pool.thread_count = gk_least(count > 0 ? count : cpus, ration_address_space());
+    pool.thread_count =
+        gk_least(count > 0 ? count : cpus, gk_least(ration_address_space(), ration_memory()));
 }
 
 size_t gk_thread_count(void) {
@@ -100,6 +109,7 @@ static bool spin_until_changed(const atomic_size_t *value, size_t seen) {
 
 static void run_tasks(loop *work, size_t worker) {
     for (size_t task = work->next_task++; task < work->tasks; task = work->next_task++) {
+        gk_keep_to_budget();
         work->function(work->context, task, worker);
     }
 }
@@ -235,7 +245,9 @@ void gk_parallel_ranges(size_t count, size_t grain, gk_range_function *function,
     }
     grain = grain > 0 ? grain : 1;
     range_loop ranges = {function, context, count, count};
-    if (count > grain && gk_thread_count() > 1) {
+    if (gk_is_paging()) {
+        ranges.step = grain; // so that the budget is checked often
+    } else if (count > grain && gk_thread_count() > 1) {
         size_t grains = gk_ceil_div(count, grain);
         ranges.step = grain * gk_ceil_div(grains, gk_thread_count() * RANGES_PER_THREAD);
     }

@@ -19,8 +19,8 @@ enum { GK_MAX_THREADS = 1024 };
 
 size_t gk_thread_count(void);
 
-// 0 restores the default, which is gk_usable_cpus(). A limit on the address space may lower either.
-// No loop may be running.
+// 0 restores the default, which is gk_usable_cpus(). A limit on the address space, or a small
+// --memory, may lower either. No loop may be running.
 void gk_set_thread_count(size_t count);
 
 typedef void gk_task_function(void *context, size_t task, size_t worker);

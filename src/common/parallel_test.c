@@ -1,3 +1,4 @@
+#include "common/cgroup.h"
 #include "common/cpus.h"
 #include "common/parallel.h"
 #include "common/testing_files.h"
@@ -131,13 +132,13 @@ static void the_default_follows_the_affinity_mask(void) {
 
 static size_t limit_for(const char *membership) {
     gk_test_write_file("membership", membership);
-    return gk_cgroup_cpu_limit("membership", ".");
+    return gk_cgroup_limit(GK_CGROUP_CPUS, "membership", ".");
 }
 
 static void the_tightest_cgroup_quota_is_found(void) {
     gk_test_enter_scratch();
     GK_CHECK(mkdir("a", 0700) == 0 && mkdir("a/b", 0700) == 0 && mkdir("cpu", 0700) == 0);
-    GK_CHECK(gk_cgroup_cpu_limit("absent", ".") == SIZE_MAX);
+    GK_CHECK(gk_cgroup_limit(GK_CGROUP_CPUS, "absent", ".") == SIZE_MAX);
     gk_test_write_file("a/b/cpu.max", "max 100000\n");
     GK_CHECK(limit_for("0::/a/b\n") == SIZE_MAX);
     gk_test_write_file("a/cpu.max", "250000 100000\n");

@@ -6,7 +6,7 @@
 
 GK_BEGIN_C
 
-// A view of `count` rows from `first`.
+// A view of `count` of this rank's rows, from `first`.
 GK_INLINE gk_rows gk_rows_slice(const gk_rows *rows, size_t first, size_t count) {
     gk_rows slice = *rows;
     if (rows->parts) {
@@ -16,11 +16,15 @@ GK_INLINE gk_rows gk_rows_slice(const gk_rows *rows, size_t first, size_t count)
     }
     slice.norms = rows->norms ? rows->norms + first : NULL;
     slice.count = count;
+    slice.spread = NULL;
     return slice;
 }
 
 // Writes gk_rows_value for every cell of `count` rows from `first`.
 void gk_rows_load(const gk_rows *rows, size_t first, size_t count, double *values);
+
+// The same for the row with this number in the whole table. Every rank must call it.
+void gk_rows_collect(const gk_rows *rows, size_t number, double *values);
 
 // The same values, in place when they are stored densely as they are seen, else in `scratch`.
 const double *gk_rows_view(const gk_rows *rows, size_t first, size_t count, double *scratch);
@@ -38,7 +42,11 @@ typedef struct {
     double *norms;
 } gk_row_subset;
 
+// The first chooses among this rank's rows. The second chooses among those of the whole table, or
+// takes them from `first` on if `chosen` is NULL, and every rank must call it.
 gk_row_subset gk_row_subset_gather(const gk_rows *rows, const size_t *chosen, size_t count);
+gk_row_subset gk_row_subset_collect(const gk_rows *rows, const size_t *chosen, size_t first,
+                                    size_t count);
 void gk_row_subset_free(gk_row_subset *subset);
 
 GK_END_C

@@ -16,6 +16,8 @@
 
 typedef enum { GK_FLOAT32, GK_FLOAT64 } gk_value_type;
 
+typedef struct gk_spread gk_spread;
+
 // Scaling and normalising happen on each read, in float64, so that float32 input stays float32 in
 // memory and can travel to the GPU before its statistics are known. The struct owns nothing.
 typedef struct {
@@ -27,10 +29,13 @@ typedef struct {
     const double *scale;
     const double *norms; // per row, never zero; NULL unless the metric is cosine
 
-    // Only a table read with `may_map` has parts, and rows on the card never do. `values` is then
+    // Only a table that is mapped has parts, and rows on the card never do. `values` is then
     // NULL, and a row's address tells nothing of the next one's.
     const gk_row_parts *parts GK_ZERO_IF_OMITTED;
     size_t first_in_parts GK_ZERO_IF_OMITTED; // which of their rows is row 0 here
+
+    // Under --mpi these are one rank's share of a table (common/spread.h). Kernels ignore it.
+    const gk_spread *spread GK_ZERO_IF_OMITTED;
 } gk_rows;
 
 GK_INLINE size_t gk_value_size(gk_value_type type) {

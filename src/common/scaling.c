@@ -5,6 +5,7 @@
 #include "common/parallel.h"
 #include "common/row_access.h"
 #include "common/simd.h"
+#include "common/spread.h"
 
 #include <stdlib.h>
 
@@ -87,27 +88,30 @@ static void find_norms(void *context, size_t begin, size_t end, size_t worker) {
 }
 
 gk_row_norms gk_row_norms_of(const gk_rows *rows) {
-    gk_row_norms result = {gk_alloc(rows->count, sizeof(double)), NULL};
+    gk_row_norms result = {gk_alloc_big(rows->count, sizeof(double)), NULL};
     norm_job job = {rows, result.norms};
     gk_parallel_ranges(rows->count, gk_rows_per_task(rows->width), find_norms, &job);
     for (size_t row = 0; row < rows->count; row++) {
         if (isinf(result.norms[row])) {
             gk_fail(GK_EXIT_DATA, "row %zu: its length overflows float64; try --scale standard",
-                    row);
+                    gk_first_row(rows) + row);
         }
         if (result.norms[row] == 0) {
             if (!result.is_zero) {
-                result.is_zero = gk_alloc_zeroed(rows->count, sizeof(bool));
+                result.is_zero = gk_alloc_big(rows->count, sizeof(bool));
             }
             result.is_zero[row] = true;
             result.norms[row] = 1;
         }
     }
+    if (gk_any_across(rows->spread, result.is_zero) && !result.is_zero) {
+        result.is_zero = gk_alloc_big(rows->count, sizeof(bool));
+    }
     return result;
 }
 
 void gk_row_norms_free(gk_row_norms *norms) {
-    free(norms->norms);
-    free(norms->is_zero);
+    gk_free_big(norms->norms);
+    gk_free_big(norms->is_zero);
     *norms = (gk_row_norms){0};
 }

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -211,4 +212,18 @@ void gk_temporary_remove(gk_temporary *file) {
         forget(file);
         unlock_list(&mask);
     }
+}
+
+int gk_nameless_file(const char *directory) {
+    int descriptor = open(directory, O_RDWR | O_TMPFILE | O_EXCL | O_CLOEXEC, 0600);
+    char path[PATH_MAX];
+    if (descriptor >= 0 || snprintf(path, PATH_MAX, "%s/.gk-XXXXXX", directory) >= PATH_MAX) {
+        return descriptor;
+    }
+    // Some file systems, NFS among them, need a name for a moment.
+    descriptor = mkostemp(path, O_CLOEXEC);
+    if (descriptor >= 0) {
+        unlink(path);
+    }
+    return descriptor;
 }

@@ -29,6 +29,9 @@ size_t gk_temporary_place(gk_temporary *const *files, size_t count);
 
 void gk_temporary_remove(gk_temporary *file);
 
+// Opens a new file that will never have a name, to read and write. On failure it sets errno.
+int gk_nameless_file(const char *directory);
+
 // Has the signals that would end the process go through gk_die_by_signal. Creating a file does too.
 void gk_catch_fatal_signals(void);
 

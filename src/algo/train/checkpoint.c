@@ -52,7 +52,7 @@ static void print_rows(void *context, size_t begin, size_t end, size_t worker) {
     double *scratch = gk_alloc(input->rows.width, sizeof *scratch);
     uint64_t sum = 0;
     for (size_t row = begin; row < end; row++) {
-        uint64_t print = mix(mix(0, row), input->labels[row]);
+        uint64_t print = mix(mix(0, gk_first_row(&input->rows) + row), input->labels[row]);
         print = mix_numbers(print, input->weights ? input->weights + row : NULL, 1);
         sum += gk_scramble(
             mix_numbers(print, gk_rows_view(&input->rows, row, 1, scratch), input->rows.width));
@@ -64,7 +64,8 @@ static void print_rows(void *context, size_t begin, size_t end, size_t worker) {
 static uint64_t print_of_data(const gk_train_input *input) {
     row_prints job = {input, 0};
     gk_parallel_ranges(input->rows.count, gk_rows_per_task(input->rows.width), print_rows, &job);
-    uint64_t print = mix_names(job.sum, input->names, input->rows.width);
+    uint64_t print =
+        mix_names(gk_count_across(input->rows.spread, job.sum), input->names, input->rows.width);
     return mix_names(print, input->model->logistic.classes, input->model->logistic.class_count);
 }
 
@@ -202,7 +203,9 @@ bool gk_checkpoint_resume(const gk_checkpoint *checkpoint) {
     gk_training *training = checkpoint->training;
     struct stat file;
     // An empty file is what mktemp leaves.
-    if (stat(checkpoint->path, &file) != 0 ? errno == ENOENT : file.st_size == 0) {
+    bool is_absent = stat(checkpoint->path, &file) != 0 ? errno == ENOENT : file.st_size == 0;
+    const gk_spread *spread = training->problem.data.rows.spread;
+    if (!gk_any_across(spread, gk_rank() == 0 && !is_absent)) {
         return false;
     }
     gk_model_reader reader = gk_model_reader_open(checkpoint->path);
@@ -218,7 +221,7 @@ bool gk_checkpoint_resume(const gk_checkpoint *checkpoint) {
     transfer_state(checkpoint, &snapshot);
     gk_model_reader_close(&reader);
     training->value = training->iterate.value;
-    if (strcmp(arithmetic, arithmetic_of(training)) != 0) {
+    if (gk_any_across(spread, strcmp(arithmetic, arithmetic_of(training)) != 0)) {
         gk_warn("%s was made by the kernel %s, so the model's last digits may differ from those of "
                 "an unbroken run",
                 checkpoint->path, gk_quote(arithmetic).text);
@@ -230,6 +233,9 @@ bool gk_checkpoint_resume(const gk_checkpoint *checkpoint) {
 
 void gk_checkpoint_save(gk_checkpoint *checkpoint) {
     const double patience = 9;
+    if (gk_rank() > 0) {
+        return;
+    }
     double start = gk_seconds();
     gk_output *output = gk_output_open(checkpoint->path);
     gk_model_writer writer = gk_model_writer_begin(output);

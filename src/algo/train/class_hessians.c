@@ -22,12 +22,17 @@ typedef struct {
     gk_survey survey;
     gk_class_hessians *hessians;
     atomic_bool is_in_doubt;
+
+    // For a round of classes.
+    size_t first;
+    double *matrices; // each followed by room for its factor
+    double *usual_curvatures;
 } estimate;
 
 // Most rows matter to few classes.
 static size_t rows_to_survey(const gk_train_problem *problem, size_t rows) {
     return gk_least(gk_least(2 * problem->scores * rows, MOST_VALUES / problem->scores),
-                    problem->data.rows.count);
+                    gk_row_total(problem));
 }
 
 static double work_for(const gk_train_problem *problem, size_t rows) {
@@ -40,7 +45,7 @@ static double work_for(const gk_train_problem *problem, size_t rows) {
 
 // They are applied on the host, twice in an iteration, which has to cost little beside a pass.
 size_t gk_affordable_class_rows(const gk_train_problem *problem, double work) {
-    size_t count = problem->data.rows.count;
+    size_t count = gk_row_total(problem);
     size_t pitch = problem->pitch;
     size_t rows = LEAST_ROWS_PER_COLUMN * gk_most(pitch, 256);
     if (problem->data.gpu || problem->scores == 1 || count < 2 * rows ||
@@ -64,37 +69,49 @@ static void add_drawn_rows(const gk_train_problem *problem, const gk_drawn_rows 
     gk_logreg_block_close(&block);
 }
 
-// Scaled to a unit diagonal. A column that the sample has missed gets the curvature of one row.
-static void estimate_class(estimate *job, size_t score, double *matrix) {
-    const gk_train_problem *problem = job->survey.problem;
-    size_t pitch = problem->pitch;
-    double *scales = job->hessians->scales + score * pitch;
-    gk_drawn_rows drawn = gk_survey_draw(&job->survey, score, job->hessians->rows);
-    add_drawn_rows(problem, &drawn, matrix);
-    for (size_t at = 0; at < pitch; at++) {
-        double curvature = fmax(matrix[at * pitch + at], drawn.usual_curvature);
-        scales[at] = 1 / sqrt(curvature + gk_penalty_in_units(problem, at));
-    }
-    if (drawn.count == 0) {
+static double *matrix_of(const estimate *job, size_t task) {
+    size_t pitch = job->survey.problem->pitch;
+    return job->matrices + task * 2 * pitch * pitch;
+}
+
+static void sum_class(void *context, size_t task, size_t worker) {
+    (void)worker;
+    estimate *job = context;
+    gk_drawn_rows drawn = gk_survey_draw(&job->survey, job->first + task, job->hessians->rows);
+    add_drawn_rows(job->survey.problem, &drawn, matrix_of(job, task));
+    job->usual_curvatures[task] = drawn.usual_curvature;
+    if (drawn.total == 0) {
         job->is_in_doubt = true;
     }
     gk_drawn_rows_release(&drawn);
+}
+
+// To a unit diagonal. A column that the sample has missed gets the curvature of one row.
+static void scale_class(const estimate *job, size_t task) {
+    const gk_train_problem *problem = job->survey.problem;
+    size_t pitch = problem->pitch;
+    double *matrix = matrix_of(job, task);
+    double *scales = job->hessians->scales + (job->first + task) * pitch;
+    for (size_t at = 0; at < pitch; at++) {
+        double curvature = fmax(matrix[at * pitch + at], job->usual_curvatures[task]);
+        scales[at] = 1 / sqrt(curvature + gk_penalty_in_units(problem, at));
+    }
     gk_scale_to_unit_diagonal(matrix, pitch, scales);
     for (size_t at = 0; at < pitch; at++) {
         scales[at] *= problem->units[at];
     }
 }
 
-static void factorise_class(void *context, size_t score, size_t worker) {
+static void factorise_class(void *context, size_t task, size_t worker) {
     const double doubtful_entry = 1e4; // of V, which float32 could not cancel
     (void)worker;
     estimate *job = context;
     size_t pitch = job->survey.problem->pitch;
-    double *matrix = gk_alloc_big(2 * pitch, pitch * sizeof *matrix);
+    double *matrix = matrix_of(job, task);
     double *factor = matrix + pitch * pitch;
-    estimate_class(job, score, matrix);
+    scale_class(job, task);
     gk_inverse_factor(matrix, pitch, factor);
-    float *stored = job->hessians->factors + score * pitch * pitch;
+    float *stored = job->hessians->factors + (job->first + task) * pitch * pitch;
     bool is_sound = true;
     for (size_t line = 0; line < pitch; line++) {
         for (size_t at = line * pitch; at <= line * pitch + line; at++) {
@@ -105,7 +122,20 @@ static void factorise_class(void *context, size_t score, size_t worker) {
     if (!is_sound) {
         job->is_in_doubt = true;
     }
-    gk_free_big(matrix);
+}
+
+static void estimate_round(estimate *job, size_t count) {
+    const gk_train_problem *problem = job->survey.problem;
+    size_t entries = problem->pitch * problem->pitch;
+    job->matrices = gk_alloc_big(2 * count, entries * sizeof(double));
+    job->usual_curvatures = gk_alloc(count, sizeof(double));
+    gk_parallel_for(count, sum_class, job);
+    for (size_t task = 0; task < count; task++) {
+        gk_reduce_across(problem->data.rows.spread, matrix_of(job, task), entries, GK_ADD_NUMBERS);
+    }
+    gk_parallel_for(count, factorise_class, job);
+    free(job->usual_curvatures);
+    gk_free_big(job->matrices);
 }
 
 static void free_factors(gk_class_hessians *hessians) {
@@ -124,7 +154,9 @@ void gk_class_hessians_compute(gk_class_hessians *hessians, const gk_train_probl
     free_factors(hessians);
     hessians->scales = gk_alloc(length, sizeof(double));
     hessians->factors = gk_alloc_big(length, problem->pitch * sizeof(float));
-    gk_parallel_for(problem->scores, factorise_class, &job);
+    for (size_t step = gk_thread_count(); job.first < problem->scores; job.first += step) {
+        estimate_round(&job, gk_least(step, problem->scores - job.first));
+    }
     if (job.is_in_doubt) {
         free_factors(hessians);
     }

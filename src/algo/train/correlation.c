@@ -12,18 +12,23 @@ bool gk_columns_are_uncorrelated(const gk_train_problem *problem, size_t sample_
     size_t side = problem->pitch;
     gk_logreg_block block = gk_logreg_block_open(&problem->data, gk_isa_best(), BLOCK_ROWS);
     double *products = gk_alloc_big(side, side * sizeof *products);
-    gk_shuffle order = gk_shuffle_of(gk_scramble(sample_rows), problem->data.rows.count);
+    gk_shuffle order = gk_shuffle_of(gk_scramble(sample_rows), gk_row_total(problem));
     double weight = 0;
-    for (size_t first = 0; first < sample_rows; first += BLOCK_ROWS) {
+    size_t count = 0;
+    size_t *rows = gk_own_rows_among(&problem->data.rows, order, sample_rows, &count);
+    for (size_t first = 0; first < count; first += BLOCK_ROWS) {
         double weights[BLOCK_ROWS];
-        block.count = gk_least(sample_rows - first, BLOCK_ROWS);
+        block.count = gk_least(count - first, BLOCK_ROWS);
         for (size_t at = 0; at < block.count; at++) {
-            block.rows[at] = gk_shuffled(&order, first + at);
+            block.rows[at] = rows[first + at];
             weights[at] = gk_logreg_weight(&problem->data, block.rows[at]);
             weight += weights[at];
         }
         gk_logreg_block_add_moments(&block, problem->units, weights, products);
     }
+    gk_free_big(rows);
+    gk_reduce_across(problem->data.rows.spread, products, side * side, GK_ADD_NUMBERS);
+    gk_reduce_across(problem->data.rows.spread, &weight, 1, GK_ADD_NUMBERS);
     for (size_t column = 0; column < side; column++) {
         double spread = problem->spreads[column] * problem->units[column];
         double penalty =

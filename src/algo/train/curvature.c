@@ -153,7 +153,7 @@ static void renew_if_paid_for(gk_curvature *curvature) {
     if (recipe.rows == 0 && !gk_has_full_hessian(curvature)) {
         recipe = gk_affordable_low_rank(problem, work);
     }
-    bool is_exact = is_whole(problem, recipe) && recipe.rows == problem->data.rows.count;
+    bool is_exact = is_whole(problem, recipe) && recipe.rows == gk_row_total(problem);
     bool is_better = recipe.is_whole && problem->scores > 1;
     is_better |= !gk_spreads_suffice(curvature) && (recipe.is_whole || !last.is_whole);
     if (recipe.rows > 0 && is_better && (is_exact || age >= curvature->hessian_iteration / 2)) {
@@ -227,7 +227,7 @@ void gk_curvature_transfer(gk_curvature *curvature, const gk_snapshot *snapshot)
                                             gk_low_rank_suits(problem));
     bool can_have_rows = recipe->is_low_rank || gk_can_invert_hessian(problem, false);
     recipe->rows = gk_snapshot_count(snapshot, "hessian-rows", recipe->rows,
-                                     can_have_rows ? problem->data.rows.count : 0);
+                                     can_have_rows ? gk_row_total(problem) : 0);
     recipe->is_whole = gk_snapshot_count(snapshot, "hessian-whole", recipe->is_whole,
                                          recipe->rows > 0 && can_be_whole);
     recipe->negligible = gk_snapshot_number(snapshot, "hessian-negligible", recipe->negligible);

@@ -16,7 +16,10 @@ typedef struct {
     const gk_train_problem *problem;
     gk_hessian_recipe recipe;
     gk_shuffle order;
-    gk_drawn_rows drawn; // unless it is empty, the sample
+    size_t count;             // of this rank's rows in the sample
+    const size_t *rows;       // NULL for all of them in order
+    const double *stands_for; // NULL for one each
+    gk_drawn_rows drawn;
     double *by_column;
     const double *basis;
     double rows_for_each; // that is sampled
@@ -125,7 +128,8 @@ static void keep_curved_rows(stripe *part, const double *stands_for, double *cur
         double importance = weight * curvature * fmax(1, squares / (double)block->pitch);
         double negligible = part->job->recipe.negligible;
         double chance = importance < negligible ? importance / negligible : 1;
-        gk_random draw = gk_random_stream(part->job->order.key, 0, block->rows[at]);
+        gk_random draw = gk_random_stream(part->job->order.key, 0,
+                                          gk_first_row(&problem->data.rows) + block->rows[at]);
         if (importance > 0 && gk_random_unit(&draw) < chance) {
             memmove(block->scores + kept * block->score_pitch, scores,
                     problem->data.classes * sizeof *scores);
@@ -211,20 +215,15 @@ static void run_stripe(void *context, size_t number, size_t worker) {
                    .block = gk_logreg_block_open(data, gk_isa_best(), BLOCK_ROWS),
                    .weighted = gk_alloc_aligned(BLOCK_ROWS, job->side * sizeof(double)),
                    .matrix = job->sums + number * job->stripe_size};
-    bool is_sample = job->recipe.rows < data->rows.count;
-    for (size_t first = number * BLOCK_ROWS; first < job->recipe.rows;
+    for (size_t first = number * BLOCK_ROWS; first < job->count;
          first += job->stripes * BLOCK_ROWS) {
-        part.block.count = gk_least(job->recipe.rows - first, BLOCK_ROWS);
+        part.block.count = gk_least(job->count - first, BLOCK_ROWS);
         for (size_t at = 0; at < part.block.count; at++) {
-            part.block.rows[at] = is_sample ? gk_shuffled(&job->order, first + at) : first + at;
-        }
-        if (job->drawn.count) {
-            memcpy(part.block.rows, job->drawn.rows + first, part.block.count * sizeof(size_t));
+            part.block.rows[at] = job->rows ? job->rows[first + at] : first + at;
         }
         double curvatures[BLOCK_ROWS] = {0};
         gk_logreg_block_score(&part.block, job->by_column);
-        keep_curved_rows(&part, job->drawn.count ? job->drawn.stands_for + first : NULL,
-                         curvatures);
+        keep_curved_rows(&part, job->stands_for ? job->stands_for + first : NULL, curvatures);
         if (job->basis) {
             change_basis(&part);
         }
@@ -271,7 +270,7 @@ static void choose_sample(estimate *job, const double *parameters) {
     const gk_train_problem *problem = job->problem;
     gk_hessian_recipe recipe = job->recipe;
     size_t breadth = job->side / (gk_pitch_for(problem->scores) + 16);
-    size_t surveyed = gk_least(breadth * recipe.rows, problem->data.rows.count);
+    size_t surveyed = gk_least(breadth * recipe.rows, gk_row_total(problem));
     if (problem->data.gpu || recipe.settled > 0 || problem->outlier_ratio < rare_ratio ||
         surveyed < 4 * recipe.rows) {
         return;
@@ -279,8 +278,10 @@ static void choose_sample(estimate *job, const double *parameters) {
     gk_survey survey = gk_survey_rows(problem, parameters, surveyed, 1);
     job->drawn = gk_survey_draw(&survey, 0, (size_t)ceil((double)recipe.rows * kept_share(recipe)));
     gk_survey_release(&survey);
-    if (job->drawn.count) {
-        job->recipe.rows = job->drawn.count;
+    if (job->drawn.total > 0) {
+        job->count = job->drawn.count;
+        job->rows = job->drawn.rows;
+        job->stands_for = job->drawn.stands_for;
         job->recipe.negligible = 0;
         job->rows_for_each = 1;
     }
@@ -291,18 +292,26 @@ gk_hessian gk_hessian_estimate(const gk_train_problem *problem, gk_hessian_recip
     size_t side = gk_hessian_side(problem, recipe.is_whole);
     estimate job = {.problem = problem,
                     .recipe = recipe,
-                    .order = gk_shuffle_of(gk_scramble(recipe.rows), problem->data.rows.count),
+                    .order = gk_shuffle_of(gk_scramble(recipe.rows), gk_row_total(problem)),
                     .by_column = gk_parameters_by_column(&problem->data, parameters),
                     .basis = basis,
-                    .rows_for_each = (double)problem->data.rows.count / (double)recipe.rows,
+                    .count = problem->data.rows.count,
+                    .rows_for_each = (double)gk_row_total(problem) / (double)recipe.rows,
                     .side = side,
                     .stripe_size = side * side + gk_pitch_for(problem->scores)};
     choose_sample(&job, parameters);
-    job.stripes = gk_clamp(job.recipe.rows / BLOCK_ROWS / 2, 1,
+    size_t *sample = NULL;
+    if (!job.rows && recipe.rows < gk_row_total(problem)) {
+        job.rows = sample =
+            gk_own_rows_among(&problem->data.rows, job.order, recipe.rows, &job.count);
+    }
+    job.stripes = gk_clamp(job.count / BLOCK_ROWS / 2, 1,
                            gk_least(MOST_STRIPES, STRIPE_VALUES_IN_ALL / job.stripe_size));
     job.sums = gk_alloc_big(job.stripes, job.stripe_size * sizeof(double));
     gk_parallel_for(job.stripes, run_stripe, &job);
     gk_parallel_ranges(job.stripe_size, 65536 / job.stripes, sum_stripes, &job);
+    gk_reduce_across(problem->data.rows.spread, job.sums, job.stripe_size, GK_ADD_NUMBERS);
+    gk_free_big(sample);
     free(job.by_column);
     gk_drawn_rows_release(&job.drawn);
     share_out(job.sums + side * side, problem->scores);
@@ -315,7 +324,9 @@ double *gk_hessian_rows(const gk_train_problem *problem, gk_hessian_recipe recip
     estimate job = {.problem = problem, .recipe = recipe, .rows_for_each = 1};
     double *by_column = gk_parameters_by_column(data, parameters);
     gk_logreg_block block = gk_logreg_block_open(data, gk_isa_best(), 1);
-    double *lines = gk_alloc_big(gk_pitch_for(data->rows.count), problem->pitch * sizeof *lines);
+    double *lines =
+        gk_alloc_big(gk_pitch_for(gk_row_total(problem)), problem->pitch * sizeof *lines);
+    double *own_lines = lines + gk_first_row(&data->rows) * problem->pitch;
     block.count = 1;
     for (size_t row = 0; row < data->rows.count; row++) {
         block.rows[0] = row;
@@ -323,12 +334,14 @@ double *gk_hessian_rows(const gk_train_problem *problem, gk_hessian_recipe recip
         double root =
             sqrt(gk_logreg_weight(data, row) * curvature_of_scores(&job, block.scores, row));
         for (size_t column = 0; column < problem->pitch; column++) {
-            lines[row * problem->pitch + column] =
+            own_lines[row * problem->pitch + column] =
                 root * (block.values[column] * problem->units[column]);
         }
     }
     gk_logreg_block_close(&block);
     free(by_column);
+    gk_reduce_across(data->rows.spread, lines, gk_row_total(problem) * problem->pitch,
+                     GK_ADD_NUMBERS);
     return lines;
 }
 

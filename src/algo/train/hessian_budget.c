@@ -15,14 +15,14 @@ double gk_iteration_work(const gk_train_problem *problem) {
     const double work_per_parameter = 400; // for the solver's own vectors
     const double gpu_latency_work = 3e7;
     const gk_logreg_problem *data = &problem->data;
-    double work = gk_cpu_pass_work(data->rows.count, data->rows.width, data->classes) +
+    double work = gk_cpu_pass_work(gk_row_total(problem), data->rows.width, data->classes) +
                   work_per_parameter * (double)gk_parameter_count(problem);
     double gpu_speed_up = data->classes > 64 ? 1000 : 100;
     return data->gpu ? work / gpu_speed_up + gpu_latency_work : work;
 }
 
 gk_hessian_recipe gk_exact_hessian(const gk_train_problem *problem) {
-    return (gk_hessian_recipe){.rows = problem->data.rows.count, .is_whole = true};
+    return (gk_hessian_recipe){.rows = gk_row_total(problem), .is_whole = true};
 }
 
 // A host's threads sleep while its card works.
@@ -51,7 +51,7 @@ static gk_hessian_recipe least_useful(const gk_train_problem *problem, double lo
     }
     double in_doubt = fmin(fmax(2 * loss / problem->total_weight, 1e-9), 1);
     double wanted = rows_per_column * (double)gk_most(gk_hessian_side(problem, is_whole), 256);
-    double rows = fmin(wanted / in_doubt, (double)problem->data.rows.count);
+    double rows = fmin(wanted / in_doubt, (double)gk_row_total(problem));
     return (gk_hessian_recipe){.rows = (size_t)rows,
                                .is_whole = is_whole,
                                .negligible = in_doubt / 20 * fmin(1, rows * in_doubt / wanted)};
@@ -62,7 +62,7 @@ gk_hessian_recipe gk_cheapest_hessian(const gk_train_problem *problem, double lo
 }
 
 gk_hessian_recipe gk_affordable_low_rank(const gk_train_problem *problem, double work) {
-    size_t rows = problem->data.rows.count;
+    size_t rows = gk_row_total(problem);
     double needed = 2 * (double)rows * (double)rows * (double)problem->pitch;
     bool is_possible =
         gk_low_rank_suits(problem) && needed + work_to_wake_the_host(problem) <= work;
@@ -80,10 +80,10 @@ gk_hessian_recipe gk_affordable_hessian(const gk_train_problem *problem, double 
     }
     for (gk_hessian_recipe larger = recipe; gk_hessian_work(problem, larger) <= work;) {
         recipe = larger;
-        if (recipe.rows == problem->data.rows.count) {
+        if (recipe.rows == gk_row_total(problem)) {
             break;
         }
-        larger.rows = gk_least(recipe.rows + recipe.rows / 4 + 1, problem->data.rows.count);
+        larger.rows = gk_least(recipe.rows + recipe.rows / 4 + 1, gk_row_total(problem));
     }
     return recipe;
 }

@@ -39,7 +39,7 @@ static gk_hessian estimate_loss(const factoring *job) {
 
     // A sample may miss a rare column, or every row may be certain. Such a parameter gets the
     // curvature of one row, unless its penalty is known to be all that it has.
-    bool is_complete = job->recipe.rows == job->problem->data.rows.count;
+    bool is_complete = job->recipe.rows == gk_row_total(job->problem);
     double one_row = job->recipe.settled > 0 ? fmin(job->recipe.settled, 0.25) : 0.25;
     for (size_t at = 0; at < hessian.side; at++) {
         double *curvature = hessian.matrix + at * hessian.side + at;

@@ -8,7 +8,7 @@ _Static_assert(GK_MOST_PAIRS + 1 <= (int)GK_MOST_TERMS, "a direction is one comb
 
 // More pairs always help, so keep what costs little beside a pass and fits in a gigabyte.
 static size_t capacity_for(const gk_train_problem *problem) {
-    size_t by_time = gk_most(problem->data.rows.count / 200, 16);
+    size_t by_time = gk_most(gk_row_total(problem) / 200, 16);
     size_t by_memory = ((size_t)1 << 26) / gk_parameter_count(problem);
     return gk_clamp(gk_least(by_time, by_memory), 5, GK_MOST_PAIRS);
 }

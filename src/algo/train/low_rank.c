@@ -11,13 +11,13 @@
 enum { MOST_ROWS = 4096, MOST_VALUES = 1 << 27 };
 
 bool gk_low_rank_suits(const gk_train_problem *problem) {
-    size_t rows = problem->data.rows.count;
+    size_t rows = gk_row_total(problem);
     return problem->penalised && rows < problem->data.rows.width && rows <= MOST_ROWS &&
            rows * problem->pitch <= MOST_VALUES;
 }
 
 static size_t rank_of(const gk_train_problem *problem) {
-    return gk_pitch_for(problem->data.rows.count);
+    return gk_pitch_for(gk_row_total(problem));
 }
 
 // The identity subtracts nearly equal numbers, so a penalty far below the rows' curvature is

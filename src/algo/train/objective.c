@@ -6,24 +6,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool gk_objective_open(gk_objective *objective, const gk_train_problem *problem,
-                       const gk_logreg_kernel *kernel, size_t storage) {
+static bool open_vectors(gk_objective *objective, const gk_train_problem *problem,
+                         const gk_logreg_kernel *kernel, size_t storage) {
+    *objective = (gk_objective){
+        .problem = problem,
+        .kernel = kernel,
+        .vectors = {.ops = kernel->vectors,
+                    .gpu = problem->data.gpu,
+                    .lines = problem->scores,
+                    .pitch = problem->pitch,
+                    .storage_size = gk_size_sum(storage, 2 * gk_parameter_count(problem))}};
+    return kernel->vectors->open(&objective->vectors);
+}
+
+static void put_roots(gk_objective *objective) {
+    const gk_train_problem *problem = objective->problem;
     size_t length = gk_parameter_count(problem);
-    *objective = (gk_objective){.problem = problem,
-                                .kernel = kernel,
-                                .vectors = {.ops = kernel->vectors,
-                                            .gpu = problem->data.gpu,
-                                            .lines = problem->scores,
-                                            .pitch = problem->pitch,
-                                            .storage_size = gk_size_sum(storage, 2 * length)}};
-    if (!kernel->vectors->open(&objective->vectors)) {
-        return false;
-    }
-    objective->state = kernel->open(&problem->data);
-    if (!objective->state) {
-        kernel->vectors->close(&objective->vectors);
-        return false;
-    }
     objective->roots = gk_take_vector(objective);
     objective->scratch = gk_take_vector(objective);
     double *roots = gk_alloc(length, sizeof *roots);
@@ -32,7 +30,27 @@ bool gk_objective_open(gk_objective *objective, const gk_train_problem *problem,
     }
     gk_put_vector(objective, objective->roots, roots);
     free(roots);
+}
+
+bool gk_objective_open(gk_objective *objective, const gk_train_problem *problem,
+                       const gk_logreg_kernel *kernel, size_t storage) {
+    if (!open_vectors(objective, problem, kernel, storage)) {
+        return false;
+    }
+    objective->state = kernel->open(&problem->data);
+    if (!objective->state) {
+        kernel->vectors->close(&objective->vectors);
+        return false;
+    }
+    put_roots(objective);
     return true;
+}
+
+void gk_objective_open_on(gk_objective *objective, const gk_train_problem *problem,
+                          const gk_logreg_stand_in *stand_in, size_t storage) {
+    open_vectors(objective, problem, &stand_in->kernel, storage);
+    objective->state = stand_in->state;
+    put_roots(objective);
 }
 
 void gk_objective_close(gk_objective *objective) {

@@ -3,6 +3,7 @@
 #define GK_ALGO_TRAIN_OBJECTIVE_H
 
 #include "algo/train/problem.h"
+#include "algo/train/train_blocks.h"
 
 typedef struct {
     double objective; // in the problem's weight_unit, like the loss
@@ -23,6 +24,12 @@ typedef struct {
 // Leaves room for `storage` values for a solver to take. False when the device lacks the memory.
 bool gk_objective_open(gk_objective *objective, const gk_train_problem *problem,
                        const gk_logreg_kernel *kernel, size_t storage);
+
+// The same for rows that are streamed or spread. The stand-in outlives the objective, which closes
+// it.
+void gk_objective_open_on(gk_objective *objective, const gk_train_problem *problem,
+                          const gk_logreg_stand_in *stand_in, size_t storage);
+
 void gk_objective_close(gk_objective *objective);
 
 // Zeros on the device, out of that room.

@@ -21,6 +21,7 @@ static void sum_class_weights(gk_train_problem *problem) {
     for (size_t row = 0; row < data->rows.count; row++) {
         problem->class_weights[data->labels[row]] += gk_logreg_weight(data, row);
     }
+    gk_reduce_across(data->rows.spread, problem->class_weights, data->classes, GK_ADD_NUMBERS);
     problem->total_weight = 0;
     for (size_t label = 0; label < data->classes; label++) {
         problem->total_weight += problem->class_weights[label];
@@ -53,8 +54,8 @@ static void weigh_rows(gk_train_problem *problem, const double *given, bool bala
     if (!given && !balanced) {
         return;
     }
-    problem->weight_unit = ldexp(1, ilogb(problem->total_weight / (double)rows));
-    problem->weights = gk_alloc(rows, sizeof *problem->weights);
+    problem->weight_unit = ldexp(1, ilogb(problem->total_weight / (double)gk_row_total(problem)));
+    problem->weights = gk_alloc_big(rows, sizeof *problem->weights);
     double even_share = problem->total_weight / (double)classes;
     for (size_t row = 0; row < rows; row++) {
         double weight = gk_logreg_weight(data, row);
@@ -64,6 +65,7 @@ static void weigh_rows(gk_train_problem *problem, const double *given, bool bala
         problem->weights[row] = weight / problem->weight_unit;
         data->heaviest = fmax(data->heaviest, problem->weights[row]);
     }
+    gk_reduce_across(data->rows.spread, &data->heaviest, 1, GK_MOST_NUMBER);
     data->weights = problem->weights;
     sum_class_weights(problem);
 }
@@ -177,19 +179,35 @@ static void settle_unit(gk_train_problem *problem, const gk_train_input *input, 
     problem->roots[column] = is_constant ? 0 : problem->roots[column];
 }
 
+// The first rows, in a random order, that have any weight.
+static void draw_sample(survey *job) {
+    const gk_logreg_problem *data = &job->problem->data;
+    size_t total = gk_total_rows(&data->rows);
+    gk_shuffle order = gk_shuffle_of(0, total);
+    for (size_t first = 0; first < total && job->sample_rows < SAMPLE_ROWS; first += SAMPLE_ROWS) {
+        size_t count = gk_least(total - first, SAMPLE_ROWS);
+        size_t numbers[SAMPLE_ROWS];
+        double weights[SAMPLE_ROWS];
+        for (size_t at = 0; at < count; at++) {
+            numbers[at] = gk_shuffled(&order, first + at);
+        }
+        gk_collect(&data->rows, data->weights, sizeof *weights, numbers, count, weights);
+        for (size_t at = 0; at < count && job->sample_rows < SAMPLE_ROWS; at++) {
+            if (!data->weights || weights[at] > 0) {
+                gk_rows_collect(&data->rows, numbers[at],
+                                job->sample + job->sample_rows++ * data->rows.width);
+            }
+        }
+    }
+}
+
 static void describe_columns(gk_train_problem *problem, const gk_train_input *input,
                              const gk_train_options *options) {
     const gk_rows *rows = &input->rows;
     survey job = {problem, input, options, .sample_rows = 0};
-    job.sample = gk_alloc(gk_least(rows->count, SAMPLE_ROWS), rows->width * sizeof(double));
+    job.sample = gk_alloc(gk_least(gk_total_rows(rows), SAMPLE_ROWS), rows->width * sizeof(double));
     job.outlier_ratios = gk_alloc(rows->width, sizeof(double));
-    gk_shuffle order = gk_shuffle_of(0, rows->count);
-    for (size_t at = 0; at < rows->count && job.sample_rows < SAMPLE_ROWS; at++) {
-        size_t row = gk_shuffled(&order, at);
-        if (gk_logreg_weight(&problem->data, row) > 0) {
-            gk_rows_load(rows, row, 1, job.sample + job.sample_rows++ * rows->width);
-        }
-    }
+    draw_sample(&job);
     gk_parallel_ranges(rows->width, 64, survey_columns, &job);
     for (size_t column = 0; column < rows->width; column++) {
         settle_unit(problem, input, column);
@@ -228,6 +246,7 @@ void gk_train_problem_release(gk_train_problem *problem) {
     free(problem->units);
     free(problem->centre);
     free(problem->reach);
-    free(problem->weights);
+    gk_free_big(problem->weights);
+    gk_row_copies_free(&problem->dealt);
     *problem = (gk_train_problem){0};
 }

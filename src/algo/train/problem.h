@@ -4,7 +4,8 @@
 #define GK_ALGO_TRAIN_PROBLEM_H
 
 #include "algo/train/options.h"
-#include "kernels/logreg.h"
+#include "algo/train/row_copies.h"
+#include "common/spread.h"
 
 typedef struct {
     gk_logreg_problem data;
@@ -29,11 +30,17 @@ typedef struct {
     double *centre; // these three are what `data` points to
     double *reach;
     double *weights;
+    gk_row_copies dealt; // and these, once the rows have been dealt out anew
 } gk_train_problem;
 
 // Ends the process on input that cannot be trained on.
 gk_train_problem gk_train_problem_of(const gk_train_input *input, const gk_train_options *options);
 void gk_train_problem_release(gk_train_problem *problem);
+
+// On all the ranks. `data` has this rank's.
+static inline size_t gk_row_total(const gk_train_problem *problem) {
+    return gk_total_rows(&problem->data.rows);
+}
 
 static inline size_t gk_parameter_count(const gk_train_problem *problem) {
     return problem->scores * problem->pitch;

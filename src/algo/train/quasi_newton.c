@@ -57,8 +57,7 @@ static void settle(gk_train_options *options, gk_train_problem *problem) {
         options->max_iterations = 10000;
     }
     if (options->tol < 0) {
-        bool is_small =
-            (double)problem->data.rows.count * (double)gk_parameter_count(problem) < 1e8;
+        bool is_small = (double)gk_row_total(problem) * (double)gk_parameter_count(problem) < 1e8;
         // Among many rows, one with a far value needs longer to become certain than the rest do.
         options->tol =
             is_small ? small_tol : fmax(fmin(1e-7, 1e-4 / problem->outlier_ratio), small_tol);

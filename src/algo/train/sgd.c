@@ -23,14 +23,21 @@ typedef struct {
 static double widest_variance(const gk_train_problem *problem) {
     enum { SAMPLE_ROWS = 512, ROUNDS = 8 };
     size_t pitch = problem->pitch;
-    gk_logreg_block block = gk_logreg_block_open(&problem->data, gk_isa_best(), SAMPLE_ROWS);
+    gk_logreg_problem sample = problem->data;
+    gk_logreg_block block = gk_logreg_block_open(&sample, gk_isa_best(), SAMPLE_ROWS);
     gk_random random = gk_random_stream(0, FOR_SAMPLE, 0);
-    gk_shuffle order = gk_shuffle_of(gk_random_bits(&random), problem->data.rows.count);
-    block.count = gk_least(problem->data.rows.count, SAMPLE_ROWS);
+    gk_shuffle order = gk_shuffle_of(gk_random_bits(&random), gk_row_total(problem));
+    block.count = gk_least(gk_row_total(problem), SAMPLE_ROWS);
     for (size_t at = 0; at < block.count; at++) {
         block.rows[at] = gk_shuffled(&order, at);
     }
+    gk_row_subset subset = gk_row_subset_collect(&sample.rows, block.rows, 0, block.count);
+    sample.rows = subset.rows;
+    for (size_t at = 0; at < block.count; at++) {
+        block.rows[at] = at;
+    }
     gk_logreg_block_load(&block);
+    gk_row_subset_free(&subset);
     for (size_t at = 0; at < block.count * pitch; at++) {
         block.values[at] *= problem->units[at % pitch];
     }
@@ -62,23 +69,28 @@ static double widest_variance(const gk_train_problem *problem) {
 // lengths to that of the whole table, and more so if their weights are uneven.
 static double stable_step(const gk_train_problem *problem, size_t batch) {
     const double most_doubt = 0.25; // p (1 - p)
-    size_t rows = problem->data.rows.count;
+    size_t rows = gk_row_total(problem);
     double mean_weight = problem->total_weight / (double)rows;
-    double unevenness = problem->weights ? gk_host_dot(problem->weights, problem->weights, rows) /
-                                               (double)rows / mean_weight / mean_weight
-                                         : 1;
+    double unevenness = 1;
+    if (problem->data.weights) {
+        double squares =
+            gk_host_dot(problem->data.weights, problem->data.weights, problem->data.rows.count);
+        gk_reduce_across(problem->data.rows.spread, &squares, 1, GK_ADD_NUMBERS);
+        unevenness = squares / (double)rows / mean_weight / mean_weight;
+    }
     double own = (double)(problem->data.rows.width + 1) * unevenness / (double)batch;
     return 1 / (most_doubt * (widest_variance(problem) + own));
 }
 
 static void settle(gk_train_options *options, gk_train_problem *problem) {
     const double last_step_share = 0.01;
-    size_t rows = problem->data.rows.count;
+    size_t rows = gk_row_total(problem);
     if (options->replicas == 0) {
         options->replicas = gk_clamp(rows / 32768, 1,
                                      gk_least(64, ((size_t)1 << 24) / gk_parameter_count(problem)));
     }
-    options->replicas = gk_least(options->replicas, rows);
+    size_t ranks = problem->data.rows.spread ? gk_rank_count() : 1;
+    options->replicas = gk_least(gk_ceil_div(options->replicas, ranks) * ranks, rows);
     size_t share = gk_ceil_div(rows, options->replicas);
     options->batch =
         gk_least(options->batch ? options->batch : gk_clamp(share / 512, 16, 128), share);
@@ -93,7 +105,11 @@ static void settle(gk_train_options *options, gk_train_problem *problem) {
     if (options->decay == 0) {
         options->decay = pow(last_step_share, 1 / (double)gk_most(options->max_iterations, 2));
     }
-    problem->data.replicas = options->replicas;
+    if (ranks > 1) { // or the replicas of a rank whose files hold one class would never see another
+        problem->dealt = gk_row_copies_deal(&problem->data);
+        problem->data = gk_problem_on(&problem->data, &problem->dealt);
+    }
+    problem->data.replicas = gk_ceil_div(options->replicas, ranks);
     problem->data.batch = options->batch;
 }
 
@@ -127,7 +143,7 @@ static void run_epoch(solver *run) {
     gk_objective *objective = run->objective;
     const gk_train_problem *problem = objective->problem;
     const gk_train_options *options = run->options;
-    size_t rows = problem->data.rows.count;
+    size_t rows = gk_row_total(problem);
     size_t number = run->iterate->iterations;
     double step = options->step * pow(options->decay, (double)number);
 

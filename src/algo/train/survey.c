@@ -15,9 +15,11 @@ typedef struct {
     double *by_column;
 } surveying;
 
-static size_t row_at(const gk_survey *survey, size_t place) {
-    bool is_sample = survey->rows < survey->problem->data.rows.count;
-    return is_sample ? gk_shuffled(&survey->order, place) : place;
+// Whether this rank has the row at a place in the survey, and if so which it is.
+static bool find_row(const gk_survey *survey, size_t place, size_t *row) {
+    bool is_sample = survey->rows < gk_row_total(survey->problem);
+    return gk_holds_row(&survey->problem->data.rows,
+                        is_sample ? gk_shuffled(&survey->order, place) : place, row);
 }
 
 GK_ALSO_FOR("avx2") static double bulk_of(const gk_train_problem *problem, const double *values) {
@@ -52,14 +54,15 @@ static void survey_range(void *context, size_t begin, size_t end, size_t worker)
     const surveying *job = context;
     gk_logreg_block block =
         gk_logreg_block_open(&job->survey->problem->data, gk_isa_best(), BLOCK_ROWS);
-    for (size_t first = begin; first < end; first += BLOCK_ROWS) {
-        block.count = gk_least(end - first, BLOCK_ROWS);
-        for (size_t at = 0; at < block.count; at++) {
-            block.rows[at] = row_at(job->survey, first + at);
+    for (size_t place = begin; place < end;) {
+        size_t places[BLOCK_ROWS];
+        for (block.count = 0; block.count < BLOCK_ROWS && place < end; place++) {
+            places[block.count] = place;
+            block.count += find_row(job->survey, place, &block.rows[block.count]);
         }
         gk_logreg_block_score(&block, job->by_column);
         for (size_t at = 0; at < block.count; at++) {
-            survey_row(job->survey, &block, at, first + at);
+            survey_row(job->survey, &block, at, places[at]);
         }
     }
     gk_logreg_block_close(&block);
@@ -70,11 +73,13 @@ gk_survey gk_survey_rows(const gk_train_problem *problem, const double *paramete
     gk_survey survey = {.problem = problem,
                         .rows = rows,
                         .lines = lines,
-                        .order = gk_shuffle_of(gk_scramble(rows), problem->data.rows.count),
+                        .order = gk_shuffle_of(gk_scramble(rows), gk_row_total(problem)),
                         .importances = gk_alloc_big(lines + 1, rows * sizeof(double))};
     survey.bulks = survey.importances + lines * rows;
     surveying job = {&survey, gk_parameters_by_column(&problem->data, parameters)};
     gk_parallel_ranges(rows, (size_t)4 * BLOCK_ROWS, survey_range, &job);
+    gk_reduce_across(problem->data.rows.spread, survey.importances, (lines + 1) * rows,
+                     GK_ADD_NUMBERS);
     free(job.by_column);
     return survey;
 }
@@ -107,16 +112,17 @@ static double sure_importance(const double *importances, size_t count, size_t wa
 gk_drawn_rows gk_survey_draw(const gk_survey *survey, size_t line, size_t wanted) {
     const double *importances = survey->importances + line * survey->rows;
     double sure = sure_importance(importances, survey->rows, wanted);
-    double rows_for_each = (double)survey->problem->data.rows.count / (double)survey->rows;
+    double rows_for_each = (double)gk_row_total(survey->problem) / (double)survey->rows;
     gk_drawn_rows drawn = {.rows = gk_alloc(survey->rows, sizeof(size_t)),
                            .stands_for = gk_alloc(survey->rows, sizeof(double)),
                            .curvatures = gk_alloc(survey->rows, sizeof(double)),
                            .usual_curvature = sure * rows_for_each};
     gk_random draws = gk_random_stream(survey->order.key, line, 0);
     for (size_t place = 0; place < survey->rows; place++) {
-        if (gk_random_unit(&draws) * sure < importances[place]) {
+        bool is_drawn = gk_random_unit(&draws) * sure < importances[place];
+        drawn.total += is_drawn;
+        if (is_drawn && find_row(survey, place, &drawn.rows[drawn.count])) {
             double stands_for = fmax(1, sure / importances[place]) * rows_for_each;
-            drawn.rows[drawn.count] = row_at(survey, place);
             drawn.stands_for[drawn.count] = stands_for;
             drawn.curvatures[drawn.count++] =
                 stands_for * importances[place] / survey->bulks[place];

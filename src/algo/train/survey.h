@@ -21,6 +21,7 @@ gk_survey gk_survey_rows(const gk_train_problem *problem, const double *paramete
 void gk_survey_release(gk_survey *survey);
 
 typedef struct {
+    size_t total; // on all the ranks; the rest are this one's
     size_t count;
     size_t *rows;
     double *stands_for;     // how many of the problem's rows

@@ -6,6 +6,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"
+#include "common/parallel.h"
 #include "kernels/cpu/logreg.h"
 #include "kernels/ref/logreg.h"
 
@@ -34,37 +35,79 @@ static const gk_logreg_kernel *choose_kernel(const gk_logreg_problem *data, cons
     return gk_logreg_cuda_kernel(forced ? forced : gk_logreg_cuda_choice(data));
 }
 
-static bool upload(gk_training *training, const gk_logreg_kernel *kernel) {
-    const gk_train_problem *problem = &training->problem;
-    return gk_objective_open(&training->objective, problem, kernel,
-                             gk_parameter_count(problem) + training->solver->storage(problem));
+static size_t storage_of(const gk_training *training) {
+    return gk_parameter_count(&training->problem) + training->solver->storage(&training->problem);
 }
 
-// When the card lacks the memory.
-static void fall_back(gk_training *training, gk_device *device, const gk_logreg_kernel *tried) {
-    if (tried->roughest == GK_FINE && !device->forced_kernel &&
-        upload(training, gk_logreg_cuda_kernel("cuda-narrow"))) {
-        return;
+static bool open_whole(gk_training *training, const gk_logreg_kernel *kernel) {
+    training->back_end = kernel;
+    return gk_objective_open(&training->objective, &training->problem, kernel,
+                             storage_of(training));
+}
+
+// A slower kernel that needs no copies of the rows is better than streaming them.
+static bool open_whole_without_copies(gk_training *training, const gk_logreg_kernel *tried) {
+    if (tried->roughest == GK_FINE) {
+        return open_whole(training, gk_logreg_cuda_kernel("cuda-narrow"));
     }
-    bool needed_copies = tried->roughest == GK_ROUGH && !device->forced_kernel;
-    if (needed_copies && upload(training, gk_logreg_cuda_kernel("cuda-direct"))) {
+    bool fits =
+        tried->roughest == GK_ROUGH && open_whole(training, gk_logreg_cuda_kernel("cuda-direct"));
+    if (fits) {
         gk_warn("the %s has too little free memory for float16 copies of the rows, so training is "
                 "slower",
-                gk_gpu_name(device->gpu));
-        return;
+                gk_gpu_name(training->problem.data.gpu));
     }
-    gk_device_give_up_gpu(device);
-    training->problem.data.gpu = NULL;
-    upload(training, choose_kernel(&training->problem.data, NULL));
+    return fits;
 }
 
-static void open_on_device(gk_training *training, gk_device *device) {
+static bool open_on(gk_training *training, const gk_device *device, gk_gpu *gpu, size_t *needed) {
     gk_logreg_problem *data = &training->problem.data;
-    data->gpu = gk_device_choose(device, data->rows.count, data->rows.width);
+    data->gpu = gpu;
     const gk_logreg_kernel *kernel = choose_kernel(data, device->forced_kernel);
-    if (!upload(training, kernel)) {
-        fall_back(training, device, kernel);
+    if (!data->rows.spread &&
+        (open_whole(training, kernel) ||
+         (!device->forced_kernel && open_whole_without_copies(training, kernel)))) {
+        return true;
     }
+    training->back_end = kernel;
+    if (!gk_logreg_stand_in_open(&training->stand_in, data, kernel,
+                                 gk_device_block_limits(device, gpu), needed)) {
+        return false;
+    }
+    gk_objective_open_on(&training->objective, &training->problem, &training->stand_in,
+                         storage_of(training));
+    return true;
+}
+
+// The solver's choices depend on the kind of device, so all ranks use a card or none does.
+static void open_on_device(gk_training *training, gk_device *device) {
+    const gk_rows *rows = &training->problem.data.rows;
+    size_t ranks = rows->spread ? gk_rank_count() : 1;
+    if (training->problem.dealt.spread && device->gpu) {
+        gk_gpu_withdraw(device->gpu);
+    }
+    gk_gpu *gpu = gk_device_choose(device, gk_total_rows(rows) / ranks, rows->width);
+    size_t needed = 0;
+    if (!open_on(training, device, gk_any_across(rows->spread, !gpu) ? NULL : gpu, &needed)) {
+        double most_needed = (double)needed;
+        gk_reduce_across(rows->spread, &most_needed, 1, GK_MOST_NUMBER);
+        gk_device_give_up_gpu(device, (size_t)most_needed);
+        open_on(training, device, NULL, &needed);
+    }
+}
+
+// The solver's own vectors, and Hessians, can be spooled.
+static size_t memory_for(const gk_training *training) {
+    const size_t copies_of_parameters = 8;
+    const size_t rows_for_each_thread = 640;
+    const gk_train_problem *problem = &training->problem;
+    size_t vectors = copies_of_parameters + problem->data.replicas +
+                     (problem->data.replicas > 0 ? gk_thread_count() : 0);
+    size_t block_rows =
+        gk_least(rows_for_each_thread * gk_thread_count(), 4 * gk_row_total(problem));
+    return (vectors * gk_pitch_for(problem->scores) * problem->pitch +
+            block_rows * (problem->pitch + problem->scores)) *
+           sizeof(double);
 }
 
 static void warn_of_far_value(const gk_training *training) {
@@ -93,6 +136,7 @@ gk_training *gk_training_open(const gk_train_input *input, const gk_train_option
     training->seconds.read = gk_lap(&mark);
 
     training->solver->settle(&training->options, &training->problem);
+    gk_device_require_memory(device, memory_for(training));
     double *start = gk_starting_parameters(&training->problem, input);
     training->seconds.init = gk_lap(&mark);
 

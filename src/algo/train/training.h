@@ -10,6 +10,8 @@ typedef struct {
     gk_train_options given;
     gk_train_options options; // with the defaults filled in
     gk_train_problem problem;
+    const gk_logreg_kernel *back_end;
+    gk_logreg_stand_in stand_in; // for it, if the rows are streamed or spread
     gk_objective objective;
     const gk_solver *solver;
     void *solver_state;

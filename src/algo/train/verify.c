@@ -2,10 +2,11 @@
 
 #include "common/error.h"
 #include "common/memory.h"
-#include "common/row_access.h"
 #include "kernels/ref/logreg.h"
 
 #include <stdlib.h>
+
+enum { STREAMED_ROWS = 256 }; // checked at once, where the card is known to be short of room
 
 static gk_fit evaluate_with(const gk_logreg_kernel *kernel, const gk_train_problem *sample,
                             const double *parameters, double *gradient) {
@@ -44,7 +45,7 @@ static bool kernels_agree(const gk_training *training, const gk_train_problem *s
     double *given = parameters + length;
     double *expected = given + length;
     gk_get_vector(&training->objective, parameters, training->iterate.parameters);
-    double loss = evaluate_with(training->objective.kernel, sample, parameters, given).loss;
+    double loss = evaluate_with(training->back_end, sample, parameters, given).loss;
     loss -= evaluate_with(&gk_logreg_ref_kernel, sample, parameters, expected).loss;
     double allowed = rounding_of_scores(sample, parameters) * sample->data.heaviest *
                      (double)sample->data.rows.count;
@@ -58,31 +59,28 @@ static bool kernels_agree(const gk_training *training, const gk_train_problem *s
     return agree;
 }
 
-bool gk_training_verify(const gk_training *training, size_t count) {
+bool gk_training_verify(gk_training *training, size_t wanted) {
     const gk_logreg_problem *data = &training->problem.data;
-    count = gk_least(count, data->rows.count);
-    if (count == 0) {
-        return true;
+    size_t total = gk_row_total(&training->problem);
+    size_t count = 0;
+    size_t *chosen =
+        gk_own_rows_among(&data->rows, gk_shuffle_of(gk_scramble(training->options.seed), total),
+                          gk_least(wanted, total), &count);
+    if (count > 0 && training->stand_in.state) { // which may have filled the card
+        training->stand_in.kernel.close(training->stand_in.state);
+        training->stand_in.state = training->objective.state = NULL;
     }
-    gk_shuffle order = gk_shuffle_of(gk_scramble(training->options.seed), data->rows.count);
-    size_t *chosen = gk_alloc(count, sizeof *chosen);
-    uint32_t *labels = gk_alloc(count, sizeof *labels);
-    double *weights = gk_alloc(count, sizeof *weights);
-    for (size_t at = 0; at < count; at++) {
-        chosen[at] = gk_shuffled(&order, at);
-        labels[at] = data->labels[chosen[at]];
-        weights[at] = gk_logreg_weight(data, chosen[at]);
+    size_t step = training->stand_in.streamed_rows > 0 ? STREAMED_ROWS : count;
+    bool agree = true;
+    for (size_t first = 0; agree && first < count; first += step) {
+        gk_row_copies copies =
+            gk_row_copies_gather(data, chosen + first, gk_least(step, count - first));
+        gk_train_problem sample = training->problem;
+        sample.data = gk_problem_on(data, &copies);
+        sample.data.replicas = 0;
+        agree = kernels_agree(training, &sample);
+        gk_row_copies_free(&copies);
     }
-    gk_row_subset rows = gk_row_subset_gather(&data->rows, chosen, count);
-    gk_train_problem sample = training->problem;
-    sample.data.rows = rows.rows;
-    sample.data.labels = labels;
-    sample.data.weights = weights;
-    sample.data.replicas = 0;
-    bool agree = kernels_agree(training, &sample);
-    gk_row_subset_free(&rows);
-    free(chosen);
-    free(labels);
-    free(weights);
+    gk_free_big(chosen);
     return agree;
 }

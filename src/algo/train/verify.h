@@ -5,7 +5,8 @@
 #include "algo/train/training.h"
 
 // Whether the job's kernel and the reference code agree, to rounding, on the loss and the gradient
-// of `count` sampled rows at the iterate.
-bool gk_training_verify(const gk_training *training, size_t count);
+// of `wanted` sampled rows at the iterate.
+// Each rank checks its own. The job can take no more passes afterwards.
+bool gk_training_verify(gk_training *training, size_t wanted);
 
 #endif

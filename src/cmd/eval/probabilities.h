@@ -6,7 +6,7 @@
 #include "algo/probability_metrics.h"
 #include "algo/symbols.h"
 #include "cmd/eval/metric_list.h"
-#include "common/table/region.h"
+#include "common/region.h"
 #include "common/table/table.h"
 
 // Zero it to start.

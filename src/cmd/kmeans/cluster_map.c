@@ -5,6 +5,7 @@
 #include "common/row_access.h"
 #include "common/shuffle.h"
 #include "common/sizes.h"
+#include "common/spread.h"
 
 #include <stdlib.h>
 
@@ -51,23 +52,29 @@ static gk_caption title_of(const gk_kmeans_input *input, const gk_principal_plan
 gk_cluster_map gk_cluster_map_of(const gk_kmeans_input *input, const gk_kmeans_result *result,
                                  uint64_t seed) {
     const gk_rows *rows = &input->space.rows;
-    size_t count =
-        gk_least(rows->count, gk_clamp(MOST_VALUES / rows->width, LEAST_ROWS, MOST_ROWS));
-    gk_cluster_map map = {count, gk_alloc(count, sizeof(size_t)), gk_alloc(count, sizeof(gk_point)),
+    size_t total = gk_total_rows(rows);
+    size_t count = gk_least(total, gk_clamp(MOST_VALUES / rows->width, LEAST_ROWS, MOST_ROWS));
+    gk_cluster_map map = {count, gk_alloc(count, sizeof(gk_cluster)),
+                          gk_alloc(count, sizeof(gk_point)),
                           .centroid_count = gk_least(result->k, MOST_CENTROIDS)};
-    gk_shuffle order = gk_shuffle_of(gk_random_stream(seed, SAMPLING_PURPOSE, 0).key, rows->count);
+    gk_shuffle order = gk_shuffle_of(gk_random_stream(seed, SAMPLING_PURPOSE, 0).key, total);
+    size_t *chosen = gk_alloc(count, sizeof *chosen);
     for (size_t at = 0; at < count; at++) {
-        map.rows[at] = gk_shuffled(&order, at);
+        chosen[at] = gk_shuffled(&order, at);
     }
+    gk_row_subset sample = gk_row_subset_collect(rows, chosen, 0, count);
+    gk_collect(rows, result->labels, sizeof(gk_cluster), chosen, count, map.row_clusters);
+    free(chosen);
     gk_principal_plane plane = {0};
     if (rows->width > 2) {
-        plane = gk_principal_plane_fit(rows, map.rows, count);
+        plane = gk_principal_plane_fit(&sample.rows);
     }
     double *vector = gk_alloc(rows->width, sizeof *vector);
     for (size_t at = 0; at < count; at++) {
-        gk_rows_load(rows, map.rows[at], 1, vector);
-        map.row_places[at] = place_of(rows, &plane, vector, result->labels[map.rows[at]]);
+        gk_rows_load(&sample.rows, at, 1, vector);
+        map.row_places[at] = place_of(rows, &plane, vector, map.row_clusters[at]);
     }
+    gk_row_subset_free(&sample);
     map.centroid_places = gk_alloc(map.centroid_count, sizeof(gk_point));
     for (size_t cluster = 0; cluster < map.centroid_count; cluster++) {
         map.centroid_places[cluster] =
@@ -81,7 +88,7 @@ gk_cluster_map gk_cluster_map_of(const gk_kmeans_input *input, const gk_kmeans_r
 }
 
 void gk_cluster_map_free(gk_cluster_map *map) {
-    free(map->rows);
+    free(map->row_clusters);
     free(map->row_places);
     free(map->centroid_places);
 }

@@ -8,7 +8,7 @@
 
 typedef struct {
     size_t row_count;
-    size_t *rows; // in a random order, so that no cluster is drawn over the others
+    gk_cluster *row_clusters; // in a random order, so that no cluster is drawn over the others
     gk_point *row_places;
     size_t centroid_count; // the first, if there are very many
     gk_point *centroid_places;

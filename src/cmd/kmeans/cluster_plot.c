@@ -3,6 +3,7 @@
 #include "cmd/kmeans/cluster_map.h"
 #include "cmd/plot/chart.h"
 #include "common/memory.h"
+#include "common/spread.h"
 
 #include <stdlib.h>
 
@@ -62,8 +63,7 @@ static void draw_map(gk_output *svg, const gk_cluster_map *map, const gk_kmeans_
     double radius = map->row_count <= 500 ? 3.6 : map->row_count <= 2000 ? 2.6 : 2;
     gk_output_text(svg, "<g class=\"rows\" fill-opacity=\"0.75\">\n");
     for (size_t at = 0; at < map->row_count; at++) {
-        gk_chart_mark(&chart, gk_series_marks(result->labels[map->rows[at]]), map->row_places[at],
-                      radius);
+        gk_chart_mark(&chart, gk_series_marks(map->row_clusters[at]), map->row_places[at], radius);
     }
     gk_output_text(svg, "</g>\n<g class=\"centroids\">\n");
     for (size_t cluster = 0; cluster < map->centroid_count; cluster++) {
@@ -129,14 +129,15 @@ void gk_write_cluster_plot(const char *path, const gk_kmeans_input *input,
                            uint64_t seed) {
     const gk_rows *rows = &input->space.rows;
     gk_cluster_map map = gk_cluster_map_of(input, result, seed);
-    gk_caption title = gk_caption_of("%s in %s", gk_counted(rows->count, "row", "rows").text,
-                                     gk_counted(result->k, "cluster", "clusters").text);
+    gk_caption title =
+        gk_caption_of("%s in %s", gk_counted(gk_total_rows(rows), "row", "rows").text,
+                      gk_counted(result->k, "cluster", "clusters").text);
     gk_caption sampled = gk_caption_of("; a sample of %s rows", gk_grouped(map.row_count).text);
     gk_caption subtitle =
         gk_caption_of("k-means on %s%s%s%s", gk_counted(rows->width, "feature", "features").text,
                       rows->shift ? ", scaled" : "",
                       rows->width > 2 ? ", seen on the first two principal components" : "",
-                      map.row_count < rows->count ? sampled.text : "");
+                      map.row_count < gk_total_rows(rows) ? sampled.text : "");
     double height =
         GK_SVG_HEADING + MAP_HEIGHT + GAP + (candidates->count ? SCORES_HEIGHT + GAP : 0);
     gk_output *svg = gk_svg_open(path, (gk_point){WIDTH, height}, title.text, subtitle.text);

@@ -72,8 +72,8 @@ static const gk_tool tool = {
     .examples = "  gk-knn -k 10 --metric cosine --ref catalogue.npy queries.npy > neighbours.csv\n"
                 "  gk-knn --self --radius 0.05 --groups --id sku products.csv > duplicates.csv\n"
                 "  gk-knn --vote -l species --ref train.csv test.csv | gk-eval -l species\n",
-    .shared_flags = GK_FLAGS_FEATURES | GK_FLAGS_ID | GK_FLAGS_LABEL | GK_FLAGS_ROWS_OUT |
-                    GK_FLAGS_COMPUTE | GK_FLAGS_PLOT,
+    .shared_flags = GK_FLAGS_FEATURES | GK_FLAGS_RANKS | GK_FLAGS_ID | GK_FLAGS_LABEL |
+                    GK_FLAGS_ROWS_OUT | GK_FLAGS_COMPUTE | GK_FLAGS_PLOT,
     .flags = own_flags,
     .take_flag = take_flag,
 };

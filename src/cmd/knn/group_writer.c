@@ -20,19 +20,19 @@ static void take(gk_answer_writer *base, const gk_table *queries, const gk_answe
 static void end_table(gk_answer_writer *base, const gk_table *table) {
     group_writer *writer = (group_writer *)base;
     size_t count = table->rows.count;
-    uint32_t *numbers = gk_alloc(count, sizeof *numbers);
-    const char **ids = gk_alloc(table->ids ? count : 0, sizeof *ids);
+    uint32_t *numbers = gk_alloc_big(count, sizeof *numbers);
+    const char **ids = gk_alloc_big(table->ids ? count : 0, sizeof *ids);
     for (uint32_t row = 0; row < count; row++) {
-        numbers[row] = (uint32_t)gk_table_input_row(table, gk_group_of(writer->groups, row));
+        numbers[row] = (uint32_t)gk_table_look_up_row(table, gk_group_of(writer->groups, row));
         if (table->ids) {
-            ids[row] = gk_texts_at(table->ids, numbers[row]);
+            ids[row] = gk_texts_look_up(table->ids, numbers[row]);
         }
     }
     gk_result column = table->ids ? (gk_result){GK_RESULT_TEXT, ids, 1}
                                   : (gk_result){GK_RESULT_UINT32, numbers, 1};
     gk_row_writer_write(writer->rows, writer->output, table, &column);
-    free(ids);
-    free(numbers);
+    gk_free_big(ids);
+    gk_free_big(numbers);
 }
 
 static void close_writer(gk_answer_writer *base) {

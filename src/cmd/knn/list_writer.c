@@ -34,8 +34,8 @@ static void add_unsigned(gk_buffer *text, uint64_t value) {
 static void add_id(const list_writer *writer, gk_buffer *text, const gk_table *table,
                    size_t input_row) {
     if (table->ids) {
-        gk_add_text_cell(text, &writer->style, gk_texts_at(table->ids, input_row),
-                         gk_texts_length(table->ids, input_row));
+        const char *id = gk_texts_look_up(table->ids, input_row);
+        gk_add_text_cell(text, &writer->style, id, gk_texts_length(table->ids, input_row));
     } else {
         add_unsigned(text, table->first_input_row + input_row);
     }
@@ -59,7 +59,7 @@ static void add_list(const list_writer *writer, gk_buffer *text, size_t row,
         gk_buffer_add_byte(text, ',');
         add_unsigned(text, rank + 1);
         gk_buffer_add_byte(text, ',');
-        add_id(writer, text, reference, gk_table_input_row(reference, list.items[rank].row));
+        add_id(writer, text, reference, gk_table_look_up_row(reference, list.items[rank].row));
         gk_buffer_add_byte(text, ',');
         gk_add_number_cell(text, &writer->style, list.items[rank].distance);
         gk_buffer_add_byte(text, '\n');

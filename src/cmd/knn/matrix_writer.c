@@ -44,7 +44,7 @@ static void add_row(matrix_writer *writer, gk_neighbour_list list) {
     }
     for (size_t rank = 0; rank < list.count; rank++) {
         add_value(writer,
-                  (int64_t)gk_table_input_row(writer->setting.reference, list.items[rank].row));
+                  (int64_t)gk_table_look_up_row(writer->setting.reference, list.items[rank].row));
     }
     for (size_t rank = list.count; rank < writer->k; rank++) {
         add_value(writer, -1);

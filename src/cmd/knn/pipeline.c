@@ -6,6 +6,8 @@
 #include "common/progress.h"
 #include "common/relay.h"
 #include "common/row_access.h"
+#include "common/sizes.h"
+#include "common/spread.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -116,6 +118,20 @@ static void note_batch(relay *relay, const gk_search_totals *before,
             pairs > 0 ? 100 * (after->exact_pairs - before->exact_pairs) / pairs : 0);
 }
 
+// A batch of no queries ends the stream.
+static void send_batch(const gk_search_batch *batch) {
+    gk_search_batch sent = *batch;
+    gk_ranks_broadcast(&sent, sizeof sent, 0);
+    gk_ranks_broadcast((void *)sent.queries.values, gk_rows_bytes(&sent.queries), 0);
+}
+
+static gk_search_batch batch_of_reference(const gk_search *search, const gk_rows *rows,
+                                          size_t first) {
+    size_t left = gk_total_rows(rows) - first;
+    size_t count = gk_least(left, gk_search_batch_limit(search));
+    return (gk_search_batch){{.count = count, .width = rows->width}, count == left};
+}
+
 static void search_batch(relay *relay, const gk_search_batch *batch) {
     const gk_pipeline *pipeline = relay->pipeline;
     if (batch->queries.count == 0) { // every row was skipped
@@ -129,6 +145,9 @@ static void search_batch(relay *relay, const gk_search_batch *batch) {
     size_t expected = pipeline->feed ? read->tables[read->table_count - 1]->expected_count
                                      : pipeline->reference->rows.count;
     gk_progress(GK_PHASE_SEARCHING, relay->next.search.queries, expected);
+    if (pipeline->feed) {
+        send_batch(batch);
+    }
     gk_search_run(pipeline->search, batch, post_answers, relay);
     gk_search_totals totals = gk_search_totals_of(pipeline->search);
     if (pipeline->verbose) {
@@ -144,9 +163,7 @@ static void search_reference(relay *relay) {
     size_t limit = gk_search_batch_limit(pipeline->search);
     relay->next.batch = (gk_query_batch){{(gk_table *)pipeline->reference}, .table_count = 1};
     for (size_t first = 0; first < rows->count; first += limit) {
-        size_t left = rows->count - first;
-        gk_search_batch batch = {gk_rows_slice(rows, first, left < limit ? left : limit),
-                                 left <= limit};
+        gk_search_batch batch = batch_of_reference(pipeline->search, rows, first);
         relay->next.first_row = first;
         search_batch(relay, &batch);
     }
@@ -181,6 +198,7 @@ static void search_stream(relay *relay) {
         search_batch(relay, &batch);
         start = gk_seconds();
     }
+    send_batch(&(gk_search_batch){0});
 }
 
 void gk_pipeline_run(gk_pipeline *pipeline) {
@@ -194,4 +212,24 @@ void gk_pipeline_run(gk_pipeline *pipeline) {
     gk_relay_finish(relay.writing, release_parcel);
     pipeline->totals.search = relay.next.search;
     free(relay.joined);
+}
+
+void gk_pipeline_follow(gk_search *search, const gk_rows *own_queries) {
+    size_t limit = gk_search_batch_limit(search);
+    for (size_t first = 0; own_queries && first < gk_total_rows(own_queries); first += limit) {
+        gk_search_batch batch = batch_of_reference(search, own_queries, first);
+        gk_search_run(search, &batch, NULL, NULL);
+    }
+    for (bool more = !own_queries; more;) {
+        gk_search_batch batch;
+        gk_ranks_broadcast(&batch, sizeof batch, 0);
+        more = batch.queries.count > 0;
+        void *values = gk_alloc(gk_rows_bytes(&batch.queries), 1);
+        gk_ranks_broadcast(values, gk_rows_bytes(&batch.queries), 0);
+        batch.queries.values = values;
+        if (more) {
+            gk_search_run(search, &batch, NULL, NULL);
+        }
+        free(values);
+    }
 }

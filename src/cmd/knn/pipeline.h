@@ -16,9 +16,9 @@ typedef struct {
 
 typedef struct {
     gk_search *search;
-    gk_query_feed *feed; // NULL when the queries are the reference
-    const gk_table *reference;
-    const bool *left_out; // as the search was told
+    gk_query_feed *feed;       // NULL when the queries are the reference
+    const gk_table *reference; // its directory
+    const bool *left_out;      // as the search was told
     gk_answer_writer *writer;
     gk_output *output;
     gk_verifier *verifier;
@@ -32,5 +32,9 @@ typedef struct {
 
 // Returns when every answer has been given to the writer.
 void gk_pipeline_run(gk_pipeline *pipeline);
+
+// What the other ranks do meanwhile: they search their shares for the same queries. Those are the
+// reference's rows or, if that is NULL, what rank 0 reads.
+void gk_pipeline_follow(gk_search *search, const gk_rows *own_queries);
 
 #endif

@@ -42,6 +42,7 @@ static void take_labels_from_file(const gk_knn_flags *flags, gk_knn_read_options
 void gk_knn_divide_read_options(const gk_knn_flags *flags, gk_knn_read_options *options) {
     *options = (gk_knn_read_options){flags->shared.read, .queries = flags->shared.read};
     options->queries.refuse_extra_columns = true;
+    options->queries.across_ranks = false;
     options->reference.keep_text = false;
     options->reference.labels = NULL;
     if (flags->reference_labels) {

@@ -12,14 +12,17 @@ typedef struct {
     gk_electorate electorate;
     const char **predictions; // these are for one table
     double *confidences;
+    gk_region large[2];
 } vote_writer;
 
 static void take(gk_answer_writer *base, const gk_table *queries, const gk_answers *answers) {
     vote_writer *writer = (vote_writer *)base;
     if (answers->first == 0) {
         size_t count = queries->rows.count;
-        writer->predictions = gk_resize(writer->predictions, count, sizeof *writer->predictions);
-        writer->confidences = gk_resize(writer->confidences, count, sizeof *writer->confidences);
+        writer->predictions = gk_region_resize(&writer->large[0], writer->predictions, 0,
+                                               count * sizeof *writer->predictions);
+        writer->confidences = gk_region_resize(&writer->large[1], writer->confidences, 0,
+                                               count * sizeof *writer->confidences);
     }
     gk_vote(&writer->electorate, answers, writer->predictions, writer->confidences);
 }
@@ -35,8 +38,8 @@ static void close_writer(gk_answer_writer *base) {
     vote_writer *writer = (vote_writer *)base;
     gk_row_writer_close(writer->rows);
     gk_electorate_free(&writer->electorate);
-    free(writer->predictions);
-    free(writer->confidences);
+    gk_region_free(&writer->large[0], writer->predictions);
+    gk_region_free(&writer->large[1], writer->confidences);
     free(writer);
 }
 

@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "common/row_access.h"
 #include "common/scaling.h"
+#include "common/spread.h"
 #include "common/table/cells.h"
 
 #include <stdlib.h>
@@ -18,8 +19,8 @@ static bool is_labelled(const gk_table *table, size_t row) {
 
 static void leave_out_unlabelled_rows(const gk_table *table, size_t labelled,
                                       gk_train_input *input) {
-    size_t *chosen = gk_alloc(labelled, sizeof *chosen);
-    double *weights = table->weights ? gk_alloc(labelled, sizeof *weights) : NULL;
+    size_t *chosen = gk_alloc_big(labelled, sizeof *chosen);
+    double *weights = table->weights ? gk_alloc_big(labelled, sizeof *weights) : NULL;
     for (size_t row = 0, at = 0; at < labelled; row++) {
         if (weights) {
             weights[at] = table->weights[row];
@@ -28,8 +29,9 @@ static void leave_out_unlabelled_rows(const gk_table *table, size_t labelled,
         at += is_labelled(table, row);
     }
     input->rows = gk_row_subset_gather(&table->rows, chosen, labelled).rows;
+    input->rows.spread = table->rows.spread ? gk_spread_of(labelled) : NULL;
     input->weights = weights;
-    free(chosen);
+    gk_free_big(chosen);
 }
 
 // Returns how many rows have a label.
@@ -49,6 +51,15 @@ static size_t number_labels(const gk_table *table, gk_symbols *symbols, uint32_t
     return labelled;
 }
 
+// The ranks then number them differently, but classes are in an order of their own.
+static void add_labels_of_other_ranks(gk_symbols *symbols) {
+    gk_texts all = gk_texts_joined(&symbols->texts, gk_join_everywhere);
+    for (size_t at = 0; at < all.count; at++) {
+        gk_symbols_add(symbols, gk_texts_at(&all, at), gk_texts_length(&all, at));
+    }
+    gk_texts_release(&all);
+}
+
 // A label may be any text, and NA may well be North America.
 static void warn_of_missing_marker(const gk_classes *classes) {
     for (size_t at = 0; at < classes->count; at++) {
@@ -62,15 +73,18 @@ static void warn_of_missing_marker(const gk_classes *classes) {
 }
 
 // Among many classes, or few rows, a class of one row is to be expected.
-static void warn_of_lone_row(const gk_classes *classes, const uint32_t *labels, size_t rows) {
+static void warn_of_lone_row(const gk_classes *classes, const uint32_t *labels, size_t rows,
+                             const gk_spread *spread) {
     enum { USUAL_ROWS = 8 };
-    if (classes->count > MANY_CLASSES || rows < USUAL_ROWS * classes->count) {
+    if (classes->count > MANY_CLASSES ||
+        gk_count_across(spread, rows) < USUAL_ROWS * classes->count) {
         return;
     }
     size_t sizes[MANY_CLASSES] = {0};
     for (size_t row = 0; row < rows; row++) {
         sizes[labels[row]]++;
     }
+    gk_reduce_across(spread, sizes, MANY_CLASSES, GK_ADD_INTEGERS);
     for (size_t at = 0; at < classes->count; at++) {
         if (sizes[at] == 1) {
             gk_warn("only one row has the label %s; is it misspelt?",
@@ -102,12 +116,17 @@ static void read_classes(const gk_table *table, gk_train_input *input) {
     gk_symbols symbols = {0};
     uint32_t *labels = gk_alloc_big(table->rows.count, sizeof *labels);
     size_t labelled = number_labels(table, &symbols, labels);
+    const gk_spread *spread = table->rows.spread;
+    if (spread) {
+        add_labels_of_other_ranks(&symbols);
+    }
+    size_t all_labelled = gk_count_across(spread, labelled);
     gk_classes classes = gk_classes_of(&symbols);
-    check_classes(&classes, labelled);
+    check_classes(&classes, all_labelled);
     for (size_t row = 0; row < labelled; row++) {
         labels[row] = classes.of_symbol[labels[row]];
     }
-    warn_of_lone_row(&classes, labels, labelled);
+    warn_of_lone_row(&classes, labels, labelled, spread);
     input->labels = labels;
     input->model->logistic.class_count = classes.count;
     input->model->logistic.classes = gk_alloc(classes.count, sizeof(char *));
@@ -116,8 +135,8 @@ static void read_classes(const gk_table *table, gk_train_input *input) {
     }
     gk_classes_release(&classes);
     gk_symbols_release(&symbols);
-    if (labelled < table->rows.count) {
-        size_t unlabelled = table->rows.count - labelled;
+    size_t unlabelled = gk_total_rows(&table->rows) - all_labelled;
+    if (unlabelled > 0) {
         gk_warn("skipped %zu %s with an empty label", unlabelled, unlabelled == 1 ? "row" : "rows");
         leave_out_unlabelled_rows(table, labelled, input);
     }

@@ -154,8 +154,9 @@ static const gk_tool tool = {
     .examples = "  gk-lrtrain --label segment --ignore name customers.csv > segments.gk\n"
                 "  gk-lrtrain -v --labels y.npy --test x2.npy --test-labels y2.npy x.npy > m.gk\n"
                 "  gk-lrtrain --solver sgd -f f32 --width 257 --label 1 class-*.f32 > m.gk\n",
-    .shared_flags = GK_FLAGS_FEATURES | GK_FLAGS_ID | GK_FLAGS_LABEL | GK_FLAGS_WEIGHT |
-                    GK_FLAGS_COMPUTE | GK_FLAGS_STRICT | GK_FLAGS_TEXT_OUT | GK_FLAGS_PLOT,
+    .shared_flags = GK_FLAGS_FEATURES | GK_FLAGS_RANKS | GK_FLAGS_ID | GK_FLAGS_LABEL |
+                    GK_FLAGS_WEIGHT | GK_FLAGS_COMPUTE | GK_FLAGS_STRICT | GK_FLAGS_TEXT_OUT |
+                    GK_FLAGS_PLOT,
     .flags = own_flags,
     .take_flag = take_flag,
 };
@@ -199,7 +200,7 @@ gk_train_flags gk_parse_train_flags(int argc, char **argv) {
     gk_options shared = gk_parse_options(&tool, &parse, argc, argv);
     gk_train_flags flags = parse.flags;
     flags.shared = shared;
-    flags.shared.read.may_map = true;
+    flags.shared.read.mapping = GK_MAP_ALWAYS;
     flags.train.seed = shared.seed;
     bool is_sgd = flags.train.solver == GK_SOLVER_SGD;
     if (!shared.read.label && !shared.read.labels) {

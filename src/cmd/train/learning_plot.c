@@ -20,7 +20,7 @@ static size_t count_weighted_rows(const gk_train_input *input) {
     for (size_t row = 0; input->weights && row < input->rows.count; row++) {
         count -= input->weights[row] == 0;
     }
-    return count;
+    return gk_count_across(input->rows.spread, count);
 }
 
 static void trace(const gk_history *history, curve_kind kind, curve *traced) {
@@ -66,7 +66,8 @@ void gk_write_learning_plot(const char *path, const gk_history *history) {
     size_t last = history->entries[history->count - 1].iteration;
     bool is_sgd = training->options.solver == GK_SOLVER_SGD;
     gk_caption subtitle = gk_caption_of(
-        "%s, %s, %s; %s after %s", gk_counted(training->input->rows.count, "row", "rows").text,
+        "%s, %s, %s; %s after %s",
+        gk_counted(gk_total_rows(&training->input->rows), "row", "rows").text,
         gk_counted(training->input->rows.width, "feature", "features").text,
         gk_counted(classes, "class", "classes").text,
         training->state == GK_CONVERGED ? "converged" : "not converged",

@@ -215,7 +215,8 @@ void gk_reorder_columns(const gk_array *array, char *bytes) {
         return;
     }
     size_t column_bytes = array->rows * array->element.size;
-    char *stored = memcpy(gk_alloc(array->width, column_bytes), bytes, array->width * column_bytes);
+    char *stored =
+        memcpy(gk_alloc_big(array->width, column_bytes), bytes, array->width * column_bytes);
     for (size_t column = 0; column < array->width; column++) {
         size_t from = 0;
         for (size_t axis = array->long_axis_count, rest = column; axis-- > 0;) {
@@ -224,5 +225,5 @@ void gk_reorder_columns(const gk_array *array, char *bytes) {
         }
         memcpy(bytes + column * column_bytes, stored + from * column_bytes, column_bytes);
     }
-    free(stored);
+    gk_free_big(stored);
 }

@@ -1,5 +1,6 @@
 #include "common/table/array_reader.h"
 
+#include "common/budget.h"
 #include "common/memory.h"
 #include "common/number.h"
 #include "common/sizes.h"
@@ -323,7 +324,7 @@ static bool take_arrived(gk_table_storage *storage, gk_input *input, size_t min_
     if (rows > 0 && input->array.by_column) {
         return take_by_column(storage, input, rows);
     }
-    rows = gk_least(rows, rows_in(input, ROUND_BYTES));
+    rows = gk_least(rows, rows_in(input, gk_budget_share(ROUND_BYTES, GK_ROUNDS_IN_BUDGET)));
     gk_source_want(source, gk_least(min_rows, rows) * input->row_bytes);
     for (bool more = true; more && gk_source_available(source) < rows * input->row_bytes;) {
         more = gk_source_fill(source, false);
@@ -342,7 +343,7 @@ static bool take_arrived(gk_table_storage *storage, gk_input *input, size_t min_
 static bool take_mapped(gk_table_storage *storage, gk_input *input) {
     const gk_array *array = &input->array;
     gk_row_parts *parts = &storage->parts;
-    if (!holds_stored_rows(storage, array) ||
+    if (!holds_stored_rows(storage, array) || input->rows_read == array->rows ||
         (parts->count > 0 && parts->stride != input->row_bytes)) {
         return false;
     }
@@ -350,7 +351,7 @@ static bool take_mapped(gk_table_storage *storage, gk_input *input) {
     if (!rest.bytes || (rest.offset + array->prefix) % array->element.size != 0) {
         return false;
     }
-    size_t rows = gk_least(array->rows, rest.length / input->row_bytes);
+    size_t rows = gk_least(array->rows - input->rows_read, rest.length / input->row_bytes);
     take_rows(storage, input, rest.bytes, 0, rows);
     gk_source_seek(input->source, rest.offset + rows * input->row_bytes);
     check_end(input);
@@ -368,7 +369,8 @@ void gk_read_all_array(gk_table_storage *storage, gk_input *input) {
     gk_source *source = input->source;
     if (source->random_access && !input->array.by_column) {
         uint64_t start = gk_source_offset(source);
-        size_t rows = gk_least(input->array.rows, (source->size - start) / input->row_bytes);
+        size_t rows = gk_least(input->array.rows - input->rows_read,
+                               (source->size - start) / input->row_bytes);
         take_rows(storage, input, NULL, start, rows);
         gk_source_seek(source, start + rows * input->row_bytes);
         check_end(input);

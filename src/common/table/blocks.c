@@ -1,8 +1,10 @@
 #include "common/table/blocks.h"
 
+#include "common/budget.h"
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/progress.h"
+#include "common/sizes.h"
 #include "common/table/notation.h"
 
 #include <math.h>
@@ -17,6 +19,8 @@ enum { MOST_BLOCKS_PER_TASK = 32, TASKS_PER_THREAD = 8 };
 typedef struct {
     const gk_decoding *decoding;
     gk_scratch *scratch;
+    size_t first; // the round's blocks
+    size_t end;
     size_t blocks_per_task;
     atomic_size_t first_faulty;
     pthread_mutex_t lock;
@@ -29,6 +33,11 @@ void gk_block_list_add(gk_block_list *list, gk_block block) {
     list->blocks[list->count++] = block;
     list->rows += block.rows;
     list->bytes += block.length;
+}
+
+size_t gk_batch_bytes(const gk_table_storage *storage, size_t usual) {
+    size_t asked = storage->options->batch_bytes;
+    return gk_budget_share(asked ? asked : usual, GK_ROUNDS_IN_BUDGET);
 }
 
 static void finish_block(block_loop *loop, size_t index) {
@@ -58,12 +67,14 @@ static void finish_block(block_loop *loop, size_t index) {
 static void run_task(void *context, size_t task, size_t worker) {
     block_loop *loop = context;
     const gk_decoding *decoding = loop->decoding;
-    if (decoding->meanwhile && task-- == 0) {
+    if (loop->first == 0 && decoding->meanwhile && task-- == 0) {
         decoding->meanwhile(decoding->context);
         return;
     }
-    size_t end = (task + 1) * loop->blocks_per_task;
-    for (size_t i = task * loop->blocks_per_task; i < end && i < loop->first_faulty; i++) {
+    size_t first = loop->first + task * loop->blocks_per_task;
+    size_t end = gk_least(first + loop->blocks_per_task, loop->end);
+    for (size_t i = first; i < end && i < loop->first_faulty; i++) {
+        gk_keep_to_budget();
         gk_block *block = &decoding->list->blocks[i];
         block->slots = gk_alloc_zeroed(decoding->storage->plan->slot_count, sizeof(gk_texts));
         // Copies on the stack keep neighbouring workers off each other's cache lines.
@@ -158,10 +169,30 @@ static void merge_block(const gk_decoding *decoding, gk_block *block) {
         gk_line_marks_add(&storage->lines, block->marks.marks[i]);
     }
     free(block->slots);
-    free(block->marks.marks);
+    gk_line_marks_release(&block->marks);
     storage->has_missing |= block->has_missing;
     storage->count += block->rows;
     input->rows_read += block->rows;
+}
+
+// Blocks keep their ids and labels to themselves until they are merged, so a round is bounded.
+static void decode_round(block_loop *loop) {
+    enum { PARTS_OF_BUDGET = 16 };
+    const gk_decoding *decoding = loop->decoding;
+    const gk_block_list *list = decoding->list;
+    size_t most_bytes = gk_budget_share(list->bytes, PARTS_OF_BUDGET);
+    loop->first = loop->end;
+    for (size_t bytes = 0; loop->end < list->count && bytes <= most_bytes; loop->end++) {
+        bytes += list->blocks[loop->end].length;
+    }
+    size_t blocks = loop->end - loop->first;
+    loop->blocks_per_task =
+        gk_least(1 + blocks / (gk_thread_count() * TASKS_PER_THREAD), MOST_BLOCKS_PER_TASK);
+    size_t tasks = gk_ceil_div(blocks, loop->blocks_per_task);
+    gk_parallel_for(tasks + (loop->first == 0 && decoding->meanwhile), run_task, loop);
+    for (size_t i = loop->first; i < loop->end; i++) {
+        merge_block(decoding, &list->blocks[i]);
+    }
 }
 
 void gk_decode_blocks(const gk_decoding *decoding) {
@@ -171,21 +202,16 @@ void gk_decode_blocks(const gk_decoding *decoding) {
     number_blocks(decoding);
 
     size_t threads = gk_thread_count();
-    size_t share = 1 + list->count / (threads * TASKS_PER_THREAD);
     block_loop loop = {
         .decoding = decoding,
         .scratch = gk_alloc_zeroed(threads, sizeof(gk_scratch)),
-        .blocks_per_task = share < MOST_BLOCKS_PER_TASK ? share : MOST_BLOCKS_PER_TASK,
         .first_faulty = list->count,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .done = gk_alloc_zeroed(list->count, sizeof(bool)),
     };
-    size_t tasks = (list->count + loop.blocks_per_task - 1) / loop.blocks_per_task;
-    gk_parallel_for(tasks + (decoding->meanwhile != NULL), run_task, &loop);
-
-    for (size_t i = 0; i < list->count; i++) {
-        merge_block(decoding, &list->blocks[i]);
-    }
+    do {
+        decode_round(&loop);
+    } while (loop.end < list->count);
     for (size_t worker = 0; worker < threads; worker++) {
         gk_buffer_release(&loop.scratch[worker].bytes);
         gk_buffer_release(&loop.scratch[worker].cell);

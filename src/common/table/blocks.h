@@ -46,6 +46,12 @@ typedef struct {
 
 void gk_block_list_add(gk_block_list *list, gk_block block);
 
+// What is read at once takes at most one such part of the memory budget.
+enum { GK_ROUNDS_IN_BUDGET = 32 };
+
+// The bytes of text at which a stream's batch ends.
+size_t gk_batch_bytes(const gk_table_storage *storage, size_t usual);
+
 // A worker's own memory.
 typedef struct {
     gk_buffer bytes;

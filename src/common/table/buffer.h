@@ -3,6 +3,8 @@
 #ifndef GK_COMMON_TABLE_BUFFER_H
 #define GK_COMMON_TABLE_BUFFER_H
 
+#include "common/region.h"
+
 #include <stddef.h>
 #include <string.h>
 
@@ -13,6 +15,7 @@ typedef struct {
     char *bytes;
     size_t length;
     size_t capacity;
+    gk_region large;
 } gk_buffer;
 
 void gk_buffer_grow(gk_buffer *buffer, size_t room);

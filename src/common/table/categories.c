@@ -46,29 +46,59 @@ static void keep_key(void *key) {
     (void)key;
 }
 
+typedef struct {
+    const gk_table_storage *storage;
+    gk_feature_column *column;
+    size_t capacity;
+    void *seen;
+} fitting;
+
+static void add_category(fitting *fit, const char *text) {
+    gk_feature_column *column = fit->column;
+    if (tfind(text, &fit->seen, compare_texts)) {
+        return;
+    }
+    size_t rows = gk_storage_total_rows(fit->storage);
+    if (column->category_count == gk_most_distinct_values(rows)) {
+        gk_fail(GK_EXIT_DATA,
+                "%s: column %s is above the limit of %zu categories for %zu rows; if it is "
+                "an id, give it to --id or --ignore",
+                fit->storage->plan->names->file, gk_quote(column->name).text,
+                column->category_count, rows);
+    }
+    column->categories =
+        gk_grow(column->categories, &fit->capacity, column->category_count + 1, sizeof(char *));
+    char *copy = column->categories[column->category_count++] = gk_copy_text(text);
+    if (!tsearch(copy, &fit->seen, compare_texts)) {
+        gk_fail(GK_EXIT_DEVICE, "out of memory");
+    }
+}
+
+static void add_categories_of_other_ranks(fitting *fit) {
+    gk_texts own = {0};
+    for (size_t at = 0; at < fit->column->category_count; at++) {
+        gk_texts_add(&own, fit->column->categories[at], strlen(fit->column->categories[at]));
+    }
+    gk_texts all = gk_texts_joined(&own, gk_join_everywhere);
+    for (size_t at = 0; at < all.count; at++) {
+        add_category(fit, gk_texts_at(&all, at));
+    }
+    gk_texts_release(&all);
+    gk_texts_release(&own);
+}
+
 static void fit_column(const gk_table_storage *storage, size_t feature, gk_feature_column *column) {
-    void *seen = NULL;
-    size_t capacity = 0;
+    fitting fit = {storage, .column = column};
     for (size_t row = 0; row < storage->count; row++) {
         const char *text = category_at(storage, row, feature);
-        const char **entry = text ? tsearch(text, &seen, compare_texts) : NULL;
-        if (text && !entry) {
-            gk_fail(GK_EXIT_DEVICE, "out of memory");
-        }
-        if (entry && *entry == text) {
-            if (column->category_count == gk_most_distinct_values(storage->count)) {
-                gk_fail(GK_EXIT_DATA,
-                        "%s: column %s is above the limit of %zu categories for %zu rows; if it is "
-                        "an id, give it to --id or --ignore",
-                        storage->plan->names->file, gk_quote(column->name).text,
-                        column->category_count, storage->count);
-            }
-            column->categories =
-                gk_grow(column->categories, &capacity, column->category_count + 1, sizeof(char *));
-            column->categories[column->category_count++] = gk_copy_text(text);
+        if (text) {
+            add_category(&fit, text);
         }
     }
-    tdestroy(seen, keep_key);
+    if (storage->spread) {
+        add_categories_of_other_ranks(&fit);
+    }
+    tdestroy(fit.seen, keep_key);
     if (column->category_count == 0) {
         gk_fail(GK_EXIT_DATA, "%s: column %s has no values; see --ignore",
                 storage->plan->names->file, gk_quote(column->name).text);
@@ -108,6 +138,7 @@ static void encode_rows(void *context, size_t begin, size_t end, size_t worker) 
     (void)worker;
     encoding *job = context;
     for (size_t row = begin; row < end; row++) {
+        gk_will_touch(gk_storage_row(job->wide, row));
         size_t first = 0;
         for (size_t feature = 0; feature < job->schema->column_count; feature++) {
             if (job->schema->columns[feature].category_count > 0) {

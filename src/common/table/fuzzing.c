@@ -38,7 +38,7 @@ static gk_read_options options_of(const gk_fuzz_job *job) {
         .skip = choice(job, "12"),
         .precision = (int)(32 * choice(job, "36")),
         .keep_text = !choice(job, "b"),
-        .may_map = choice(job, "M"),
+        .mapping = choice(job, "M") ? GK_MAP_ALWAYS : GK_MAP_NEVER,
     };
 }
 

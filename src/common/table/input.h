@@ -50,6 +50,9 @@ typedef struct {
     gk_libsvm_layout libsvm;
     gk_array array;
 
+    bool is_piece;     // of the file, which other ranks read the rest of
+    size_t first_line; // of the piece
+
     gk_source *source; // NULL once it is finished
     size_t line;       // the number of the next line
     size_t rows_read;

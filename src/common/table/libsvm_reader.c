@@ -1,5 +1,6 @@
 #include "common/table/libsvm_reader.h"
 
+#include "common/budget.h"
 #include "common/memory.h"
 #include "common/number.h"
 #include "common/parallel.h"
@@ -20,6 +21,7 @@ static size_t line_length(gk_source *source, size_t offset, bool wait) {
     for (size_t searched = offset;;) {
         size_t available = gk_least(gk_source_available(source), offset + GK_MOST_ROW_BYTES);
         const char *bytes = gk_source_bytes(source);
+        gk_will_touch(bytes + searched);
         const char *feed = memchr(bytes + searched, '\n', available - searched);
         if (feed) {
             return (size_t)(feed + 1 - bytes) - offset;
@@ -66,7 +68,7 @@ static void check_end(const gk_input *input, size_t rows, size_t offset, size_t 
         gk_refuse_long_row(input->name, line, "");
     }
     gk_fault_raise(&input->source->fault);
-    if (rows == 0) {
+    if (rows == 0 && !input->is_piece) {
         gk_fail(GK_EXIT_DATA, "%s is empty: it has no rows", input->name);
     }
 }
@@ -195,9 +197,10 @@ void gk_read_all_libsvm(gk_table_storage *storage, gk_input *input) {
 }
 
 bool gk_read_libsvm_batch(gk_table_storage *storage, gk_input *input, size_t max_rows) {
-    size_t max_bytes = storage->options->batch_bytes ? storage->options->batch_bytes : ROUND_BYTES;
+    size_t max_bytes = gk_batch_bytes(storage, ROUND_BYTES);
     // A few bytes of text can stand for a wide row.
-    max_rows = gk_least(max_rows, gk_ceil_div(BATCH_VALUES, storage->width + 1));
+    size_t most_values = gk_budget_share(BATCH_VALUES, GK_ROUNDS_IN_BUDGET * sizeof(double));
+    max_rows = gk_least(max_rows, gk_ceil_div(most_values, storage->width + 1));
     while (storage->count == 0) {
         gk_block_list list = gather(input->source, 0, 1, max_rows, max_bytes);
         if (list.count == 0) {

@@ -1,13 +1,10 @@
 #include "common/table/mapped_files.h"
 
 #include "common/memory.h"
-#include "common/temporary.h"
+#include "common/paging.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/queue.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,38 +13,11 @@ struct gk_mapped_file {
     char *start;
     struct stat status; // when it was mapped
     gk_mapped_file *earlier;
-    LIST_ENTRY(gk_mapped_file) among_all;
+    gk_paged_range *paged;
 };
-
-static LIST_HEAD(, gk_mapped_file) all_files;
-static pthread_mutex_t all_files_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static size_t size_of(const gk_mapped_file *file) {
     return (size_t)file->status.st_size;
-}
-
-// A fault interrupts only the code that read the page, which holds neither the lock above nor any
-// that gk_fail takes. A SIGBUS that another process sent could interrupt anything.
-static void explain_bus_error(int signal_number, siginfo_t *cause, void *context) {
-    (void)context;
-    bool is_fault = cause->si_code == BUS_ADRERR || cause->si_code == BUS_OBJERR;
-    if (is_fault) {
-        pthread_mutex_lock(&all_files_lock);
-        const gk_mapped_file *file = NULL;
-        LIST_FOREACH(file, &all_files, among_all) {
-            if ((uintptr_t)cause->si_addr - (uintptr_t)file->start < size_of(file)) {
-                gk_fail(GK_EXIT_IO, "cannot read %s: it was cut while in use, or its disk failed",
-                        file->name);
-            }
-        }
-    }
-    gk_die_by_signal(signal_number);
-}
-
-static void catch_bus_errors(void) {
-    struct sigaction explain = {.sa_sigaction = explain_bus_error, .sa_flags = SA_SIGINFO};
-    sigfillset(&explain.sa_mask);
-    sigaction(SIGBUS, &explain, NULL);
 }
 
 gk_mapped_rest gk_map_rest(gk_mapped_file **files, const gk_source *source) {
@@ -64,15 +34,10 @@ gk_mapped_rest gk_map_rest(gk_mapped_file **files, const gk_source *source) {
     if (start == MAP_FAILED) {
         return (gk_mapped_rest){0};
     }
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, catch_bus_errors);
-
     gk_mapped_file *file = gk_alloc(1, sizeof *file);
-    *file = (gk_mapped_file){source->name, start, status, .earlier = *files};
+    *file = (gk_mapped_file){source->name, start, status, *files,
+                             gk_paged_range_add(start, (size_t)status.st_size, source->name)};
     *files = file;
-    pthread_mutex_lock(&all_files_lock);
-    LIST_INSERT_HEAD(&all_files, file, among_all);
-    pthread_mutex_unlock(&all_files_lock);
     return (gk_mapped_rest){start + offset, (size_t)(status.st_size - offset), (uint64_t)offset};
 }
 
@@ -99,9 +64,7 @@ void gk_unmap_files(gk_mapped_file **files) {
     while (*files) {
         gk_mapped_file *file = *files;
         *files = file->earlier;
-        pthread_mutex_lock(&all_files_lock);
-        LIST_REMOVE(file, among_all);
-        pthread_mutex_unlock(&all_files_lock);
+        gk_paged_range_remove(file->paged);
         munmap(file->start, size_of(file));
         free(file);
     }

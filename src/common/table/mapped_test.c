@@ -1,4 +1,4 @@
-// Tables read with `may_map`, against the values that were written and against copied tables.
+// Mapped tables, against the values that were written and against copied tables.
 #include "common/column_stats.h"
 #include "common/memory.h"
 #include "common/parallel.h"
@@ -86,7 +86,7 @@ typedef struct {
 
 static reading read_set(const file_set *set, bool may_map) {
     gk_read_options options = set->options;
-    options.may_map = may_map;
+    options.mapping = may_map ? GK_MAP_ALWAYS : GK_MAP_NEVER;
     gk_reader *reader = gk_reader_open(&options, set->paths, set->count);
     return (reading){reader, gk_reader_read_all(reader)};
 }

@@ -3,15 +3,26 @@
 #include "common/exact_sum.h"
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "common/sizes.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum { COLUMN_GRAIN = 8, ROW_GRAIN = 4096 };
 
+// The shrunk sum serves where the plain one overflows.
+typedef struct {
+    gk_wide plain;
+    gk_wide shrunk;
+    double count;
+} column_sum;
+
+static const double shrinkage = 0x1p-64;
+
 typedef struct {
     const gk_table_storage *storage;
-    double *means;
+    column_sum *sums;
+    bool shrinks;
 } fitting;
 
 typedef struct {
@@ -30,7 +41,7 @@ static bool is_complete(const gk_table_storage *storage, size_t row) {
 
 void gk_skip_incomplete_rows(gk_table_storage *storage) {
     double *weights = storage->weights.start;
-    storage->input_rows = gk_alloc(storage->count, sizeof(size_t));
+    storage->input_rows = gk_alloc_big(storage->count, sizeof(size_t));
     size_t kept = 0;
     for (size_t row = 0; row < storage->count; row++) {
         if (is_complete(storage, row)) {
@@ -45,44 +56,57 @@ void gk_skip_incomplete_rows(gk_table_storage *storage) {
     storage->count = kept;
 }
 
-// Each column is summed in row order, so that the thread count cannot change a mean. `scale` is a
-// power of two.
-static void average(const fitting *fit, size_t first, size_t end, double scale) {
-    gk_wide sums[COLUMN_GRAIN] = {0};
-    double counts[COLUMN_GRAIN] = {0};
-    for (size_t row = 0; row < fit->storage->count; row++) {
-        for (size_t column = first; column < end; column++) {
-            double value = gk_storage_get(fit->storage, row, column);
-            if (!isnan(value)) {
-                sums[column - first] = gk_wide_add(sums[column - first], value * scale);
-                counts[column - first]++;
-            }
-        }
-    }
-    for (size_t column = first; column < end; column++) {
-        gk_wide count = {counts[column - first], 0};
-        fit->means[column] = gk_wide_divide(sums[column - first], count) / scale;
-    }
-}
-
-static void fit_columns(void *context, size_t task, size_t worker) {
+// Each column is summed in row order, so that the number of threads or ranks cannot change a mean.
+static void sum_columns(void *context, size_t task, size_t worker) {
     (void)worker;
     const fitting *fit = context;
     size_t first = task * COLUMN_GRAIN;
-    size_t end =
-        first + COLUMN_GRAIN < fit->storage->width ? first + COLUMN_GRAIN : fit->storage->width;
-    average(fit, first, end, 1);
-    for (size_t column = first; column < end; column++) {
-        if (!isfinite(fit->means[column])) { // the sum may have overflowed
-            average(fit, column, column + 1, 0x1p-64);
+    size_t count = gk_least(fit->storage->width - first, COLUMN_GRAIN);
+    column_sum sums[COLUMN_GRAIN];
+    memcpy(sums, fit->sums + first, count * sizeof *sums);
+    for (size_t row = 0; row < fit->storage->count; row++) {
+        gk_will_touch(gk_storage_address(fit->storage, row));
+        for (size_t at = 0; at < count; at++) {
+            double value = gk_storage_get(fit->storage, row, first + at);
+            if (!isnan(value) && fit->shrinks) {
+                sums[at].shrunk = gk_wide_add(sums[at].shrunk, value * shrinkage);
+            } else if (!isnan(value)) {
+                sums[at].plain = gk_wide_add(sums[at].plain, value);
+                sums[at].count++;
+            }
         }
     }
+    memcpy(fit->sums + first, sums, count * sizeof *sums);
+}
+
+static void sum_in_turn(fitting *fit) {
+    const gk_table_storage *storage = fit->storage;
+    gk_take_turn(storage->spread, fit->sums, storage->width * sizeof *fit->sums);
+    gk_parallel_for(gk_ceil_div(storage->width, COLUMN_GRAIN), sum_columns, fit);
+    gk_pass_turn(storage->spread, fit->sums, storage->width * sizeof *fit->sums);
+}
+
+static double *means_of(const gk_table_storage *storage) {
+    double *means = gk_alloc(storage->width, sizeof *means);
+    fitting fit = {storage, gk_alloc_zeroed(storage->width, sizeof(column_sum)), false};
+    sum_in_turn(&fit);
+    for (size_t column = 0; column < storage->width; column++) {
+        const column_sum *sum = &fit.sums[column];
+        means[column] = gk_wide_divide(sum->plain, (gk_wide){sum->count, 0});
+        if (!isfinite(means[column]) && !fit.shrinks) {
+            fit.shrinks = true;
+            sum_in_turn(&fit);
+        }
+        if (!isfinite(means[column])) {
+            means[column] = gk_wide_divide(sum->shrunk, (gk_wide){sum->count, 0}) / shrinkage;
+        }
+    }
+    free(fit.sums);
+    return means;
 }
 
 void gk_fit_means(const gk_table_storage *storage, gk_schema *schema) {
-    schema->means = gk_alloc(storage->width, sizeof(double));
-    gk_parallel_for((storage->width + COLUMN_GRAIN - 1) / COLUMN_GRAIN, fit_columns,
-                    &(fitting){storage, schema->means});
+    schema->means = means_of(storage);
     size_t feature = 0;
     for (size_t i = 0; i < schema->column_count; i++) {
         if (isnan(schema->means[feature])) {
@@ -97,6 +121,7 @@ static void impute_rows(void *context, size_t begin, size_t end, size_t worker) 
     (void)worker;
     const imputation *job = context;
     for (size_t row = begin; row < end; row++) {
+        gk_will_touch(gk_storage_row(job->storage, row));
         for (size_t column = 0; column < job->storage->width; column++) {
             if (isnan(gk_storage_get(job->storage, row, column))) {
                 gk_storage_set(job->storage, row, column, job->means[column]);

@@ -22,6 +22,11 @@ typedef enum {
 
 typedef enum { GK_HEADER_DETECT, GK_HEADER_PRESENT, GK_HEADER_ABSENT } gk_header;
 
+// When gk_reader_read_all may leave features that need no converting in their files, mapped. The
+// rows are then in parts (see gk_rows), and `rows_ready` is not called. Call gk_table_check_files
+// after their last use.
+typedef enum { GK_MAP_NEVER, GK_MAP_BEYOND_BUDGET, GK_MAP_ALWAYS } gk_mapping;
+
 // A column to keep as text. It is not a feature.
 typedef struct {
     const char *flag;     // for messages, such as "--predicted"
@@ -65,10 +70,10 @@ typedef struct {
     bool no_features;         // read only the id, the label and `text_columns`
     bool arrays_are_features; // binary input then ignores `no_features` and `text_columns`
 
-    // gk_reader_read_all may leave the features in the files, mapped, when they need no converting.
-    // The rows are then in parts (see gk_rows), and `rows_ready` is not called. Call
-    // gk_table_check_files after their last use.
-    bool may_map;
+    gk_mapping mapping;
+
+    // For gk_reader_read_all under --mpi: each rank reads its share, and the rows have a spread.
+    bool across_ranks;
 
     const gk_text_column *text_columns;
     size_t text_column_count;

@@ -1,6 +1,7 @@
 #include "common/table/reader.h"
 
 #include "common/memory.h"
+#include "common/spread.h"
 #include "common/table/array_reader.h"
 #include "common/table/categories.h"
 #include "common/table/decompress.h"
@@ -12,6 +13,7 @@
 #include "common/table/text_reader.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 // Opens a file's source, and returns its format.
 static gk_format open_source(gk_reader *reader, size_t index) {
@@ -41,11 +43,19 @@ static gk_format open_source(gk_reader *reader, size_t index) {
 // Without a schema, the columns are known only once every file has been seen.
 static gk_libsvm_extent survey_libsvm_files(gk_reader *reader) {
     gk_libsvm_extent extent = {0};
-    for (size_t index = 0; index < reader->input_count; index++) {
+    for (size_t index = reader->share.first_file; index < reader->share.end_file; index++) {
         if (index > 0) {
             open_source(reader, index);
         }
-        gk_survey_libsvm(&reader->inputs[index], &extent);
+        reader->has_nothing_to_read = !gk_narrow_to_piece(&reader->inputs[index], reader->share);
+        if (!reader->has_nothing_to_read) {
+            gk_survey_libsvm(&reader->inputs[index], &extent);
+        }
+    }
+    if (reader->options.across_ranks) {
+        double most[] = {(double)extent.index_end, extent.has_zero};
+        gk_ranks_reduce(most, 2, GK_MOST_NUMBER);
+        extent = (gk_libsvm_extent){.index_end = (size_t)most[0], .has_zero = most[1] > 0};
     }
     return extent;
 }
@@ -81,7 +91,7 @@ static void open_input(gk_reader *reader, size_t index) {
         if (index == 0) {
             plan_libsvm(reader);
         }
-        input->libsvm = reader->inputs[index > 0 ? index - 1 : 0].libsvm;
+        input->libsvm = reader->inputs[index > reader->share.first_file ? index - 1 : 0].libsvm;
         return;
     }
     bool is_text = format == GK_FORMAT_DETECT || format == GK_FORMAT_CSV;
@@ -113,8 +123,23 @@ static void open_input(gk_reader *reader, size_t index) {
 static void open_next_input(gk_reader *reader) {
     gk_source_close(reader->inputs[reader->current].source);
     reader->inputs[reader->current].source = NULL;
-    if (++reader->current < reader->input_count) {
+    if (++reader->current < reader->share.end_file) {
         open_input(reader, reader->current);
+    }
+}
+
+// Every rank has read the first file's header, which gives the table its columns.
+static void go_to_share(gk_reader *reader) {
+    gk_share share = reader->share;
+    if (share.first_file > 0 && share.first_file < share.end_file) {
+        open_input(reader, share.first_file);
+    }
+    reader->current = share.first_file;
+    if (share.pieces > 1 && !reader->inputs[0].is_libsvm) {
+        reader->has_nothing_to_read = !gk_narrow_to_piece(&reader->inputs[share.first_file], share);
+    }
+    if (reader->has_nothing_to_read) {
+        reader->current = share.end_file;
     }
 }
 
@@ -144,6 +169,9 @@ static gk_reader *open_reader(const gk_read_options *options, const char *const 
     reader->inputs = gk_alloc_zeroed(reader->input_count, sizeof(gk_input));
     reader->streaming = streaming;
     check_options(options, reader->paths, reader->input_count);
+    reader->share = options->across_ranks
+                        ? gk_own_share(reader->paths, reader->input_count)
+                        : (gk_share){.end_file = reader->input_count, .pieces = 1};
     open_input(reader, 0);
     reader->options.keep_text &= reader->inputs[0].is_text;
     if (streaming && !options->schema &&
@@ -186,14 +214,22 @@ static bool may_narrow(const gk_reader *reader, const gk_input *input) {
            type_for(reader, input) == GK_FLOAT64;
 }
 
-static void narrow_if_exact(gk_table_storage *storage) {
-    const double *values = storage->values.start;
-    for (size_t at = 0; at < storage->count * storage->width; at++) {
-        if ((double)(float)values[at] != values[at]) {
-            return;
-        }
+static bool holds_on_any_rank(const gk_reader *reader, bool own) {
+    if (reader->options.across_ranks) {
+        gk_ranks_reduce(&own, sizeof own, GK_MERGE_BYTES);
     }
-    gk_storage_convert(storage, GK_FLOAT32);
+    return own;
+}
+
+static void narrow_if_exact(const gk_reader *reader, gk_table_storage *storage) {
+    const double *values = storage->values.start;
+    size_t at = 0;
+    while (at < storage->count * storage->width && (double)(float)values[at] == values[at]) {
+        at++;
+    }
+    if (!holds_on_any_rank(reader, at < storage->count * storage->width)) {
+        gk_storage_convert(storage, GK_FLOAT32);
+    }
 }
 
 static const gk_schema *schema_of(const gk_reader *reader) {
@@ -208,7 +244,10 @@ static void finish_features(gk_reader *reader, gk_table_storage *storage) {
     if (storage->has_missing && options->missing == GK_MISSING_SKIP) {
         gk_skip_incomplete_rows(storage);
     }
-    if (storage->whole && storage->count == 0) {
+    if (options->across_ranks) {
+        storage->spread = gk_spread_of(storage->count);
+    }
+    if (storage->whole && gk_storage_total_rows(storage) == 0) {
         gk_fail(GK_EXIT_DATA, "%s: every row has a missing value, so none is left",
                 reader->inputs[0].name);
     }
@@ -237,7 +276,8 @@ static void check_label_count(const gk_reader *reader, bool at_end) {
 }
 
 static const gk_texts *slot_texts(const gk_table_storage *storage, size_t slot) {
-    return storage->slots[slot].count > 0 ? &storage->slots[slot] : NULL;
+    bool has_texts = gk_any_across(storage->spread, storage->slots[slot].count > 0);
+    return has_texts ? &storage->slots[slot] : NULL;
 }
 
 static gk_table *finish_table(gk_reader *reader, gk_table_storage *storage) {
@@ -245,6 +285,12 @@ static gk_table *finish_table(gk_reader *reader, gk_table_storage *storage) {
     size_t first_row = reader->rows_read;
     size_t input_count = storage->count;
     reader->rows_read += input_count;
+    if (options->across_ranks) {
+        gk_spread *inputs = gk_spread_of(input_count);
+        first_row = inputs->first;
+        reader->rows_read = inputs->total;
+        gk_spread_free(inputs);
+    }
     check_label_count(reader, storage->whole);
     if (options->labels) {
         gk_texts_add_range(&storage->slots[GK_LABEL_SLOT], &reader->file_labels, first_row,
@@ -263,17 +309,52 @@ static gk_table *finish_table(gk_reader *reader, gk_table_storage *storage) {
         .input_count = input_count,
         .first_input_row = first_row,
         .input_rows = storage->input_rows,
-        .ids = slot_texts(storage, GK_ID_SLOT),
-        .labels = slot_texts(storage, GK_LABEL_SLOT),
         .texts = storage->requested_texts,
         .schema = schema_of(reader),
         .storage = storage,
     };
+    table->total_skipped = gk_count_across(storage->spread, input_count - storage->count);
+    table->ids = slot_texts(storage, GK_ID_SLOT);
+    table->labels = slot_texts(storage, GK_LABEL_SLOT);
     return table;
 }
 
 GK_NORETURN static void fail_no_rows(const gk_reader *reader) {
     gk_fail(GK_EXIT_DATA, "%s has a header but no rows", reader->plan.names->file);
+}
+
+// A copy in memory serves most passes better, but a copy in a spool file serves none.
+static bool should_map(const gk_reader *reader) {
+    if (!is_array(&reader->inputs[0]) || reader->plan.has_categories ||
+        reader->input_count > GK_MOST_MAPPED_FILES || reader->options.mapping == GK_MAP_NEVER) {
+        return false;
+    }
+    size_t bytes = 0;
+    for (size_t file = reader->share.first_file; file < reader->share.end_file; file++) {
+        struct stat status;
+        bytes += stat(reader->paths[file], &status) == 0 ? (size_t)status.st_size : 0;
+    }
+    return reader->options.mapping == GK_MAP_ALWAYS ||
+           !gk_region_would_fit(bytes / reader->share.pieces);
+}
+
+// Leaves every rank as a single reader would be.
+static void agree_with_other_ranks(gk_reader *reader, gk_table_storage *storage) {
+    if (reader->share.pieces > 1) {
+        gk_reconcile_pieces(&reader->inputs[reader->share.first_file], reader->share);
+    }
+    // The first file is with rank 0, or with the first rank that has any.
+    char *decimal = &reader->inputs[0].text.decimal;
+    bool has_first = reader->share.first_file == 0 && reader->share.end_file > 0;
+    *decimal = has_first && reader->share.piece == 0 ? *decimal : '\0';
+    gk_ranks_reduce(decimal, 1, GK_MERGE_BYTES);
+    if (holds_on_any_rank(reader, storage->type == GK_FLOAT64)) {
+        gk_storage_convert(storage, GK_FLOAT64);
+    }
+    if (storage->count == 0) {
+        gk_storage_stop_mapping(storage);
+        gk_storage_reserve(storage, 1);
+    }
 }
 
 gk_table *gk_reader_read_all(gk_reader *reader) {
@@ -284,9 +365,9 @@ gk_table *gk_reader_read_all(gk_reader *reader) {
     storage->rows_are_final = reader->input_count == 1 && !narrows &&
                               !reader->plan.has_categories &&
                               reader->options.missing == GK_MISSING_ERROR;
-    storage->mapped = reader->options.may_map && is_array(input) && !reader->plan.has_categories &&
-                      reader->input_count <= GK_MOST_MAPPED_FILES;
-    for (; reader->current < reader->input_count; open_next_input(reader)) {
+    storage->mapped = should_map(reader);
+    go_to_share(reader);
+    for (; reader->current < reader->share.end_file; open_next_input(reader)) {
         input = &reader->inputs[reader->current];
         if (type_for(reader, input) == GK_FLOAT64) {
             gk_storage_convert(storage, GK_FLOAT64);
@@ -299,7 +380,10 @@ gk_table *gk_reader_read_all(gk_reader *reader) {
             gk_read_all_array(storage, input);
         }
     }
-    if (storage->count == 0) {
+    if (reader->options.across_ranks) {
+        agree_with_other_ranks(reader, storage);
+    }
+    if (!holds_on_any_rank(reader, storage->count > 0)) {
         fail_no_rows(reader);
     }
     // Only where a stream would need it, so that a file's dialect seldom changes a model's bytes.
@@ -307,7 +391,7 @@ gk_table *gk_reader_read_all(gk_reader *reader) {
     reader->fitted.decimal_comma = first->decimal == ',' && first->decimal_comes_late;
     gk_storage_index_mapped(storage);
     if (narrows) {
-        narrow_if_exact(storage);
+        narrow_if_exact(reader, storage);
     }
     gk_table *table = finish_table(reader, storage);
     gk_storage_announce(storage, storage->count, storage->count);

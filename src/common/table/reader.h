@@ -2,6 +2,7 @@
 #ifndef GK_COMMON_TABLE_READER_H
 #define GK_COMMON_TABLE_READER_H
 
+#include "common/table/share.h"
 #include "common/table/storage.h"
 
 struct gk_reader {
@@ -9,6 +10,8 @@ struct gk_reader {
     const char *const *paths;
     gk_input *inputs; // the first gives the table its columns and its layout
     size_t input_count;
+    gk_share share; // all of them, unless it reads across the ranks
+    bool has_nothing_to_read;
     size_t current;
     bool streaming;
 

@@ -5,6 +5,7 @@
 #include "common/parallel.h"
 #include "common/sizes.h"
 #include "common/table/cell_writer.h"
+#include "common/table/rank_results.h"
 #include "common/table/reader.h"
 
 #include <pthread.h>
@@ -32,6 +33,7 @@ typedef struct {
     const gk_row_writer *writer;
     gk_style style;
     gk_output *output;
+    gk_buffer for_first_rank; // what any other rank has formatted
     const gk_table *table;
     const gk_result *results;
     worker_buffers *buffers;
@@ -184,6 +186,7 @@ static void add_result(gk_buffer *line, const gk_style *style, const gk_result *
         gk_add_number_cell(line, style, ((const double *)result->values)[at]);
     } else {
         const char *text = ((const char *const *)result->values)[at];
+        gk_will_touch(text);
         gk_add_text_cell(line, style, text, strlen(text));
     }
 }
@@ -304,7 +307,9 @@ static void write_task(void *context, size_t task, size_t worker) {
         pthread_cond_wait(&job->turn_passed, &job->lock);
     }
     pthread_mutex_unlock(&job->lock);
-    if (bytes->length > 0) {
+    if (bytes->length > 0 && gk_rank() > 0) {
+        gk_buffer_add(&job->for_first_rank, bytes->bytes, bytes->length);
+    } else if (bytes->length > 0) {
         gk_output_write(job->output, bytes->bytes, bytes->length);
     }
     pthread_mutex_lock(&job->lock);
@@ -314,8 +319,8 @@ static void write_task(void *context, size_t task, size_t worker) {
     job->buffers[worker] = buffers;
 }
 
-void gk_row_writer_write(gk_row_writer *writer, gk_output *output, const gk_table *table,
-                         const gk_result *results) {
+static void write_rows(gk_row_writer *writer, gk_output *output, const gk_table *table,
+                       const gk_result *results) {
     size_t threads = gk_thread_count();
     write_job job = {
         .writer = writer,
@@ -338,6 +343,30 @@ void gk_row_writer_write(gk_row_writer *writer, gk_output *output, const gk_tabl
         gk_buffer_release(&job.buffers[worker].scratch);
     }
     free(job.buffers);
+    if (table->rows.spread) {
+        gk_write_in_rank_order(output, job.for_first_rank.bytes, job.for_first_rank.length);
+    }
+    gk_buffer_release(&job.for_first_rank);
+}
+
+static void write_dealt_rows(gk_row_writer *writer, gk_output *output, const gk_table *share,
+                             const gk_result *results) {
+    gk_dealt_results dealt = gk_deal_results(&share->rows, results, writer->result_count);
+    write_rows(writer, output, share, dealt.columns);
+    gk_dealt_results_free(&dealt);
+}
+
+void gk_row_writer_write(gk_row_writer *writer, gk_output *output, const gk_table *table,
+                         const gk_result *results) {
+    if (table->own_share) {
+        write_dealt_rows(writer, output, table->own_share, results);
+    } else {
+        write_rows(writer, output, table, results);
+    }
+}
+
+void gk_row_writer_follow(gk_row_writer *writer, gk_output *output, const gk_table *share) {
+    write_dealt_rows(writer, output, share, NULL);
 }
 
 void gk_row_writer_close(gk_row_writer *writer) {

@@ -35,9 +35,13 @@ typedef struct {
 gk_row_writer *gk_row_writer_open(const gk_reader *reader, const gk_write_options *options,
                                   const char *const *result_names, size_t result_count);
 
-// Writes every input row of a table or batch, after the header if this is the first.
+// Writes every input row of a table or batch, after the header if this is the first. If the table
+// is spread, each rank brings its own results, and rank 0 writes all the rows.
 void gk_row_writer_write(gk_row_writer *writer, gk_output *output, const gk_table *table,
                          const gk_result *results);
+
+// For the other ranks, while rank 0 writes a directory with the results for all of its rows.
+void gk_row_writer_follow(gk_row_writer *writer, gk_output *output, const gk_table *share);
 
 void gk_row_writer_close(gk_row_writer *writer);
 

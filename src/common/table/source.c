@@ -1,6 +1,7 @@
 #include "common/table/source.h"
 
 #include "common/memory.h"
+#include "common/ranks.h"
 #include "common/sizes.h"
 
 #include <errno.h>
@@ -26,6 +27,7 @@ static bool readable(int descriptor, bool wait) {
 }
 
 static size_t produce_from_descriptor(gk_source *source, char *into, size_t room, bool wait) {
+    room = source->is_cut ? gk_least(room, source->size - source->produced) : room;
     while (wait || readable(source->descriptor, false)) {
         ssize_t length = read(source->descriptor, into, room);
         if (length >= 0) {
@@ -53,6 +55,9 @@ static gk_source *new_source(const char *name, gk_produce_function *produce) {
 
 gk_source *gk_source_open(const char *path) {
     bool standard = strcmp(path, "-") == 0;
+    if (standard && gk_rank() > 0) {
+        gk_fail(GK_EXIT_USAGE, "under --mpi, only rank 0 has standard input; name a file");
+    }
     gk_source *source = new_source(standard ? "standard input" : path, produce_from_descriptor);
     source->descriptor =
         standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
@@ -166,6 +171,11 @@ void gk_source_seek(gk_source *source, uint64_t offset) {
     source->consumed = 0;
     source->produced = offset;
     source->ended = source->fault.message != NULL;
+}
+
+void gk_source_end_at(gk_source *source, uint64_t offset) {
+    source->size = offset;
+    source->is_cut = true;
 }
 
 gk_fault gk_source_read_at(const gk_source *source, void *into, size_t length, uint64_t offset) {

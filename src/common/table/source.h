@@ -31,6 +31,7 @@ struct gk_source {
     int descriptor;
     bool random_access; // an unfiltered regular file, whose size is `size`
     uint64_t size;
+    bool is_cut;       // it ends at `size`, though the file goes on
     uint64_t produced; // the offset of the window's end
 };
 
@@ -75,6 +76,9 @@ static inline uint64_t gk_source_offset(const gk_source *source) {
 }
 
 void gk_source_seek(gk_source *source, uint64_t offset);
+
+// Takes the file to end there. Seek next.
+void gk_source_end_at(gk_source *source, uint64_t offset);
 
 // Reads exactly `length` bytes, from any thread.
 gk_fault gk_source_read_at(const gk_source *source, void *into, size_t length, uint64_t offset);

@@ -31,9 +31,10 @@ void gk_storage_free(gk_table_storage *storage) {
         gk_texts_release(&storage->slots[slot]);
     }
     free(storage->slots);
-    free(storage->lines.marks);
+    gk_spread_free(storage->spread);
+    gk_line_marks_release(&storage->lines);
     free(storage->kept);
-    free(storage->input_rows);
+    gk_free_big(storage->input_rows);
     free(storage->requested_texts);
     free(storage);
 }
@@ -50,8 +51,12 @@ void gk_storage_reserve(gk_table_storage *storage, size_t more_rows) {
 }
 
 gk_rows gk_storage_rows(const gk_table_storage *storage) {
-    return (gk_rows){storage->values.start, storage->type, storage->count, storage->width,
-                     .parts = storage->mapped ? &storage->parts : NULL};
+    return (gk_rows){storage->values.start,
+                     storage->type,
+                     storage->count,
+                     storage->width,
+                     .parts = storage->mapped ? &storage->parts : NULL,
+                     .spread = storage->spread};
 }
 
 void gk_storage_index_mapped(gk_table_storage *storage) {
@@ -125,8 +130,8 @@ void gk_storage_expect(gk_table_storage *storage, size_t more_rows) {
 void gk_storage_announce(gk_table_storage *storage, size_t ready_rows, size_t total_rows) {
     const gk_read_observer *observer = &storage->options->observer;
     size_t row_bytes = gk_storage_row_bytes(storage);
-    if (observer->rows_ready && !storage->mapped && ready_rows > storage->announced_rows &&
-        row_bytes > 0) {
+    if (observer->rows_ready && !storage->mapped && !storage->values.paged &&
+        ready_rows > storage->announced_rows && row_bytes > 0) {
         storage->announced_rows = ready_rows;
         observer->rows_ready(observer->context, storage->values.start, total_rows * row_bytes,
                              ready_rows * row_bytes);
@@ -140,8 +145,13 @@ void gk_line_marks_add(gk_line_marks *lines, gk_line_mark mark) {
             return;
         }
     }
-    lines->marks = gk_grow(lines->marks, &lines->capacity, lines->count + 1, sizeof mark);
+    lines->marks = gk_region_grow(&lines->large, lines->marks, &lines->capacity, lines->count + 1,
+                                  sizeof mark);
     lines->marks[lines->count++] = mark;
+}
+
+void gk_line_marks_release(gk_line_marks *lines) {
+    gk_region_free(&lines->large, lines->marks);
 }
 
 gk_place gk_input_place(const gk_input *input, size_t line) {

@@ -2,10 +2,11 @@
 #ifndef GK_COMMON_TABLE_STORAGE_H
 #define GK_COMMON_TABLE_STORAGE_H
 
+#include "common/region.h"
+#include "common/spread.h"
 #include "common/table/input.h"
 #include "common/table/mapped_files.h"
 #include "common/table/plan.h"
-#include "common/table/region.h"
 #include "common/table/table.h"
 
 // Rows from `row` on come from consecutive lines, or array rows, until the next mark.
@@ -19,6 +20,7 @@ typedef struct {
     gk_line_mark *marks;
     size_t count;
     size_t capacity;
+    gk_region large;
 } gk_line_marks;
 
 // Whole records in `kept_text`, and any blank lines among them.
@@ -41,6 +43,7 @@ typedef struct gk_table_storage {
     size_t width;
     size_t count;
     bool has_missing;
+    gk_spread *spread; // once the rows are counted, if they are read across the ranks
 
     bool mapped; // the values stay in `files`, where `parts` finds them, and `values` is unused
     gk_mapped_file *files;
@@ -70,14 +73,22 @@ static inline size_t gk_storage_row_bytes(const gk_table_storage *storage) {
     return storage->width * gk_value_size(storage->type);
 }
 
+static inline size_t gk_storage_total_rows(const gk_table_storage *storage) {
+    return storage->spread ? storage->spread->total : storage->count;
+}
+
 // Not for mapped rows.
 static inline void *gk_storage_row(const gk_table_storage *storage, size_t row) {
     return (char *)storage->values.start + row * gk_storage_row_bytes(storage);
 }
 
+static inline const void *gk_storage_address(const gk_table_storage *storage, size_t row) {
+    return storage->mapped ? gk_row_parts_address(&storage->parts, row)
+                           : gk_storage_row(storage, row);
+}
+
 static inline double gk_storage_get(const gk_table_storage *storage, size_t row, size_t column) {
-    const void *values =
-        storage->mapped ? gk_row_parts_address(&storage->parts, row) : gk_storage_row(storage, row);
+    const void *values = gk_storage_address(storage, row);
     return storage->type == GK_FLOAT32 ? (double)((const float *)values)[column]
                                        : ((const double *)values)[column];
 }
@@ -114,6 +125,7 @@ void gk_storage_announce(gk_table_storage *storage, size_t ready_rows, size_t to
 
 // Adds a mark, unless the last one already implies it.
 void gk_line_marks_add(gk_line_marks *lines, gk_line_mark mark);
+void gk_line_marks_release(gk_line_marks *lines);
 
 gk_place gk_input_place(const gk_input *input, size_t line);
 gk_place gk_storage_place(const gk_table_storage *storage, size_t row);

@@ -15,12 +15,13 @@ typedef struct gk_reader gk_reader;
 
 // A whole table, or one batch of it. "Input rows" include those that --missing skip leaves out of
 // `rows`. Text is unquoted and in UTF-8.
-typedef struct {
+typedef struct gk_table {
     gk_rows rows;          // unscaled
     const double *weights; // one for each of `rows`, or NULL
 
     size_t input_count;
-    size_t first_input_row;   // how many input rows the earlier batches held
+    size_t first_input_row;   // how many input rows the earlier batches, or ranks, hold
+    size_t total_skipped;     // by all the ranks
     size_t expected_count;    // a guess at the input rows of all the batches; 0 if there is none
     const size_t *input_rows; // for each of `rows`; NULL when none was skipped
 
@@ -31,6 +32,7 @@ typedef struct {
 
     const gk_schema *schema; // the options' schema, or the one fitted to this table
     struct gk_table_storage *storage;
+    const struct gk_table *own_share; // only in a directory
 } gk_table;
 
 // Both read the start of the first file and match the options to its columns. No paths, or "-",
@@ -48,6 +50,10 @@ gk_table *gk_reader_read_all(gk_reader *reader);
 // Earlier batches stay valid until they are freed. Either kind of reader will do, given what a
 // stream needs.
 gk_table *gk_reader_next(gk_reader *reader, size_t max_rows);
+
+// For a table that is spread over the ranks, all of which must call it: gives rank 0 a directory,
+// which is the whole table without its values, and the others NULL. Any other table is its own.
+const gk_table *gk_table_directory(const gk_table *table);
 
 // Fails with exit 4 if the table's rows are mapped from a file that has since been written to.
 void gk_table_check_files(const gk_table *table);
@@ -67,6 +73,14 @@ void gk_reader_close(gk_reader *reader);
 // Which of the table's input rows `rows` holds at `row`.
 static inline size_t gk_table_input_row(const gk_table *table, size_t row) {
     return table->input_rows ? table->input_rows[row] : row;
+}
+
+// The same, for a reader that jumps about (see gk_will_touch).
+static inline size_t gk_table_look_up_row(const gk_table *table, size_t row) {
+    if (table->input_rows) {
+        gk_will_touch(table->input_rows + row);
+    }
+    return gk_table_input_row(table, row);
 }
 
 // Where an input row came from, to start a message: "sales.csv:1042" or "x.npy: row 7".

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "common/sizes.h"
 #include "common/table/text_limits.h"
 
 #include <stdlib.h>
@@ -11,6 +12,7 @@
 typedef struct {
     const gk_input *input;
     uint64_t start;
+    uint64_t stop;
     uint64_t end;
     size_t range_bytes;
     size_t overhang; // how far beyond a range to read, for its last record
@@ -33,6 +35,15 @@ gk_block gk_scan_records(gk_dialect dialect, const char *text, const char *stop,
     return block;
 }
 
+// What the file's last line lacks of its ending.
+static gk_fault find_missing_ending(const gk_input *input, const char **missing) {
+    const char *ending = input->text.ending;
+    char last = 0;
+    gk_fault fault = gk_source_read_at(input->source, &last, 1, input->source->size - 1);
+    *missing = last == input->text.dialect.line_end ? "" : ending + (last == ending[0]);
+    return fault;
+}
+
 gk_fault gk_load_text(const gk_input *input, uint64_t offset, size_t length, gk_buffer *into) {
     uint64_t size = input->source->size;
     size_t stored = offset >= size ? 0 : length < size - offset ? length : (size_t)(size - offset);
@@ -40,17 +51,18 @@ gk_fault gk_load_text(const gk_input *input, uint64_t offset, size_t length, gk_
     char *text = gk_buffer_room(into, length);
     into->length = length;
     if (stored < length) {
-        memcpy(text + stored, input->text.ending + (offset + stored - size), length - stored);
+        const char *missing = NULL;
+        gk_fault fault = find_missing_ending(input, &missing);
+        if (fault.message || strlen(missing) < offset + length - size) {
+            return fault.message ? fault : gk_source_changed(input->name);
+        }
+        memcpy(text + stored, missing + (offset + stored - size), length - stored);
     }
     return gk_source_read_at(input->source, text, stored, offset);
 }
 
-static uint64_t smaller(uint64_t a, uint64_t b) {
-    return a < b ? a : b;
-}
-
 static uint64_t range_end(const indexer *index, size_t range) {
-    return smaller(index->start + (range + 1) * index->range_bytes, index->end);
+    return gk_least(index->start + (range + 1) * index->range_bytes, index->stop);
 }
 
 static void guess_range(void *context, size_t range, size_t worker) {
@@ -60,7 +72,7 @@ static void guess_range(void *context, size_t range, size_t worker) {
     uint64_t from = index->start + range * index->range_bytes - (range > 0);
     uint64_t stop = range_end(index, range);
     gk_fault fault = gk_load_text(index->input, from,
-                                  smaller(stop + index->overhang, index->end) - from, buffer);
+                                  gk_least(stop + index->overhang, index->end) - from, buffer);
     if (fault.message) { // the second scan will meet it again, in its turn
         free(fault.message);
         return;
@@ -81,7 +93,7 @@ static void guess_range(void *context, size_t range, size_t worker) {
 static gk_block scan_from(indexer *index, uint64_t from, uint64_t stop) {
     gk_buffer *buffer = &index->buffers[0];
     for (uint64_t overhang = index->overhang;; overhang *= 2) {
-        uint64_t end = smaller(stop + overhang, index->end);
+        uint64_t end = gk_least(stop + overhang, index->end);
         gk_fault fault = gk_load_text(index->input, from, end - from, buffer);
         gk_fault_raise(&fault);
         gk_block block = gk_scan_records(index->input->text.dialect, buffer->bytes,
@@ -95,26 +107,36 @@ static gk_block scan_from(indexer *index, uint64_t from, uint64_t stop) {
     }
 }
 
-static uint64_t end_with_ending(const gk_input *input) {
-    char last = 0;
-    gk_fault fault = gk_source_read_at(input->source, &last, 1, input->source->size - 1);
-    gk_fault_raise(&fault);
-    return input->source->size +
-           (last == input->text.dialect.line_end ? 0 : strlen(input->text.ending));
+uint64_t gk_next_line_start(const gk_input *input, uint64_t offset) {
+    char text[4096];
+    uint64_t size = input->source->size;
+    for (uint64_t from = gk_most(offset, 1) - 1; from < size; from += sizeof text) {
+        size_t length = gk_least(sizeof text, size - from);
+        gk_fault fault = gk_source_read_at(input->source, text, length, from);
+        gk_fault_raise(&fault);
+        const char *line_end = memchr(text, input->text.dialect.line_end, length);
+        if (line_end) {
+            return from + (uint64_t)(line_end + 1 - text);
+        }
+    }
+    return size;
 }
 
-gk_block_list gk_index_text_file(const gk_input *input) {
+gk_block_list gk_index_text(const gk_input *input, uint64_t start, uint64_t stop_before) {
+    const char *missing = NULL;
+    gk_fault fault = find_missing_ending(input, &missing);
+    gk_fault_raise(&fault);
     size_t overhang = 4096 + 2 * input->row_bytes;
     indexer index = {
         .input = input,
-        .start = gk_source_offset(input->source),
-        .end = end_with_ending(input),
+        .end = input->source->size + strlen(missing),
         .range_bytes = overhang > GK_TEXT_BLOCK_BYTES ? overhang : GK_TEXT_BLOCK_BYTES,
         .overhang = overhang,
         .buffers = gk_alloc_zeroed(gk_thread_count(), sizeof(gk_buffer)),
     };
-    index.start = smaller(index.start, index.end);
-    size_t ranges = (index.end - index.start + index.range_bytes - 1) / index.range_bytes;
+    index.stop = gk_least(stop_before, index.end);
+    index.start = gk_least(start, index.stop);
+    size_t ranges = gk_ceil_div(index.stop - index.start, index.range_bytes);
     index.guesses = gk_alloc_zeroed(ranges, sizeof(gk_block));
     gk_parallel_for(ranges, guess_range, &index);
 

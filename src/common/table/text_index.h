@@ -11,8 +11,12 @@ enum { GK_TEXT_BLOCK_BYTES = 256 << 10 };
 gk_block gk_scan_records(gk_dialect dialect, const char *text, const char *stop, const char *end,
                          size_t max_rows);
 
-// For a source with random access: all of its whole records, found in parallel.
-gk_block_list gk_index_text_file(const gk_input *input);
+// For a source with random access: the whole records that begin from `start`, where one does, up
+// to `stop_before`, found in parallel.
+gk_block_list gk_index_text(const gk_input *input, uint64_t start, uint64_t stop_before);
+
+// Where the first line of such a source begins that is not before `offset`.
+uint64_t gk_next_line_start(const gk_input *input, uint64_t offset);
 
 // Reads a range of such a source, which acts as if its last line had an ending.
 gk_fault gk_load_text(const gk_input *input, uint64_t offset, size_t length, gk_buffer *into);

@@ -1,5 +1,6 @@
 #include "common/table/text_reader.h"
 
+#include "common/budget.h"
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/sizes.h"
@@ -83,7 +84,7 @@ static void gather(text_round *round, size_t min_rows, size_t max_rows, size_t m
 }
 
 static void gather_round(void *round) {
-    gather(round, SIZE_MAX, SIZE_MAX, ROUND_BYTES);
+    gather(round, SIZE_MAX, SIZE_MAX, gk_budget_share(ROUND_BYTES, GK_ROUNDS_IN_BUDGET));
 }
 
 static void read_in_rounds(gk_table_storage *storage, gk_input *input) {
@@ -102,9 +103,9 @@ static void read_in_rounds(gk_table_storage *storage, gk_input *input) {
 
 static void read_in_place(gk_table_storage *storage, gk_input *input) {
     gk_source *source = input->source;
-    gk_storage_expect(storage, source->size / input->row_bytes);
     uint64_t start = gk_source_offset(source);
-    gk_block_list list = gk_index_text_file(input);
+    gk_storage_expect(storage, (source->size - gk_least(start, source->size)) / input->row_bytes);
+    gk_block_list list = gk_index_text(input, start, UINT64_MAX);
     parse_blocks((gk_decoding){storage, input, &list, .bytes = NULL});
     // Anything short of the size is an unfinished record; anything beyond it was added meanwhile.
     gk_source_seek(source, start + list.bytes);
@@ -124,7 +125,7 @@ void gk_read_all_text(gk_table_storage *storage, gk_input *input) {
 }
 
 bool gk_read_text_batch(gk_table_storage *storage, gk_input *input, size_t max_rows) {
-    size_t max_bytes = storage->options->batch_bytes ? storage->options->batch_bytes : BATCH_BYTES;
+    size_t max_bytes = gk_batch_bytes(storage, BATCH_BYTES);
     while (storage->count == 0) {
         text_round round = {.input = input};
         gather(&round, 1, max_rows, max_bytes);

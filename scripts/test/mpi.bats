@@ -1,0 +1,81 @@
+#!/usr/bin/env bats
+# Jobs under mpirun give the answers of one process.
+
+# shellcheck disable=SC2154 # scale.bash sets the jobs
+
+load common
+load lrtrain
+load scale
+
+setup_file() {
+    make_scale_inputs
+}
+
+setup() {
+    common_setup
+    need_mpi
+    link_scale_inputs
+    export GK_DEVICE=cpu
+}
+
+one_rank() {
+    on_ranks 1 "$@"
+}
+
+two_ranks() {
+    on_ranks 2 "$@"
+}
+
+three_ranks() {
+    on_ranks 3 "$@" && assert_equal "$(reported ranks)" 3
+}
+
+two_tight_ranks() {
+    on_ranks 2 "$@" --memory 16M
+}
+
+@test "k-means gives the same bytes on 1, 2 and 3 ranks" {
+    agree same_bytes "one_rank two_tight_ranks three_ranks" "${clusterings[@]}"
+}
+
+@test "so does a search" {
+    agree same_bytes "one_rank two_tight_ranks three_ranks" "${searches[@]}"
+}
+
+@test "training reaches the same objective" {
+    agree same_objective "one_rank two_tight_ranks three_ranks" "${trainings[@]}"
+}
+
+@test "SGD comes as near, although each rank reads one class" {
+    agree near_objective "two_ranks three_ranks" "$descent"
+}
+
+@test "a rank may have no rows, or fewer than k" {
+    head -n 1 "$GK_TESTDATA/customers.csv" >none.csv
+    head -n 3 "$GK_TESTDATA/customers.csv" >two.csv
+    sed 2,3d "$GK_TESTDATA/customers.csv" >rest.csv
+    for files in "none.csv two.csv rest.csv" "two.csv none.csv rest.csv" rest.csv; do
+        agree same_bytes three_ranks "gk-kmeans -k 4 -x name -l segment $files" \
+            "gk-knn --self -k 4 --id name -l segment $files"
+        agree same_objective three_ranks "gk-lrtrain -x name -l segment $files"
+    done
+}
+
+@test "classes, categories and means of missing values are those of all the files" {
+    rows x,kind,y/1,a,p/NA,a,p/2,b,p >1.csv
+    rows y,kind,x/q,c,8/q,a,9/r,c,NA/r,d,30 >2.csv
+    agree same_bytes two_ranks \
+        "gk-kmeans -k 2 -l y --categorical kind --missing mean -b --save out/model 1.csv 2.csv" \
+        "gk-kmeans -k 2:3 -l y -x kind --missing skip -b 1.csv 2.csv" \
+        "gk-knn --self --radius 1.5 --groups -c x --missing skip -b 1.csv 2.csv"
+    agree same_objective two_ranks "gk-lrtrain -l y --categorical kind --missing skip 1.csv 2.csv"
+}
+
+@test "standard output gets the rows once, in order, and a warning comes once" {
+    job=(gk-kmeans -k 3 -x id --max-iter 1 in/rows.csv)
+    "${job[@]}" >expected 2>expected-warnings
+    three_ranks "${job[@]}" --report report.json >got 2>warnings
+    cmp expected got
+    [[ -s warnings ]]
+    cmp expected-warnings warnings
+}
