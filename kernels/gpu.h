@@ -66,13 +66,14 @@ void gk_gpu_recycle_memory(gk_gpu *gpu, bool recycles);
 enum { GK_MOST_PREFETCHES = 2 };
 
 // Starts copying the rows beside the card's work, unless they are on their way. A kernel that is
-// opened on the same rows adopts the copy. False when there is no room for it.
-bool gk_gpu_prefetch(gk_gpu *gpu, const gk_rows *rows);
+// opened on the same rows adopts the copy. False when there is no room for it. `pinned` is NULL,
+// or the same bytes in pinned memory.
+bool gk_gpu_prefetch(gk_gpu *gpu, const gk_rows *rows, const void *pinned);
 void gk_gpu_cancel_prefetches(gk_gpu *gpu);
 
-// Lets prefetches from these bytes go straight over the bus, if the system allows it. NULL undoes
+// Lets these bytes go straight over the bus, and returns whether the system allows it. NULL undoes
 // it.
-void gk_gpu_pin(gk_gpu *gpu, const void *bytes, size_t length);
+bool gk_gpu_pin(gk_gpu *gpu, const void *bytes, size_t length);
 
 // Close every kernel first. A process that is about to exit need not call it.
 void gk_gpu_stop(gk_gpu *gpu);

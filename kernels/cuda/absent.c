@@ -69,8 +69,8 @@ void gk_gpu_recycle_memory(gk_gpu *gpu, bool recycles) {
     (void)gpu, (void)recycles;
 }
 
-bool gk_gpu_prefetch(gk_gpu *gpu, const gk_rows *rows) {
-    (void)gpu, (void)rows;
+bool gk_gpu_prefetch(gk_gpu *gpu, const gk_rows *rows, const void *pinned) {
+    (void)gpu, (void)rows, (void)pinned;
     return false;
 }
 
@@ -78,8 +78,9 @@ void gk_gpu_cancel_prefetches(gk_gpu *gpu) {
     (void)gpu;
 }
 
-void gk_gpu_pin(gk_gpu *gpu, const void *bytes, size_t length) {
+bool gk_gpu_pin(gk_gpu *gpu, const void *bytes, size_t length) {
     (void)gpu, (void)bytes, (void)length;
+    return false;
 }
 
 void gk_gpu_stop(gk_gpu *gpu) {

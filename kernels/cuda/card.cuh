@@ -85,17 +85,18 @@ class Prefetcher {
     Prefetcher &operator=(const Prefetcher &) = delete;
     ~Prefetcher();
 
-    bool request(const gk_rows &rows);
+    bool request(const gk_rows &rows, const void *pinned);
 
     // Waits for the copy of these rows and hands it over; null if none was asked for.
     void *adopt(const gk_rows &rows);
 
     void cancel();
-    void pin(const void *bytes, size_t length);
+    bool pin(const void *bytes, size_t length);
 
   private:
     struct Copy {
         gk_rows rows;
+        const void *pinned;
         void *device;
         bool is_done;
     };
@@ -113,8 +114,7 @@ class Prefetcher {
     std::mutex mutex_; // guards all that follows
     std::condition_variable changed_;
     std::list<Copy> copies_;
-    const char *pinned_ = nullptr;
-    size_t pinned_bytes_ = 0;
+    void *pinned_ = nullptr;
     bool stopping_ = false;
 };
 

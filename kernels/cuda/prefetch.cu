@@ -35,7 +35,7 @@ void Prefetcher::copy_pinned(const Copy &copy) {
     for (size_t at = 0, side = 0; at < bytes; at += kPieceBytes, side ^= 1) {
         GK_CUDA(cudaStreamSynchronize(streams_[side]));
         GK_CUDA(cudaMemcpyAsync(
-            static_cast<char *>(copy.device) + at, static_cast<const char *>(copy.rows.values) + at,
+            static_cast<char *>(copy.device) + at, static_cast<const char *>(copy.pinned) + at,
             std::min(kPieceBytes, bytes - at), cudaMemcpyHostToDevice, streams_[side]));
     }
     for (cudaStream_t stream : streams_) {
@@ -56,9 +56,8 @@ void Prefetcher::serve() {
             continue;
         }
         const gk_rows &rows = next->rows;
-        bool is_pinned = uintptr_t(rows.values) - uintptr_t(pinned_) < pinned_bytes_;
         lock.unlock();
-        if (is_pinned) {
+        if (next->pinned) {
             copy_pinned(*next);
         } else if (rows.parts) {
             ring_.gather(gpu_, next->device, rows);
@@ -75,7 +74,7 @@ void Prefetcher::serve() {
     }
 }
 
-bool Prefetcher::request(const gk_rows &rows) {
+bool Prefetcher::request(const gk_rows &rows, const void *pinned) {
     Lock lock(mutex_);
     if (find(rows) != copies_.end()) {
         return true;
@@ -88,7 +87,7 @@ bool Prefetcher::request(const gk_rows &rows) {
     if (!worker_.joinable()) {
         worker_ = std::thread(&Prefetcher::serve, this);
     }
-    copies_.push_back({rows, device, false});
+    copies_.push_back({rows, pinned, device, false});
     changed_.notify_all();
     return true;
 }
@@ -113,30 +112,30 @@ void Prefetcher::cancel() {
     }
 }
 
-void Prefetcher::pin(const void *bytes, size_t length) {
+bool Prefetcher::pin(const void *bytes, size_t length) {
     Lock lock(mutex_);
     await_all(lock);
     use(gpu_);
     if (pinned_) {
-        GK_CUDA(cudaHostUnregister(const_cast<char *>(pinned_)));
+        GK_CUDA(cudaHostUnregister(pinned_));
     }
     bool is_pinned = bytes && cudaHostRegister(const_cast<void *>(bytes), length,
                                                cudaHostRegisterDefault) == cudaSuccess;
     cudaGetLastError(); // or the next launch would report a refusal
-    pinned_ = is_pinned ? static_cast<const char *>(bytes) : nullptr;
-    pinned_bytes_ = is_pinned ? length : 0;
+    pinned_ = is_pinned ? const_cast<void *>(bytes) : nullptr;
+    return is_pinned;
 }
 
 } // namespace gk
 
-bool gk_gpu_prefetch(gk_gpu *gpu, const gk_rows *rows) {
-    return gpu->prefetcher.request(*rows);
+bool gk_gpu_prefetch(gk_gpu *gpu, const gk_rows *rows, const void *pinned) {
+    return gpu->prefetcher.request(*rows, pinned);
 }
 
 void gk_gpu_cancel_prefetches(gk_gpu *gpu) {
     gpu->prefetcher.cancel();
 }
 
-void gk_gpu_pin(gk_gpu *gpu, const void *bytes, size_t length) {
-    gpu->prefetcher.pin(bytes, length);
+bool gk_gpu_pin(gk_gpu *gpu, const void *bytes, size_t length) {
+    return gpu->prefetcher.pin(bytes, length);
 }

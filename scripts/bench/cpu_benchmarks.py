@@ -15,6 +15,7 @@ import cpu_peers
 import cpu_truth
 import numpy
 import pyarrow.csv
+from arrays import Array
 from commands import Bench, require, run_command
 from cpu_workloads import (
     BLOBS,
@@ -22,7 +23,6 @@ from cpu_workloads import (
     NEAR_ENOUGH,
     NEIGHBOURS,
     OPTIMUM,
-    Array,
     C,
     blobs,
     fashion_images,

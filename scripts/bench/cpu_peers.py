@@ -21,8 +21,9 @@ from unittest.mock import patch
 import numpy
 import pyarrow
 import pyarrow.csv
+from arrays import Array
 from commands import REPEATS
-from cpu_workloads import ITERATIONS, NEAR_ENOUGH, NEIGHBOURS, Array, C
+from cpu_workloads import ITERATIONS, NEAR_ENOUGH, NEIGHBOURS, C
 from threadpoolctl import threadpool_limits
 
 # A peer loads its input and returns the work to time. That returns a way to fetch its answers.

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy
+from arrays import Array
 from commands import require
-from cpu_workloads import Array
 from threadpoolctl import threadpool_limits
 
 Result = TypeVar("Result")

@@ -4,14 +4,11 @@ import gzip
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeAlias
 
 import numpy
 import pyarrow
 import pyarrow.csv
-from numpy.typing import NDArray
-
-Array: TypeAlias = NDArray[Any]
+from arrays import Array
 
 FASHION_MNIST = Path(os.environ.get("GK_FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy
-from cpu_workloads import Array
+from arrays import Array
 
 SEEDS = 20
 

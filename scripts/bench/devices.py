@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy
+from arrays import Array
 from commands import Bench
-from cpu_workloads import Array
 
 # Rows, columns, and then clusters, queries or classes.
 CLUSTERINGS = (

@@ -74,11 +74,12 @@ class Scale:
         }
 
     def run(self, job: Job, *flags: object, under: Sequence[object] = ()) -> Outcome:
-        """A job's words may include a pipe's < FILE."""
         tool = (self.tools / str(job[0]), "-q", "--report", "report.json", "-o", "out", *flags)
-        command = shlex.join(map(str, (*under, *tool, *job[1:]))).replace("'<' ", "< <(cat ")
-        command += ")" * ("<" in job)
-        run = run_command(["/bin/bash", "-c", f"cd {shlex.quote(str(self.scratch))}; exec {command}"])
+        command = shlex.join(map(str, (*under, *tool, *job[1:])))
+        if job[-1] == "-":
+            command += " < <(cat rows.csv)"
+        folder = shlex.quote(str(self.scratch))
+        run = run_command(["/bin/bash", "-c", f"cd {folder}; exec {command}"])
         with (self.scratch / "out").open("rb") as file:
             digest = hashlib.file_digest(file, "sha1").hexdigest()
         return Outcome(run, json.loads((self.scratch / "report.json").read_text()), digest)
@@ -97,7 +98,7 @@ def beyond_memory(scale: Scale) -> None:
     scale.write_text(size)
     budget = size // 10
     text = ("gk-kmeans", "-k", 16, "--id", "id", "--max-iter", 10)
-    jobs = scale.jobs(64, 10) | {"CSV": (*text, "rows.csv"), "piped CSV": (*text, "<", "rows.csv")}
+    jobs = scale.jobs(64, 10) | {"CSV": (*text, "rows.csv"), "piped CSV": (*text, "-")}
     print(f"{size // MIB} MiB under --memory {budget // MIB}M")
     for name, job in jobs.items():
         plain = scale.run(job, "--device", "cpu")
@@ -143,7 +144,9 @@ def beyond_the_card(scale: Scale) -> None:
 
 def across_ranks(scale: Scale) -> None:
     scale.write_rows(512)
-    numpy.save(scale.scratch / "many.npy", numpy.random.default_rng(1).random((20_000, WIDTH), "f4"))
+    numpy.save(
+        scale.scratch / "many.npy", numpy.random.default_rng(1).random((20_000, WIDTH), "f4")
+    )
     most = min(8, len(os.sched_getaffinity(0)))
     for name, job in scale.jobs(1024, 20, "many.npy").items():
         flags = ("--device", "cpu", "-j", 1, "--mpi")
@@ -188,8 +191,8 @@ def over_tcp(scale: Scale) -> None:
     shell.chmod(0o755)
     with two_hosts() as hosts:
         in_first = ("ip", "netns", "exec", hosts[0])
-        mpirun = (*in_first, "mpirun", "--host", ",".join(hosts), "--bind-to", "none")
-        mpirun += ("--mca", "plm_rsh_agent", str(shell), "--mca", "btl", "tcp,self")
+        by_tcp = ("--mca", "plm_rsh_agent", shell, "--mca", "btl", "tcp,self")
+        mpirun = (*in_first, "mpirun", "--host", ",".join(hosts), "--bind-to", "none", *by_tcp)
         received = (*in_first, "cat", "/sys/class/net/gk/statistics/rx_bytes")
         for name, job in scale.jobs(256, 20).items():
             before = int(subprocess.check_output(received))

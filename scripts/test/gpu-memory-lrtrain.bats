@@ -22,11 +22,11 @@ load gpu-memory
     agree same_objective barely "${trainings[0]}"
 }
 
-@test "scoring keeps to a limit" {
+@test "so does scoring" {
     gk-lrtrain -x id -l class in/rows.csv >model.gk
     gk-kmeans -q -k 50 -x id -l class --save clusters.gk in/rows.csv >/dev/null
     for model in model.gk clusters.gk; do
         gk-predict -m "$model" --device cpu in/rows.csv >expected
-        gk-predict -m "$model" --device gpu --gpu-memory 256M in/rows.csv | cmp - expected
+        barely gk-predict -m "$model" in/rows.csv | cmp - expected
     done
 }

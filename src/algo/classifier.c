@@ -52,6 +52,19 @@ static const gk_score_kernel *choose_kernel(const gk_classifier *classifier) {
     return gk_choose_isa(forced, &isa) ? gk_score_cpu_kernel(isa) : &gk_score_ref_kernel;
 }
 
+// Half of a limit is for the model, and half for a batch.
+static size_t least_gpu_memory(const gk_score_problem *problem) {
+    return 2 * (problem->width + 2) * (gk_pitch_for(problem->score_count) + 4) * sizeof(double);
+}
+
+static size_t batch_rows(size_t values_per_row, const gk_device_request *request) {
+    size_t values = BATCH_VALUES;
+    if (request && request->memory > 0) {
+        values = gk_least(values, request->memory / 2 / sizeof(double));
+    }
+    return gk_clamp(values / values_per_row, 1, MOST_BATCH_ROWS);
+}
+
 // As with a search, work starts on the CPU and moves once it has lost what starting a GPU costs.
 static void ready_kernel(gk_classifier *classifier) {
     gk_score_problem *problem = &classifier->problem;
@@ -68,7 +81,7 @@ static void ready_kernel(gk_classifier *classifier) {
         classifier->kernel = choose_kernel(classifier);
         classifier->state = classifier->kernel->open(problem);
         if (!classifier->state) {
-            gk_device_give_up_gpu(&classifier->device, 0);
+            gk_device_give_up_gpu(&classifier->device, least_gpu_memory(problem));
             problem->gpu = NULL;
         }
     }
@@ -88,7 +101,7 @@ gk_classifier *gk_classifier_open(const gk_model *model, const gk_device_request
                     .scale = model->scale,
                     .centre = model->logistic.centre,
                     .weights = model->logistic.weights,
-                    .most_rows = gk_clamp(BATCH_VALUES / (width + pitch), 1, MOST_BATCH_ROWS)},
+                    .most_rows = batch_rows(width + pitch, request)},
         .device = request ? gk_device_open(*request, GK_SCORING, seconds_lost, classifier)
                           : (gk_device){.kind = GK_DEVICE_CPU},
     };

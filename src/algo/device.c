@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CUDA_HOST_BYTES = 256 << 20 }; // for its libraries, its context and pinned buffers
+enum { CUDA_HOST_BYTES = 192 << 20 }; // for its libraries, its context and pinned buffers
 
 bool gk_choose_isa(const char *forced_kernel, gk_isa *isa) {
     *isa = gk_isa_best();

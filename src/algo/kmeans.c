@@ -74,7 +74,7 @@ static gk_kmeans_options with_defaults(gk_kmeans_options options, size_t rows, s
 }
 
 double gk_kmeans_cpu_seconds(const void *context, size_t rows, size_t width) {
-    const double seconds_per_seeding_term = 2e-10;
+    const double seconds_per_seeding_term = 6e-11;
     const double seconds_per_prepared_value = 4e-9;
     const double seconds_per_row = 6e-8;
     const double seconds_per_moved_value = 6e-10;

@@ -1,7 +1,10 @@
 #include "algo/row_blocks.h"
 
 #include "common/error.h"
+#include "common/memory.h"
 #include "common/paging.h"
+#include "common/parallel.h"
+#include "common/region.h"
 #include "common/row_access.h"
 #include "common/sizes.h"
 
@@ -13,6 +16,7 @@ enum {
     LEAST_PINNED_BYTES = 64 * MIB, // so large a table shares no page with other data
     BLOCKS_IN_ROOM = 6,            // two are copies; the rest is for the back end's own arrays
     FEWEST_ROWS = 64,
+    WORKING_BYTES = 8 * MIB,
 };
 
 static size_t row_bytes(const gk_row_blocks *blocks) {
@@ -21,7 +25,10 @@ static size_t row_bytes(const gk_row_blocks *blocks) {
 
 static bool prefetch(const gk_row_blocks *blocks, size_t first, size_t count) {
     gk_rows block = gk_rows_slice(&blocks->rows, first, count);
-    return gk_gpu_prefetch(blocks->limits.gpu, &block);
+    const char *pinned = blocks->pinned;
+    return gk_gpu_prefetch(blocks->limits.gpu, &block,
+                           pinned ? pinned + (first - blocks->resident_rows) * row_bytes(blocks)
+                                  : NULL);
 }
 
 // What a stream holds at once, and how much of it the open block takes.
@@ -121,7 +128,7 @@ size_t gk_row_blocks_least_memory(gk_row_blocks *blocks) {
     trial tried = try_block(blocks, gk_clamp(blocks->rows.count / 2, 1, FEWEST_ROWS));
     size_t held = tried.state ? gk_gpu_held_bytes(gpu) : 0;
     end_trial(blocks, tried);
-    return 2 * held; // working space grows with the limit
+    return held > 0 ? 2 * held + WORKING_BYTES : 0; // working space grows with the limit
 }
 
 void gk_row_blocks_close(gk_row_blocks *blocks) {
@@ -130,6 +137,7 @@ void gk_row_blocks_close(gk_row_blocks *blocks) {
         gk_gpu_cancel_prefetches(gpu);
         gk_gpu_pin(gpu, NULL, 0);
         gk_gpu_recycle_memory(gpu, false);
+        gk_free_big(blocks->copy);
     }
     if (blocks->resident) {
         blocks->close(blocks->resident);
@@ -157,12 +165,31 @@ static void prefetch_from(const gk_row_blocks *blocks, size_t first) {
     }
 }
 
-// Pinning costs more than it saves in one pass.
-static void begin_pass(gk_row_blocks *blocks) {
+static void copy_streamed_rows(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    const gk_row_blocks *blocks = context;
+    gk_rows_copy_bytes(&blocks->rows, blocks->resident_rows * row_bytes(blocks) + begin,
+                       end - begin, blocks->copy + begin);
+}
+
+// The pages of a file cannot be pinned, so they are copied if there is memory for that.
+static void pin(gk_row_blocks *blocks) {
     const gk_rows *rows = &blocks->rows;
-    if (blocks->passes++ == 1 && gk_rows_bytes(rows) >= LEAST_PINNED_BYTES && !rows->parts &&
-        !gk_is_paged(rows->values)) {
-        gk_gpu_pin(blocks->limits.gpu, rows->values, gk_rows_bytes(rows));
+    gk_gpu *gpu = blocks->limits.gpu;
+    size_t bytes = gk_streamed_rows(blocks) * row_bytes(blocks);
+    if (!rows->parts && !gk_is_paged(rows->values)) {
+        if (gk_gpu_pin(gpu, rows->values, gk_rows_bytes(rows))) {
+            blocks->pinned = gk_rows_stored(rows, blocks->resident_rows);
+        }
+    } else if (gk_region_would_fit(bytes + LEAST_PINNED_BYTES)) {
+        blocks->copy = gk_alloc_big(bytes, 1);
+        gk_parallel_ranges(bytes, 2 * (size_t)MIB, copy_streamed_rows, blocks);
+        if (gk_gpu_pin(gpu, blocks->copy, bytes)) {
+            blocks->pinned = blocks->copy;
+        } else {
+            gk_free_big(blocks->copy);
+            blocks->copy = NULL;
+        }
     }
 }
 
@@ -172,8 +199,10 @@ bool gk_next_block(gk_row_blocks *blocks, gk_row_block *block) {
         blocks->close(block->state);
     }
     if (blocks->limits.gpu && gk_streamed_rows(blocks) > 0) {
-        if (first == 0) {
-            begin_pass(blocks);
+        // Pinning costs more than it saves in one pass.
+        if (first == 0 && blocks->passes++ == 1 &&
+            gk_rows_bytes(&blocks->rows) >= LEAST_PINNED_BYTES) {
+            pin(blocks);
         }
         prefetch_from(blocks, gk_most(first, blocks->resident_rows));
     }

@@ -25,6 +25,8 @@ typedef struct {
     size_t resident_rows;
     size_t block_rows;
     size_t passes;
+    const void *pinned; // the streamed rows, where they lie or in `copy`; may be NULL
+    char *copy;
 } gk_row_blocks;
 
 // False, with nothing left open, if the card has no room for even a block. There may be no rows.

@@ -125,10 +125,12 @@ static bool open_on_device(trainer *self, size_t *needed) {
     if (has_vectors && gk_row_blocks_open(&self->blocks)) {
         return true;
     }
-    *needed = gk_row_blocks_least_memory(&self->blocks);
-    if (!has_vectors) {
+    gk_gpu_limit_memory(self->problem.gpu, SIZE_MAX);
+    if (has_vectors || self->vectors.ops->open(&self->vectors)) {
+        *needed = gk_row_blocks_least_memory(&self->blocks);
+    } else {
         self->vectors.storage = NULL;
-        *needed += *needed > 0 ? 2 * self->vectors.storage_size * sizeof(double) : 0;
+        *needed = 0;
     }
     return false;
 }
