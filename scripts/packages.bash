@@ -33,6 +33,11 @@ want_build_tools() {
     want_header zstd.h libzstd-dev
 }
 
+want_mpi() {
+    want_command mpicc libopenmpi-dev
+    want_command mpirun openmpi-bin
+}
+
 want_test_tools() {
     want_command "${BATS:-bats}" bats
     want_command jq jq

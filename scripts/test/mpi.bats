@@ -79,3 +79,10 @@ two_tight_ranks() {
     [[ -s warnings ]]
     cmp expected-warnings warnings
 }
+
+@test "the manual's Slurm script runs" {
+    sed -n '/^#SBATCH --nodes/,/^\.Ed/p' "$GK_ROOT/man/gk.7" | sed '$d; s/\\e$/\\/' >job.sh
+    examples 5000 2 3 | split -n r/2 - part-
+    bash -e job.sh </dev/null
+    gk-kmeans -k 4096 --brief part-* | cmp - labels.csv
+}

@@ -34,11 +34,12 @@ verdict() {
     cat >faulty.c <<'END'
 #include <pthread.h>
 #include <stdlib.h>
-int shared;
-void *write_shared(void *unused) { shared = 1; return unused; }
+long shared, done;
+void *write_shared(void *unused) { shared = 1; __atomic_store_n(&done, 1, __ATOMIC_RELAXED); return unused; }
 int main(int count, char **words) {
     pthread_t thread;
     pthread_create(&thread, NULL, write_shared, NULL);
+    while (!__atomic_load_n(&done, __ATOMIC_RELAXED)) {} // TSan can miss writes that coincide
     write_shared(NULL);
     pthread_join(thread, NULL);
     return ((char *)calloc(1, 1))[count] + (1 << (count + 40));

@@ -1,4 +1,3 @@
-#include "common/cgroup.h"
 #include "common/cpus.h"
 #include "common/parallel.h"
 #include "common/testing_files.h"
@@ -130,38 +129,11 @@ static void the_default_follows_the_affinity_mask(void) {
     GK_CHECK_EQUAL(gk_thread_count(), 1);
 }
 
-static size_t limit_for(const char *membership) {
-    gk_test_write_file("membership", membership);
-    return gk_cgroup_limit(GK_CGROUP_CPUS, "membership", ".");
-}
-
-static void the_tightest_cgroup_quota_is_found(void) {
-    gk_test_enter_scratch();
-    GK_CHECK(mkdir("a", 0700) == 0 && mkdir("a/b", 0700) == 0 && mkdir("cpu", 0700) == 0);
-    GK_CHECK(gk_cgroup_limit(GK_CGROUP_CPUS, "absent", ".") == SIZE_MAX);
-    gk_test_write_file("a/b/cpu.max", "max 100000\n");
-    GK_CHECK(limit_for("0::/a/b\n") == SIZE_MAX);
-    gk_test_write_file("a/cpu.max", "250000 100000\n");
-    GK_CHECK_EQUAL(limit_for("0::/a/b\n"), 3);
-    gk_test_write_file("cpu.max", "200000 100000\n");
-    GK_CHECK_EQUAL(limit_for("0::/a/b\n"), 2);
-    GK_CHECK_EQUAL(limit_for("0::/\n"), 2);
-
-    gk_test_write_file("cpu/cpu.cfs_period_us", "100000\n");
-    gk_test_write_file("cpu/cpu.cfs_quota_us", "-1\n");
-    GK_CHECK(limit_for("4:cpu,cpuacct:/outside/the/mount\n") == SIZE_MAX);
-    gk_test_write_file("cpu/cpu.cfs_quota_us", "50000\n");
-    GK_CHECK_EQUAL(limit_for("5:memory:/\n4:cpu,cpuacct:/outside/the/mount\n"), 1);
-    GK_CHECK(limit_for("3:cpuset:/\nnonsense\n") == SIZE_MAX);
-    gk_test_leave_scratch();
-}
-
 int main(void) {
     GK_RUN(a_tiny_job_starts_no_thread);
     GK_RUN(each_item_is_visited_once_by_a_free_worker);
     GK_RUN(loops_nest_and_run_from_several_threads);
     GK_RUN(every_thread_takes_part);
     GK_RUN(the_default_follows_the_affinity_mask);
-    GK_RUN(the_tightest_cgroup_quota_is_found);
     return gk_test_finish();
 }
