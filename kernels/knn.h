@@ -39,7 +39,7 @@ GK_INLINE size_t gk_knn_most_found(const gk_knn_problem *problem) {
 // The most queries in a batch. Batches near it keep a GPU busy, and their memory stays bounded.
 GK_INLINE size_t gk_knn_batch_limit(size_t k, size_t width) {
     size_t by_results = ((size_t)1 << 22) / (k ? k : 1);
-    size_t by_values = ((size_t)1 << 23) / width;
+    size_t by_values = ((size_t)1 << 23) / (width ? width : 1);
     size_t limit = by_results < by_values ? by_results : by_values;
     return limit < 1 ? 1 : limit > 16384 ? 16384 : limit;
 }

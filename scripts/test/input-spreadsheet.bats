@@ -103,6 +103,40 @@ trickle() {
     fails_with 3 'in.csv:2002: column "c3": "3" lies beyond the header' gk-kmeans -k 1 in.csv
     refuses 3 'in.csv:2: 3 cells, but the header has 2' 'x,y\n1,2,\n3,4\n'
     refuses 3 'row names or end with a delimiter' '"x","y"\n"1",2,\n"2",4,\n'
+    sed -i 1s/$/,/ in.csv
+    fails_with 3 'in.csv:2002: column "c3": "3" follows the delimiter' gk-kmeans -k 1 in.csv
+    reads_as x,y/1,2 "$(<in.csv)" --ignore c3
+}
+
+@test "money with three digits after its mark is in doubt" {
+    # shellcheck disable=SC2016 # dollars
+    refuses 3 'say --decimal , if it is a fraction' 'x;y\n$1,234;0\n$999;0\n'
+}
+
+@test "files whose units differ draw a warning" {
+    rows x,y/12%,1 >a.csv
+    rows y,x/1,12 >b.csv
+    warns 'b.csv: column "x": its currency or percent sign is not that of a.csv' means a.csv b.csv
+}
+
+@test "an ignored column of a later file keeps its points" {
+    rows 'x;version/1,5;1.10' >a.csv
+    rows 'version;x/1.10;2' >b.csv
+    assert_equal "$(gk-kmeans -k 1 -x version a.csv b.csv | cut -d';' -f2)" "$(rows version/1.10/1.10)"
+}
+
+@test "a header that might be a row draws a warning" {
+    for first in Ann,NA,NA A17,3.5,1.5; do
+        rows "$first/18,3,1/19,4,2" >in.csv
+        warns "might be data; say --header or --no-header" gk-kmeans -k 1 --id 1 in.csv
+    done
+    reads_as NA,EU/1,2 'name,NA,EU\na,1,2\n' -x 1
+}
+
+@test "a label may have a Unicode minus, but no NUL" {
+    assert_equal "$(rows x,y/1,−1/2,1 | gk-lrtrain -l y --coefficients - -o /dev/null)" \
+        "$(rows x,y/1,-1/2,1 | gk-lrtrain -l y --coefficients - -o /dev/null)"
+    refuses 3 'in.csv:3: column "y": ' 'x,y\n1,a\n2,a\0\0' -l y
 }
 
 @test "a feature that counts the rows draws a warning, unless it was asked for" {

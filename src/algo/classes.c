@@ -42,6 +42,14 @@ static bool same_number(const spelling *a, const spelling *b) {
     return a->value == b->value && fabs(a->value) < 0x1p53;
 }
 
+static bool find_value(spelling *one) {
+    static const char minus_sign[] = "\xE2\x88\x92";
+    size_t sign = strncmp(one->name, minus_sign, strlen(minus_sign)) == 0 ? strlen(minus_sign) : 0;
+    bool is_number = gk_parse_number(one->name + sign, one->length - sign, &one->value);
+    one->value = sign > 0 ? -one->value : one->value;
+    return is_number && isfinite(one->value);
+}
+
 gk_classes gk_classes_of(const gk_symbols *symbols) {
     size_t count = symbols->texts.count;
     spelling *spellings = gk_alloc(count, sizeof *spellings);
@@ -50,8 +58,7 @@ gk_classes gk_classes_of(const gk_symbols *symbols) {
         spelling *one = &spellings[symbol];
         *one = (spelling){gk_texts_at(&symbols->texts, symbol),
                           gk_texts_length(&symbols->texts, symbol), 0, symbol};
-        numeric =
-            numeric && gk_parse_number(one->name, one->length, &one->value) && isfinite(one->value);
+        numeric = numeric && find_value(one);
     }
     qsort(spellings, count, sizeof *spellings, numeric ? by_value : by_bytes);
 

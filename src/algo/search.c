@@ -201,7 +201,7 @@ static void fit_batches_to_memory(gk_search *search) {
     queries = gk_budget_share(queries * each, PARTS_OF_BUDGET) / each;
     if (search->device->card.memory > 0) {
         size_t on_card = 3 * width * sizeof(double) + (problem->k + 4) * sizeof(gk_neighbour);
-        queries = gk_least(queries, search->device->card.memory / (2 * PARTS_OF_BUDGET) / on_card);
+        queries = gk_least(queries, search->device->card.memory / 2 / PARTS_OF_BUDGET / on_card);
     }
     each = COPIES_OF_A_FIND * sizeof(gk_neighbour);
     size_t found = gk_budget_share(GK_MOST_FOUND * each, PARTS_OF_BUDGET) / each;

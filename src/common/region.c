@@ -184,7 +184,7 @@ void *gk_region_resize(gk_region *region, void *items, size_t used, size_t bytes
         return region->start;
     }
     gk_region_reserve(region, bytes);
-    if (items) {
+    if (items && region->start) {
         memcpy(region->start, items, used);
     }
     free(items);

@@ -55,7 +55,7 @@ static void survey_range(void *context, size_t begin, size_t end, size_t worker)
     gk_logreg_block block =
         gk_logreg_block_open(&job->survey->problem->data, gk_isa_best(), BLOCK_ROWS);
     for (size_t place = begin; place < end;) {
-        size_t places[BLOCK_ROWS];
+        size_t places[BLOCK_ROWS] = {0};
         for (block.count = 0; block.count < BLOCK_ROWS && place < end; place++) {
             places[block.count] = place;
             block.count += find_row(job->survey, place, &block.rows[block.count]);

@@ -221,14 +221,27 @@ static bool might_be_header(const gk_sample *sample, const gk_schema *schema) {
            has_unit_above_bare_numbers(sample, false) || is_the_only_feature_name(sample, schema);
 }
 
+static bool might_be_data(const gk_sample *sample) {
+    gk_census first = gk_sample_row_census(sample, 0);
+    size_t called_missing = first.cells - first.numbers - first.words - first.empty;
+    return first.fractions > 0 || called_missing >= first.words;
+}
+
 bool gk_has_header(const gk_sample *sample, gk_header_hints hints) {
     if (hints.options->header != GK_HEADER_DETECT) {
         return hints.options->header == GK_HEADER_PRESENT;
     }
-    if (has_no_number(sample) || is_known_header(sample, hints) || has_text_above_numbers(sample)) {
+    if (is_known_header(sample, hints)) {
         return true;
     }
     const char *name = sample->source->name;
+    if (has_no_number(sample) || has_text_above_numbers(sample)) {
+        if (might_be_data(sample)) {
+            gk_warn("%s: taking the first row as a header, but it might be data; say --header or "
+                    "--no-header", name);
+        }
+        return true;
+    }
     if (counts_from_zero(sample, SHORTEST_COUNT) && has_fractions_below(sample)) {
         gk_warn("%s: taking the first row, 0,1,2..., as a header; say --header or --no-header",
                 name);

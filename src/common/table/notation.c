@@ -1,5 +1,6 @@
 #include "common/table/notation.h"
 
+#include "common/error.h"
 #include "common/memory.h"
 #include "common/sizes.h"
 
@@ -14,6 +15,18 @@ void gk_find_units(gk_input *input, const gk_sample *sample) {
             unit = value.kind == GK_CELL_NUMBER ? value.unit : unit;
         }
         input->units[column] = unit;
+    }
+}
+
+void gk_compare_units(const gk_input *first, const gk_input *input, const gk_plan *plan) {
+    for (size_t own = 0; own < input->names.count; own++) {
+        size_t column = input->columns[own];
+        if (gk_role_is_numeric(&plan->roles[column]) && input->units[own] != GK_UNIT_UNKNOWN &&
+            !gk_units_agree(first->units[column], input->units[own])) {
+            gk_warn("%s: column %s: its currency or percent sign is not that of %s", input->name,
+                    gk_quote(gk_name_at(&input->names, own)).text, first->name);
+            return;
+        }
     }
 }
 

@@ -16,6 +16,9 @@
 // Gives each column the unit of its first number in the sample.
 void gk_find_units(gk_input *input, const gk_sample *sample);
 
+// Warns if a later file's first numbers in a column have another unit than the first file's.
+void gk_compare_units(const gk_input *first, const gk_input *input, const gk_plan *plan);
+
 // Whether a column may hold both. A currency sign may be left off, but 12 beside 12% is in doubt.
 static inline bool gk_units_agree(uint32_t known, uint32_t unit) {
     return known == GK_UNIT_UNKNOWN || known == unit ||
@@ -29,7 +32,8 @@ static inline uint32_t gk_unit_after(uint32_t known, uint32_t unit) {
 
 // Whether a number is too likely to be thousands for its mark to be taken as the file's.
 static inline bool gk_mark_is_doubtful(gk_cell_value number, char delimiter) {
-    return number.like_a_group && (number.mark == ',') != (delimiter == ';');
+    bool is_money = number.unit && number.unit != '%'; // which seldom has three decimals
+    return number.like_a_group && (is_money || (number.mark == ',') != (delimiter == ';'));
 }
 
 // Looks for the decimal mark in the rows that start within `length` of the source's available

@@ -13,6 +13,7 @@ typedef struct {
     size_t first_slot;    // or GK_NONE; the column's other slots follow through `next_slot`
     size_t category_slot; // GK_NONE unless it is a categorical feature
     bool weight;
+    bool ignored; // by --ignore
 } gk_role;
 
 typedef struct {

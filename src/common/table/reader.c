@@ -9,6 +9,7 @@
 #include "common/table/label_file.h"
 #include "common/table/libsvm_reader.h"
 #include "common/table/missing.h"
+#include "common/table/notation.h"
 #include "common/table/text_layout.h"
 #include "common/table/text_reader.h"
 
@@ -117,6 +118,9 @@ static void open_input(gk_reader *reader, size_t index) {
     input->columns = gk_plan_match(&reader->plan, &input->names);
     if (is_text) {
         gk_finish_text_layout(input, &sample, &reader->plan, options, reader->streaming);
+    }
+    if (is_text && index > 0) {
+        gk_compare_units(first, input, &reader->plan);
     }
 }
 
@@ -346,7 +350,9 @@ static void agree_with_other_ranks(gk_reader *reader, gk_table_storage *storage)
     // The first file is with rank 0, or with the first rank that has any.
     char *decimal = &reader->inputs[0].text.decimal;
     bool has_first = reader->share.first_file == 0 && reader->share.end_file > 0;
-    *decimal = has_first && reader->share.piece == 0 ? *decimal : '\0';
+    if (!has_first || reader->share.piece > 0) {
+        *decimal = '\0';
+    }
     gk_ranks_reduce(decimal, 1, GK_MERGE_BYTES);
     if (holds_on_any_rank(reader, storage->type == GK_FLOAT64)) {
         gk_storage_convert(storage, GK_FLOAT64);

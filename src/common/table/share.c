@@ -161,7 +161,7 @@ static void follow_earlier_piece(gk_input *input) {
                 "%s: the decimal mark is '%c' before line %zu, and '%c' from there on", input->name,
                 decimal, input->first_line, input->decimal);
     }
-    input->decimal = decimal ? decimal : input->decimal;
+    input->decimal = (char)(decimal ? decimal : input->decimal);
     for (size_t column = 0; column < columns; column++) {
         uint32_t own = input->units[column];
         if (own != GK_UNIT_UNKNOWN && !gk_units_agree(units[column], own)) {

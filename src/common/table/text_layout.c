@@ -195,8 +195,9 @@ static void refuse_title(const gk_input *input, const gk_sample *sample) {
         !gk_sample_has_row_names(sample) && !gk_sample_has_trailing_delimiters(sample)) {
         gk_fail(GK_EXIT_DATA,
                 "%s:%zu: the first row has %zu cell%s, but later rows have %zu; see --skip for "
-                "lines above the table, and --delimiter",
-                input->name, input->line, first_width, first_width == 1 ? "" : "s", width);
+                "lines above the table, and --delimiter%s",
+                input->name, input->line, first_width, first_width == 1 ? "" : "s", width,
+                first_width == 1 && width == 2 ? " or --decimal" : "");
     }
 }
 

@@ -145,6 +145,22 @@ static void keep_text(parser *p, size_t first_slot, const gk_cell *cell) {
     }
 }
 
+// What shows that a row is shifted or damaged; NULL for nothing.
+static const char *misplacement(const parser *p, const gk_role *role, const gk_cell *cell) {
+    const gk_text_layout *layout = &p->input->text;
+    if (cell->last && layout->last_is_empty && gk_cell_trimmed(*cell).length > 0) {
+        if (layout->last_is_surplus) {
+            return "lies beyond the header's last column";
+        }
+        if (!role->ignored && role->first_slot == GK_NONE && !gk_role_is_numeric(role)) {
+            return "follows the delimiter that ends the rows above; if that is a column of its own, "
+                   "give it to --ignore";
+        }
+    }
+    bool is_damaged = role->first_slot != GK_NONE && memchr(cell->text, '\0', cell->length);
+    return is_damaged ? "holds a NUL byte; is the file damaged?" : NULL;
+}
+
 // Any cell at all. Returns where the next starts, or NULL after a fault.
 static const char *parse_cell(parser *p, size_t column, const char *at) {
     gk_dialect dialect = p->input->text.dialect;
@@ -155,14 +171,15 @@ static const char *parse_cell(parser *p, size_t column, const char *at) {
         reject(p, column, &cell, "has a quote that is not closed");
         return NULL;
     }
-    if (cell.last && p->input->text.last_is_surplus && gk_cell_trimmed(cell).length > 0) {
-        reject(p, column, &cell, "lies beyond the header's last column");
+    const gk_role *role = role_of(p, column);
+    const char *problem = misplacement(p, role, &cell);
+    if (problem) {
+        reject(p, column, &cell, problem);
         return NULL;
     }
     for (size_t i = 0; cell.quoted && i < cell.length; i++) {
         p->record_lines += cell.text[i] == dialect.line_end;
     }
-    const gk_role *role = role_of(p, column);
     keep_text(p, role->first_slot, &cell);
     bool has_value = role->feature != GK_NONE || role->weight;
     return !has_value || take_value(p, column, &cell) ? next : NULL;
