@@ -103,7 +103,7 @@ trickle() {
     fails_with 3 'in.csv:2002: column "c3": "3" lies beyond the header' gk-kmeans -k 1 in.csv
     refuses 3 'in.csv:2: 3 cells, but the header has 2' 'x,y\n1,2,\n3,4\n'
     refuses 3 'row names or end with a delimiter' '"x","y"\n"1",2,\n"2",4,\n'
-    sed -i 1s/$/,/ in.csv
+    { echo x,y, && yes 1,2, | head -n 2000 && echo 1,2,3; } >in.csv
     fails_with 3 'in.csv:2002: column "c3": "3" follows the delimiter' gk-kmeans -k 1 in.csv
     reads_as x,y/1,2 "$(<in.csv)" --ignore c3
 }

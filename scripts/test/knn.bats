@@ -258,3 +258,11 @@ shops() {
     gk-knn --self --device gpu --report report.json in.csv >out.csv
     (($(reported gpu_peak_bytes) > 0))
 }
+
+@test "either table may lack the id, but not both" {
+    rows name,x/a,1/b,5 >named.csv
+    rows x/4/2 >plain.csv
+    lists 0,1,b,1/1,1,a,1 -k 1 --id name --ref named.csv plain.csv
+    lists a,1,1,1/b,1,0,1 -k 1 --id name --ref plain.csv named.csv
+    fails_with 2 'no column "name"' gk-knn --id name --ref plain.csv plain.csv
+}

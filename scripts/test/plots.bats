@@ -123,7 +123,7 @@ ORANGE='#e69f00'
 
 @test "names stay text" {
     local odd=$'<a>&]]>\x01\xef\xbf\xbf' long
-    long=$(printf 'é%.0s' {1..3000})
+    long=$(printf 'é%.0s' {1..3000})end
     printf '%s\n' "$odd,$long" 1,2 3,4 | gk-kmeans -k 1 --plot clusters.svg >/dev/null
     printf '%s\n' y,prediction "$long,$odd" "$odd,$long" $'\xc3,\xed\xa0\x80' |
         gk-eval -q -l y --plot classes.svg >/dev/null
@@ -131,6 +131,7 @@ ORANGE='#e69f00'
         assert_contains "$(texts $file)" '&lt;a&gt;&amp;]]&gt;��'
         assert_contains "$(texts $file)" 'éé…'
     done
+    assert_contains "$(texts classes.svg)" 'éend'
     well_formed ./*.svg
 }
 
@@ -150,7 +151,8 @@ ORANGE='#e69f00'
     echo old >p.svg
     fails_with 2 "--plot needs the true classes" gk-eval --internal --plot p.svg in.csv
     fails_with 2 "--plot does not apply" gk-eval --truth in.csv --plot p.svg in.csv
-    fails_with 2 "--plot would replace the input" gk-kmeans -k 1 -c x --plot in.csv in.csv
+    cp in.csv table
+    fails_with 2 "--plot would replace the input" gk-kmeans -k 1 -c x --plot table table
     fails_with 2 "name the same file" gk-knn --self -o p.svg --plot p.svg in.csv
     fails_with 2 "unknown option" gk-predict --plot p.svg in.csv
     for command in "gk-kmeans -k 1 -b" "gk-knn --self -k 1" "gk-lrtrain -l cluster" "gk-eval -l x"; do
@@ -164,4 +166,16 @@ ORANGE='#e69f00'
 @test "gk-knn still draws when its output is cut short" {
     seq 200000 | gk-knn -k 1 --ref <(echo 0) --plot p.svg | head -n 1
     well_formed p.svg
+}
+
+@test "--plot does not take a data file's name" {
+    rows x/1/2 | tee a.csv >b.csv
+    fails_with 2 "the name of an SVG file" gk-kmeans -k 1 --plot a.csv b.csv
+    cmp a.csv b.csv
+}
+
+@test "a far row does not flatten the distances" {
+    { seq 300 && echo 1000300; } | gk-knn -q --self -k 1 --plot far.svg >/dev/null
+    assert_contains "$(texts far.svg)" "greatest, off the top | 1e+06"
+    assert_contains "$(texts far.svg)" " 1.5 | "
 }

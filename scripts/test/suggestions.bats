@@ -14,6 +14,10 @@ setup() {
         fails_with 2 '(did you mean "libsvm"?)' "$tool" --format libsv
     done
     fails_with 2 "did you mean --max-iter?" gk-kmeans --max_iter 3
+    fails_with 2 "did you mean --label?" gk-kmeans -label kind in.csv
+    fails_with 2 "did you mean --scale?" gk-kmeans in.csv -scale standard
+    fails_with 2 "did you mean -k?" gk-kmeans --k 3
+    fails_with 2 "a range such as 2:8" gk-kmeans -k 2-8
     fails_with 2 "could be --verify, --verbose, --version" gk-kmeans --ver
     fails_with 2 '(did you mean "standard"?)' gk-kmeans --scale Standard
     fails_with 2 '(did you mean "manhattan"?)' gk-knn --metric manhatten

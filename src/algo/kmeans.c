@@ -1,13 +1,12 @@
 #include "algo/kmeans.h"
 
-#include "algo/costs.h"
 #include "algo/kmeans_blocks.h"
+#include "algo/kmeans_effort.h"
 #include "algo/refine.h"
 #include "algo/seeding.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"
-#include "common/paging.h"
 #include "common/parallel.h"
 #include "common/progress.h"
 #include "common/sizes.h"
@@ -19,7 +18,7 @@
 #include <stdlib.h>
 
 // What each random stream is for.
-enum { FOR_SAMPLE, FOR_START, FOR_SWAPS, FOR_VERIFYING };
+enum { FOR_SAMPLE, FOR_START, FOR_SWAPS };
 
 typedef struct gk_kmeans_job {
     const gk_kmeans_input *input;
@@ -46,79 +45,13 @@ static void charge(job *job, double *stage) {
     *stage += gk_lap(&job->mark);
 }
 
-static bool is_plain_run(const gk_kmeans_options *options) {
-    return options->init == GK_INIT_FIRST || options->init == GK_INIT_GIVEN;
-}
-
-// In proportion to the time of one iteration.
-static double iteration_work(size_t rows, size_t width, size_t k) {
-    return (double)rows * ((double)k + 8) * ((double)width + 8);
-}
-
-static gk_kmeans_options with_defaults(gk_kmeans_options options, size_t rows, size_t width) {
-    const double affordable_work = 1.5e8;
-    const double most_restarts = 10;
-    const double most_swaps = 20 * (double)options.k * (double)options.k;
-    double runs = affordable_work / iteration_work(rows, width, options.k);
-    if (is_plain_run(&options) || options.k == 1) {
-        runs = 1;
-    }
-    if (options.restarts == GK_BY_JOB_SIZE) {
-        options.restarts = (size_t)fmax(1, fmin(runs / 3, most_restarts));
-    }
-    if (options.swaps == GK_BY_JOB_SIZE) {
-        options.swaps = (size_t)fmin(runs * 2 / 3, most_swaps);
-        options.swaps = options.swaps < 2 ? 0 : options.swaps;
-    }
-    return options;
-}
-
-double gk_kmeans_cpu_seconds(const void *context, size_t rows, size_t width) {
-    const double seconds_per_seeding_term = 6e-11;
-    const double seconds_per_prepared_value = 4e-9;
-    const double seconds_per_row = 6e-8;
-    const double seconds_per_moved_value = 6e-10;
-    // A whole run costs about this many, as later ones pass over most rows.
-    const double usual_iterations = 10;
-    gk_kmeans_options options = *(const gk_kmeans_options *)context;
-    if (options.k == 0 || rows == 0 || width == 0) {
-        return 0;
-    }
-    // The runs that a small job gets by default are too short to gain from a GPU.
-    double restarts = options.restarts == GK_BY_JOB_SIZE ? 1 : (double)options.restarts;
-    double swaps = options.swaps == GK_BY_JOB_SIZE ? 0 : (double)options.swaps;
-    size_t sample = gk_sample_size(rows, width, options.k);
-    double iterations = fmin((double)options.max_iterations + 1, usual_iterations);
-    double per_row = seconds_per_row + (double)width * seconds_per_moved_value +
-                     (double)options.k * gk_screened_pair_seconds(width);
-    double seconds = iterations * (restarts * (double)rows + swaps * (double)sample) * per_row +
-                     (double)rows * (double)width * seconds_per_prepared_value;
-    if (options.init == GK_INIT_PLUS_PLUS) {
-        seconds += restarts * iteration_work(sample, width, options.k) *
-                   (double)gk_seed_trials(options.k) * seconds_per_seeding_term;
-    }
-    return seconds / gk_thread_speed_up();
-}
-
-size_t gk_kmeans_memory(size_t k, size_t width) {
-    const size_t copies_of_centroids = 10;
-    const size_t rows_for_each_thread = 96;
-    const size_t bytes_per_cluster = 640; // for its part of the sample
-    size_t vectors = copies_of_centroids * k + rows_for_each_thread * gk_thread_count();
-    return gk_size_product(vectors, width * sizeof(double)) + k * bytes_per_cluster;
-}
-
-static bool is_directionless(const gk_kmeans_input *input, size_t row) {
-    return input->space.norms.is_zero && input->space.norms.is_zero[row];
-}
-
 static void set_aside_directionless_rows(job *job) {
     const gk_kmeans_input *input = job->input;
     job->weights = gk_alloc_big(input->space.rows.count, sizeof *job->weights);
     gk_total total = {{0}};
     for (size_t row = 0; row < input->space.rows.count; row++) {
         job->weights[row] = input->weights ? input->weights[row] : 1;
-        if (is_directionless(input, row)) {
+        if (gk_is_directionless(input, row)) {
             gk_total_add(total.limbs, 1, job->weights[row]);
             gk_total_carry(total.limbs, 1);
             job->weights[row] = 0;
@@ -428,22 +361,11 @@ static gk_lloyd_outcome search(job *job) {
     return best.outcome;
 }
 
-// Turns a row's nearest centroid and squared distance into the answer in the metric.
-static void finish_row(const gk_kmeans_input *input, size_t row, gk_cluster *label,
-                       double *distance) {
-    if (is_directionless(input, row)) {
-        *label = 0;
-        *distance = 1;
-    } else {
-        *distance = input->space.rows.norms ? *distance / 2 : sqrt(*distance);
-    }
-}
-
 static void finish_rows(void *context, size_t begin, size_t end, size_t worker) {
     (void)worker;
     job *job = context;
     for (size_t row = begin; row < end; row++) {
-        finish_row(job->input, row, &job->result.labels[row], &job->result.distances[row]);
+        gk_finish_row(job->input, row, &job->result.labels[row], &job->result.distances[row]);
     }
 }
 
@@ -483,7 +405,7 @@ gk_kmeans_result gk_kmeans(const gk_kmeans_input *input, const gk_kmeans_options
     }
     job *job = gk_alloc_zeroed(1, sizeof *job);
     job->input = input;
-    job->options = with_defaults(*options, count, rows->width);
+    job->options = gk_kmeans_with_defaults(*options, count, rows->width);
     job->device = device;
     job->mark = gk_seconds();
     job->result.job = job;
@@ -505,7 +427,7 @@ gk_kmeans_result gk_kmeans(const gk_kmeans_input *input, const gk_kmeans_options
     charge(job, &job->result.seconds.upload);
 
     gk_lloyd_outcome outcome = search(job);
-    if (!is_plain_run(options)) {
+    if (!gk_is_plain_run(options)) {
         sort_centroids(&job->full);
         outcome.labels_current = false;
     }
@@ -517,38 +439,6 @@ gk_kmeans_result gk_kmeans(const gk_kmeans_input *input, const gk_kmeans_options
 
     collect(job);
     return job->result;
-}
-
-bool gk_kmeans_verify(const gk_kmeans_input *input, const gk_kmeans_result *result, size_t count,
-                      uint64_t seed, size_t *wrong_row) {
-    const gk_rows *rows = &input->space.rows;
-    gk_random stream = gk_random_stream(seed, FOR_VERIFYING, 0);
-    double *values = gk_alloc(rows->width, sizeof *values);
-    size_t total = gk_total_rows(rows);
-    count = gk_least(count, total);
-    bool agrees = true;
-    // One row from each of `count` stretches, so that none is checked twice.
-    for (size_t stretch = 0, first = 0; agrees && stretch < count; stretch++) {
-        size_t length = total / count + (stretch < total % count);
-        size_t number = first + gk_random_below(&stream, length);
-        first += length;
-        size_t row = 0;
-        if (!gk_holds_row(rows, number, &row)) {
-            continue;
-        }
-        gk_will_touch(gk_rows_stored(rows, row));
-        for (size_t column = 0; column < rows->width; column++) {
-            values[column] = gk_rows_value(rows, row, column);
-        }
-        double distance = 0;
-        gk_cluster label =
-            gk_ref_nearest(values, result->centroids, result->k, rows->width, &distance);
-        finish_row(input, row, &label, &distance);
-        agrees = label == result->labels[row] && distance == result->distances[row];
-        *wrong_row = row;
-    }
-    free(values);
-    return agrees;
 }
 
 void gk_kmeans_result_close(gk_kmeans_result *result) {

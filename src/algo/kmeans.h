@@ -58,12 +58,6 @@ typedef struct {
     struct gk_kmeans_job *job; // NULL once closed
 } gk_kmeans_result;
 
-// A gk_cpu_estimate whose context is a gk_kmeans_options.
-double gk_kmeans_cpu_seconds(const void *context, size_t rows, size_t width);
-
-// What a job needs, for gk_device_require_memory.
-size_t gk_kmeans_memory(size_t k, size_t width);
-
 // How many different rows could be centroids, counting no further than `limit`.
 size_t gk_kmeans_distinct_rows(const gk_kmeans_input *input, size_t limit);
 
@@ -71,10 +65,20 @@ size_t gk_kmeans_distinct_rows(const gk_kmeans_input *input, size_t limit);
 gk_kmeans_result gk_kmeans(const gk_kmeans_input *input, const gk_kmeans_options *options,
                            gk_device *device);
 
-// Recomputes `count` sampled rows with the reference code. Returns false, with the row, at the
-// first whose cluster or distance differs.
-bool gk_kmeans_verify(const gk_kmeans_input *input, const gk_kmeans_result *result, size_t count,
-                      uint64_t seed, size_t *wrong_row);
+static inline bool gk_is_directionless(const gk_kmeans_input *input, size_t row) {
+    return input->space.norms.is_zero && input->space.norms.is_zero[row];
+}
+
+// Turns a row's nearest centroid and squared distance into the answer in the metric.
+static inline void gk_finish_row(const gk_kmeans_input *input, size_t row, gk_cluster *label,
+                                 double *distance) {
+    if (gk_is_directionless(input, row)) {
+        *label = 0;
+        *distance = 1;
+    } else {
+        *distance = input->space.rows.norms ? *distance / 2 : sqrt(*distance);
+    }
+}
 
 // Closes the back end, and keeps the answer.
 void gk_kmeans_result_close(gk_kmeans_result *result);

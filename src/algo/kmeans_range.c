@@ -1,10 +1,12 @@
 #include "algo/kmeans_range.h"
 
 #include "algo/costs.h"
+#include "algo/kmeans_effort.h"
 #include "algo/silhouette.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"
+#include "common/progress.h"
 #include "common/sizes.h"
 #include "common/spread.h"
 
@@ -110,6 +112,8 @@ gk_kmeans_result gk_kmeans_best_in_range(const gk_kmeans_input *input, gk_kmeans
 
     gk_kmeans_result best = {0};
     double best_silhouette = NAN;
+    size_t tries = last_k - options.k + 1;
+    gk_progress(GK_PHASE_CHOOSING, 0, tries);
     for (; options.k <= last_k; options.k++) {
         gk_kmeans_result result = gk_kmeans(input, &options, device);
         add_seconds(&seconds, result.seconds);
@@ -121,6 +125,7 @@ gk_kmeans_result gk_kmeans_best_in_range(const gk_kmeans_input *input, gk_kmeans
 
         candidates->items[candidates->count++] = (gk_kmeans_candidate){
             result.k, result.inertia, silhouette, result.iterations, result.converged};
+        gk_progress(GK_PHASE_CHOOSING, candidates->count, tries);
         if (options.verbose) {
             gk_note("k = %zu: inertia %.12g, silhouette %.9g", result.k, result.inertia,
                     silhouette);

@@ -1,5 +1,6 @@
 // What the command line cannot reach: the odds of random choices, and --verify catching a fault.
 #include "algo/kmeans.h"
+#include "algo/kmeans_verify.h"
 #include "algo/seeding.h"
 #include "algo/splits.h"
 #include "common/testing.h"

@@ -1,5 +1,6 @@
 // gk-kmeans: reads a table, clusters its rows and writes them back with their clusters.
 #include "algo/kmeans_range.h"
+#include "algo/kmeans_verify.h"
 #include "cmd/centroid_file.h"
 #include "cmd/features.h"
 #include "cmd/file_clashes.h"
@@ -73,6 +74,9 @@ static void take_init(command *run, gk_argument argument) {
 }
 
 static void take_k(command *run, gk_argument argument) {
+    if (argument.text[0] && (strchr(argument.text + 1, '-') || strstr(argument.text, ".."))) {
+        gk_fail_argument(argument, "a whole number, or a range such as 2:8");
+    }
     if (!strchr(argument.text, ':')) {
         run->kmeans.k = gk_argument_integer(argument, 1, INT32_MAX);
         run->range.last_k = 0;

@@ -81,6 +81,7 @@ static gk_query_feed *start_queries(command *run) {
     double start = gk_seconds();
     gk_read_options options = run->read.queries;
     options.schema = run->reference->schema;
+    options.id_is_optional = run->reference->ids != NULL;
     gk_reader *reader = gk_reader_open_stream(&options, shared->files, shared->file_count);
     open_row_writer(run, reader);
     run->read_seconds += gk_seconds() - start;

@@ -63,7 +63,7 @@ static void save_model(void *context) {
 static void score_a_row(void *context) {
     (void)context;
     const char *path = rows.path;
-    gk_options options = {.files = &path, .file_count = 1, .device = {GK_DEVICE_CPU, 0}};
+    gk_options options = {.files = &path, .file_count = 1, .device = {.kind = GK_DEVICE_CPU}};
     gk_scorer scorer;
     gk_scorer_open(&scorer, &options, input.path);
     gk_scorer_start(&scorer, 2, true);

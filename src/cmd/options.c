@@ -13,6 +13,7 @@
 #include "common/spelling.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
@@ -102,6 +103,9 @@ GK_NORETURN static void refuse_name(const flag_table *table, const char *word) {
     if (used > 0) { // getopt_long would have taken a single match
         gk_fail_usage("ambiguous option %s; it could be %s", typed.text, matches);
     }
+    if (length == 3 && isalpha((unsigned char)word[2]) && strchr(table->letters, word[2])) {
+        gk_fail_usage("unknown option %s; did you mean -%c?", typed.text, word[2]);
+    }
     if (spelling.best) {
         gk_fail_usage("unknown option %s; did you mean --%s?", typed.text, spelling.best);
     }
@@ -119,6 +123,15 @@ GK_NORETURN static void refuse(const flag_table *table, int code, const char *wo
         gk_fail_usage("unknown option %s", gk_quote_bytes((char[]){'-', (char)optopt}, 2).text);
     }
     refuse_name(table, word);
+}
+
+// To getopt, -label is -l with the value "abel".
+static void refuse_single_dash(const flag_table *table, const char *word) {
+    for (const struct option *option = table->names; word && option->name; option++) {
+        if (word[0] == '-' && strcmp(word + 1, option->name) == 0) {
+            gk_fail_usage("unknown option %s; did you mean -%s?", gk_quote(word).text, word);
+        }
+    }
 }
 
 // The ranks join before any flag is judged, so that a mistake is reported once and not by each.
@@ -148,6 +161,9 @@ static void read_flags(const gk_tool *tool, void *context, int argc, char **argv
         gk_ranks_join();
     }
     for (int code; (code = getopt_long(argc, argv, table.letters, table.names, NULL)) != -1;) {
+        if (optarg == argv[optind - 1] + 2 || (code == '?' && optopt != 0)) {
+            refuse_single_dash(&table, argv[code == '?' ? optind : optind - 1]);
+        }
         if (code == '?' || code == ':') {
             refuse(&table, code, argv[optind - 1]);
         }

@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum {
     KEY_ID = GK_KEY_MPI + 1,
@@ -128,6 +129,15 @@ static gk_format parse_format(gk_argument argument) {
     return format;
 }
 
+// Someone who takes --plot for a switch would otherwise lose the input that follows it.
+static const char *parse_picture_name(gk_argument argument) {
+    const char *extension = strrchr(gk_argument_text(argument), '.');
+    if (extension && !strchr(extension, '/') && strcasecmp(extension, ".svg") != 0) {
+        gk_fail_argument(argument, "the name of an SVG file to write, such as plot.svg");
+    }
+    return argument.text;
+}
+
 // `-x a -x b` means `-x a,b`: dropping the first would quietly make a feature of it.
 static void extend_list(const char **list, gk_argument argument) {
     const char *more = gk_argument_text(argument);
@@ -233,7 +243,7 @@ void gk_take_shared_flag(gk_options *options, int key, gk_argument argument) {
         options->report = gk_argument_text(argument);
         break;
     case KEY_PLOT:
-        options->plot = gk_argument_text(argument);
+        options->plot = parse_picture_name(argument);
         break;
     case KEY_STRICT:
         options->strict = true;

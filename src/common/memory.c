@@ -89,15 +89,19 @@ char *gk_copy_text(const char *text) {
     return gk_copy_bytes(text, strlen(text));
 }
 
-char *gk_format_text(const char *format, ...) {
+char *gk_format_list(const char *format, va_list arguments) {
     char *text = NULL;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    if (length < 0) {
+    if (vasprintf(&text, format, arguments) < 0) {
         gk_fail(GK_EXIT_DEVICE, "out of memory");
     }
+    return text;
+}
+
+char *gk_format_text(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = gk_format_list(format, arguments);
+    va_end(arguments);
     return text;
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/portable.h"
 
+#include <stdarg.h>
 #include <stddef.h>
 
 GK_BEGIN_C
@@ -27,6 +28,7 @@ GK_NEVER_NULL void *gk_grow(void *items, size_t *capacity, size_t needed, size_t
 GK_NEVER_NULL char *gk_copy_text(const char *text);
 GK_NEVER_NULL char *gk_copy_bytes(const char *bytes, size_t length);
 GK_NEVER_NULL GK_PRINTF(1) char *gk_format_text(const char *format, ...);
+GK_NEVER_NULL char *gk_format_list(const char *format, va_list arguments);
 
 // Zeroed, page-aligned memory for arrays that grow with the data: on huge pages when it is large,
 // and spooled when the budget is spent (common/region.h). Pages cost nothing until they are

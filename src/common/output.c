@@ -296,15 +296,11 @@ void gk_output_text(gk_output *output, const char *text) {
 }
 
 void gk_output_printf(gk_output *output, const char *format, ...) {
-    char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = gk_format_list(format, arguments);
     va_end(arguments);
-    if (length < 0) {
-        gk_fail(GK_EXIT_DEVICE, "out of memory");
-    }
-    gk_output_write(output, text, (size_t)length);
+    gk_output_text(output, text);
     free(text);
 }
 

@@ -24,6 +24,7 @@ static struct {
     size_t done;
     double time; // 0 before the first call
 } rate_origin;
+static gk_progress_state choosing;
 static pthread_mutex_t draw_lock = PTHREAD_MUTEX_INITIALIZER;
 
 void gk_progress_enable(void) {
@@ -54,6 +55,7 @@ static const struct {
     [GK_PHASE_SEARCHING] = {"searching", "queries", false},
     [GK_PHASE_TRAINING] = {"training", "iterations", true},
     [GK_PHASE_SCORING] = {"scoring", "rows", false},
+    [GK_PHASE_CHOOSING] = {"choosing k", "values", false},
 };
 
 typedef struct {
@@ -126,8 +128,16 @@ void gk_progress(gk_phase phase, size_t done, size_t total) {
         return;
     }
     double now = gk_seconds();
-    if (rate_origin.time == 0 || rate_origin.phase != phase || done == 0 ||
-        done < rate_origin.done) {
+    bool begins = done == 0;
+    if (phase == GK_PHASE_CHOOSING) {
+        choosing = (gk_progress_state){.done = done, .total = total};
+    } else if (choosing.done < choosing.total) {
+        phase = GK_PHASE_CHOOSING;
+        done = choosing.done;
+        total = choosing.total;
+        begins = false;
+    }
+    if (rate_origin.time == 0 || rate_origin.phase != phase || begins || done < rate_origin.done) {
         rate_origin.phase = phase;
         rate_origin.done = done;
         rate_origin.time = now;

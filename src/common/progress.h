@@ -20,6 +20,7 @@ typedef enum {
     GK_PHASE_SEARCHING,  // queries
     GK_PHASE_TRAINING,   // iterations, likewise
     GK_PHASE_SCORING,    // rows
+    GK_PHASE_CHOOSING,   // values of k; until they are done it is shown in place of any other
 } gk_phase;
 
 // Says that `done` of `total` units of a phase are finished. A total of 0 is unknown, and shows the

@@ -95,6 +95,16 @@ static void mark_percentiles(gk_chart *chart, const gk_point *curve, size_t coun
     }
 }
 
+// A few far rows would flatten the curve.
+static double top_for(const gk_point *curve, size_t count, double bottom) {
+    if (count == 0) {
+        return -INFINITY;
+    }
+    double usual = curve[count - 1 - count / 100].y - bottom;
+    double greatest = curve[count - 1].y;
+    return usual > 0 && greatest > bottom + 5 * usual ? bottom + 2 * usual : greatest;
+}
+
 void gk_distance_plot_write(gk_distance_plot *plot, const char *path) {
     static const char *const measures[] = {[GK_EUCLIDEAN] = "Euclidean distance",
                                            [GK_COSINE] = "Cosine distance",
@@ -104,9 +114,10 @@ void gk_distance_plot_write(gk_distance_plot *plot, const char *path) {
     gk_point *curve = sorted_curve(plot, count);
     gk_caption neighbour = name_neighbour(plot->rank);
     double radius = plot->search.radius;
-    // A radius far above every distance would flatten the curve.
+    // So would a radius far above every distance.
     bool shows_radius = isfinite(radius) && plot->reached < plot->queries;
-    double top = shows_radius ? radius : plot->greatest;
+    double bottom = plot->search.metric == GK_DOT ? plot->least : 0;
+    double top = shows_radius ? radius : top_for(curve, count, bottom);
     gk_chart chart = {
         gk_svg_open(path, (gk_point){WIDTH, HEIGHT},
                     gk_caption_of("Distance to the %s", neighbour.text).text,
@@ -116,12 +127,19 @@ void gk_distance_plot_write(gk_distance_plot *plot, const char *path) {
         .x_title = "Queries, sorted by distance (%)",
         .y_title = measures[plot->search.metric],
         .x = gk_axis_over(0, 100),
-        .y = gk_axis_over(plot->search.metric == GK_DOT ? fmin(plot->least, top) : 0, top),
+        .y = gk_axis_over(fmin(bottom, top), top),
     };
     gk_chart_begin(&chart);
+    for (size_t at = 0; at < count; at++) {
+        curve[at].y = fmin(curve[at].y, top);
+    }
     gk_chart_line(&chart, gk_series_line(0), curve, count);
     gk_chart_legend(&chart, gk_series_line(0), neighbour.text, NULL);
     mark_percentiles(&chart, curve, count);
+    if (plot->greatest > top) {
+        gk_chart_legend(&chart, gk_series_line(0), "greatest, off the top",
+                        gk_caption_of("%.4g", plot->greatest).text);
+    }
     if (shows_radius) {
         gk_chart_guide(&chart, (gk_point){0, radius}, (gk_point){100, radius});
         gk_chart_legend(&chart, GK_GUIDE_PEN, "radius", gk_caption_of("%.4g", radius).text);

@@ -43,6 +43,7 @@ void gk_knn_divide_read_options(const gk_knn_flags *flags, gk_knn_read_options *
     *options = (gk_knn_read_options){flags->shared.read, .queries = flags->shared.read};
     options->queries.refuse_extra_columns = true;
     options->queries.across_ranks = false;
+    options->reference.id_is_optional = true;
     options->reference.keep_text = false;
     options->reference.labels = NULL;
     if (flags->reference_labels) {

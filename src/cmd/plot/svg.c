@@ -44,16 +44,31 @@ double gk_svg_text_width(const char *text, int size) {
     return width;
 }
 
+// Where the longest end of the text that fits the room begins.
+static const char *tail_within(const char *text, int size, double room) {
+    double width = 0;
+    for (const char *at = text; *at;) {
+        width += size * ems_of(take_character(&at));
+    }
+    while (*text && width > room) {
+        width -= size * ems_of(take_character(&text));
+    }
+    return text;
+}
+
+// Long names often differ only at their ends, so it is the middle that is left out.
 static void write_escaped(gk_output *svg, const char *text, int size, double room) {
     bool is_cut = gk_svg_text_width(text, size) > room;
-    double left = is_cut ? room - size : INFINITY;
+    double left = is_cut ? 0.6 * (room - size) : INFINITY;
     while (*text) {
         const char *start = text;
         uint32_t c = take_character(&text);
         left -= size * ems_of(c);
         if (left < 0) {
             gk_output_text(svg, "\u2026");
-            return;
+            text = tail_within(text, size, 0.4 * (room - size));
+            left = INFINITY;
+            continue;
         }
         const char *spelling = c == '&'           ? "&amp;"
                                : c == '<'         ? "&lt;"
@@ -121,8 +136,15 @@ gk_caption gk_caption_of(const char *format, ...) {
     gk_caption caption;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(caption.text, sizeof caption.text, format, arguments);
+    int length = vsnprintf(caption.text, sizeof caption.text, format, arguments);
     va_end(arguments);
+    if (length >= (int)sizeof caption.text) { // it must not end within a character
+        size_t end = sizeof caption.text - 2;
+        while (end > 0 && (caption.text[end] & 0xC0) == 0x80) {
+            end--;
+        }
+        caption.text[end] = '\0';
+    }
     return caption;
 }
 

@@ -216,7 +216,7 @@ gk_train_flags gk_parse_train_flags(int argc, char **argv) {
         gk_fail_usage("with --labels, --test needs --test-labels");
     }
     if (flags.test_every == 0) {
-        flags.test_every = is_sgd ? 1 : 10;
+        flags.test_every = is_sgd || shared.plot ? 1 : 10;
     }
     check_standard_input(&flags);
     check_files(&flags);

@@ -66,6 +66,7 @@ typedef struct {
     size_t skip;
     int precision; // 32 or 64
 
+    bool id_is_optional;
     bool keep_text;           // keep delimited rows as they came, to write them back: not --brief
     bool no_features;         // read only the id, the label and `text_columns`
     bool arrays_are_features; // binary input then ignores `no_features` and `text_columns`

@@ -51,7 +51,7 @@ static size_t find_text_column(const gk_names *names, const gk_text_column *requ
 static void mark_columns(planner *p) {
     const gk_read_options *options = p->options;
     const gk_names *names = p->names;
-    size_t id = set_aside(p, gk_select_one(names, "--id", options->id, false));
+    size_t id = set_aside(p, gk_select_one(names, "--id", options->id, options->id_is_optional));
     if (names->from_header && names->first_is_blank && names->count > 1) {
         set_aside(p, 0);
         id = id == GK_NONE ? 0 : id;
