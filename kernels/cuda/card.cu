@@ -25,7 +25,7 @@ size_t memory_limit(const gk_gpu_request &request, int cards, size_t card_bytes)
     size_t sharers = request.wraps ? ceil_div(request.processes, size_t(cards)) : request.processes;
     size_t part = card_bytes / std::max<size_t>(sharers, 1);
     size_t limit = sharers > 1 ? part - std::min(part / 2, kContextBytes) : SIZE_MAX;
-    return request.memory > 0 ? std::min(request.memory, limit) : limit;
+    return request.memory > 0 ? request.memory : limit;
 }
 
 // Empty when the card is usable.

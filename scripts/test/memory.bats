@@ -107,3 +107,8 @@ has_spool() {
         "$tool" -m model.gk --memory 8M in/rows.csv | cmp - expected
     done
 }
+
+@test "names that outgrow the budget end the job" {
+    seq -f 'class%g,a' 200000 | sed 1ilabel,prediction >many.csv
+    fails_with 5 "this job has outgrown --memory 4M; it needs at least" gk-eval --memory 4M many.csv
+}

@@ -47,6 +47,9 @@ ends_with() {
     rows x,y/1,2/3,4 >in.csv
     ends_with 2 "-k" gk-kmeans -k 0 in.csv
     ends_with 2 "standard input is not one" gk-kmeans -k 1
+    mkfifo pipe
+    ends_with 2 "pipe is not one" gk-kmeans -k 1 --labels pipe in.csv
+    ends_with 2 "pipe is not one" gk-kmeans --init pipe in.csv
     ends_with 5 "needs --memory" gk-kmeans -k 1 --memory 1K in.csv
 }
 

@@ -86,3 +86,12 @@ two_tight_ranks() {
     bash -e job.sh </dev/null
     gk-kmeans -k 4096 --brief part-* | cmp - labels.csv
 }
+
+@test "a checkpoint resumes on other ranks, with a warning" {
+    job=(gk-lrtrain -x id -l class --report report.json -o model.gk in/rows.csv)
+    "${job[@]}"
+    optimum=$(reported objective)
+    three_ranks "${job[@]}" -q --checkpoint state --max-iter 2
+    warns '"cpu on 3 ranks"' two_ranks "${job[@]}" --checkpoint state
+    assert_objective "$optimum"
+}

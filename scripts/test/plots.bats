@@ -123,7 +123,7 @@ ORANGE='#e69f00'
 
 @test "names stay text" {
     local odd=$'<a>&]]>\x01\xef\xbf\xbf' long
-    long=$(printf 'é%.0s' {1..3000})end
+    long=$(printf 'é%.0s' {1..3000})
     printf '%s\n' "$odd,$long" 1,2 3,4 | gk-kmeans -k 1 --plot clusters.svg >/dev/null
     printf '%s\n' y,prediction "$long,$odd" "$odd,$long" $'\xc3,\xed\xa0\x80' |
         gk-eval -q -l y --plot classes.svg >/dev/null
@@ -131,7 +131,8 @@ ORANGE='#e69f00'
         assert_contains "$(texts $file)" '&lt;a&gt;&amp;]]&gt;��'
         assert_contains "$(texts $file)" 'éé…'
     done
-    assert_contains "$(texts classes.svg)" 'éend'
+    rows "y,prediction/${long:0:80}end,a" | gk-eval -q -l y --plot ends.svg >/dev/null
+    assert_contains "$(texts ends.svg)" 'éend'
     well_formed ./*.svg
 }
 

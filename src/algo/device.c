@@ -5,7 +5,6 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"
-#include "common/ranks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -64,8 +63,8 @@ static void start_cuda(gk_device *device) {
 
 gk_device gk_device_open(gk_device_request request, gk_job_kind job, gk_cpu_estimate *estimate,
                          const void *estimate_context) {
-    gk_gpu_request card = {request.is_numbered ? request.ordinal : (int)gk_rank_on_node(),
-                           !request.is_numbered, gk_ranks_on_node(), request.memory};
+    gk_gpu_request card = {request.is_numbered ? request.ordinal : (int)request.earlier_sharers,
+                           !request.is_numbered, request.other_sharers + 1, request.memory};
     gk_device device = {.kind = request.kind,
                         .card = card,
                         .estimate = estimate,

@@ -1,6 +1,7 @@
 #include "algo/internal_metrics.h"
 
 #include "algo/silhouette.h"
+#include "common/budget.h"
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/parallel.h"
@@ -109,6 +110,8 @@ gk_internal_metrics gk_score_clustering(const gk_clustering *clustering, size_t 
     if (!gk_has_internal_metrics(clustering)) {
         return (gk_internal_metrics){NAN, NAN, NAN};
     }
+    // Rows are visited in no order, which paging could not keep up with.
+    gk_require_memory(gk_rows_bytes(&clustering->rows) + 2 * rows * sizeof(gk_member));
     dispersion job = {gk_cpu_ops_for(gk_isa_best()),
                       clustering,
                       gk_cluster_members_of(clustering, seed),

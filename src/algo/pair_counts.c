@@ -1,5 +1,6 @@
 #include "algo/pair_counts.h"
 
+#include "common/budget.h"
 #include "common/memory.h"
 
 #include <stdbool.h>
@@ -33,14 +34,15 @@ static gk_pair_count *slot_of(const gk_pair_counts *counts, uint32_t first, uint
 static void grow(gk_pair_counts *counts) {
     gk_pair_counts old = *counts;
     counts->slot_count = old.slot_count > 0 ? 2 * old.slot_count : FIRST_SLOT_COUNT;
-    counts->slots = gk_alloc_big(counts->slot_count, sizeof *counts->slots);
+    gk_require_memory_so_far(2 * counts->slot_count * sizeof *counts->slots); // with a sorted copy
+    counts->slots = gk_alloc(counts->slot_count, sizeof *counts->slots);
     memset(counts->slots, 0xFF, counts->slot_count * sizeof *counts->slots);
     for (size_t i = 0; i < old.slot_count; i++) {
         if (!is_empty(&old.slots[i])) {
             *slot_of(counts, old.slots[i].first, old.slots[i].second) = old.slots[i];
         }
     }
-    gk_free_big(old.slots);
+    free(old.slots);
 }
 
 void gk_pair_counts_add(gk_pair_counts *counts, uint32_t first, uint32_t second, uint64_t count) {
@@ -84,6 +86,6 @@ gk_pair_count *gk_pair_counts_sorted(const gk_pair_counts *counts) {
 }
 
 void gk_pair_counts_release(gk_pair_counts *counts) {
-    gk_free_big(counts->slots);
+    free(counts->slots);
     *counts = (gk_pair_counts){0};
 }

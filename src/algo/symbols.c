@@ -1,5 +1,6 @@
 #include "algo/symbols.h"
 
+#include "common/budget.h"
 #include "common/error.h"
 #include "common/memory.h"
 
@@ -38,6 +39,8 @@ static void grow(gk_symbols *symbols) {
     const gk_texts *texts = &symbols->texts;
     free(symbols->slots);
     symbols->slot_count = symbols->slot_count > 0 ? 2 * symbols->slot_count : FIRST_SLOT_COUNT;
+    gk_require_memory_so_far(symbols->slot_count * (sizeof *symbols->slots + sizeof(size_t)) +
+                             2 * texts->byte_capacity);
     symbols->slots = gk_alloc(symbols->slot_count, sizeof *symbols->slots);
     memset(symbols->slots, 0xFF, symbols->slot_count * sizeof *symbols->slots);
     for (gk_symbol symbol = 0; symbol < texts->count; symbol++) {

@@ -1,6 +1,8 @@
 #include "cmd/file_clashes.h"
 
 #include "common/output.h"
+#include "common/ranks.h"
+#include "common/table/share.h"
 #include "common/table/table.h"
 
 #include <assert.h>
@@ -108,6 +110,9 @@ void gk_check_output_flag(const gk_options *options, gk_argument argument) {
 }
 
 void gk_check_start_flag(gk_argument argument, const char *const *successors) {
+    if (argument.text && gk_ranks_have_joined()) {
+        gk_refuse_unshared_file(argument.text);
+    }
     for (size_t i = 0; i < output_count; i++) {
         if (!may_replace(&outputs[i], successors)) {
             protect_input(&outputs[i], argument);

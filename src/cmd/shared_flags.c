@@ -1,9 +1,11 @@
 #include "cmd/shared_flags.h"
 
+#include "algo/card_sharers.h"
 #include "common/budget.h"
 #include "common/memory.h"
 #include "common/paging.h"
 #include "common/parallel.h"
+#include "common/ranks.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -263,6 +265,9 @@ void gk_settle_shared_flags(gk_options *options, unsigned groups) {
     const char *device = getenv("GK_DEVICE");
     if ((groups & ANY_COMPUTE) && !options->device_given && device && *device) {
         take_device(&options->device, (gk_argument){"GK_DEVICE", device});
+    }
+    if (gk_ranks_have_joined()) {
+        gk_find_card_sharers(&options->device);
     }
     gk_set_memory_budget(options->memory);
     gk_set_thread_count(options->threads);

@@ -66,6 +66,17 @@ void gk_require_memory(size_t bytes) {
             gk_size_as_text(budget_for(bytes)).text, gk_size_as_text(given ? given : allowed).text);
 }
 
+void gk_require_memory_so_far(size_t bytes) {
+    if (given && bytes > MIB && !gk_budget_affords(bytes)) {
+        gk_fail_outgrown(budget_for(bytes));
+    }
+}
+
+void gk_fail_outgrown(size_t least_budget) {
+    gk_fail(GK_EXIT_DEVICE, "this job has outgrown --memory %s; it needs at least %s",
+            gk_size_as_text(given).text, gk_size_as_text(least_budget).text);
+}
+
 gk_size_text gk_size_as_text(size_t bytes) {
     gk_size_text size;
     size_t unit = bytes >= MIB ? MIB : bytes >= KIB ? KIB : 1;

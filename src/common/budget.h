@@ -27,6 +27,10 @@ size_t gk_budget_for_regions(void);
 bool gk_budget_affords(size_t bytes);
 void gk_require_memory(size_t bytes);
 
+// The same for a table that is probed at random, and may yet grow.
+void gk_require_memory_so_far(size_t bytes);
+GK_NORETURN void gk_fail_outgrown(size_t least_budget);
+
 typedef struct {
     char text[32];
 } gk_size_text;

@@ -11,10 +11,11 @@ typedef enum { GK_DEVICE_AUTO, GK_DEVICE_CPU, GK_DEVICE_GPU } gk_device_kind;
 
 typedef struct {
     gk_device_kind kind;
-    bool
-        is_numbered; // else the card is the first, or the one that a rank's place on its node gives
+    bool is_numbered; // else ranks take the cards in turn
     int ordinal;
-    size_t memory; // the most to hold on it; 0 for all that is free
+    size_t memory;          // the most to hold on it; 0 for all that is free
+    size_t other_sharers;   // ranks that are offered the same cards
+    size_t earlier_sharers; // those of them with lower numbers
 } gk_device_request;
 
 #endif

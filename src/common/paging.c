@@ -101,8 +101,7 @@ static void make_room(void) {
     size_t left = let_pages_go();
     for (int tried = 0; left > budget + PROMISED - LEAST_ROOM; tried++) {
         if (tried == TRIES) {
-            gk_fail(GK_EXIT_DEVICE, "this job needs --memory %s or more, not %s",
-                    gk_size_as_text(2 * left).text, gk_size_as_text(budget).text);
+            gk_fail_outgrown(2 * left);
         }
         malloc_trim(0);
         left = let_pages_go();

@@ -82,10 +82,6 @@ size_t gk_rank_count(void) {
     return place.count;
 }
 
-size_t gk_rank_on_node(void) {
-    return place.rank_on_node;
-}
-
 size_t gk_ranks_on_node(void) {
     return place.count_on_node;
 }

@@ -22,7 +22,6 @@ void gk_ranks_leave(void (*last_step)(void));
 
 size_t gk_rank(void);
 size_t gk_rank_count(void);
-size_t gk_rank_on_node(void);
 size_t gk_ranks_on_node(void);
 
 // These take any length.

@@ -16,7 +16,6 @@ typedef enum {
 typedef struct {
     size_t rank;
     size_t count;
-    size_t rank_on_node;
     size_t count_on_node;
 } gk_rank_place;
 

@@ -27,7 +27,7 @@ static const char *start(gk_rank_place *place) {
     MPI_Comm node;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     find_place(MPI_COMM_WORLD, &place->rank, &place->count);
-    find_place(node, &place->rank_on_node, &place->count_on_node);
+    find_place(node, &(size_t){0}, &place->count_on_node);
     MPI_Comm_free(&node);
     own_rank = (int)place->rank;
     return NULL;

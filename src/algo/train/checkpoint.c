@@ -12,6 +12,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -195,8 +196,11 @@ static void transfer_state(const gk_checkpoint *checkpoint, const gk_snapshot *s
 
 // The CPU's instruction sets all give the same bits.
 static const char *arithmetic_of(const gk_training *training) {
+    static char with_ranks[64];
     const char *name = training->objective.kernel->name;
-    return strncmp(name, "cpu", 3) == 0 ? "cpu" : name;
+    name = strncmp(name, "cpu", 3) == 0 ? "cpu" : name;
+    snprintf(with_ranks, sizeof with_ranks, "%s on %zu ranks", name, gk_rank_count());
+    return gk_rank_count() > 1 ? with_ranks : name;
 }
 
 bool gk_checkpoint_resume(const gk_checkpoint *checkpoint) {

@@ -154,6 +154,9 @@ static void check_options(const gk_read_options *options, const char *const *pat
     if (options->missing == GK_MISSING_MEAN && options->schema && !options->schema->means) {
         gk_fail(GK_EXIT_USAGE, "--missing mean needs a model that was made with --missing mean");
     }
+    if (options->labels && options->across_ranks) {
+        gk_refuse_unshared_file(options->labels);
+    }
     size_t standard_inputs = options->labels && strcmp(options->labels, "-") == 0;
     for (size_t i = 0; i < count; i++) {
         standard_inputs += strcmp(paths[i], "-") == 0;

@@ -54,17 +54,22 @@ gk_share gk_share_of(const uint64_t *sizes, size_t files, size_t rank, size_t ra
     return (files >= ranks ? share_of_files : piece_of_file)(sizes, files, rank, ranks);
 }
 
+void gk_refuse_unshared_file(const char *path) {
+    bool is_standard = strcmp(path, "-") == 0;
+    struct stat status;
+    if (is_standard || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
+        gk_fail(GK_EXIT_USAGE, "--mpi needs files that every rank can open, and %s is not one",
+                is_standard ? "standard input" : path);
+    }
+}
+
 gk_share gk_own_share(const char *const *paths, size_t count) {
     uint64_t *sizes = gk_alloc_zeroed(count, sizeof *sizes);
     for (size_t file = 0; gk_rank() == 0 && file < count; file++) {
-        bool is_standard = strcmp(paths[file], "-") == 0;
-        struct stat status = {0};
-        if (!is_standard && stat(paths[file], &status) != 0) {
+        gk_refuse_unshared_file(paths[file]);
+        struct stat status;
+        if (stat(paths[file], &status) != 0) {
             gk_fail(GK_EXIT_IO, "cannot open %s: %s", paths[file], strerror(errno));
-        }
-        if (!S_ISREG(status.st_mode)) {
-            gk_fail(GK_EXIT_USAGE, "--mpi needs files that every rank can open, and %s is not one",
-                    is_standard ? "standard input" : paths[file]);
         }
         sizes[file] = (uint64_t)status.st_size;
     }

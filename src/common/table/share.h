@@ -15,6 +15,9 @@ typedef struct {
 
 gk_share gk_share_of(const uint64_t *sizes, size_t files, size_t rank, size_t ranks);
 
+// Ranks would race for the bytes of a pipe. A path that does not exist passes.
+void gk_refuse_unshared_file(const char *path);
+
 // This rank's. Fails unless the paths are regular files.
 gk_share gk_own_share(const char *const *paths, size_t count);
 
