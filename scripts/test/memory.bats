@@ -85,7 +85,7 @@ has_spool() {
 }
 
 @test "a budget that is too small says what would do, and that does" {
-    job=(gk-kmeans -q -k 9000 --init first --max-iter 1 -x id -b -o out.csv in/rows.csv)
+    job=(gk-kmeans -q -j 16 -k 9000 --init first --max-iter 1 -x id -b -o out.csv in/rows.csv)
     fails_with 5 "this job needs --memory " "${job[@]}" --memory 4M
     [[ ! -e out.csv && $stderr =~ --memory\ ([0-9]+)M,\ not\ 4M ]]
     needed=${BASH_REMATCH[1]}

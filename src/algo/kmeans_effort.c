@@ -59,6 +59,6 @@ size_t gk_kmeans_memory(size_t k, size_t width) {
     const size_t copies_of_centroids = 10;
     const size_t rows_for_each_thread = 96;
     const size_t bytes_per_cluster = 640; // for its part of the sample
-    size_t vectors = copies_of_centroids * k + rows_for_each_thread * gk_thread_count();
+    size_t vectors = copies_of_centroids * k + rows_for_each_thread * gk_threads_in_ample_memory();
     return gk_size_product(vectors, width * sizeof(double)) + k * bytes_per_cluster;
 }

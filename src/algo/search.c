@@ -44,15 +44,18 @@ struct gk_search {
     double mark;
 };
 
+static double queries_in_files(const gk_search_forecast *forecast, size_t width) {
+    const double usual_bytes_per_value = 6;
+    return forecast->query_bytes / (usual_bytes_per_value * (double)width);
+}
+
 double gk_search_cpu_seconds(const void *forecast, size_t rows, size_t width) {
     const double seconds_per_direct_term = 1.5e-10;
     const double seconds_per_copied_value = 4e-9;
-    const double usual_bytes_per_value = 6;
     const gk_search_forecast *known = forecast;
     double queries = (double)rows;
     if (!known->options->self) {
-        queries = known->queries ? (double)known->queries
-                                 : known->query_bytes / (usual_bytes_per_value * (double)width);
+        queries = known->queries ? (double)known->queries : queries_in_files(known, width);
     }
     double values = (double)rows * (double)(width + 4);
     double seconds = (queries + 2) * values * seconds_per_direct_term;
@@ -189,7 +192,7 @@ size_t gk_search_memory(const gk_search_options *options, size_t rows, size_t wi
     size_t k = options->k < rows ? options->k : isfinite(options->radius) ? 0 : rows;
     size_t each_thread =
         rows_for_each_thread * width * sizeof(double) + 4 * k * sizeof(gk_neighbour);
-    return bytes_per_query(k, width) + gk_thread_count() * each_thread;
+    return bytes_per_query(k, width) + gk_threads_in_ample_memory() * each_thread;
 }
 
 static void fit_batches_to_memory(gk_search *search) {
@@ -273,8 +276,11 @@ static void foresee(gk_search *search, const gk_search_batch *batch) {
     bool files_say_more =
         !batch->is_last && search->totals.queries == 0 && forecast->query_bytes > 0;
     forecast->queries = files_say_more ? 0 : batch->queries.count;
-    if (batch->is_last) {
-        forecast->seconds_spent = 0; // it was a guide to what is yet to come
+    // The time spent is a guide to what is yet to come, needed only once the files' size has
+    // misled.
+    double foreseen = queries_in_files(forecast, search->problem.reference.width);
+    if (batch->is_last || (double)search->totals.queries < 2 * foreseen) {
+        forecast->seconds_spent = 0;
     }
     if (!search->engine.state) {
         search->problem.most_queries = is_whole ? batch->queries.count : search->batch_limit;

@@ -73,6 +73,8 @@ static size_t ration_address_space(void) {
     return gk_least(1 + ration / stack_bytes(), GK_MAX_THREADS);
 }
 
+static size_t wanted_threads;
+
 // Each has buffers and pages of its own.
 static size_t ration_memory(void) {
     enum { ALWAYS = 4, BYTES_EACH = 8 << 20 };
@@ -82,8 +84,13 @@ static size_t ration_memory(void) {
 void gk_set_thread_count(size_t count) {
     size_t cpus = gk_usable_cpus();
     pool.spinning_pays = count <= cpus;
-    pool.thread_count =
-        gk_least(count > 0 ? count : cpus, gk_least(ration_address_space(), ration_memory()));
+    wanted_threads = gk_least(count > 0 ? count : cpus, ration_address_space());
+    pool.thread_count = gk_least(wanted_threads, ration_memory());
+}
+
+size_t gk_threads_in_ample_memory(void) {
+    size_t count = gk_thread_count(); // which may be what sets the other
+    return gk_most(count, wanted_threads);
 }
 
 size_t gk_thread_count(void) {

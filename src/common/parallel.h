@@ -19,6 +19,10 @@ enum { GK_MAX_THREADS = 1024 };
 
 size_t gk_thread_count(void);
 
+// For saying what --memory a job needs, which must still hold when a larger one allows more
+// threads.
+size_t gk_threads_in_ample_memory(void);
+
 // 0 restores the default, which is gk_usable_cpus(). A limit on the address space, or a small
 // --memory, may lower either. No loop may be running.
 void gk_set_thread_count(size_t count);

@@ -101,10 +101,10 @@ static size_t memory_for(const gk_training *training) {
     const size_t copies_of_parameters = 8;
     const size_t rows_for_each_thread = 640;
     const gk_train_problem *problem = &training->problem;
-    size_t vectors = copies_of_parameters + problem->data.replicas +
-                     (problem->data.replicas > 0 ? gk_thread_count() : 0);
-    size_t block_rows =
-        gk_least(rows_for_each_thread * gk_thread_count(), 4 * gk_row_total(problem));
+    size_t threads = gk_threads_in_ample_memory();
+    size_t vectors =
+        copies_of_parameters + problem->data.replicas + (problem->data.replicas > 0 ? threads : 0);
+    size_t block_rows = gk_least(rows_for_each_thread * threads, 4 * gk_row_total(problem));
     return (vectors * gk_pitch_for(problem->scores) * problem->pitch +
             block_rows * (problem->pitch + problem->scores)) *
            sizeof(double);
