@@ -16,6 +16,8 @@ setup() {
     link_scale_inputs
     mkdir spool
     export TMPDIR=$PWD/spool
+    # ASan keeps up to 256 MB of freed memory resident, which would count against the budget.
+    export ASAN_OPTIONS=${ASAN_OPTIONS-}:quarantine_size_mb=4
 }
 
 # Runs it under the least budget that it asks for.

@@ -92,7 +92,8 @@ static void restyle_number(gk_buffer *text, const gk_cell *cell, const gk_role *
     gk_cell_value number = gk_cell_value_of(cell);
     bool is_numeric = gk_role_is_numeric(role);
     char mark = (char)(is_numeric && number.like_a_group && own_mark ? own_mark : number.mark);
-    if (!mark || mark == wanted || (!is_numeric && (number.grouped || !own_mark || own_mark == wanted))) {
+    if (!mark || mark == wanted ||
+        (!is_numeric && (number.grouped || !own_mark || own_mark == wanted))) {
         return;
     }
     for (size_t at = 0; at < text->length; at++) {

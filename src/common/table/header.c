@@ -238,7 +238,8 @@ bool gk_has_header(const gk_sample *sample, gk_header_hints hints) {
     if (has_no_number(sample) || has_text_above_numbers(sample)) {
         if (might_be_data(sample)) {
             gk_warn("%s: taking the first row as a header, but it might be data; say --header or "
-                    "--no-header", name);
+                    "--no-header",
+                    name);
         }
         return true;
     }

@@ -153,8 +153,8 @@ static const char *misplacement(const parser *p, const gk_role *role, const gk_c
             return "lies beyond the header's last column";
         }
         if (!role->ignored && role->first_slot == GK_NONE && !gk_role_is_numeric(role)) {
-            return "follows the delimiter that ends the rows above; if that is a column of its own, "
-                   "give it to --ignore";
+            return "follows the delimiter that ends the rows above; if that is a column of its "
+                   "own, give it to --ignore";
         }
     }
     bool is_damaged = role->first_slot != GK_NONE && memchr(cell->text, '\0', cell->length);
