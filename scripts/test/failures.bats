@@ -34,6 +34,35 @@ fills_around_writes() {
     for_each_command fills_around_writes
 }
 
+protects_each_file() {
+    local file
+    for file in right/*; do
+        file=out/${file#right/}
+        attempt 4 "$file: cannot write: Operation not permitted" \
+            env "LD_PRELOAD=$faults" FAULT=rename "FAULT_PATH=$file"
+        assert_equal "$ended" 4
+    done
+}
+
+@test "when one file cannot be moved into place, the others are taken back" {
+    build_faults
+    nameless_files_work || skip "this file system may be unable to exchange two names"
+    prepare "${commands[0]}"
+    protects_each_file
+    rm old/* out/*
+    protects_each_file
+}
+
+@test "a file that is mounted on its own is refused before anything is read" {
+    echo old | tee given >seen
+    mounted=(unshare --map-root-user --mount bash -c 'mount --bind given seen && exec "$@"' -)
+    "${mounted[@]}" true 2>/dev/null || skip "files cannot be mounted here"
+    run "${mounted[@]}" gk-kmeans -k 3 -o seen /dev/null
+    assert_equal "$status" 4
+    [[ $output == *"seen: cannot write: it is mounted on its own"* ]]
+    assert_equal "$(<given)" old
+}
+
 signals() {
     local number
     for number; do

@@ -3,8 +3,10 @@
 //   FAULT           the kind of call, from those below
 //   FAULT_AT        the first of them to fail, from 1
 //   FAULT_SIGNAL    the number that the kind "signal" sends, after a write
+//   FAULT_PATH      the destination that the kind "rename" protects
 //   FAULT_WITNESS   a file to create when the fault happens
-//   FAULT_NAMED     if it is not empty, the file system has no nameless files
+//   FAULT_NAMED     if it is not empty, the file system has no nameless files and cannot exchange
+//                   two names, like NFS
 #undef _FORTIFY_SOURCE // which would define some of these functions itself
 
 #include <dlfcn.h>
@@ -190,4 +192,22 @@ int linkat(int from_directory, const char *from, int to_directory, const char *t
     return fails("link", ENOSPC) || fails("link-denied", EPERM)
                ? -1
                : REAL(linkat)(from_directory, from, to_directory, to, flags);
+}
+
+// As where one destination is protected: every move to it fails, and no other.
+static bool is_protected(const char *path) {
+    return strcmp(path, setting("FAULT_PATH")) == 0 && fails("rename", EPERM);
+}
+
+int rename(const char *from, const char *to) {
+    return is_protected(to) ? -1 : REAL(rename)(from, to);
+}
+
+int renameat2(int from_directory, const char *from, int to_directory, const char *to,
+              unsigned flags) {
+    if (*setting("FAULT_NAMED")) {
+        errno = EINVAL;
+        return -1;
+    }
+    return is_protected(to) ? -1 : REAL(renameat2)(from_directory, from, to_directory, to, flags);
 }

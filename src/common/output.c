@@ -233,8 +233,27 @@ gk_output *gk_output_open(const char *path) {
     return open_target(path, &found);
 }
 
+// A container that is given a single file sees it so. Its rename would fail after all the work.
+static void refuse_mount_point(const char *path) {
+#ifdef STATX_ATTR_MOUNT_ROOT
+    struct statx status;
+    if (statx(AT_FDCWD, path, 0, 0, &status) == 0 &&
+        (status.stx_attributes & STATX_ATTR_MOUNT_ROOT)) {
+        gk_fail(GK_EXIT_IO,
+                "%s: cannot write: it is mounted on its own, so it cannot be replaced whole; mount "
+                "its directory instead",
+                path);
+    }
+#else
+    (void)path;
+#endif
+}
+
 void gk_output_check(const char *path) {
     target found = find_target(path);
+    if (found.kind == TO_OLD_FILE) {
+        refuse_mount_point(path);
+    }
     // A FIFO is not tried, because its reader would take the close for the end of the data.
     if (found.kind == TO_NEW_FILE || found.kind == TO_OLD_FILE) {
         gk_output *trial = open_target(path, &found);

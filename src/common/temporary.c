@@ -182,19 +182,53 @@ static bool ensure_name(gk_temporary *file) {
     return file->path[0] || give_name(file, 0) || (errno != ENOSPC && copy_to_named(file));
 }
 
+static bool exchange_with_destination(const gk_temporary *file) {
+    return renameat2(AT_FDCWD, file->path, AT_FDCWD, file->destination, RENAME_EXCHANGE) == 0;
+}
+
+static bool move(gk_temporary *file, bool may_be_taken_back) {
+    struct stat status;
+    if (lstat(file->destination, &status) != 0) {
+        file->old = errno == ENOENT ? GK_NO_OLD_FILE : GK_OLD_FILE_GONE;
+    } else if (may_be_taken_back && S_ISREG(status.st_mode) && exchange_with_destination(file)) {
+        file->old = GK_OLD_FILE_AT_PATH;
+        return true;
+    } else {
+        file->old = GK_OLD_FILE_GONE;
+    }
+    return rename(file->path, file->destination) == 0;
+}
+
+static void take_back(const gk_temporary *file) {
+    if (file->old == GK_OLD_FILE_AT_PATH) {
+        exchange_with_destination(file);
+    } else if (file->old == GK_NO_OLD_FILE) {
+        unlink(file->destination);
+    }
+}
+
 static size_t place_all(gk_temporary *const *files, size_t count) {
     for (size_t i = 0; i < count; i++) {
         if (!ensure_name(files[i]) || (close(files[i]->descriptor) != 0 && errno != EINTR)) {
             return i;
         }
     }
-    for (size_t i = 0; i < count; i++) {
-        if (rename(files[i]->path, files[i]->destination) != 0) {
-            return i;
+    size_t moved = 0;
+    while (moved < count && move(files[moved], moved + 1 < count)) {
+        moved++;
+    }
+    int error = errno;
+    for (size_t i = 0; i < moved; i++) {
+        if (moved < count) {
+            take_back(files[i]);
+        }
+        if (files[i]->old == GK_OLD_FILE_AT_PATH) {
+            unlink(files[i]->path);
         }
         forget(files[i]);
     }
-    return count;
+    errno = error;
+    return moved;
 }
 
 size_t gk_temporary_place(gk_temporary *const *files, size_t count) {
