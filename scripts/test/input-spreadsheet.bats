@@ -55,6 +55,17 @@ trickle() {
     refuses 3 'in.csv:3: 1 cell' 'x,y\n1,2\n# late\n3,4\n'
 }
 
+@test "where spaces delimit, a title that passes for the table's start is refused with a hint" {
+    hint='if the file begins with a title, see --skip'
+    refuses 3 "$hint" 'sales in 2024\nx y z\n1 2 3\n4 5 6\n'
+    refuses 3 "$hint" 'sales by region\nthird quarter\nx y z\n1 2 3\n4 5 6\n'
+    reads_as x,y,z/2.5,3.5,4.5 'sales in 2024\nx y z\n1 2 3\n4 5 6\n' --skip 1
+    refuses 3 '"z" is not a number' 'x y\n1 2\n1 2\n1 2\n1 2\n1 z\n'
+    [[ $stderr != *--skip* ]]
+    printf 'run 7 of 9 in 2024\nx y z\n1 2 3\n' >in.csv
+    fails_with 3 'see --skip' gk-predict -m model.gk in.csv
+}
+
 @test "a stream answers its first row below a title, without waiting for another" {
     converse gk-predict -q -m model.gk
     exchange '#note/Sales/x,y,z/2,3,5' '#note/Sales/x,y,z,cluster,distance/2,3,5,0,0'

@@ -21,6 +21,7 @@ typedef struct {
     size_t *sorted_folded;
     const char *file;
     bool from_header;
+    bool may_be_of_title; // there is no header, and the first row has words between spaces
     bool first_is_blank;
     bool last_is_empty; // only a trailing delimiter makes it, so "last" is the one before
 } gk_names;

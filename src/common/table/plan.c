@@ -158,6 +158,8 @@ static size_t find_feature(const planner *p, const gk_schema *schema, size_t fea
     return found;
 }
 
+static const char SKIP_HINT[] = "; see --skip for lines above the table";
+
 static void choose_by_name(planner *p, const gk_schema *schema) {
     gk_name_list absent = {0};
     for (size_t i = 0; i < schema->column_count; i++) {
@@ -173,8 +175,7 @@ static void choose_by_name(planner *p, const gk_schema *schema) {
         bool lacks_all = absent.count == schema->column_count;
         gk_fail(GK_EXIT_DATA, "%s lacks the feature column%s %s; %s%s", p->names->file,
                 absent.count > 1 ? "s" : "", gk_name_list_finish(&absent),
-                gk_names_describe(p->names),
-                lacks_all ? "; see --skip for lines above the table" : "");
+                gk_names_describe(p->names), lacks_all ? SKIP_HINT : "");
     }
     if (p->options->refuse_extra_columns && !p->options->columns) {
         refuse_extra_columns(p);
@@ -228,9 +229,9 @@ static void choose_by_position(planner *p, const gk_schema *schema) {
         for (size_t i = 0; i < schema->column_count; i++) {
             gk_name_list_add(&needed, schema->columns[i].name);
         }
-        gk_fail(GK_EXIT_DATA, "%s has %zu feature column%s, not the %zu expected: %s",
+        gk_fail(GK_EXIT_DATA, "%s has %zu feature column%s, not the %zu expected: %s%s",
                 p->names->file, chosen, chosen == 1 ? "" : "s", schema->column_count,
-                gk_name_list_finish(&needed));
+                gk_name_list_finish(&needed), p->names->may_be_of_title ? SKIP_HINT : "");
     }
     if (p->label == GK_NONE && schema->label && schema->label_position < p->names->count) {
         p->label = schema->label_position;

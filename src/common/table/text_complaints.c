@@ -17,6 +17,18 @@ char *gk_ragged_complaint(const gk_input *input, size_t line, size_t cells) {
                                    : "if the row is not cut off, write NA for each missing value");
 }
 
+// Only spaces can split prose into as many cells as a table has.
+char *gk_with_title_hint(const gk_input *input, size_t line, char *complaint) {
+    enum { LINES_NEAR_THE_TOP = 4 };
+    if (input->text.dialect.delimiter != ' ' ||
+        line >= input->text.first_row_line + LINES_NEAR_THE_TOP) {
+        return complaint;
+    }
+    char *hinted = gk_format_text("%s; if the file begins with a title, see --skip", complaint);
+    free(complaint);
+    return hinted;
+}
+
 static bool matches(const gk_cell *cell, const char *pattern) {
     enum { LONGEST_MATCH = 64 };
     gk_cell trimmed = gk_cell_trimmed(*cell);

@@ -222,6 +222,8 @@ gk_sample gk_begin_text_layout(gk_input *input, gk_header_hints hints, bool may_
     input->names.from_header = gk_has_header(&sample, hints);
     if (input->names.from_header) {
         take_header(input, &sample);
+    } else if (layout->dialect.delimiter == ' ') {
+        input->names.may_be_of_title = gk_sample_row_census(&sample, 0).words > 0;
     }
     while (input->names.count < gk_sample_width(&sample, 0)) {
         gk_names_add(&input->names, "", 0);

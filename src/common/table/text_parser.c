@@ -44,7 +44,8 @@ static char *complaint(const parser *p, size_t column, const gk_cell *cell, cons
 }
 
 static bool reject(parser *p, size_t column, const gk_cell *cell, const char *problem) {
-    p->block->fault = gk_data_fault(complaint(p, column, cell, problem));
+    char *message = complaint(p, column, cell, problem);
+    p->block->fault = gk_data_fault(gk_with_title_hint(p->input, p->line, message));
     return false;
 }
 
