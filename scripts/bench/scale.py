@@ -10,6 +10,7 @@ import shlex
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -142,13 +143,27 @@ def beyond_the_card(scale: Scale) -> None:
         require(report["gpu_peak_bytes"] <= budget, f"{name}: over its budget")
 
 
+def efficiency_of_copies(scale: Scale, job: Job, copies: int) -> float:
+    """Of processes that share only the machine, whose virtual cores may share real ones."""
+    command = (scale.tools / str(job[0]), "-q", "-o", "/dev/null", "--device", "cpu", "-j", 1)
+    line = f"cd {shlex.quote(str(scale.scratch))}; exec {shlex.join(map(str, command + job[1:]))}"
+
+    def seconds(_: int) -> float:
+        return run_command(["/bin/bash", "-c", line]).seconds
+
+    alone = seconds(0)
+    with ThreadPoolExecutor(copies) as pool:
+        return alone / max(pool.map(seconds, range(copies)))
+
+
 def across_ranks(scale: Scale) -> None:
-    scale.write_rows(512)
+    size = scale.write_rows(512)
     numpy.save(
         scale.scratch / "many.npy", numpy.random.default_rng(1).random((20_000, WIDTH), "f4")
     )
     most = min(8, len(os.sched_getaffinity(0)))
-    for name, job in scale.jobs(1024, 20, "many.npy").items():
+    jobs = scale.jobs(1024, 20, "many.npy")
+    for name, job in jobs.items():
         flags = ("--device", "cpu", "-j", 1, "--mpi")
         one, many = (
             scale.run(job, *flags, under=("mpirun", "--oversubscribe", "-n", ranks))
@@ -161,6 +176,10 @@ def across_ranks(scale: Scale) -> None:
             f"efficiency {one.run.seconds / many.run.seconds / most:.0%}, "
             f"or {inside:.0%} without starting MPI"
         )
+    Scale(scale.tools, scale.scratch, None).write_rows(max(size // MIB // most, 32))
+    for name, job in jobs.items():
+        efficiency = efficiency_of_copies(scale, job, most)
+        print(f"{name}: {most} separate processes, each on one rank's share, {efficiency:.0%}")
 
 
 @contextmanager
