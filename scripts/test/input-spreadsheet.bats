@@ -55,15 +55,23 @@ trickle() {
     refuses 3 'in.csv:3: 1 cell' 'x,y\n1,2\n# late\n3,4\n'
 }
 
-@test "where spaces delimit, a title that passes for the table's start is refused with a hint" {
-    hint='if the file begins with a title, see --skip'
-    refuses 3 "$hint" 'sales in 2024\nx y z\n1 2 3\n4 5 6\n'
-    refuses 3 "$hint" 'sales by region\nthird quarter\nx y z\n1 2 3\n4 5 6\n'
-    reads_as x,y,z/2.5,3.5,4.5 'sales in 2024\nx y z\n1 2 3\n4 5 6\n' --skip 1
-    refuses 3 '"z" is not a number' 'x y\n1 2\n1 2\n1 2\n1 2\n1 z\n'
-    [[ $stderr != *--skip* ]]
+@test "a title that passes for the table's start is refused, with the --skip that settles it" {
+    titled='sales in 2024\nx y z\n1 2 3\n4 5 6\n'
+    refuses 3 'if line 2 is the header, say --skip 1' "$titled"
+    refuses 2 'if line 2 is the header, say --skip 1' "$titled" --label z
+    reads_as x,y,z/2.5,3.5,4.5 "$titled" --skip 1
+    refuses 3 'if line 4 is the header, say --skip 3' 'by the region\nthird quarter\n\nx y z\n1 2 3\n4 5 6\n'
+    refuses 3 'if line 2 is the header, say --skip 1' 'Sales,May\nx,y\n1,2\n3,4\n'
     printf 'run 7 of 9 in 2024\nx y z\n1 2 3\n' >in.csv
     fails_with 3 'see --skip' gk-predict -m model.gk in.csv
+}
+
+@test "other faults near the top say nothing of a title" {
+    for text in '1 2\n1 NA\n4 5\n' 'x y\n1 2\n1 z\n4 5\n' 'x,y\n1,2\nx,y\n3,4\n' 'a 1\nb 2\n' \
+        'name x\na 1\nb two\nc 3\n'; do
+        refuses 3 'in.csv:' "$text"
+        [[ $stderr != *--skip* ]]
+    done
 }
 
 @test "a stream answers its first row below a title, without waiting for another" {

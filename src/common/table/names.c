@@ -208,15 +208,28 @@ static bool pick_item(const gk_names *names, const char *flag, const char *item,
     return pick_glob(names, item, 0, selection) || pick_glob(names, item, FNM_CASEFOLD, selection);
 }
 
+gk_title_hint gk_title_hint_for(const gk_names *names) {
+    gk_title_hint hint = {""};
+    if (names->later_header_line > 0) {
+        snprintf(hint.text, sizeof hint.text, "; if line %zu is the header, say --skip %zu",
+                 names->later_header_line, names->later_header_line - 1);
+    } else if (names->may_be_of_title) {
+        snprintf(hint.text, sizeof hint.text, "; if it begins with a title, see --skip");
+    }
+    return hint;
+}
+
 char *gk_names_describe(const gk_names *names) {
     if (!names->from_header) {
-        return gk_format_text("it has no header, and columns 1 to %zu", names->count);
+        return gk_format_text("it has no header, and columns 1 to %zu%s", names->count,
+                              gk_title_hint_for(names).text);
     }
     gk_name_list list = {0};
     for (size_t column = 0; column < names->count; column++) {
         gk_name_list_add(&list, gk_name_at(names, column));
     }
-    char *description = gk_format_text("it has %s", gk_name_list_finish(&list));
+    char *description =
+        gk_format_text("it has %s%s", gk_name_list_finish(&list), gk_title_hint_for(names).text);
     gk_buffer_release(&list.text);
     return description;
 }

@@ -21,7 +21,8 @@ typedef struct {
     size_t *sorted_folded;
     const char *file;
     bool from_header;
-    bool may_be_of_title; // there is no header, and the first row has words between spaces
+    size_t later_header_line; // one that looks like a header below a title; 0 if none does
+    bool may_be_of_title;     // in a stream, which could not look further down
     bool first_is_blank;
     bool last_is_empty; // only a trailing delimiter makes it, so "last" is the one before
 } gk_names;
@@ -65,6 +66,13 @@ const char *gk_name_list_finish(gk_name_list *list);
 
 // `it has "a", "b"`, to end a message about a column that is absent. The caller frees it.
 char *gk_names_describe(const gk_names *names);
+
+// To end a message about the top of the table: how to skip what may be a title. Usually empty.
+typedef struct {
+    char text[96];
+} gk_title_hint;
+
+gk_title_hint gk_title_hint_for(const gk_names *names);
 
 typedef struct {
     size_t column;

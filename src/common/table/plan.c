@@ -158,8 +158,6 @@ static size_t find_feature(const planner *p, const gk_schema *schema, size_t fea
     return found;
 }
 
-static const char SKIP_HINT[] = "; see --skip for lines above the table";
-
 static void choose_by_name(planner *p, const gk_schema *schema) {
     gk_name_list absent = {0};
     for (size_t i = 0; i < schema->column_count; i++) {
@@ -172,10 +170,11 @@ static void choose_by_name(planner *p, const gk_schema *schema) {
         }
     }
     if (absent.count > 0) {
-        bool lacks_all = absent.count == schema->column_count;
+        bool needs_hint = absent.count == schema->column_count && !p->names->later_header_line;
         gk_fail(GK_EXIT_DATA, "%s lacks the feature column%s %s; %s%s", p->names->file,
                 absent.count > 1 ? "s" : "", gk_name_list_finish(&absent),
-                gk_names_describe(p->names), lacks_all ? SKIP_HINT : "");
+                gk_names_describe(p->names),
+                needs_hint ? "; see --skip for lines above the table" : "");
     }
     if (p->options->refuse_extra_columns && !p->options->columns) {
         refuse_extra_columns(p);
@@ -231,7 +230,7 @@ static void choose_by_position(planner *p, const gk_schema *schema) {
         }
         gk_fail(GK_EXIT_DATA, "%s has %zu feature column%s, not the %zu expected: %s%s",
                 p->names->file, chosen, chosen == 1 ? "" : "s", schema->column_count,
-                gk_name_list_finish(&needed), p->names->may_be_of_title ? SKIP_HINT : "");
+                gk_name_list_finish(&needed), gk_title_hint_for(p->names).text);
     }
     if (p->label == GK_NONE && schema->label && schema->label_position < p->names->count) {
         p->label = schema->label_position;

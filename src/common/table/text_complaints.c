@@ -1,6 +1,7 @@
 #include "common/table/text_complaints.h"
 
 #include "common/memory.h"
+#include "common/sizes.h"
 #include "common/table/storage.h"
 
 #include <regex.h>
@@ -17,14 +18,11 @@ char *gk_ragged_complaint(const gk_input *input, size_t line, size_t cells) {
                                    : "if the row is not cut off, write NA for each missing value");
 }
 
-// Only spaces can split prose into as many cells as a table has.
 char *gk_with_title_hint(const gk_input *input, size_t line, char *complaint) {
-    enum { LINES_NEAR_THE_TOP = 4 };
-    if (input->text.dialect.delimiter != ' ' ||
-        line >= input->text.first_row_line + LINES_NEAR_THE_TOP) {
+    if (line > gk_most(input->names.later_header_line, input->text.first_row_line)) {
         return complaint;
     }
-    char *hinted = gk_format_text("%s; if the file begins with a title, see --skip", complaint);
+    char *hinted = gk_format_text("%s%s", complaint, gk_title_hint_for(&input->names).text);
     free(complaint);
     return hinted;
 }

@@ -220,9 +220,11 @@ gk_sample gk_begin_text_layout(gk_input *input, gk_header_hints hints, bool may_
     input->row_bytes = sample.length / sample.rows;
     refuse_title(input, &sample);
     input->names.from_header = gk_has_header(&sample, hints);
+    size_t lines_above = gk_lines_above_later_header(&sample, layout->dialect);
+    input->names.later_header_line = lines_above > 0 ? input->line + lines_above : 0;
     if (input->names.from_header) {
         take_header(input, &sample);
-    } else if (layout->dialect.delimiter == ' ') {
+    } else if (streaming && layout->dialect.delimiter == ' ') {
         input->names.may_be_of_title = gk_sample_row_census(&sample, 0).words > 0;
     }
     while (input->names.count < gk_sample_width(&sample, 0)) {

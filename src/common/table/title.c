@@ -147,3 +147,28 @@ size_t gk_title_length(const gk_input *input, gk_header_hints hints, bool stream
     gk_sample_release(&s.sample);
     return length;
 }
+
+static size_t lines_above(const gk_sample *sample, size_t row, char line_end) {
+    size_t lines = 0;
+    const char *end = gk_sample_cell(sample, row, 0)->text;
+    for (const char *at = gk_source_bytes(sample->source); at < end; at++) {
+        lines += *at == line_end;
+    }
+    return lines;
+}
+
+size_t gk_lines_above_later_header(const gk_sample *sample, gk_dialect dialect) {
+    if (gk_sample_row_census(sample, 0).words == 0) {
+        return 0;
+    }
+    size_t width = gk_sample_width(sample, sample->rows - 1);
+    for (size_t row = 1; width > 1 && row < sample->rows && row <= MOST_TITLE_LINES + 1; row++) {
+        if (gk_sample_width(sample, row) == width &&
+            gk_sample_row_census(sample, row).numbers > 0) {
+            gk_census above = gk_sample_row_census(sample, row - 1);
+            bool follows_names = row > 1 && above.cells == width && above.words == width;
+            return follows_names ? lines_above(sample, row - 1, dialect.line_end) : 0;
+        }
+    }
+    return 0;
+}

@@ -9,4 +9,8 @@
 // and in a stream it waits for nothing beyond the first data row.
 size_t gk_title_length(const gk_input *input, gk_header_hints hints, bool streaming);
 
+// For messages only: how many lines of the sample stand above a later row that looks like the
+// header, though not plainly enough to skip them unasked. 0 if there is no such row.
+size_t gk_lines_above_later_header(const gk_sample *sample, gk_dialect dialect);
+
 #endif
