@@ -53,6 +53,35 @@ protects_each_file() {
     protects_each_file
 }
 
+@test "a file that cannot be taken back is named, and the old one is kept if it can be" {
+    build_faults
+    nameless_files_work || skip "this file system may be unable to exchange two names"
+    job=(env "LD_PRELOAD=$faults" FAULT_PATH=report gk-kmeans -k 3 -o rows --report report in/rows.csv)
+    echo old >rows
+    FAULT=rename-onward fails_with 4 "rows stays replaced, and the old one is .gk-" "${job[@]}"
+    assert_equal "$(<"${stderr##* }")" old
+    FAULT=rename FAULT_NAMED=yes fails_with 4 "not permitted; rows stays replaced" "${job[@]}"
+}
+
+@test "another user's file in a sticky directory is refused before anything is read" {
+    stranger=(setpriv --reuid 65534 --regid 65534 --clear-groups)
+    "${stranger[@]}" true 2>/dev/null || skip "only root can act as another user"
+    cp "$GK_BIN/gk-kmeans" .
+    echo old >theirs
+    chmod 666 theirs
+    chmod 1777 .
+    fails_with 4 "only its owner may replace it" "${stranger[@]}" ./gk-kmeans -k 3 -o theirs /dev/null
+    chmod -t .
+    "${stranger[@]}" ./gk-kmeans -k 3 -o theirs <in/rows.csv
+}
+
+@test "two outputs clash in a directory that is mounted twice" {
+    mkdir a b
+    mounted=(unshare --map-root-user --mount bash -c 'mount --bind a b && exec "$@"' -)
+    "${mounted[@]}" true 2>/dev/null || skip "directories cannot be mounted here"
+    fails_with 2 --save "${mounted[@]}" gk-kmeans -k 3 --save a/file -o b/file in/rows.csv
+}
+
 @test "a file that is mounted on its own is refused before anything is read" {
     echo old | tee given >seen
     mounted=(unshare --map-root-user --mount bash -c 'mount --bind given seen && exec "$@"' -)

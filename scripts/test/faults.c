@@ -194,9 +194,12 @@ int linkat(int from_directory, const char *from, int to_directory, const char *t
                : REAL(linkat)(from_directory, from, to_directory, to, flags);
 }
 
-// As where one destination is protected: every move to it fails, and no other.
+// As where one destination is protected: every move to it fails, and no other. Under
+// "rename-onward" all later moves fail too.
 static bool is_protected(const char *path) {
-    return strcmp(path, setting("FAULT_PATH")) == 0 && fails("rename", EPERM);
+    bool is_named = strcmp(path, setting("FAULT_PATH")) == 0;
+    return (is_named && fails("rename", EPERM)) ||
+           ((is_named || calls > 0) && fails("rename-onward", EIO));
 }
 
 int rename(const char *from, const char *to) {

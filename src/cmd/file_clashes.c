@@ -43,7 +43,7 @@ static bool is_at(const output_file *output, const struct stat *file) {
 // Two hard links each get a file of their own, and streams take their turns.
 static bool collide(const output_file *a, const output_file *b) {
     if (a->destination && b->destination) {
-        return strcmp(a->destination, b->destination) == 0;
+        return gk_same_destination(a->destination, b->destination);
     }
     return !(a->is_stream && b->is_stream) && b->holds_data && is_at(a, &b->status);
 }

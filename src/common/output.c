@@ -233,26 +233,61 @@ gk_output *gk_output_open(const char *path) {
     return open_target(path, &found);
 }
 
-// A container that is given a single file sees it so. Its rename would fail after all the work.
-static void refuse_mount_point(const char *path) {
+// A container that is given a single file sees it so.
+static bool is_mount_point(const char *path) {
 #ifdef STATX_ATTR_MOUNT_ROOT
     struct statx status;
-    if (statx(AT_FDCWD, path, 0, 0, &status) == 0 &&
-        (status.stx_attributes & STATX_ATTR_MOUNT_ROOT)) {
+    return statx(AT_FDCWD, path, 0, 0, &status) == 0 &&
+           (status.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+#else
+    (void)path;
+    return false;
+#endif
+}
+
+static bool directory_status(const char *file, struct stat *status) {
+    const char *slash = strrchr(file, '/');
+    char *directory = gk_format_text("%.*s.", slash ? (int)(slash + 1 - file) : 0, file);
+    bool is_found = stat(directory, status) == 0;
+    free(directory);
+    return is_found;
+}
+
+bool gk_same_destination(const char *a, const char *b) {
+    struct stat of_a;
+    struct stat of_b;
+    return strcmp(strrchr(a, '/'), strrchr(b, '/')) == 0 && directory_status(a, &of_a) &&
+           directory_status(b, &of_b) && of_a.st_dev == of_b.st_dev && of_a.st_ino == of_b.st_ino;
+}
+
+static bool is_kept_by_sticky_bit(const char *path, const struct stat *status) {
+    uid_t user = geteuid();
+    char *file = follow_links(path);
+    struct stat directory;
+    bool is_kept = user != 0 && status->st_uid != user && directory_status(file, &directory) &&
+                   (directory.st_mode & S_ISVTX) && directory.st_uid != user;
+    free(file);
+    return is_kept;
+}
+
+// Either file may be written in place, but its rename would fail after all the work.
+static void check_replaceable(const char *path, const struct stat *status) {
+    if (is_mount_point(path)) {
         gk_fail(GK_EXIT_IO,
                 "%s: cannot write: it is mounted on its own, so it cannot be replaced whole; mount "
                 "its directory instead",
                 path);
     }
-#else
-    (void)path;
-#endif
+    if (is_kept_by_sticky_bit(path, status)) {
+        gk_fail(GK_EXIT_IO, "%s: cannot write: in that directory only its owner may replace it",
+                path);
+    }
 }
 
 void gk_output_check(const char *path) {
     target found = find_target(path);
     if (found.kind == TO_OLD_FILE) {
-        refuse_mount_point(path);
+        check_replaceable(path, &found.status);
     }
     // A FIFO is not tried, because its reader would take the close for the end of the data.
     if (found.kind == TO_NEW_FILE || found.kind == TO_OLD_FILE) {
@@ -358,6 +393,23 @@ void gk_output_hold(void) {
     held.is_holding = true;
 }
 
+GK_NORETURN static void fail_to_place(size_t failed, int error) {
+    char *message =
+        gk_format_text("%s: cannot write: %s", held.files[failed]->name, strerror(error));
+    for (size_t i = 0; i < failed; i++) {
+        const gk_temporary *file = &held.files[i]->temporary;
+        bool is_kept = file->old == GK_OLD_FILE_AT_PATH;
+        if (is_kept || file->old == GK_OLD_FILE_GONE) {
+            char *longer =
+                gk_format_text("%s; %s stays replaced%s%s", message, held.files[i]->name,
+                               is_kept ? ", and the old one is " : "", is_kept ? file->path : "");
+            free(message);
+            message = longer;
+        }
+    }
+    gk_fail(gk_exit_for_errno(error), "%s", message);
+}
+
 void gk_output_commit(void) {
     gk_temporary *files[MAX_HELD] = {0};
     for (size_t i = 0; i < held.count; i++) {
@@ -365,7 +417,7 @@ void gk_output_commit(void) {
     }
     size_t placed = gk_temporary_place(files, held.count);
     if (placed < held.count) {
-        fail_to_write(held.files[placed]->name, errno);
+        fail_to_place(placed, errno);
     }
     while (held.count > 0) {
         release(held.files[--held.count]);

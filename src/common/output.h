@@ -28,6 +28,9 @@ void gk_output_check(const char *path);
 // device.
 char *gk_output_destination(const char *path);
 
+// Whether two of those are one entry, even of a directory that is mounted in two places.
+bool gk_same_destination(const char *a, const char *b);
+
 // Describes what the path would replace or write into. False if nothing is there yet.
 bool gk_output_status(const char *path, struct stat *status);
 

@@ -199,12 +199,15 @@ static bool move(gk_temporary *file, bool may_be_taken_back) {
     return rename(file->path, file->destination) == 0;
 }
 
-static void take_back(const gk_temporary *file) {
-    if (file->old == GK_OLD_FILE_AT_PATH) {
-        exchange_with_destination(file);
-    } else if (file->old == GK_NO_OLD_FILE) {
+// Takes a file that has moved back, unless it is to stay. An old file that cannot return is kept.
+static void settle(gk_temporary *file, bool stays) {
+    if (file->old == GK_OLD_FILE_AT_PATH && (stays || exchange_with_destination(file))) {
+        unlink(file->path);
+        file->old = GK_OLD_FILE_SETTLED;
+    } else if (file->old == GK_NO_OLD_FILE && !stays) {
         unlink(file->destination);
     }
+    forget(file);
 }
 
 static size_t place_all(gk_temporary *const *files, size_t count) {
@@ -218,14 +221,8 @@ static size_t place_all(gk_temporary *const *files, size_t count) {
         moved++;
     }
     int error = errno;
-    for (size_t i = 0; i < moved; i++) {
-        if (moved < count) {
-            take_back(files[i]);
-        }
-        if (files[i]->old == GK_OLD_FILE_AT_PATH) {
-            unlink(files[i]->path);
-        }
-        forget(files[i]);
+    for (size_t i = moved; i-- > 0;) { // backwards, in case two names turn out to be one file
+        settle(files[i], moved == count);
     }
     errno = error;
     return moved;

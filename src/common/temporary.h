@@ -17,7 +17,8 @@ typedef struct gk_temporary {
     const char *destination;
     char path[PATH_MAX]; // empty while it has no name
     struct gk_temporary *next_named;
-    enum { GK_NO_OLD_FILE, GK_OLD_FILE_AT_PATH, GK_OLD_FILE_GONE } old; // once it has moved
+    // What became of the file at the destination, once this one has moved there.
+    enum { GK_NO_OLD_FILE, GK_OLD_FILE_AT_PATH, GK_OLD_FILE_GONE, GK_OLD_FILE_SETTLED } old;
 } gk_temporary;
 
 // Creates a file in the directory of `destination`, which is not copied. On failure it sets errno.
@@ -25,8 +26,8 @@ bool gk_temporary_create(gk_temporary *file, const char *destination, mode_t mod
 
 // Closes the files and moves each to its destination; a signal waits until all have moved. Returns
 // `count`, or the position of one that failed, with errno set. Those that had moved are then
-// taken back, except for one that replaced a file on a file system that cannot exchange two names.
-// Room in the directories is found first, so that a full disk replaces none even there.
+// taken back, and `old` shows any that could not be. Room in the directories is found first, so
+// that a full disk replaces none even on a file system that cannot exchange two names.
 size_t gk_temporary_place(gk_temporary *const *files, size_t count);
 
 void gk_temporary_remove(gk_temporary *file);
