@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What spreadsheets and people add to a table: titles, comments, empty rows and trailing delimiters.
+# shellcheck disable=SC2154 # `run` sets stderr
 
 load common
 load coprocess
