@@ -46,6 +46,25 @@ two_tight_ranks() {
     agree same_objective "one_rank two_tight_ranks three_ranks" "${trainings[@]}"
 }
 
+# Training would converge with a wrong factor too, only more slowly.
+@test "ranks that share the factoring of a Hessian all get it right" {
+    local program=${GK_BUILD:-$GK_ROOT/build}/src/algo/train/cholesky_test
+    cp "$program" "$(dirname "$(command -v gk-lrtrain)")/libgk-mpi.so" .
+    timeout 120 mpirun -n 3 ./cholesky_test --mpi >results
+    assert_equal "$(grep -c '^ok .* the_factor_whitens_the_matrix' results)" 3
+}
+
+@test "a wide table takes ranks as many iterations as one process" {
+    examples 3000 400 2 >wide.csv
+    job=(gk-lrtrain -l 1 --report report.json -o model.gk wide.csv)
+    "${job[@]}"
+    optimum=$(reported objective)
+    iterations=$(reported iterations)
+    three_ranks "${job[@]}"
+    assert_objective "$optimum"
+    assert_near "$(reported iterations)" "$iterations" 2
+}
+
 @test "SGD comes as near, although each rank reads one class" {
     agree near_objective "two_ranks three_ranks" "$descent"
 }

@@ -31,6 +31,22 @@ void gk_reduce_across(const gk_spread *spread, void *values, size_t count, gk_re
     }
 }
 
+void gk_add_triangles_across(const gk_spread *spread, double *square, size_t side) {
+    if (!spread) {
+        return;
+    }
+    size_t packed = 0;
+    for (size_t row = 0; row < side; packed += side - row++) {
+        memmove(square + packed, square + row * (side + 1), (side - row) * sizeof *square);
+    }
+    gk_ranks_reduce(square, packed, GK_ADD_NUMBERS);
+    for (size_t row = side; row-- > 0;) {
+        packed -= side - row;
+        memmove(square + row * (side + 1), square + packed, (side - row) * sizeof *square);
+        memset(square + row * side, 0, row * sizeof *square);
+    }
+}
+
 size_t gk_count_across(const gk_spread *spread, size_t own) {
     _Static_assert(sizeof own == 8, "counts are added as 64-bit integers");
     gk_reduce_across(spread, &own, 1, GK_ADD_INTEGERS);

@@ -37,6 +37,9 @@ void gk_reduce_across(const gk_spread *spread, void *values, size_t count, gk_re
 size_t gk_count_across(const gk_spread *spread, size_t own);
 bool gk_any_across(const gk_spread *spread, bool own);
 
+// Adds up the upper triangles of the ranks' squares. What lies below the diagonal is lost.
+void gk_add_triangles_across(const gk_spread *spread, double *square, size_t side);
+
 // For work that must see the rows in order. Each rank takes the state as the rank before left it,
 // and passes it on; then all have it as the last rank left it.
 void gk_take_turn(const gk_spread *spread, void *state, size_t size);

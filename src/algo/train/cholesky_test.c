@@ -3,6 +3,10 @@
 #include "common/memory.h"
 #include "common/testing.h"
 
+enum { SHARED_SIDE = 392 }; // enough for threads and ranks, and it ends in a narrow strip
+
+static gk_spread *spread; // NULL unless scripts/test/mpi.bats runs this with --mpi
+
 // The correlations of random columns, of which the last `copies` repeat the first.
 static double *correlations(size_t side, size_t copies) {
     size_t depth = 2 * side;
@@ -37,7 +41,7 @@ static double *factor_of_upper_triangle(const double *matrix, size_t side) {
         upper[at] = at % side < at / side ? NAN : matrix[at];
         factor[at] = NAN;
     }
-    gk_inverse_factor(upper, side, factor);
+    gk_inverse_factor(spread, upper, side, factor);
     free(upper);
     return factor;
 }
@@ -73,7 +77,7 @@ static void check_whitens(size_t side, size_t copies) {
 }
 
 static void the_factor_whitens_the_matrix(void) {
-    static const size_t sides[] = {8, 40, 48, 56, 96, 152};
+    static const size_t sides[] = {8, 40, 48, 56, 96, 152, SHARED_SIDE};
     for (size_t at = 0; at < sizeof sides / sizeof *sides; at++) {
         check_whitens(sides[at], 0);
     }
@@ -85,15 +89,19 @@ static void a_singular_matrix_gets_a_ridge(void) {
 }
 
 static void an_indefinite_matrix_gets_a_larger_one(void) {
-    enum { SIDE = 8 };
-    double matrix[SIDE * SIDE] = {0, 1 + 1e-6};
-    for (size_t at = 0; at < SIDE; at++) {
-        matrix[at * (SIDE + 1)] = 1;
+    for (size_t side = 8; side <= SHARED_SIDE; side += SHARED_SIDE - 8) {
+        double *matrix = gk_alloc_zeroed(side * side, sizeof *matrix);
+        for (size_t at = 0; at < side; at++) {
+            matrix[at * (side + 1)] = 1;
+        }
+        size_t twin = side / 2; // of the first column
+        matrix[twin] = 1 + 1e-6;
+        double *factor = factor_of_upper_triangle(matrix, side);
+        GK_CHECK(factor[twin * (side + 1)] > 50 && factor[twin * (side + 1)] < 1e4);
+        GK_CHECK_NEAR(factor[side * side - 1], 1, 1e-3);
+        free(factor);
+        free(matrix);
     }
-    double *factor = factor_of_upper_triangle(matrix, SIDE);
-    GK_CHECK(factor[SIDE + 1] > 50 && factor[SIDE + 1] < 1e4);
-    GK_CHECK_NEAR(factor[SIDE * SIDE - 1], 1, 1e-3);
-    free(factor);
 }
 
 static void a_matrix_that_overflowed_gives_the_identity(void) {
@@ -111,23 +119,48 @@ static void a_matrix_that_overflowed_gives_the_identity(void) {
 // With ones on the diagonal and c elsewhere, the least eigenvalue is 1 + (side - 1) c for c below
 // 0.
 static void definiteness_follows_the_least_eigenvalue(void) {
-    for (size_t side = 8; side <= 152; side += 48) {
+    for (size_t side = 8; side <= SHARED_SIDE; side += 48) {
         for (int sign = -1; sign <= 1; sign += 2) {
             double *matrix = gk_alloc(side * side, sizeof *matrix);
             for (size_t at = 0; at < side * side; at++) {
                 matrix[at] = at % (side + 1) == 0 ? 1 : (sign * 1e-6 - 1) / (double)(side - 1);
             }
-            GK_CHECK_EQUAL(gk_is_positive_definite(matrix, side), sign > 0);
+            GK_CHECK_EQUAL(gk_is_positive_definite(spread, matrix, side), sign > 0);
             free(matrix);
         }
     }
 }
 
-int main(void) {
+// Each rank holds the matrix times one more than its number.
+static void the_ranks_triangles_add_up(void) {
+    enum { SIDE = 24 };
+    double matrix[SIDE * SIDE];
+    for (size_t at = 0; at < (size_t)SIDE * SIDE; at++) {
+        matrix[at] = (double)(at * (gk_rank() + 1));
+    }
+    gk_add_triangles_across(spread, matrix, SIDE);
+    size_t in_all = gk_rank_count() * (gk_rank_count() + 1) / 2;
+    for (size_t at = 0; at < (size_t)SIDE * SIDE; at++) {
+        GK_CHECK(at % SIDE < at / SIDE || matrix[at] == (double)(at * in_all));
+    }
+}
+
+static void flush_results(void) {
+    fflush(stdout);
+}
+
+int main(int count, char **arguments) {
+    if (count > 1 && strcmp(arguments[1], "--mpi") == 0) {
+        gk_ranks_join();
+        spread = gk_spread_of(0);
+    }
+    GK_RUN(the_ranks_triangles_add_up);
     GK_RUN(definiteness_follows_the_least_eigenvalue);
     GK_RUN(the_factor_whitens_the_matrix);
     GK_RUN(a_singular_matrix_gets_a_ridge);
     GK_RUN(an_indefinite_matrix_gets_a_larger_one);
     GK_RUN(a_matrix_that_overflowed_gives_the_identity);
+    gk_spread_free(spread);
+    gk_ranks_leave(flush_results);
     return gk_test_finish();
 }

@@ -110,7 +110,7 @@ static void factorise_class(void *context, size_t task, size_t worker) {
     double *matrix = matrix_of(job, task);
     double *factor = matrix + pitch * pitch;
     scale_class(job, task);
-    gk_inverse_factor(matrix, pitch, factor);
+    gk_inverse_factor(NULL, matrix, pitch, factor);
     float *stored = job->hessians->factors + (job->first + task) * pitch * pitch;
     bool is_sound = true;
     for (size_t line = 0; line < pitch; line++) {
@@ -131,7 +131,7 @@ static void estimate_round(estimate *job, size_t count) {
     job->usual_curvatures = gk_alloc(count, sizeof(double));
     gk_parallel_for(count, sum_class, job);
     for (size_t task = 0; task < count; task++) {
-        gk_reduce_across(problem->data.rows.spread, matrix_of(job, task), entries, GK_ADD_NUMBERS);
+        gk_add_triangles_across(problem->data.rows.spread, matrix_of(job, task), problem->pitch);
     }
     gk_parallel_for(count, factorise_class, job);
     free(job->usual_curvatures);

@@ -27,7 +27,7 @@ bool gk_columns_are_uncorrelated(const gk_train_problem *problem, size_t sample_
         gk_logreg_block_add_moments(&block, problem->units, weights, products);
     }
     gk_free_big(rows);
-    gk_reduce_across(problem->data.rows.spread, products, side * side, GK_ADD_NUMBERS);
+    gk_add_triangles_across(problem->data.rows.spread, products, side);
     gk_reduce_across(problem->data.rows.spread, &weight, 1, GK_ADD_NUMBERS);
     for (size_t column = 0; column < side; column++) {
         double spread = problem->spreads[column] * problem->units[column];
@@ -36,7 +36,7 @@ bool gk_columns_are_uncorrelated(const gk_train_problem *problem, size_t sample_
         double margin = penalty - least_share * (spread * spread + penalty);
         products[column * (side + 1)] += problem->units[column] > 0 ? weight * margin : 1;
     }
-    bool is_uncorrelated = gk_is_positive_definite(products, side);
+    bool is_uncorrelated = gk_is_positive_definite(problem->data.rows.spread, products, side);
     gk_free_big(products);
     gk_logreg_block_close(&block);
     return is_uncorrelated;

@@ -310,7 +310,9 @@ gk_hessian gk_hessian_estimate(const gk_train_problem *problem, gk_hessian_recip
     job.sums = gk_alloc_big(job.stripes, job.stripe_size * sizeof(double));
     gk_parallel_for(job.stripes, run_stripe, &job);
     gk_parallel_ranges(job.stripe_size, 65536 / job.stripes, sum_stripes, &job);
-    gk_reduce_across(problem->data.rows.spread, job.sums, job.stripe_size, GK_ADD_NUMBERS);
+    gk_add_triangles_across(problem->data.rows.spread, job.sums, side);
+    gk_reduce_across(problem->data.rows.spread, job.sums + side * side, problem->scores,
+                     GK_ADD_NUMBERS);
     gk_free_big(sample);
     free(job.by_column);
     gk_drawn_rows_release(&job.drawn);

@@ -124,7 +124,7 @@ static void invert(const factoring *job, gk_hessian *hessian, double *factor, do
         scales[at] = 1 / sizes[at];
     }
     gk_scale_to_unit_diagonal(hessian->matrix, side, scales);
-    gk_inverse_factor(hessian->matrix, side, factor);
+    gk_inverse_factor(job->problem->data.rows.spread, hessian->matrix, side, factor);
     for (size_t row = 0; row < side; row++) {
         for (size_t column = 0; column <= row; column++) {
             factor[row * side + column] *= scales[column];

@@ -56,7 +56,7 @@ static void invert_products(size_t rank, size_t pitch, const double *rows, const
     for (size_t at = 0; at < rank * rank; at++) {
         products[at] *= scales[at / rank] * scales[at % rank];
     }
-    gk_inverse_factor(products, rank, factor);
+    gk_inverse_factor(NULL, products, rank, factor);
     for (size_t at = 0; at < rank * rank; at++) {
         factor[at] *= scales[at % rank];
     }
