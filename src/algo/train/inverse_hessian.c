@@ -61,22 +61,32 @@ static void compute_from_spreads(gk_inverse_hessian *inverse, const gk_train_pro
 
 static void compute_from_hessian(gk_inverse_hessian *inverse, const gk_train_problem *problem) {
     bool is_whole = inverse->recipe.is_whole;
-    size_t side = gk_hessian_side(problem, is_whole);
-    double *factors = inverse->factors = gk_alloc_big(2 * side, side * sizeof(double));
+    size_t side = inverse->side;
+    double *factors = inverse->factors;
     gk_hessian_factor found = gk_factor_hessian(problem, inverse->recipe, inverse->anchor, factors);
     gk_transpose(factors, side, side, side, factors + side * side, side);
     set_scales(inverse, problem, is_whole ? NULL : found.class_shares, found.diagonal);
     gk_hessian_factor_release(&found);
 }
 
+// Fresh pages cost every rank as much as they cost one process, so the old ones are kept.
+static void size_factors(gk_inverse_hessian *inverse, size_t side) {
+    if (side != inverse->side) {
+        gk_free_big(inverse->factors);
+        inverse->factors = side > 0 ? gk_alloc_big(2 * side, side * sizeof(double)) : NULL;
+        inverse->side = side;
+    }
+}
+
 void gk_inverse_hessian_compute(gk_inverse_hessian *inverse, const gk_train_problem *problem) {
-    gk_free_big(inverse->factors);
+    bool has_factors = inverse->recipe.rows > 0 && !inverse->recipe.is_low_rank;
+    size_factors(inverse, has_factors ? gk_hessian_side(problem, inverse->recipe.is_whole) : 0);
     gk_free_big(inverse->low_rank);
-    inverse->factors = inverse->low_rank = NULL;
+    inverse->low_rank = NULL;
     if (inverse->recipe.is_low_rank) {
         inverse->low_rank =
             gk_low_rank_inverse(problem, inverse->recipe, inverse->anchor, inverse->scales);
     } else {
-        (inverse->recipe.rows ? compute_from_hessian : compute_from_spreads)(inverse, problem);
+        (has_factors ? compute_from_hessian : compute_from_spreads)(inverse, problem);
     }
 }

@@ -11,6 +11,7 @@ typedef struct {
     double *anchor;   // the parameters at which the recipe is followed
     double *scales;   // D, as a vector
     double *factors;  // V and then V'; NULL for a recipe of no rows, which goes by the spreads
+    size_t side;      // of the factors; 0 without them
     double *low_rank; // Q, in place of the factors
 } gk_inverse_hessian;
 

@@ -30,8 +30,7 @@ void gk_preconditioner_install(gk_preconditioner *preconditioner,
     const gk_vectors *vectors = &objective->vectors;
     gk_put_vector(objective, preconditioner->scales, inverse->scales);
     preconditioner->low_rank = inverse->low_rank;
-    preconditioner->side =
-        inverse->factors ? gk_hessian_side(objective->problem, inverse->recipe.is_whole) : 0;
+    preconditioner->side = inverse->side;
     if (inverse->factors) {
         size_t size = preconditioner->side * preconditioner->side;
         vectors->ops->put(vectors, preconditioner->factor, inverse->factors, size);
