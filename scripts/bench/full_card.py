@@ -46,10 +46,12 @@ def every_tool(name: str, bench: Bench, _: Ceilings) -> dict[str, float]:
             require(insisting.returncode in (0, 5), f"{where}: exit {insisting.returncode}")
             require(automatic.returncode == 0, f"{where}: {automatic.stderr.decode()}")
             fell_back = b"runs on the CPU" in automatic.stderr
-            require(fell_back == (insisting.returncode == 5), f"{where}: {automatic.stderr!r}")
-            # Only training's last digits depend on the device.
-            is_same = automatic.stdout == expected[job] or job[0] == "gk-lrtrain"
-            require(is_same and len(automatic.stdout) > 0, f"{where}: the output differs")
+            # auto also declines blocks so small that only --device gpu would stream them.
+            require(fell_back or insisting.returncode == 0, f"{where}: {automatic.stderr!r}")
+            for run in (automatic, insisting) if insisting.returncode == 0 else (automatic,):
+                # Only training's last digits depend on the device.
+                is_same = run.stdout == expected[job] or job[0] == "gk-lrtrain"
+                require(is_same and len(run.stdout) > 0, f"{where}: the output differs")
             started = b"cannot use GPU" not in automatic.stderr
             outcomes["ran" if not fell_back else "no room" if started else "no start"] += 1
         del ballast
