@@ -88,20 +88,23 @@ static void a_singular_matrix_gets_a_ridge(void) {
     check_whitens(56, 20);
 }
 
-static void an_indefinite_matrix_gets_a_larger_one(void) {
-    for (size_t side = 8; side <= SHARED_SIDE; side += SHARED_SIDE - 8) {
-        double *matrix = gk_alloc_zeroed(side * side, sizeof *matrix);
-        for (size_t at = 0; at < side; at++) {
-            matrix[at * (side + 1)] = 1;
-        }
-        size_t twin = side / 2; // of the first column
-        matrix[twin] = 1 + 1e-6;
-        double *factor = factor_of_upper_triangle(matrix, side);
-        GK_CHECK(factor[twin * (side + 1)] > 50 && factor[twin * (side + 1)] < 1e4);
-        GK_CHECK_NEAR(factor[side * side - 1], 1, 1e-3);
-        free(factor);
-        free(matrix);
+static void check_indefinite(size_t side) {
+    double *matrix = gk_alloc_zeroed(side * side, sizeof *matrix);
+    for (size_t at = 0; at < side; at++) {
+        matrix[at * (side + 1)] = 1;
     }
+    size_t twin = side / 2; // of the first column
+    matrix[twin] = 1 + 1e-6;
+    double *factor = factor_of_upper_triangle(matrix, side);
+    GK_CHECK(factor[twin * (side + 1)] > 50 && factor[twin * (side + 1)] < 1e4);
+    GK_CHECK_NEAR(factor[side * side - 1], 1, 1e-3);
+    free(factor);
+    free(matrix);
+}
+
+static void an_indefinite_matrix_gets_a_larger_one(void) {
+    check_indefinite(8);
+    check_indefinite(SHARED_SIDE);
 }
 
 static void a_matrix_that_overflowed_gives_the_identity(void) {
