@@ -3,8 +3,8 @@
 #include "common/memory.h"
 #include "common/paging.h"
 #include "common/parallel.h"
+#include "common/prefetch.h"
 #include "common/row_access.h"
-#include "kernels/cpu/prefetch.h"
 #include "kernels/ref/kmeans.h"
 
 #include <stdatomic.h>

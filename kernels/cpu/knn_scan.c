@@ -4,9 +4,9 @@
 
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "common/prefetch.h"
 #include "common/row_access.h"
 #include "common/sizes.h"
-#include "kernels/cpu/prefetch.h"
 #include "kernels/cpu/shortlist.h"
 
 #include <stdatomic.h>

@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/paging.h"
 #include "common/parallel.h"
+#include "common/prefetch.h"
 #include "common/row_access.h"
 #include "common/simd.h"
 #include "kernels/cpu/product.h"
@@ -65,7 +66,11 @@ static void load_row(const gk_logreg_problem *problem, size_t row, double *line,
 }
 
 void gk_logreg_block_load(gk_logreg_block *block) {
+    enum { ROWS_AHEAD = 6 };
     for (size_t at = 0; at < block->count; at++) {
+        if (at + ROWS_AHEAD < block->count) {
+            gk_prefetch_row(&block->problem->rows, block->rows[at + ROWS_AHEAD]);
+        }
         load_row(block->problem, block->rows[at], block->values + at * block->pitch, block->pitch);
     }
 }

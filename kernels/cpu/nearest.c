@@ -2,9 +2,9 @@
 
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "common/prefetch.h"
 #include "common/row_access.h"
 #include "common/simd.h"
-#include "kernels/cpu/prefetch.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "common/prefetch.h"
 #include "common/row_access.h"
-#include "kernels/cpu/prefetch.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "common/prefetch.h"
 #include "common/row_access.h"
 #include "common/simd.h"
 #include "common/spread.h"
@@ -12,7 +13,7 @@
 
 // A pass reads a span of rows at a time as one flat array, so that narrow rows fill vectors too.
 // Position p of a span belongs to column p % width.
-enum { SPAN_VALUES = 256 };
+enum { SPAN_VALUES = 256, SPANS_AHEAD = 4 };
 
 typedef struct pass pass;
 struct pass {
@@ -24,8 +25,8 @@ struct pass {
 
     const double *filler; // a span that changes no result, to complete a short one
     double *scratch;      // a span for each worker
-    char *partials;       // partial_bytes for each worker
-    size_t partial_bytes;
+    char *partials;       // `partial_spans` for each worker
+    size_t partial_spans;
 
     // A sum's terms are value * factor, or (value * factor - centre)^2.
     const double *factors;
@@ -36,6 +37,22 @@ struct pass {
 
 static size_t span_values(const pass *pass) {
     return pass->span_rows * pass->rows->width;
+}
+
+// A processor reads ahead, even into the next page, so workers whose spans lay close together would
+// keep taking each other's cache lines.
+static size_t worker_pitch(const pass *pass, size_t spans) {
+    enum { GAP_VALUES = 1024 };
+    return spans * pass->positions + (pass->workers > 1 ? GAP_VALUES : 0);
+}
+
+static void *partial_of(const pass *pass, size_t worker) {
+    return pass->partials + worker * worker_pitch(pass, pass->partial_spans) * sizeof(double);
+}
+
+static void open_partials(pass *pass, size_t spans) {
+    pass->partial_spans = spans;
+    pass->partials = gk_alloc_zeroed(pass->workers * worker_pitch(pass, spans), sizeof(double));
 }
 
 static double *repeat_over_span(const pass *pass, const double *per_column) {
@@ -49,11 +66,15 @@ static double *repeat_over_span(const pass *pass, const double *per_column) {
 static void visit_spans(void *context, size_t begin, size_t end, size_t worker) {
     const pass *pass = context;
     const gk_rows *rows = pass->rows;
-    double *scratch = pass->scratch + worker * pass->positions;
+    double *scratch = pass->scratch + worker * worker_pitch(pass, 1);
     for (size_t span = begin; span < end; span++) {
         size_t first = span * pass->span_rows;
         size_t left = rows->count - first;
         const double *values = scratch;
+        if (left > SPANS_AHEAD * pass->span_rows) {
+            gk_prefetch(gk_rows_stored(rows, first + SPANS_AHEAD * pass->span_rows),
+                        span_values(pass) * gk_value_size(rows->type));
+        }
         if (rows->parts && left >= pass->span_rows) {
             // Never in place, where a file may end with the row.
             gk_rows_load(rows, first, pass->span_rows, scratch);
@@ -64,7 +85,7 @@ static void visit_spans(void *context, size_t begin, size_t end, size_t worker) 
             memcpy(scratch, pass->filler, pass->positions * sizeof *scratch);
             gk_rows_load(rows, first, left < pass->span_rows ? left : pass->span_rows, scratch);
         }
-        pass->visit(pass, values, pass->partials + worker * pass->partial_bytes);
+        pass->visit(pass, values, partial_of(pass, worker));
     }
 }
 
@@ -72,7 +93,7 @@ static void run_pass(pass *pass, const double *neutral_row) {
     size_t spans = (pass->rows->count + pass->span_rows - 1) / pass->span_rows;
     double *filler = repeat_over_span(pass, neutral_row);
     pass->filler = filler;
-    pass->scratch = gk_alloc_zeroed(pass->workers * pass->positions, sizeof(double));
+    pass->scratch = gk_alloc_zeroed(pass->workers * worker_pitch(pass, 1), sizeof(double));
     if (pass->workers == 1) {
         visit_spans(pass, 0, spans, 0);
     } else {
@@ -112,15 +133,15 @@ GK_ALSO_FOR("avx2") static void visit_ranges(const pass *pass, const double *spa
 gk_column_stats *gk_column_ranges_of(const gk_rows *rows) {
     pass pass = plan_pass(rows);
     size_t positions = pass.positions;
-    double *partials = gk_alloc(pass.workers * 3 * positions, sizeof *partials);
-    for (size_t part = 0; part < pass.workers * 3; part++) {
-        for (size_t position = 0; position < positions; position++) {
-            partials[part * positions + position] = part % 3 == 1 ? -DBL_MAX : DBL_MAX;
+    open_partials(&pass, 3);
+    for (size_t worker = 0; worker < pass.workers; worker++) {
+        double *partial = partial_of(&pass, worker);
+        for (size_t at = 0; at < positions; at++) {
+            partial[at] = partial[2 * positions + at] = DBL_MAX;
+            partial[positions + at] = -DBL_MAX;
         }
     }
     pass.visit = visit_ranges;
-    pass.partials = (char *)partials;
-    pass.partial_bytes = 3 * positions * sizeof *partials;
     if (rows->count > 0) {
         double *first_row = gk_alloc(rows->width, sizeof *first_row);
         gk_rows_load(rows, 0, 1, first_row);
@@ -134,7 +155,7 @@ gk_column_stats *gk_column_ranges_of(const gk_rows *rows) {
         double max = -DBL_MAX;
         double unit = DBL_MAX;
         for (size_t worker = 0; worker < pass.workers; worker++) {
-            const double *partial = partials + worker * 3 * positions;
+            const double *partial = partial_of(&pass, worker);
             for (size_t at = column; at < span_values(&pass); at += rows->width) {
                 min = fmin(min, partial[at]);
                 max = fmax(max, partial[positions + at]);
@@ -152,7 +173,7 @@ gk_column_stats *gk_column_ranges_of(const gk_rows *rows) {
                                             .lowest_bit = ilogb(least[column][2])};
     }
     free(least);
-    free(partials);
+    free(pass.partials);
     return columns;
 }
 
@@ -189,12 +210,10 @@ static gk_wide *sum_terms(const gk_rows *rows, gk_bit_range range, const double 
     for (int limb = 0; limb < layout.limbs; limb++) {
         rounders[limb] = gk_sum_rounder(layout, limb);
     }
-    int64_t *partials = gk_alloc_zeroed(pass.workers * limbs * pass.positions, sizeof *partials);
+    open_partials(&pass, limbs);
     double *span_factors = repeat_over_span(&pass, factors);
     double *span_centres = centres ? repeat_over_span(&pass, centres) : NULL;
     pass.visit = visit_terms;
-    pass.partials = (char *)partials;
-    pass.partial_bytes = limbs * pass.positions * sizeof *partials;
     pass.factors = span_factors;
     pass.centres = span_centres;
     pass.rounders = rounders;
@@ -203,9 +222,10 @@ static gk_wide *sum_terms(const gk_rows *rows, gk_bit_range range, const double 
 
     int64_t *units = gk_alloc_zeroed(limbs * rows->width, sizeof *units);
     for (size_t span = 0; span < pass.workers * limbs; span++) {
+        const int64_t *partial = partial_of(&pass, span / limbs);
+        size_t limb = span % limbs;
         for (size_t at = 0; at < span_values(&pass); at++) {
-            units[span % limbs * rows->width + at % rows->width] +=
-                partials[span * pass.positions + at];
+            units[limb * rows->width + at % rows->width] += partial[limb * pass.positions + at];
         }
     }
     gk_reduce_across(rows->spread, units, limbs * rows->width, GK_ADD_INTEGERS);
@@ -216,7 +236,7 @@ static gk_wide *sum_terms(const gk_rows *rows, gk_bit_range range, const double 
     free(units);
     free(span_centres);
     free(span_factors);
-    free(partials);
+    free(pass.partials);
     free(rounders);
     return sums;
 }

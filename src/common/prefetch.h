@@ -1,6 +1,6 @@
-// Asking for scattered rows ahead of their use.
-#ifndef GK_KERNELS_CPU_PREFETCH_H
-#define GK_KERNELS_CPU_PREFETCH_H
+// Asking for rows ahead of their use.
+#ifndef GK_COMMON_PREFETCH_H
+#define GK_COMMON_PREFETCH_H
 
 #include "common/rows.h"
 #include "common/sizes.h"
