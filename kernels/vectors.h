@@ -37,6 +37,7 @@ typedef struct {
     size_t storage_size;
     double *storage;
     void *state;
+    const gk_spread *spread; // of ranks that hold the same vectors and may share out the work
 } gk_vectors;
 
 typedef struct gk_vector_ops {

@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/simd.h"
+#include "common/spread.h"
 #include "kernels/cpu/product.h"
 
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 enum {
     PIECE = 1024, // values that stay in the cache while every term visits them
     PIECES_PER_TASK = 16,
+    LEAST_SPREAD_WORK = 1 << 19, // a smaller product is done sooner than it is sent
 };
 
 static bool open_vectors(gk_vectors *vectors) {
@@ -105,12 +107,18 @@ static void dots(const gk_vectors *vectors, const gk_vector_pair *pairs, size_t 
     free(job.target);
 }
 
+// Each rank takes some of the columns, which leaves every sum as one process makes it.
 static void transform(const gk_vectors *vectors, double *target, const double *source,
                       const double *matrix, size_t side) {
     size_t length = gk_vector_length(vectors);
+    const gk_spread *spread = length * side >= LEAST_SPREAD_WORK ? vectors->spread : NULL;
+    size_t share = spread ? gk_pitch_for(gk_ceil_div(side, gk_rank_count())) : side;
+    size_t first = spread ? gk_least(gk_rank() * share, side) : 0;
     memset(target, 0, length * sizeof *target);
-    gk_product product = {length / side, side, side, source, side, 1, matrix, side, target, side};
-    gk_add_product(gk_isa_best(), &product);
+    gk_add_product(gk_isa_best(),
+                   &(gk_product){length / side, gk_least(share, side - first), side, source, side,
+                                 1, matrix + first, side, target + first, side});
+    gk_reduce_across(spread, target, length * sizeof *target, GK_MERGE_BYTES);
 }
 
 static void balance(const gk_vectors *vectors, double *vector) {

@@ -6,6 +6,7 @@
 load common
 load lrtrain
 load scale
+load tables
 
 setup() {
     common_setup
@@ -51,6 +52,18 @@ ends_with() {
     ends_with 2 "pipe is not one" gk-kmeans -k 1 --labels pipe in.csv
     ends_with 2 "pipe is not one" gk-kmeans --init pipe in.csv
     ends_with 5 "needs --memory" gk-kmeans -k 1 --memory 1K in.csv
+}
+
+@test "a file of labels that does not fit the table is refused" {
+    examples 20000 10 3 >in.csv
+    seq 19999 >few
+    { npy '|u1' '(20001,)' '' && head -c 20001 in.csv; } >many.npy
+    { npy '|u1' '(20000,)' '' && head -c 9000 in.csv; } >cut.npy
+    { npy '|u1' '(20000,)' '' && head -c 20001 in.csv; } >long.npy
+    ends_with 3 "few has 19999 labels, but the table has 20000" gk-lrtrain --labels few in.csv
+    ends_with 3 "many.npy has 20001 labels" gk-lrtrain --labels many.npy in.csv
+    ends_with 3 "cut off after 9000 labels" gk-lrtrain --labels cut.npy in.csv
+    ends_with 3 "goes on after the 20000 labels" gk-lrtrain --labels long.npy in.csv
 }
 
 @test "a failed write is exit 4" {

@@ -6,6 +6,7 @@
 load common
 load lrtrain
 load scale
+load tables
 
 setup_file() {
     make_scale_inputs
@@ -55,7 +56,7 @@ two_tight_ranks() {
 }
 
 @test "a wide table takes ranks as many iterations as one process" {
-    examples 3000 400 2 >wide.csv
+    examples 3000 750 2 >wide.csv
     job=(gk-lrtrain -l 1 --report report.json -o model.gk wide.csv)
     "${job[@]}"
     optimum=$(reported objective)
@@ -88,6 +89,19 @@ two_tight_ranks() {
         "gk-kmeans -k 2:3 -l y -x kind --missing skip -b 1.csv 2.csv" \
         "gk-knn --self --radius 1.5 --groups -c x --missing skip -b 1.csv 2.csv"
     agree same_objective two_ranks "gk-lrtrain -l y --categorical kind --missing skip 1.csv 2.csv"
+}
+
+@test "each rank takes its own rows' labels from a file of any kind" {
+    examples 20000 10 3 | cut -d, -f2- >rows.csv
+    seq 10000 29999 >text
+    gzip -k text
+    { npy '|S5' '(20000,)' '' && tr -d '\n' <text; } >array.npy
+    gzip -k array.npy
+    # Each row is its own nearest, so it votes for its own label.
+    for labels in text text.gz array.npy array.npy.gz; do
+        on_ranks 3 gk-knn -q -k 1 --vote -b --ref-labels "$labels" --ref rows.csv -o votes rows.csv
+        sed 1d votes | cut -d, -f2 | cmp - text
+    done
 }
 
 @test "standard output gets the rows once, in order, and a warning comes once" {

@@ -15,7 +15,8 @@ static bool open_vectors(gk_objective *objective, const gk_train_problem *proble
                     .gpu = problem->data.gpu,
                     .lines = problem->scores,
                     .pitch = problem->pitch,
-                    .storage_size = gk_size_sum(storage, 2 * gk_parameter_count(problem))}};
+                    .storage_size = gk_size_sum(storage, 2 * gk_parameter_count(problem)),
+                    .spread = problem->data.rows.spread}};
     return kernel->vectors->open(&objective->vectors);
 }
 

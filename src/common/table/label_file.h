@@ -4,7 +4,14 @@
 
 #include "common/table/texts.h"
 
-// Blank lines are empty labels, except those at the end of the file.
-gk_texts gk_read_label_file(const char *path);
+typedef struct {
+    gk_texts kept;
+    size_t first; // the number of the first of them
+    size_t total; // in the file
+} gk_label_file;
+
+// Keeps the labels numbered from `first` up to `end`, as far as there are any. Blank lines are
+// empty labels, except those at the end of the file.
+gk_label_file gk_read_label_file(const char *path, size_t first, size_t end);
 
 #endif

@@ -6,7 +6,6 @@
 #include "common/table/categories.h"
 #include "common/table/decompress.h"
 #include "common/table/format.h"
-#include "common/table/label_file.h"
 #include "common/table/libsvm_reader.h"
 #include "common/table/missing.h"
 #include "common/table/notation.h"
@@ -189,8 +188,10 @@ static gk_reader *open_reader(const gk_read_options *options, const char *const 
     reader->fitted.rounded = options->precision == 32;
     reader->fitted.libsvm = reader->inputs[0].is_libsvm;
     reader->fitted.zero_based = reader->fitted.libsvm && reader->inputs[0].libsvm.base == 0;
-    if (options->labels) {
-        reader->file_labels = gk_read_label_file(options->labels);
+    if (options->labels && options->across_ranks) {
+        gk_source_close(gk_source_open(options->labels)); // read once the rank knows its rows
+    } else if (options->labels) {
+        reader->file_labels = gk_read_label_file(options->labels, 0, SIZE_MAX);
     }
     return reader;
 }
@@ -273,7 +274,7 @@ static void finish_features(gk_reader *reader, gk_table_storage *storage) {
 }
 
 static void check_label_count(const gk_reader *reader, bool at_end) {
-    size_t labels = reader->file_labels.count;
+    size_t labels = reader->file_labels.total;
     if (reader->options.labels &&
         (at_end ? labels != reader->rows_read : labels < reader->rows_read)) {
         gk_fail(GK_EXIT_DATA, "%s has %zu labels, but the table has %s%zu rows%s",
@@ -298,10 +299,14 @@ static gk_table *finish_table(gk_reader *reader, gk_table_storage *storage) {
         reader->rows_read = inputs->total;
         gk_spread_free(inputs);
     }
+    if (options->across_ranks && options->labels) {
+        reader->file_labels =
+            gk_read_label_file(options->labels, first_row, first_row + input_count);
+    }
     check_label_count(reader, storage->whole);
     if (options->labels) {
-        gk_texts_add_range(&storage->slots[GK_LABEL_SLOT], &reader->file_labels, first_row,
-                           input_count);
+        gk_texts_add_range(&storage->slots[GK_LABEL_SLOT], &reader->file_labels.kept,
+                           first_row - reader->file_labels.first, input_count);
     }
     finish_features(reader, storage);
     gk_region_trim(&storage->values, storage->count * gk_storage_row_bytes(storage));
@@ -497,7 +502,7 @@ void gk_reader_close(gk_reader *reader) {
     }
     gk_plan_release(&reader->plan);
     gk_schema_release(&reader->fitted);
-    gk_texts_release(&reader->file_labels);
+    gk_texts_release(&reader->file_labels.kept);
     free(reader->inputs);
     free(reader);
 }

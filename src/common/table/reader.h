@@ -2,6 +2,7 @@
 #ifndef GK_COMMON_TABLE_READER_H
 #define GK_COMMON_TABLE_READER_H
 
+#include "common/table/label_file.h"
 #include "common/table/share.h"
 #include "common/table/storage.h"
 
@@ -17,7 +18,7 @@ struct gk_reader {
 
     gk_plan plan;
     gk_schema fitted;
-    gk_texts file_labels;
+    gk_label_file file_labels;
     size_t rows_read;
     bool warned_of_category;
 };
