@@ -15,9 +15,28 @@ bool is_granted(cudaError_t status) {
     return true;
 }
 
+// CUDA needs some of the card for itself, as stacks and as tables for pinned memory, and cannot go
+// on without.
+size_t free_bytes() {
+    constexpr size_t kLeftForCuda = size_t(128) << 20;
+    size_t free = 0;
+    size_t total = 0;
+    GK_CUDA(cudaMemGetInfo(&free, &total));
+    return free - std::min(free, kLeftForCuda);
+}
+
 using Lock = std::lock_guard<std::mutex>;
 
-// These four need the lock.
+// These five need the lock.
+bool may_take(const gk_gpu *gpu, size_t bytes) {
+    if (bytes > gpu->most_bytes - std::min(gpu->bytes_held, gpu->most_bytes)) {
+        return false;
+    }
+    // Asking the driver is slow, so it waits until the card may be filling up.
+    size_t surely_free = gpu->first_room / 2;
+    return bytes <= surely_free - std::min(gpu->bytes_held, surely_free) || bytes <= free_bytes();
+}
+
 void *take_spare(gk_gpu *gpu, size_t bytes) {
     auto spare = gpu->spares.lower_bound(bytes);
     bool suits = spare != gpu->spares.end() && spare->first / 2 <= bytes;
@@ -26,8 +45,7 @@ void *take_spare(gk_gpu *gpu, size_t bytes) {
 
 void *take_new(gk_gpu *gpu, size_t bytes) {
     void *memory = nullptr;
-    if (bytes > gpu->most_bytes - std::min(gpu->bytes_held, gpu->most_bytes) ||
-        !is_granted(cudaMalloc(&memory, bytes))) {
+    if (!may_take(gpu, bytes) || !is_granted(cudaMalloc(&memory, bytes))) {
         return nullptr;
     }
     gpu->sizes[memory] = bytes;
@@ -140,14 +158,10 @@ size_t gk_gpu_held_bytes(gk_gpu *gpu) {
 }
 
 size_t gk_gpu_room(gk_gpu *gpu) {
-    constexpr size_t kLeftForCuda = size_t(128) << 20; // its kernels' stacks, and rounding
     gk::use(gpu);
-    size_t free_bytes = 0;
-    size_t total_bytes = 0;
-    GK_CUDA(cudaMemGetInfo(&free_bytes, &total_bytes));
+    size_t free = gk::free_bytes();
     gk::Lock lock(gpu->memory_mutex);
-    return std::min(free_bytes - std::min(free_bytes, kLeftForCuda),
-                    gpu->most_bytes - std::min(gpu->most_bytes, gpu->bytes_held));
+    return std::min(free, gpu->most_bytes - std::min(gpu->most_bytes, gpu->bytes_held));
 }
 
 void gk_gpu_limit_memory(gk_gpu *gpu, size_t bytes) {

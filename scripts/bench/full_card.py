@@ -10,8 +10,9 @@ from commands import Bench, require
 from measure import Ceilings
 from workloads import Clustering, blobs
 
+PLENTY = 4000
 # From too little for CUDA to start, through too little for the job, to plenty.
-FREE_MEGABYTES = (100, 450, 550, 620, 700, 4000)
+FREE_MEGABYTES = (100, 450, 550, 620, 700, PLENTY)
 
 
 def every_tool(name: str, bench: Bench, _: Ceilings) -> dict[str, float]:
@@ -20,8 +21,9 @@ def every_tool(name: str, bench: Bench, _: Ceilings) -> dict[str, float]:
     numpy.save(rows, values.cpu().numpy())
     numpy.save(labels, values[:, :20].argmax(1).cpu().numpy())
     lloyd = ("-k", 2048, "--init", "first", "--max-iter", 3)
-    bench.gk("gk-kmeans", "-q", *lloyd, "--save", model, "-o", "/dev/null", rows)
-    numpy.save(queries := bench.scratch / "queries.npy", values[:4000].cpu().numpy())
+    many = ("-k", 8192, "--init", "first", "--max-iter", 1)
+    bench.gk("gk-kmeans", "-q", *many, "--save", model, "-o", "/dev/null", rows)
+    numpy.save(queries := bench.scratch / "queries.npy", values[:12_000].cpu().numpy())
     jobs = (
         ("gk-kmeans", *lloyd, rows),
         ("gk-knn", "--ref", rows, queries),
@@ -48,6 +50,7 @@ def every_tool(name: str, bench: Bench, _: Ceilings) -> dict[str, float]:
             fell_back = b"runs on the CPU" in automatic.stderr
             # auto also declines blocks so small that only --device gpu would stream them.
             require(fell_back or insisting.returncode == 0, f"{where}: {automatic.stderr!r}")
+            require(not fell_back or megabytes < PLENTY, f"{where}: it left the card")
             for run in (automatic, insisting) if insisting.returncode == 0 else (automatic,):
                 # Only training's last digits depend on the device.
                 is_same = run.stdout == expected[job] or job[0] == "gk-lrtrain"
