@@ -157,17 +157,18 @@ def efficiency_of_copies(scale: Scale, job: Job, copies: int) -> float:
 
 
 def across_ranks(scale: Scale) -> None:
-    size = scale.write_rows(512)
+    size = scale.write_rows(2048)
     numpy.save(
         scale.scratch / "many.npy", numpy.random.default_rng(1).random((20_000, WIDTH), "f4")
     )
     most = min(8, len(os.sched_getaffinity(0)))
     jobs = scale.jobs(1024, 20, "many.npy")
+    # Unbound, the ranks stay on the cores that this script was given.
+    mpirun = ("mpirun", "--oversubscribe", "--bind-to", "none")
     for name, job in jobs.items():
         flags = ("--device", "cpu", "-j", 1, "--mpi")
         one, many = (
-            scale.run(job, *flags, under=("mpirun", "--oversubscribe", "-n", ranks))
-            for ranks in (1, most)
+            scale.run(job, *flags, under=(*mpirun, "-n", ranks)) for ranks in (1, most)
         )
         require_same(name, one, many, to_the_byte=False)
         inside = one.report["seconds"]["total"] / many.report["seconds"]["total"] / most
