@@ -32,7 +32,8 @@ static inline gk_gpu *gk_gpu_start(int ordinal) {
 // Says that the first `ready` bytes at `values` are final, of at most `capacity`, so that they can
 // be copied while the rest is parsed. It returns at once; call it again as `ready` grows. A kernel
 // that is then opened on rows at this address adopts the copy. The bytes must stay mapped and
-// unchanged until then, or until gk_gpu_withdraw.
+// unchanged until then, or until gk_gpu_withdraw. If the card lacks room they are pinned instead,
+// and only withdrawing ends that.
 void gk_gpu_offer(gk_gpu *gpu, const void *values, size_t capacity, size_t ready);
 
 // Stops reading what was offered and drops the copy.
@@ -63,7 +64,10 @@ void gk_gpu_limit_memory(gk_gpu *gpu, size_t bytes);
 // While it is on, memory that a kernel gives up is kept for the next.
 void gk_gpu_recycle_memory(gk_gpu *gpu, bool recycles);
 
-enum { GK_MOST_PREFETCHES = 2 };
+enum {
+    GK_MOST_PREFETCHES = 2,
+    GK_LEAST_PINNED_BYTES = 64 << 20, // so large a table shares no page with other data
+};
 
 // Starts copying the rows beside the card's work, unless they are on their way. A kernel that is
 // opened on the same rows adopts the copy. False when there is no room for it. `pinned` is NULL,
@@ -74,6 +78,9 @@ void gk_gpu_cancel_prefetches(gk_gpu *gpu);
 // Lets these bytes go straight over the bus, and returns whether the system allows it. NULL undoes
 // it.
 bool gk_gpu_pin(gk_gpu *gpu, const void *bytes, size_t length);
+
+// Withdraws the offer. If it had pinned these bytes they stay so, as by gk_gpu_pin, and it is true.
+bool gk_gpu_withdraw_but_keep_pinned(gk_gpu *gpu, const void *values, size_t length);
 
 // Close every kernel first. A process that is about to exit need not call it.
 void gk_gpu_stop(gk_gpu *gpu);

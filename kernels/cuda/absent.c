@@ -83,6 +83,11 @@ bool gk_gpu_pin(gk_gpu *gpu, const void *bytes, size_t length) {
     return false;
 }
 
+bool gk_gpu_withdraw_but_keep_pinned(gk_gpu *gpu, const void *values, size_t length) {
+    (void)gpu, (void)values, (void)length;
+    return false;
+}
+
 void gk_gpu_stop(gk_gpu *gpu) {
     (void)gpu;
 }

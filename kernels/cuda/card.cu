@@ -91,6 +91,25 @@ void copy_what_is_ready(gk_gpu *gpu, Lock &lock) {
     gpu->changed.notify_all();
 }
 
+bool awaits_pinning(const Offer &offer) {
+    return offer.too_large && !offer.pinning_tried && offer.ready == offer.capacity &&
+           offer.capacity >= GK_LEAST_PINNED_BYTES;
+}
+
+// Such rows will be streamed. Pinning them takes as long as a pass, and can be done while the host
+// finds their statistics.
+void pin_offer(gk_gpu *gpu, Lock &lock) {
+    Offer work = gpu->offer;
+    gpu->offer.copying = true;
+    lock.unlock();
+    bool is_pinned = gpu->prefetcher.pin(work.host, work.capacity);
+    lock.lock();
+    gpu->offer.pinning_tried = true;
+    gpu->offer.is_pinned = is_pinned;
+    gpu->offer.copying = false;
+    gpu->changed.notify_all();
+}
+
 void serve(gk_gpu *gpu) {
     std::string problem = open_card(gpu);
     Lock lock(gpu->mutex);
@@ -100,6 +119,8 @@ void serve(gk_gpu *gpu) {
     while (problem.empty() && !gpu->stopping) {
         if (gpu->offer.ready > gpu->offer.copied && !gpu->offer.too_large) {
             copy_what_is_ready(gpu, lock);
+        } else if (awaits_pinning(gpu->offer)) {
+            pin_offer(gpu, lock);
         } else {
             gpu->changed.wait(lock);
         }
@@ -132,7 +153,7 @@ size_t shared_bytes_per_block(const gk_gpu *gpu) {
 
 Offer adopt_offer(gk_gpu *gpu, const void *host, size_t bytes) {
     Lock lock(gpu->mutex);
-    bool matches = gpu->offer.host == host && bytes <= gpu->offer.capacity;
+    bool matches = gpu->offer.host == host && bytes <= gpu->offer.capacity && !gpu->offer.too_large;
     return matches ? end_offer(gpu, lock) : Offer();
 }
 
@@ -164,13 +185,22 @@ void gk_gpu_offer(gk_gpu *gpu, const void *values, size_t capacity, size_t ready
     gpu->changed.notify_all();
 }
 
-void gk_gpu_withdraw(gk_gpu *gpu) {
+bool gk_gpu_withdraw_but_keep_pinned(gk_gpu *gpu, const void *values, size_t length) {
     gk::Lock lock(gpu->mutex);
     gk::Offer offer = gk::end_offer(gpu, lock);
     lock.unlock();
     if (offer.device) {
         gk::release(gpu, offer.device);
     }
+    bool keeps = offer.is_pinned && offer.host == values && length <= offer.capacity;
+    if (offer.is_pinned && !keeps) {
+        gpu->prefetcher.pin(nullptr, 0);
+    }
+    return keeps;
+}
+
+void gk_gpu_withdraw(gk_gpu *gpu) {
+    gk_gpu_withdraw_but_keep_pinned(gpu, nullptr, 0);
 }
 
 const char *gk_gpu_problem(gk_gpu *gpu) {

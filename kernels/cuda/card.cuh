@@ -66,7 +66,7 @@ class Mailbox {
     uint32_t sent_ = 0;
 };
 
-// Rows that are being copied while the rest of them are parsed.
+// Rows that are being copied while the rest of them are parsed, or pinned if they are too large.
 struct Offer {
     const char *host = nullptr;
     char *device = nullptr;
@@ -75,6 +75,8 @@ struct Offer {
     size_t copied = 0;
     bool copying = false;
     bool too_large = false;
+    bool pinning_tried = false;
+    bool is_pinned = false;
 };
 
 // Copies blocks of rows on a thread of its own, in the order in which they were asked for.
@@ -122,7 +124,7 @@ class Prefetcher {
 void *allocate(gk_gpu *gpu, size_t bytes);
 void release(gk_gpu *gpu, void *memory);
 
-// Ends the offer and hands over its copy, if it is of the bytes at `host`.
+// Ends the offer and hands over its copy, if it is of the bytes at `host` and has found room.
 Offer adopt_offer(gk_gpu *gpu, const void *host, size_t bytes);
 
 } // namespace gk

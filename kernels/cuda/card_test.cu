@@ -98,6 +98,31 @@ void withdrawn_rows_may_change() {
     GK_CHECK(holds(arena.copy_of(column_of(values)).values, values));
 }
 
+bool is_pinned(const void *host) {
+    cudaPointerAttributes found;
+    GK_CUDA(cudaPointerGetAttributes(&found, host));
+    return found.type == cudaMemoryTypeHost;
+}
+
+void an_offer_beyond_the_card_is_pinned_until_withdrawn() {
+    std::vector<double> values = random_values(GK_LEAST_PINNED_BYTES / sizeof(double), 3);
+    size_t bytes = values.size() * sizeof(double);
+    for (bool keeps : {false, true}) {
+        gk_gpu_limit_memory(gpu, bytes / 2);
+        gk_gpu_offer(gpu, values.data(), bytes, bytes);
+        for (int waits = 0; waits < 10000 && !is_pinned(values.data()); waits++) {
+            usleep(1000);
+        }
+        GK_CHECK(Arena(gpu).copy_of(column_of(values)).values == nullptr);
+        GK_CHECK(is_pinned(values.data()));
+        const double *wanted = values.data() + !keeps;
+        GK_CHECK(gk_gpu_withdraw_but_keep_pinned(gpu, wanted, bytes) == keeps);
+        GK_CHECK(is_pinned(values.data()) == keeps);
+        gk_gpu_pin(gpu, nullptr, 0);
+        gk_gpu_limit_memory(gpu, SIZE_MAX);
+    }
+}
+
 void running_out_of_memory_leaves_the_card_usable() {
     Arena greedy(gpu);
     GK_CHECK(greedy.take<char>(size_t(1) << 46) == nullptr);
@@ -116,6 +141,7 @@ int main() {
     GK_RUN_ON(gpu, rows_in_parts_arrive_dense);
     GK_RUN_ON(gpu, offered_rows_are_adopted_however_far_they_got);
     GK_RUN_ON(gpu, withdrawn_rows_may_change);
+    GK_RUN_ON(gpu, an_offer_beyond_the_card_is_pinned_until_withdrawn);
     GK_RUN_ON(gpu, running_out_of_memory_leaves_the_card_usable);
     gk_gpu_stop(gpu);
     return gk_test_finish();

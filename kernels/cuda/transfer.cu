@@ -102,9 +102,12 @@ PinnedRing::~PinnedRing() {
     }
 }
 
-// Copies beside the kernels are what a streamed job waits for, so they get more threads.
+// Copies beside the kernels are what a streamed job waits for, so they get more threads. With all
+// of them, they would hold up the one that launches the kernels.
 void PinnedRing::make_lanes() {
-    lanes_.resize(std::min(waits_for_kernels_ ? kMostLanes : 2 * kMostLanes, gk_thread_count()));
+    size_t threads = gk_thread_count();
+    lanes_.resize(waits_for_kernels_ ? std::min(kMostLanes, threads)
+                                     : std::min(2 * kMostLanes, threads - threads / 4));
     GK_CUDA(cudaMallocHost(&memory_, lanes_.size() * 2 * kPieceBytes));
     char *unused = memory_;
     for (Lane &lane : lanes_) {

@@ -12,9 +12,8 @@
 
 enum {
     MIB = 1 << 20,
-    MOST_BLOCK_BYTES = 256 * MIB,  // takes long enough to copy that opening it hardly counts
-    LEAST_PINNED_BYTES = 64 * MIB, // so large a table shares no page with other data
-    BLOCKS_IN_ROOM = 6,            // two are copies; the rest is for the back end's own arrays
+    MOST_BLOCK_BYTES = 256 * MIB, // takes long enough to copy that opening it hardly counts
+    BLOCKS_IN_ROOM = 6,           // two are copies; the rest is for the back end's own arrays
     FEWEST_ROWS = 64,
     WORKING_BYTES = 8 * MIB,
 };
@@ -118,8 +117,15 @@ bool gk_row_blocks_open(gk_row_blocks *blocks) {
         blocks->resident_rows = count;
         return true;
     }
-    gk_gpu_withdraw(gpu);
-    return open_stream(blocks);
+    const gk_rows *rows = &blocks->rows;
+    bool is_pinned = gk_gpu_withdraw_but_keep_pinned(gpu, rows->values, gk_rows_bytes(rows));
+    bool is_open = open_stream(blocks);
+    if (is_pinned && is_open) {
+        blocks->pinned = gk_rows_stored(rows, blocks->resident_rows);
+    } else if (is_pinned) {
+        gk_gpu_pin(gpu, NULL, 0);
+    }
+    return is_open;
 }
 
 size_t gk_row_blocks_least_memory(gk_row_blocks *blocks) {
@@ -181,7 +187,7 @@ static void pin(gk_row_blocks *blocks) {
         if (gk_gpu_pin(gpu, rows->values, gk_rows_bytes(rows))) {
             blocks->pinned = gk_rows_stored(rows, blocks->resident_rows);
         }
-    } else if (gk_region_would_fit(bytes + LEAST_PINNED_BYTES)) {
+    } else if (gk_region_would_fit(bytes + GK_LEAST_PINNED_BYTES)) {
         blocks->copy = gk_alloc_big(bytes, 1);
         gk_parallel_ranges(bytes, 2 * (size_t)MIB, copy_streamed_rows, blocks);
         if (gk_gpu_pin(gpu, blocks->copy, bytes)) {
@@ -200,8 +206,8 @@ bool gk_next_block(gk_row_blocks *blocks, gk_row_block *block) {
     }
     if (blocks->limits.gpu && gk_streamed_rows(blocks) > 0) {
         // Pinning costs more than it saves in one pass.
-        if (first == 0 && blocks->passes++ == 1 &&
-            gk_rows_bytes(&blocks->rows) >= LEAST_PINNED_BYTES) {
+        if (first == 0 && blocks->passes++ == 1 && !blocks->pinned &&
+            gk_rows_bytes(&blocks->rows) >= GK_LEAST_PINNED_BYTES) {
             pin(blocks);
         }
         prefetch_from(blocks, gk_most(first, blocks->resident_rows));

@@ -86,8 +86,8 @@ void gk_gpu_recycle_memory(gk_gpu *gpu, bool recycles) {
     (void)gpu, (void)recycles;
 }
 
-void gk_gpu_withdraw(gk_gpu *gpu) {
-    (void)gpu;
+bool gk_gpu_withdraw_but_keep_pinned(gk_gpu *gpu, const void *bytes, size_t length) {
+    return gpu->pinned && gpu->pinned == bytes && length <= gpu->pinned_bytes;
 }
 
 typedef struct {
@@ -217,10 +217,26 @@ static void later_passes_come_from_pinned_memory(void) {
     gk_paged_range_remove(as_a_file);
 }
 
+static void rows_that_were_pinned_while_they_were_read_stay_so(void) {
+    gk_gpu gpu = {.limit = 40 << 20};
+    gk_row_blocks blocks;
+    gk_gpu_pin(&gpu, values, sizeof values);
+    GK_CHECK(open_on(&blocks, &gpu, first_rows(MOST_ROWS)));
+    GK_CHECK_EQUAL(check_pass(&blocks), gk_ceil_div(gk_streamed_rows(&blocks), blocks.block_rows));
+    gk_row_blocks_close(&blocks);
+    check_closed(&gpu);
+
+    gpu.limit = 1;
+    gk_gpu_pin(&gpu, values, sizeof values);
+    GK_CHECK(!open_on(&blocks, &gpu, first_rows(MOST_ROWS)));
+    check_closed(&gpu);
+}
+
 int main(void) {
     GK_RUN(every_row_comes_once_and_is_copied_ahead);
     GK_RUN(what_fits_stays_resident);
     GK_RUN(a_limit_that_is_too_small_gives_one_that_does);
     GK_RUN(later_passes_come_from_pinned_memory);
+    GK_RUN(rows_that_were_pinned_while_they_were_read_stay_so);
     return gk_test_finish();
 }
