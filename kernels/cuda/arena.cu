@@ -16,13 +16,16 @@ bool is_granted(cudaError_t status) {
 }
 
 // CUDA needs some of the card for itself, as stacks and as tables for pinned memory, and cannot go
-// on without.
-size_t free_bytes() {
-    constexpr size_t kLeftForCuda = size_t(128) << 20;
+// on without. A job is planned to leave it more than the least, so that the plan still holds once
+// CUDA has taken some.
+constexpr size_t kLeastForCuda = size_t(64) << 20;
+constexpr size_t kPlannedForCuda = 2 * kLeastForCuda;
+
+size_t free_bytes_beyond(size_t reserve) {
     size_t free = 0;
     size_t total = 0;
     GK_CUDA(cudaMemGetInfo(&free, &total));
-    return free - std::min(free, kLeftForCuda);
+    return free - std::min(free, reserve);
 }
 
 using Lock = std::lock_guard<std::mutex>;
@@ -33,8 +36,9 @@ bool may_take(const gk_gpu *gpu, size_t bytes) {
         return false;
     }
     // Asking the driver is slow, so it waits until the card may be filling up.
-    size_t surely_free = gpu->first_room / 2;
-    return bytes <= surely_free - std::min(gpu->bytes_held, surely_free) || bytes <= free_bytes();
+    size_t surely_free = gpu->first_room / 2 / std::max<size_t>(gpu->request.processes, 1);
+    return bytes <= surely_free - std::min(gpu->bytes_held, surely_free) ||
+           bytes <= free_bytes_beyond(kLeastForCuda);
 }
 
 void *take_spare(gk_gpu *gpu, size_t bytes) {
@@ -159,7 +163,7 @@ size_t gk_gpu_held_bytes(gk_gpu *gpu) {
 
 size_t gk_gpu_room(gk_gpu *gpu) {
     gk::use(gpu);
-    size_t free = gk::free_bytes();
+    size_t free = gk::free_bytes_beyond(gk::kPlannedForCuda);
     gk::Lock lock(gpu->memory_mutex);
     return std::min(free, gpu->most_bytes - std::min(gpu->most_bytes, gpu->bytes_held));
 }
