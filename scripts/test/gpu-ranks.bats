@@ -30,6 +30,22 @@ ranks_stream() {
     agree near_objective ranks_share_the_card "$descent"
 }
 
+# These kernels need a float64 pass at the end, for which one rank is far later than the other.
+@test "so does training that starts in low precision" {
+    need_mpi
+    examples 24000 40 5 >all.csv
+    head -n 22000 all.csv >most.csv
+    tail -n 2000 all.csv >rest.csv
+    job=(gk-lrtrain -l 1 --report report.json -o model.gk most.csv rest.csv)
+    "${job[@]}" --device cpu
+    optimum=$(reported objective)
+    for kernel in cuda-tf32 cuda-mma; do
+        GK_KERNEL=$kernel on_ranks 2 "${job[@]}" --device gpu
+        assert_equal "$(reported kernel)" "$kernel"
+        assert_objective "$optimum"
+    done
+}
+
 @test "each rank may stream as well" {
     need_mpi
     agree same_bytes ranks_stream "gk-kmeans -k 30 --init first --max-iter 3 in/large.npy"

@@ -9,7 +9,6 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <sys/resource.h>
 
 // Waking a sleeping thread costs tens of microseconds, as much as a whole pass over a small table,
@@ -114,11 +113,19 @@ static bool spin_until_changed(const atomic_size_t *value, size_t seen) {
     return true;
 }
 
+static _Thread_local size_t shared_loops_entered;
+
+bool gk_is_in_shared_loop(void) {
+    return shared_loops_entered > 0;
+}
+
 static void run_tasks(loop *work, size_t worker) {
+    shared_loops_entered += work->worker_limit > 1;
     for (size_t task = work->next_task++; task < work->tasks; task = work->next_task++) {
         gk_keep_to_budget();
         work->function(work->context, task, worker);
     }
+    shared_loops_entered -= work->worker_limit > 1;
 }
 
 static loop *loop_wanting_help(void) {

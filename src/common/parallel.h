@@ -11,6 +11,7 @@
 
 #include "common/portable.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 GK_BEGIN_C
@@ -38,6 +39,9 @@ typedef void gk_range_function(void *context, size_t begin, size_t end, size_t w
 // Covers [0, count) with ranges that begin at multiples of `grain`, the least that is worth handing
 // to another thread. Their lengths depend on the thread count.
 void gk_parallel_ranges(size_t count, size_t grain, gk_range_function *function, void *context);
+
+// Whether the caller is a task that may be running beside others of its loop.
+bool gk_is_in_shared_loop(void);
 
 GK_END_C
 

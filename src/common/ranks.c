@@ -3,9 +3,11 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/paging.h"
+#include "common/parallel.h"
 #include "common/rank_messages.h"
 #include "common/sizes.h"
 
+#include <assert.h>
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -87,6 +89,8 @@ size_t gk_ranks_on_node(void) {
 }
 
 static size_t next_piece(size_t done, size_t length) {
+    // Messages are matched by their order, which threads would make differ from rank to rank.
+    assert(!gk_is_in_shared_loop());
     gk_keep_to_budget();
     return gk_least(length - done, PIECE_BYTES);
 }

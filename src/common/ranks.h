@@ -1,7 +1,7 @@
 // The processes of an MPI job. Without --mpi there is one, rank 0, and nothing is ever sent.
 //
 // Every rank runs the same code, and must make the calls that involve others in the same order,
-// from one thread at a time.
+// from one thread at a time and never from a task of a parallel loop.
 #ifndef GK_COMMON_RANKS_H
 #define GK_COMMON_RANKS_H
 

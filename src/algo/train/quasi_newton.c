@@ -170,6 +170,17 @@ static void prepare_part(void *context, size_t part, size_t worker) {
     }
 }
 
+// The host can work on the Hessian while a card finds the gradient, unless both involve other ranks.
+static void prepare_parts(solver *run, size_t parts) {
+    if (run->problem->data.rows.spread) {
+        for (size_t part = 0; part < parts; part++) {
+            prepare_part(run, part, 0);
+        }
+    } else {
+        gk_parallel_for(parts, prepare_part, run);
+    }
+}
+
 // Leaves a float64 gradient, and the preconditioner that it judged by. `tol` is the gap that
 // matters. A dear Hessian is bought only `at_any_cost`.
 static double measure_gap(solver *run, double tol, bool at_any_cost) {
@@ -183,7 +194,7 @@ static double measure_gap(solver *run, double tol, bool at_any_cost) {
     if (uses_hessian) {
         gk_curvature_aim(curvature, recipe);
     }
-    gk_parallel_for(uses_hessian ? 2 : 1, prepare_part, run);
+    prepare_parts(run, uses_hessian ? 2 : 1);
     if (uses_hessian) {
         gk_curvature_install(curvature);
     }
