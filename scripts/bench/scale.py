@@ -167,9 +167,7 @@ def across_ranks(scale: Scale) -> None:
     mpirun = ("mpirun", "--oversubscribe", "--bind-to", "none")
     for name, job in jobs.items():
         flags = ("--device", "cpu", "-j", 1, "--mpi")
-        one, many = (
-            scale.run(job, *flags, under=(*mpirun, "-n", ranks)) for ranks in (1, most)
-        )
+        one, many = (scale.run(job, *flags, under=(*mpirun, "-n", ranks)) for ranks in (1, most))
         require_same(name, one, many, to_the_byte=False)
         inside = one.report["seconds"]["total"] / many.report["seconds"]["total"] / most
         print(

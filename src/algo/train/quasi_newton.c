@@ -170,7 +170,7 @@ static void prepare_part(void *context, size_t part, size_t worker) {
     }
 }
 
-// The host can work on the Hessian while a card finds the gradient, unless both involve other ranks.
+// The host can work on the Hessian while a card finds the gradient, unless both call on ranks.
 static void prepare_parts(solver *run, size_t parts) {
     if (run->problem->data.rows.spread) {
         for (size_t part = 0; part < parts; part++) {
