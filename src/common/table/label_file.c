@@ -31,7 +31,7 @@ static void read_array(gk_source *source, gk_format format, gk_label_file *label
     }
     size_t row_bytes = gk_array_row_bytes(&array);
     gk_buffer text = {0};
-    jump(source, &array, labels, labels->first);
+    jump(source, &array, labels, labels->first < end ? labels->first : SIZE_MAX);
     while (labels->total < array.rows && gk_source_want(source, row_bytes)) {
         if (memcmp(gk_source_bytes(source), "\1\0\0\0", array.prefix) != 0) {
             gk_fail(GK_EXIT_DATA, "%s: row %zu does not have one value, as a label must",
