@@ -60,7 +60,7 @@ CUDA_TARGETS ?= -gencode arch=compute_75,code=sm_75 -gencode arch=compute_80,cod
 LIBS := -lz -lzstd -lm -ldl -pthread $(SANITIZER_FLAGS)
 
 SOURCES := $(sort $(shell find src kernels -name '*.c' -o -name '*.cpp' -o -name '*.cu'))
-SOURCES := $(filter-out src/mpi/%,$(SOURCES))
+SOURCES := $(filter-out src/plugins/%,$(SOURCES))
 ifeq ($(WITH_CUDA),yes)
 SOURCES := $(filter-out kernels/cuda/absent.c,$(SOURCES))
 LIBS += $(filter-out yes,$(CUDA_PROBE)) -lcudart_static -lrt
@@ -71,7 +71,7 @@ endif
 object_of = $(addprefix $(BUILD)/,$(addsuffix .o,$(basename $(1))))
 TEST_SOURCES := $(filter %_test.c %_test.cu,$(SOURCES))
 FUZZ_SOURCES := $(filter %_fuzz.c,$(SOURCES))
-FUZZ_SUPPORT := $(filter %/fuzzing.c,$(SOURCES))
+FUZZ_SUPPORT := $(filter %fuzzing.c,$(SOURCES))
 TOOL_SOURCES := $(filter-out $(TEST_SOURCES),$(filter src/cmd/gk-%.c,$(SOURCES)))
 LIBRARY_OBJECTS := $(call object_of,\
 	$(filter-out $(TEST_SOURCES) $(FUZZ_SOURCES) $(FUZZ_SUPPORT) $(TOOL_SOURCES),$(SOURCES)))
@@ -122,7 +122,7 @@ $(TOOLS): $(BIN)/%: $(BUILD)/src/cmd/%.o $(LIBRARY)
 	$(CXX) $(LDFLAGS) -static-libstdc++ -static-libgcc -o $@ $^ $(LIBS)
 
 # The tools are the same with and without it, so a run without --mpi never loads MPI.
-$(MPI_LIBRARY): src/mpi/transport.c src/common/transport.h
+$(MPI_LIBRARY): src/plugins/mpi/transport.c src/runtime/transport.h
 	@command -v $(MPICC) >/dev/null || { echo 'MPI=1 needs $(MPICC), from libopenmpi-dev' >&2; false; }
 	@mkdir -p $(@D)
 	$(MPICC) -std=c11 $(INCLUDES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -o $@ $<
@@ -143,7 +143,7 @@ $(BUILD)/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -c -o $@ $<
 
-$(BUILD)/kernels/cuda/sm90_%.o: override CUDA_TARGETS := -gencode arch=compute_90a,code=sm_90a
+$(call object_of,$(wildcard kernels/cuda/*/sm90_*.cu)): override CUDA_TARGETS := -gencode arch=compute_90a,code=sm_90a
 $(BUILD)/%.o: %.cu
 	@mkdir -p $(@D)
 	$(NVCC) $(NVCC_FLAGS) $(CUDA_TARGETS) -c -o $@ $<

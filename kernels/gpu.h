@@ -2,7 +2,7 @@
 #ifndef GK_KERNELS_GPU_H
 #define GK_KERNELS_GPU_H
 
-#include "common/rows.h"
+#include "rows/rows.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -2,9 +2,9 @@
 #ifndef GK_KERNELS_KMEANS_H
 #define GK_KERNELS_KMEANS_H
 
-#include "common/exact_sum.h"
-#include "common/rows.h"
 #include "kernels/gpu.h"
+#include "rows/exact_sum.h"
+#include "rows/rows.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 #include "kernels/kmeans_problem.h"
 
-#include "common/spread.h"
+#include "rows/spread.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
 #ifndef GK_KERNELS_KMEANS_PROBLEM_H
 #define GK_KERNELS_KMEANS_PROBLEM_H
 
-#include "common/column_stats.h"
 #include "kernels/kmeans.h"
+#include "rows/column_stats.h"
 
 GK_BEGIN_C
 

@@ -2,14 +2,14 @@
 //
 // GK_KERNEL=name tests one back end, and GK_TEST_CASE=N runs one case.
 #include "common/memory.h"
-#include "common/row_access.h"
-#include "common/scaling.h"
-#include "common/testing.h"
-#include "kernels/back_end_testing.h"
-#include "kernels/cpu/kmeans.h"
-#include "kernels/hard_data.h"
+#include "kernels/cpu/kmeans/kmeans.h"
 #include "kernels/kmeans_problem.h"
 #include "kernels/ref/kmeans.h"
+#include "rows/row_access.h"
+#include "rows/scaling.h"
+#include "testing/back_ends.h"
+#include "testing/hard_data.h"
+#include "testing/testing.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 

@@ -2,9 +2,9 @@
 #ifndef GK_KERNELS_KNN_H
 #define GK_KERNELS_KNN_H
 
-#include "common/rows.h"
 #include "kernels/gpu.h"
 #include "kernels/ref/distance.h"
+#include "rows/rows.h"
 
 #include <stdbool.h>
 #include <stdint.h>

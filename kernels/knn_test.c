@@ -1,11 +1,11 @@
 // Every back end's neighbours against the reference's, bit for bit, on hard data of odd shapes.
 //
 // GK_KERNEL=name tests one back end, and GK_TEST_CASE=N runs one case.
-#include "common/exact_sum.h"
-#include "common/testing.h"
-#include "kernels/back_end_testing.h"
-#include "kernels/cpu/knn.h"
-#include "kernels/knn_cases.h"
+#include "kernels/cpu/knn/knn.h"
+#include "rows/exact_sum.h"
+#include "testing/back_ends.h"
+#include "testing/knn_cases.h"
+#include "testing/testing.h"
 
 #include <float.h>
 

@@ -6,10 +6,10 @@
 #ifndef GK_KERNELS_LOGREG_H
 #define GK_KERNELS_LOGREG_H
 
-#include "common/rows.h"
 #include "common/shuffle.h"
-#include "common/softmax.h"
+#include "kernels/softmax.h"
 #include "kernels/vectors.h"
+#include "rows/rows.h"
 
 GK_BEGIN_C
 

@@ -1,9 +1,9 @@
 // The reference against the textbook loss and its finite differences, and every other back end
 // against the reference.
-#include "kernels/back_end_testing.h"
-#include "kernels/cpu/logreg.h"
-#include "kernels/logreg_cases.h"
+#include "kernels/cpu/logreg/logreg.h"
 #include "kernels/ref/logreg.h"
+#include "testing/back_ends.h"
+#include "testing/logreg_cases.h"
 
 static test_case cases[RANDOM_CASES];
 

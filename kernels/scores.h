@@ -2,8 +2,8 @@
 #ifndef GK_KERNELS_SCORES_H
 #define GK_KERNELS_SCORES_H
 
-#include "common/rows.h"
 #include "kernels/vectors.h"
+#include "rows/rows.h"
 
 GK_BEGIN_C
 

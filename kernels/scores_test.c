@@ -1,9 +1,9 @@
 // Every back end's scores against a plain loop, bit for bit.
-#include "common/exact_sum.h"
 #include "common/memory.h"
-#include "kernels/cpu/scores.h"
-#include "kernels/cuda/testing.h"
+#include "kernels/cpu/logreg/scores.h"
 #include "kernels/ref/scores.h"
+#include "rows/exact_sum.h"
+#include "testing/card.h"
 
 enum { MOST_ROWS = 530 };
 

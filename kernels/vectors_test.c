@@ -1,8 +1,8 @@
 // The vector operations against plain loops. Values are small integers, so any order of summing
 // them is exact.
 #include "common/memory.h"
-#include "common/testing.h"
 #include "kernels/logreg.h"
+#include "testing/testing.h"
 
 typedef struct {
     gk_vectors vectors;

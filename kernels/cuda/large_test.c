@@ -1,12 +1,12 @@
 // Jobs that fill a card several times over, and overflow its batches and pools. They are too large
 // for the reference kernels, so the CPU back end, which the other tests hold to those, answers.
 #include "common/memory.h"
-#include "common/row_access.h"
-#include "kernels/cpu/kmeans.h"
-#include "kernels/cpu/knn.h"
-#include "kernels/cuda/testing.h"
-#include "kernels/hard_data.h"
+#include "kernels/cpu/kmeans/kmeans.h"
+#include "kernels/cpu/knn/knn.h"
 #include "kernels/kmeans_problem.h"
+#include "rows/row_access.h"
+#include "testing/card.h"
+#include "testing/hard_data.h"
 
 static gk_gpu *gpu;
 

@@ -1,8 +1,8 @@
 #include "kernels/ref/kmeans.h"
 
 #include "common/memory.h"
-#include "common/simd.h"
 #include "kernels/ref/distance.h"
+#include "rows/simd.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 // The reference against integer arithmetic, on whole numbers small enough for float64 to be exact.
-#include "common/testing.h"
 #include "kernels/kmeans_problem.h"
 #include "kernels/ref/kmeans.h"
+#include "testing/testing.h"
 
 enum { ROWS = 150, MOST_WIDTH = 40, K = 6, BLOCKS = (ROWS + GK_SEED_BLOCK - 1) / GK_SEED_BLOCK };
 

@@ -1,8 +1,8 @@
 #include "kernels/ref/knn.h"
 
 #include "common/memory.h"
-#include "common/row_access.h"
-#include "common/simd.h"
+#include "rows/row_access.h"
+#include "rows/simd.h"
 
 #include <stdlib.h>
 #include <string.h>

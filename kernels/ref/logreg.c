@@ -1,7 +1,7 @@
 #include "kernels/ref/logreg.h"
 
 #include "common/memory.h"
-#include "common/row_access.h"
+#include "rows/row_access.h"
 
 #include <stdlib.h>
 #include <string.h>

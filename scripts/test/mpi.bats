@@ -49,7 +49,7 @@ two_tight_ranks() {
 
 # Training would converge with a wrong factor too, only more slowly.
 @test "ranks that share the factoring of a Hessian all get it right" {
-    local program=${GK_BUILD:-$GK_ROOT/build}/src/algo/train/cholesky_test
+    local program=${GK_BUILD:-$GK_ROOT/build}/src/algo/train/hessian/cholesky_test
     cp "$program" "$(dirname "$(command -v gk-lrtrain)")/libgk-mpi.so" .
     on_ranks 3 ./cholesky_test >results
     assert_equal "$(grep -c '^ok .* the_factor_whitens_the_matrix' results)" 3

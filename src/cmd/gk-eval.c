@@ -1,13 +1,13 @@
 // gk-eval: scores predictions, clusters and neighbour lists against the truth.
-#include "algo/cluster_metrics.h"
-#include "algo/prediction_metrics.h"
+#include "algo/metrics/cluster_metrics.h"
+#include "algo/metrics/prediction_metrics.h"
+#include "cmd/cli/file_clashes.h"
+#include "cmd/cli/options.h"
 #include "cmd/eval/class_tables.h"
 #include "cmd/eval/internal.h"
 #include "cmd/eval/metric_list.h"
 #include "cmd/eval/neighbours.h"
 #include "cmd/eval/score_plot.h"
-#include "cmd/file_clashes.h"
-#include "cmd/options.h"
 #include "common/error.h"
 #include "common/memory.h"
 

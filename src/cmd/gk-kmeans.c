@@ -1,16 +1,16 @@
 // gk-kmeans: reads a table, clusters its rows and writes them back with their clusters.
-#include "algo/kmeans_range.h"
-#include "algo/kmeans_verify.h"
-#include "cmd/centroid_file.h"
-#include "cmd/features.h"
-#include "cmd/file_clashes.h"
+#include "algo/kmeans/kmeans_range.h"
+#include "algo/kmeans/kmeans_verify.h"
+#include "cmd/cli/features.h"
+#include "cmd/cli/file_clashes.h"
+#include "cmd/cli/options.h"
+#include "cmd/cli/report.h"
+#include "cmd/kmeans/centroid_file.h"
 #include "cmd/kmeans/cluster_plot.h"
-#include "cmd/options.h"
-#include "cmd/report.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"
-#include "common/spread.h"
+#include "rows/spread.h"
 
 #include <stdlib.h>
 

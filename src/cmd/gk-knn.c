@@ -1,13 +1,13 @@
 // gk-knn: reads a reference table, streams queries past it and writes their nearest neighbours.
-#include "cmd/features.h"
-#include "cmd/file_clashes.h"
+#include "cmd/cli/features.h"
+#include "cmd/cli/file_clashes.h"
+#include "cmd/cli/report.h"
 #include "cmd/knn/flags.h"
 #include "cmd/knn/pipeline.h"
 #include "cmd/knn/read_options.h"
-#include "cmd/report.h"
 #include "common/clock.h"
 #include "common/error.h"
-#include "common/spread.h"
+#include "rows/spread.h"
 
 typedef struct {
     gk_knn_flags flags;

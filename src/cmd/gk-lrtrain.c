@@ -1,7 +1,7 @@
 // gk-lrtrain: reads labelled rows, fits a logistic regression and writes the model.
 #include "algo/train/checkpoint.h"
 #include "algo/train/verify.h"
-#include "cmd/report.h"
+#include "cmd/cli/report.h"
 #include "cmd/train/coefficients.h"
 #include "cmd/train/examples.h"
 #include "cmd/train/flags.h"
@@ -10,7 +10,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"
-#include "common/progress.h"
+#include "io/progress.h"
 
 #include <stdlib.h>
 

@@ -1,12 +1,12 @@
 // gk-predict: applies a saved model to a stream of rows. Reading, scoring and writing each have a
 // thread, and share the pool for their loops.
-#include "cmd/file_clashes.h"
+#include "cmd/cli/file_clashes.h"
+#include "cmd/cli/report.h"
 #include "cmd/predict/results.h"
-#include "cmd/report.h"
 #include "common/clock.h"
 #include "common/error.h"
-#include "common/progress.h"
-#include "common/relay.h"
+#include "io/progress.h"
+#include "runtime/relay.h"
 
 enum { KEY_PROBA = GK_FIRST_LONG_KEY, KEY_TOP, KEY_THRESHOLD };
 

@@ -1,7 +1,7 @@
 #include "common/error.h"
 
-#include "common/temporary.h"
 #include "common/utf8.h"
+#include "runtime/temporary.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,7 +1,7 @@
 #include "common/clock.h"
 #include "common/error.h"
-#include "common/progress.h"
-#include "common/testing.h"
+#include "io/progress.h"
+#include "testing/testing.h"
 
 #include <fcntl.h>
 

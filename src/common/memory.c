@@ -1,18 +1,14 @@
 #include "common/memory.h"
 
 #include "common/error.h"
-#include "common/parallel.h"
-#include "common/region.h"
 
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, FIRST_CAPACITY = 16 };
+enum { CACHE_LINE = 64, FIRST_CAPACITY = 16 };
 
 GK_NORETURN static void fail_overflow(void) {
     gk_fail(GK_EXIT_DEVICE, "out of memory: the job is larger than the address space");
@@ -103,40 +99,4 @@ char *gk_format_text(const char *format, ...) {
     char *text = gk_format_list(format, arguments);
     va_end(arguments);
     return text;
-}
-
-// The region's description lies just before the items, so that gk_free_big needs no size. It stays
-// off their huge pages, as it would take one to itself.
-void *gk_alloc_big(size_t count, size_t size) {
-    size_t bytes = bytes_for(count, size);
-    size_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : (size_t)sysconf(_SC_PAGESIZE);
-    gk_region region = gk_region_of(gk_size_sum(bytes, alignment));
-    void *items = (char *)region.start + (alignment - (uintptr_t)region.start % alignment);
-    if (bytes >= HUGE_PAGE && !region.paged) {
-        madvise(items, bytes, MADV_HUGEPAGE); // only advice: small pages work too
-    }
-    ((gk_region *)items)[-1] = region;
-    return items;
-}
-
-void gk_free_big(void *items) {
-    if (items) {
-        gk_region region = ((const gk_region *)items)[-1];
-        gk_region_release(&region);
-    }
-}
-
-typedef struct {
-    char *to;
-    const char *from;
-} copying;
-
-static void copy_range(void *context, size_t begin, size_t end, size_t worker) {
-    (void)worker;
-    const copying *job = context;
-    memcpy(job->to + begin, job->from + begin, end - begin);
-}
-
-void gk_copy_big(void *to, const void *from, size_t bytes) {
-    gk_parallel_ranges(bytes, HUGE_PAGE, copy_range, &(copying){to, from});
 }

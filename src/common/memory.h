@@ -30,15 +30,6 @@ GK_NEVER_NULL char *gk_copy_bytes(const char *bytes, size_t length);
 GK_NEVER_NULL GK_PRINTF(1) char *gk_format_text(const char *format, ...);
 GK_NEVER_NULL char *gk_format_list(const char *format, va_list arguments);
 
-// Zeroed, page-aligned memory for arrays that grow with the data: on huge pages when it is large,
-// and spooled when the budget is spent (common/region.h). Pages cost nothing until they are
-// touched.
-GK_NEVER_NULL void *gk_alloc_big(size_t count, size_t size);
-void gk_free_big(void *items); // accepts NULL
-
-// memcpy for such arrays: on several threads, and within the budget.
-void gk_copy_big(void *to, const void *from, size_t bytes);
-
 GK_END_C
 
 #endif

@@ -1,5 +1,6 @@
 #include "common/memory.h"
-#include "common/testing.h"
+#include "runtime/region.h"
+#include "testing/testing.h"
 
 static void allocate_doubles(void *count) {
     free(gk_alloc(*(const size_t *)count, sizeof(double)));

@@ -1,6 +1,6 @@
 #include "common/number.h"
 
-#include "common/testing.h"
+#include "testing/testing.h"
 
 #include <inttypes.h>
 

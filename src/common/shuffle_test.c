@@ -1,7 +1,7 @@
 #include "common/shuffle.h"
 
 #include "common/memory.h"
-#include "common/testing.h"
+#include "testing/testing.h"
 
 static void check_permutation(uint64_t key, size_t count) {
     gk_test_context("key %llu, count %zu", (unsigned long long)key, count);

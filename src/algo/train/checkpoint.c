@@ -2,10 +2,10 @@
 
 #include "common/clock.h"
 #include "common/error.h"
-#include "common/exact_sum.h"
 #include "common/memory.h"
-#include "common/parallel.h"
-#include "common/row_access.h"
+#include "rows/exact_sum.h"
+#include "rows/row_access.h"
+#include "runtime/parallel.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -2,8 +2,8 @@
 #ifndef GK_ALGO_TRAIN_OPTIONS_H
 #define GK_ALGO_TRAIN_OPTIONS_H
 
-#include "common/column_stats.h"
-#include "common/model.h"
+#include "model/model.h"
+#include "rows/column_stats.h"
 
 #include <stdint.h>
 

@@ -1,8 +1,8 @@
 #include "algo/train/parameters.h"
 
-#include "algo/symbols.h"
 #include "common/error.h"
 #include "common/memory.h"
+#include "table/columns/symbols.h"
 
 #include <stdlib.h>
 #include <string.h>

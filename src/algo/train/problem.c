@@ -2,8 +2,9 @@
 
 #include "common/error.h"
 #include "common/memory.h"
-#include "common/parallel.h"
-#include "common/row_access.h"
+#include "rows/row_access.h"
+#include "runtime/parallel.h"
+#include "runtime/region.h"
 
 #include <stdlib.h>
 

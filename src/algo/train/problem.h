@@ -3,9 +3,9 @@
 #ifndef GK_ALGO_TRAIN_PROBLEM_H
 #define GK_ALGO_TRAIN_PROBLEM_H
 
+#include "algo/train/hessian/row_copies.h"
 #include "algo/train/options.h"
-#include "algo/train/row_copies.h"
-#include "common/spread.h"
+#include "rows/spread.h"
 
 typedef struct {
     gk_logreg_problem data;

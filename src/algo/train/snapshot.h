@@ -3,7 +3,7 @@
 #define GK_ALGO_TRAIN_SNAPSHOT_H
 
 #include "algo/train/objective.h"
-#include "common/model_text.h"
+#include "model/model_text.h"
 
 // One of the two is NULL.
 typedef struct {

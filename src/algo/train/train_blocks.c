@@ -1,9 +1,10 @@
 #include "algo/train/train_blocks.h"
 
-#include "algo/train/row_copies.h"
+#include "algo/train/hessian/row_copies.h"
 #include "common/memory.h"
-#include "common/row_access.h"
-#include "common/spread.h"
+#include "rows/row_access.h"
+#include "rows/spread.h"
+#include "runtime/region.h"
 
 #include <stdlib.h>
 #include <string.h>

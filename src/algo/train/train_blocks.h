@@ -4,7 +4,7 @@
 #ifndef GK_ALGO_TRAIN_TRAIN_BLOCKS_H
 #define GK_ALGO_TRAIN_TRAIN_BLOCKS_H
 
-#include "algo/row_blocks.h"
+#include "device/row_blocks.h"
 #include "kernels/logreg.h"
 
 typedef struct {

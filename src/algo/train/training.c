@@ -1,14 +1,14 @@
 #include "algo/train/training.h"
 
-#include "algo/costs.h"
-#include "algo/train/hessian_budget.h"
+#include "algo/train/hessian/hessian_budget.h"
 #include "algo/train/parameters.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"
-#include "common/parallel.h"
-#include "kernels/cpu/logreg.h"
+#include "device/costs.h"
+#include "kernels/cpu/logreg/logreg.h"
 #include "kernels/ref/logreg.h"
+#include "runtime/parallel.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef GK_ALGO_TRAIN_TRAINING_H
 #define GK_ALGO_TRAIN_TRAINING_H
 
-#include "algo/device.h"
-#include "algo/train/solver.h"
+#include "algo/train/solvers/solver.h"
+#include "device/device.h"
 
 typedef struct {
     const gk_train_input *input;

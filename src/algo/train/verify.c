@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "kernels/ref/logreg.h"
+#include "runtime/region.h"
 
 #include <stdlib.h>
 

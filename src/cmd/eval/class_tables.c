@@ -1,9 +1,9 @@
 #include "cmd/eval/class_tables.h"
 
-#include "algo/prediction_metrics.h"
+#include "algo/metrics/prediction_metrics.h"
 #include "common/error.h"
 #include "common/number.h"
-#include "common/table/cell_writer.h"
+#include "table/write/cell_writer.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #define GK_CMD_EVAL_CLASS_TABLES_H
 
 #include "cmd/eval/labelled.h"
-#include "common/output.h"
+#include "io/output.h"
 
 void gk_write_confusion(gk_output *output, const gk_labelled *labelled, bool escape_formulas);
 void gk_write_per_class(gk_output *output, const gk_labelled *labelled, bool escape_formulas);

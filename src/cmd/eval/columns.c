@@ -3,7 +3,7 @@
 #include "cmd/eval/metric_list.h"
 #include "common/error.h"
 #include "common/memory.h"
-#include "common/table/reader.h"
+#include "table/reader.h"
 
 #include <stdlib.h>
 #include <string.h>

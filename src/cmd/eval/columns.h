@@ -2,7 +2,7 @@
 #ifndef GK_CMD_EVAL_COLUMNS_H
 #define GK_CMD_EVAL_COLUMNS_H
 
-#include "cmd/scorer.h"
+#include "cmd/predict/scorer.h"
 
 enum { GK_MOST_EVAL_COLUMNS = 6 };
 

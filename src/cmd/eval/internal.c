@@ -1,10 +1,10 @@
 #include "cmd/eval/internal.h"
 
-#include "algo/internal_metrics.h"
-#include "cmd/features.h"
+#include "algo/metrics/internal_metrics.h"
+#include "cmd/cli/features.h"
 #include "common/error.h"
 #include "common/memory.h"
-#include "common/row_access.h"
+#include "rows/row_access.h"
 
 #include <stdlib.h>
 

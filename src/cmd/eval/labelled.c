@@ -3,9 +3,9 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/number.h"
-#include "common/progress.h"
-#include "common/relay.h"
-#include "common/table/reader.h"
+#include "io/progress.h"
+#include "runtime/relay.h"
+#include "table/reader.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -3,10 +3,10 @@
 #ifndef GK_CMD_EVAL_LABELLED_H
 #define GK_CMD_EVAL_LABELLED_H
 
-#include "algo/classes.h"
-#include "algo/contingency.h"
+#include "algo/metrics/contingency.h"
 #include "cmd/eval/columns.h"
 #include "cmd/eval/probabilities.h"
+#include "table/columns/classes.h"
 
 // Must not move while it is open.
 typedef struct {

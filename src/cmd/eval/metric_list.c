@@ -1,9 +1,9 @@
 #include "cmd/eval/metric_list.h"
 
 #include "common/error.h"
-#include "common/json.h"
 #include "common/number.h"
 #include "common/spelling.h"
+#include "io/json.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef GK_CMD_EVAL_METRIC_LIST_H
 #define GK_CMD_EVAL_METRIC_LIST_H
 
-#include "cmd/argument.h"
-#include "common/output.h"
+#include "cmd/cli/argument.h"
+#include "io/output.h"
 
 #include <stdbool.h>
 

@@ -2,8 +2,8 @@
 
 #include "common/error.h"
 #include "common/number.h"
-#include "common/progress.h"
-#include "common/table/table.h"
+#include "io/progress.h"
+#include "table/table.h"
 
 #include <math.h>
 #include <string.h>

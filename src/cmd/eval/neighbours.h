@@ -2,8 +2,8 @@
 #ifndef GK_CMD_EVAL_NEIGHBOURS_H
 #define GK_CMD_EVAL_NEIGHBOURS_H
 
-#include "algo/recall.h"
-#include "common/table/options.h"
+#include "algo/metrics/recall.h"
+#include "table/options.h"
 
 typedef void gk_neighbour_sink(gk_recall *recall, gk_neighbour_entry entry);
 

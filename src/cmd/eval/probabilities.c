@@ -1,12 +1,12 @@
 #include "cmd/eval/probabilities.h"
 
-#include "algo/classes.h"
-#include "algo/probability_metrics.h"
+#include "algo/metrics/probability_metrics.h"
 #include "common/error.h"
 #include "common/memory.h"
-#include "common/parallel.h"
-#include "common/row_access.h"
-#include "common/table/reader.h"
+#include "rows/row_access.h"
+#include "runtime/parallel.h"
+#include "table/columns/classes.h"
+#include "table/reader.h"
 
 #include <stdlib.h>
 #include <strings.h>

@@ -3,11 +3,11 @@
 #ifndef GK_CMD_EVAL_PROBABILITIES_H
 #define GK_CMD_EVAL_PROBABILITIES_H
 
-#include "algo/probability_metrics.h"
-#include "algo/symbols.h"
+#include "algo/metrics/probability_metrics.h"
 #include "cmd/eval/metric_list.h"
-#include "common/region.h"
-#include "common/table/table.h"
+#include "runtime/region.h"
+#include "table/columns/symbols.h"
+#include "table/table.h"
 
 // Zero it to start.
 typedef struct {

@@ -1,11 +1,11 @@
 #include "cmd/kmeans/cluster_map.h"
 
-#include "algo/principal_plane.h"
+#include "algo/metrics/principal_plane.h"
 #include "common/memory.h"
-#include "common/row_access.h"
 #include "common/shuffle.h"
 #include "common/sizes.h"
-#include "common/spread.h"
+#include "rows/row_access.h"
+#include "rows/spread.h"
 
 #include <stdlib.h>
 

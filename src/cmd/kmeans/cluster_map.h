@@ -3,7 +3,7 @@
 #ifndef GK_CMD_KMEANS_CLUSTER_MAP_H
 #define GK_CMD_KMEANS_CLUSTER_MAP_H
 
-#include "algo/kmeans.h"
+#include "algo/kmeans/kmeans.h"
 #include "cmd/plot/svg.h"
 
 typedef struct {

@@ -3,7 +3,7 @@
 #include "cmd/kmeans/cluster_map.h"
 #include "cmd/plot/chart.h"
 #include "common/memory.h"
-#include "common/spread.h"
+#include "rows/spread.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #ifndef GK_CMD_KNN_DISTANCE_PLOT_H
 #define GK_CMD_KNN_DISTANCE_PLOT_H
 
-#include "algo/neighbour_lists.h"
+#include "algo/knn/neighbour_lists.h"
 #include "common/random.h"
 
 // Its memory does not grow with the queries.

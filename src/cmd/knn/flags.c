@@ -1,6 +1,6 @@
 #include "cmd/knn/flags.h"
 
-#include "cmd/file_clashes.h"
+#include "cmd/cli/file_clashes.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef GK_CMD_KNN_FLAGS_H
 #define GK_CMD_KNN_FLAGS_H
 
-#include "algo/vote.h"
-#include "cmd/options.h"
+#include "algo/knn/vote.h"
+#include "cmd/cli/options.h"
 
 typedef struct {
     gk_options shared;

@@ -2,6 +2,7 @@
 #include "cmd/knn/writer.h"
 
 #include "common/memory.h"
+#include "runtime/region.h"
 
 #include <stdlib.h>
 

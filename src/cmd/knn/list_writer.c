@@ -3,8 +3,8 @@
 
 #include "common/memory.h"
 #include "common/number.h"
-#include "common/parallel.h"
-#include "common/table/cell_writer.h"
+#include "runtime/parallel.h"
+#include "table/write/cell_writer.h"
 
 #include <stdlib.h>
 

@@ -3,8 +3,8 @@
 
 #include "common/error.h"
 #include "common/memory.h"
-#include "common/table/buffer.h"
-#include "common/table/matrix_writer.h"
+#include "io/buffer.h"
+#include "table/write/matrix_writer.h"
 
 #include <endian.h>
 #include <stdlib.h>

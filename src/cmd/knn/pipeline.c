@@ -3,11 +3,11 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"
-#include "common/progress.h"
-#include "common/relay.h"
-#include "common/row_access.h"
 #include "common/sizes.h"
-#include "common/spread.h"
+#include "io/progress.h"
+#include "rows/row_access.h"
+#include "rows/spread.h"
+#include "runtime/relay.h"
 
 #include <stdlib.h>
 #include <string.h>

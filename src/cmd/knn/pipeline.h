@@ -2,7 +2,7 @@
 #ifndef GK_CMD_KNN_PIPELINE_H
 #define GK_CMD_KNN_PIPELINE_H
 
-#include "algo/search_verify.h"
+#include "algo/knn/search_verify.h"
 #include "cmd/knn/distance_plot.h"
 #include "cmd/knn/query_feed.h"
 #include "cmd/knn/writer.h"

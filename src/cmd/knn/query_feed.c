@@ -1,6 +1,6 @@
 #include "cmd/knn/query_feed.h"
 
-#include "cmd/overflow.h"
+#include "cmd/cli/overflow.h"
 #include "common/error.h"
 #include "common/memory.h"
 

@@ -2,8 +2,8 @@
 #ifndef GK_CMD_KNN_QUERY_FEED_H
 #define GK_CMD_KNN_QUERY_FEED_H
 
-#include "algo/search.h"
-#include "common/table/table.h"
+#include "algo/knn/search.h"
+#include "table/table.h"
 
 // A pipe gives a table for each of its reads, which is often far less than a batch.
 enum { GK_MOST_BATCH_TABLES = 128 };

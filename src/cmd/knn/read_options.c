@@ -1,6 +1,6 @@
 #include "cmd/knn/read_options.h"
 
-#include "common/table/format.h"
+#include "table/format.h"
 
 #include <string.h>
 #include <strings.h>

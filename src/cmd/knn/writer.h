@@ -2,9 +2,9 @@
 #ifndef GK_CMD_KNN_WRITER_H
 #define GK_CMD_KNN_WRITER_H
 
-#include "algo/groups.h"
-#include "algo/vote.h"
-#include "common/table/row_writer.h"
+#include "algo/knn/groups.h"
+#include "algo/knn/vote.h"
+#include "table/write/row_writer.h"
 
 // The queries come as a series of tables. Each gives `take` the answers for all its rows, in order
 // and in any number of calls, and then comes to `end_table`.

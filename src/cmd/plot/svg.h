@@ -2,7 +2,7 @@
 #ifndef GK_CMD_PLOT_SVG_H
 #define GK_CMD_PLOT_SVG_H
 
-#include "common/output.h"
+#include "io/output.h"
 
 #include <stdint.h>
 

@@ -2,7 +2,7 @@
 #ifndef GK_CMD_PREDICT_RESULTS_H
 #define GK_CMD_PREDICT_RESULTS_H
 
-#include "cmd/scorer.h"
+#include "cmd/predict/scorer.h"
 
 typedef struct {
     const gk_model *model;

@@ -1,7 +1,7 @@
 #include "cmd/train/coefficients.h"
 
 #include "common/number.h"
-#include "common/table/cell_writer.h"
+#include "table/write/cell_writer.h"
 
 #include <stdlib.h>
 

@@ -1,12 +1,13 @@
 #include "cmd/train/examples.h"
 
-#include "algo/classes.h"
 #include "common/error.h"
 #include "common/memory.h"
-#include "common/row_access.h"
-#include "common/scaling.h"
-#include "common/spread.h"
-#include "common/table/cells.h"
+#include "rows/row_access.h"
+#include "rows/scaling.h"
+#include "rows/spread.h"
+#include "runtime/region.h"
+#include "table/columns/classes.h"
+#include "table/text/cells.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #define GK_CMD_TRAIN_EXAMPLES_H
 
 #include "algo/train/options.h"
-#include "common/table/table.h"
+#include "table/table.h"
 
 // Also sets the model's schema, scaling and classes. A row with an empty label is exit 3, unless
 // missing values are skipped. What it allocates lasts as long as the process.

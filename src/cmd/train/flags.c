@@ -1,6 +1,6 @@
 #include "cmd/train/flags.h"
 
-#include "cmd/file_clashes.h"
+#include "cmd/cli/file_clashes.h"
 #include "common/error.h"
 
 #include <string.h>

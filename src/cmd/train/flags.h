@@ -3,7 +3,7 @@
 #define GK_CMD_TRAIN_FLAGS_H
 
 #include "algo/train/options.h"
-#include "cmd/options.h"
+#include "cmd/cli/options.h"
 
 typedef struct {
     gk_options shared;

@@ -3,8 +3,8 @@
 #define GK_CMD_TRAIN_HISTORY_H
 
 #include "algo/train/training.h"
-#include "cmd/held_out.h"
-#include "common/json.h"
+#include "cmd/train/held_out.h"
+#include "io/json.h"
 
 typedef struct {
     size_t iteration;

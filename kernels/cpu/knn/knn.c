@@ -1,0 +1,157 @@
+#include "kernels/cpu/knn/knn.h"
+
+#include "common/memory.h"
+#include "kernels/cpu/knn/knn_scan.h"
+#include "kernels/cpu/knn/neighbour_heap.h"
+#include "rows/row_access.h"
+#include "runtime/parallel.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    gk_scanner scanner;
+    size_t k;
+    gk_rows queries;
+    gk_scan_result scanned;
+    gk_neighbour *found; // what `fetch` or the sink is given
+    size_t found_capacity;
+    size_t most_found; // by one scan for `within`, unless it has one query
+    size_t wave;       // how many queries `within` tries at once
+} search;
+
+static void *open_search(const gk_knn_problem *problem, gk_isa isa) {
+    search *state = gk_alloc(1, sizeof *state);
+    *state = (search){.scanner = {.ops = gk_cpu_ops_for(isa),
+                                  .screen = gk_fastest_screen(isa, problem->reference.width),
+                                  .reference = problem->reference,
+                                  .measure = problem->measure},
+                      .k = problem->k,
+                      .most_found = gk_knn_most_found(problem),
+                      .wave = problem->most_queries};
+    return state;
+}
+
+static void close_search(void *context) {
+    search *state = context;
+    gk_scanner_free(&state->scanner);
+    free(state->found);
+    free(state);
+}
+
+static void load(void *context, const gk_rows *queries) {
+    ((search *)context)->queries = *queries;
+}
+
+static void merge_parts(const gk_finds *parts, size_t part_count, size_t k, gk_neighbour *nearest) {
+    size_t count = 0;
+    for (const gk_finds *part = parts; part < parts + part_count; part++) {
+        for (size_t at = 0; at < part->count; at++) {
+            if (count < k) {
+                nearest[count++] = part->items[at];
+                if (count == k) {
+                    gk_heap_build(nearest, k);
+                }
+            } else if (gk_is_nearer(part->items[at], nearest[0])) {
+                gk_heap_sink(nearest, k, 0, part->items[at]);
+            }
+        }
+    }
+    gk_sort_neighbours(nearest, k);
+}
+
+static void merge_queries(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    const search *state = context;
+    size_t parts = state->scanned.parts;
+    for (size_t query = begin; query < end; query++) {
+        merge_parts(state->scanned.finds + query * parts, parts, state->k,
+                    state->found + query * state->k);
+    }
+}
+
+static void make_room(search *state, size_t count) {
+    state->found = gk_grow(state->found, &state->found_capacity, count, sizeof *state->found);
+}
+
+static void nearest(void *context) {
+    enum { MERGED_PER_TASK = 4096 };
+    search *state = context;
+    gk_scan_goal goal = {.k = state->k, .limit = INFINITY, .most_found = SIZE_MAX};
+    state->scanned = gk_scan(&state->scanner, &state->queries, goal);
+    make_room(state, state->queries.count * state->k);
+    gk_parallel_ranges(state->queries.count, MERGED_PER_TASK / state->k + 1, merge_queries, state);
+    gk_scan_result_free(&state->scanned);
+}
+
+static void fetch(void *context, gk_neighbour *neighbours) {
+    const search *state = context;
+    memcpy(neighbours, state->found, state->queries.count * state->k * sizeof *neighbours);
+}
+
+// Lays the scan's finds end to end, and returns their number.
+static size_t concatenate(search *state, size_t *ends) {
+    const gk_scan_result *scanned = &state->scanned;
+    size_t count = 0;
+    for (size_t at = 0; at < scanned->queries * scanned->parts; at++) {
+        const gk_finds *finds = &scanned->finds[at];
+        make_room(state, count + finds->count + 1);
+        if (finds->count > 0) {
+            memcpy(state->found + count, finds->items, finds->count * sizeof *finds->items);
+        }
+        count += finds->count;
+        ends[at / scanned->parts] = count;
+    }
+    return count;
+}
+
+// Nothing says beforehand how much a wave of queries will find. One that finds too much is dropped
+// early and tried again with fewer.
+static void within(void *context, double limit, gk_neighbour_sink *sink, void *sink_context) {
+    search *state = context;
+    size_t *ends = gk_alloc(state->queries.count, sizeof *ends);
+    for (size_t first = 0; first < state->queries.count;) {
+        size_t left = state->queries.count - first;
+        size_t count = left < state->wave ? left : state->wave;
+        gk_rows wave = gk_rows_slice(&state->queries, first, count);
+        gk_scan_goal goal = {.limit = limit,
+                             .most_found = count > 1 ? state->most_found : SIZE_MAX};
+        state->scanned = gk_scan(&state->scanner, &wave, goal);
+        if (state->scanned.gave_up) {
+            state->wave = (count + 3) / 4;
+        } else {
+            if (concatenate(state, ends) < state->most_found / 8 && count == state->wave) {
+                state->wave *= 2;
+            }
+            sink(sink_context, first, count, ends, state->found);
+            first += count;
+        }
+        gk_scan_result_free(&state->scanned);
+    }
+    free(ends);
+}
+
+static double exact_pairs(void *context) {
+    return ((const search *)context)->scanner.exact_pairs;
+}
+
+#define OPEN(isa, name)                                                                            \
+    static void *open_##isa(const gk_knn_problem *problem) {                                       \
+        return open_search(problem, isa);                                                          \
+    }
+GK_EACH_ISA(OPEN)
+
+#define KERNEL(isa, kernel_name)                                                                   \
+    {.name = (kernel_name),                                                                        \
+     .open = open_##isa,                                                                           \
+     .close = close_search,                                                                        \
+     .load = load,                                                                                 \
+     .nearest = nearest,                                                                           \
+     .fetch = fetch,                                                                               \
+     .within = within,                                                                             \
+     .exact_pairs = exact_pairs},
+
+const gk_knn_kernel *gk_knn_cpu_kernel(gk_isa isa) {
+    static const gk_knn_kernel kernels[GK_ISA_COUNT] = {GK_EACH_ISA(KERNEL)};
+    return &kernels[isa];
+}

@@ -1,0 +1,431 @@
+// A query's limit follows from the exact distance that it has to beat, and from the upper bounds of
+// the rows on its shortlist. A list that fills up is measured and emptied, so none overflows.
+#include "kernels/cpu/knn/knn_scan.h"
+
+#include "common/memory.h"
+#include "common/sizes.h"
+#include "kernels/cpu/knn/shortlist.h"
+#include "rows/prefetch.h"
+#include "rows/row_access.h"
+#include "runtime/parallel.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum {
+    SCREENED_BLOCK_WORDS = 1 << 15, // of the copy: 128 KiB, reused from the second-level cache
+    GROUP_WORDS = 1 << 17,          // of a task's panels: 512 KiB, which stay there
+    DIRECT_BLOCK_VALUES = 1 << 11,  // of float64 rows: 16 KiB, reused from the first
+    MOST_BLOCK_ROWS = 512,
+    MOST_GROUP_PANELS = 12,
+    DIRECT_GROUP = 32,
+    TASKS_PER_THREAD = 4,
+    LEAST_TASK_VALUES = 1 << 19,
+    FALSE_ALARMS_KEPT_LOCAL = 1000,
+};
+
+// A task takes a group of queries through every `parts`-th block of the reference.
+typedef struct {
+    const gk_scanner *scanner;
+    const gk_rows *queries;
+    gk_scan_goal goal;
+    gk_scan_result result;
+    size_t group_size;
+    size_t block_rows;
+    size_t blocks;
+
+    gk_screen_copy query_copy; // empty for a direct scan
+    int score_exponent;        // a distance times 2 to this power is in the units of a score
+
+    size_t most_false_alarms; // that the screen may raise before it is given up
+
+    atomic_size_t false_alarms;
+    atomic_size_t allocated;
+    atomic_size_t exact_pairs;
+} scan;
+
+typedef struct {
+    scan *scan;
+    size_t part;
+    size_t first_query;
+    size_t query_count;
+    const double *queries;
+    double *scratch; // for a block of rows
+    size_t first_row;
+    size_t exact_pairs;
+    size_t false_alarms;
+
+    float *panels;
+    gk_shortlist *shortlists; // NULL unless the k nearest are wanted
+    size_t panel_start;       // among the task's queries
+    float limits[MOST_GROUP_PANELS * GK_MOST_ROW_LANES];
+} task;
+
+static gk_finds *finds_of(const task *task, size_t query) {
+    const gk_scan_result *result = &task->scan->result;
+    return &result->finds[(task->first_query + query) * result->parts + task->part];
+}
+
+static void make_room(scan *scan, gk_finds *finds) {
+    size_t capacity = finds->capacity ? 2 * finds->capacity : 16;
+    capacity = scan->goal.k ? gk_least(capacity, scan->goal.k) : capacity;
+    scan->allocated += capacity - finds->capacity;
+    finds->capacity = capacity;
+    finds->items = gk_resize(finds->items, capacity, sizeof *finds->items);
+}
+
+// For a row that is not beyond the bar. Once there are k, the items are a heap.
+static void offer(scan *scan, gk_finds *finds, gk_neighbour found) {
+    size_t k = scan->goal.k;
+    if (k == 0 || finds->count < k) {
+        if (finds->count == finds->capacity) {
+            make_room(scan, finds);
+        }
+        finds->items[finds->count++] = found;
+        if (finds->count == k) {
+            gk_heap_build(finds->items, k);
+            finds->bar = finds->items[0].distance;
+        }
+    } else if (gk_is_nearer(found, finds->items[0])) {
+        gk_heap_sink(finds->items, k, 0, found);
+        finds->bar = finds->items[0].distance;
+    }
+}
+
+// Once a query has k copies of itself, only an earlier row can displace one. Without this, a crowd
+// of n duplicates would have all its n * n pairs measured.
+static bool is_settled(const task *task, const gk_finds *finds) {
+    const scan *scan = task->scan;
+    bool is_full = finds->count > 0 && finds->count == scan->goal.k;
+    return is_full && finds->bar == 0 && scan->scanner->measure != GK_NEGATED_DOT &&
+           finds->items[0].row < task->first_row;
+}
+
+static void measure_block(task *task, size_t rows) {
+    const gk_scanner *scanner = task->scan->scanner;
+    size_t width = scanner->reference.width;
+    const double *values = gk_rows_view(&scanner->reference, task->first_row, rows, task->scratch);
+    double distances[MOST_BLOCK_ROWS];
+    for (size_t query = 0; query < task->query_count; query++) {
+        gk_finds *finds = finds_of(task, query);
+        if (is_settled(task, finds)) {
+            continue;
+        }
+        task->exact_pairs += rows;
+        scanner->ops->distances(scanner->measure, values, rows, task->queries + query * width,
+                                width, distances);
+        for (size_t row = 0; row < rows; row++) {
+            if (distances[row] <= finds->bar) {
+                offer(task->scan, finds, (gk_neighbour){distances[row], task->first_row + row});
+            }
+        }
+    }
+}
+
+// A score, with the query's own bias added, is at most the distance in the same units. Rounding to
+// float32 keeps that order.
+static float limit_of(const task *task, size_t query) {
+    const scan *scan = task->scan;
+    float limit = (float)(ldexp(finds_of(task, query)->bar, scan->score_exponent) -
+                          scan->query_copy.biases[task->first_query + query]);
+    return task->shortlists ? fminf(limit, task->shortlists[query].limit) : limit;
+}
+
+static void set_limit(task *task, size_t query) {
+    task->limits[query] =
+        is_settled(task, finds_of(task, query)) ? -INFINITY : limit_of(task, query);
+}
+
+static void measure_pair(task *task, size_t query, size_t row) {
+    const gk_scanner *scanner = task->scan->scanner;
+    size_t width = scanner->reference.width;
+    gk_neighbour found = {.row = row};
+    const double *values = gk_rows_view(&scanner->reference, row, 1, task->scratch);
+    scanner->ops->distances(scanner->measure, values, 1, task->queries + query * width, width,
+                            &found.distance);
+    task->exact_pairs++;
+    gk_finds *finds = finds_of(task, query);
+    if (found.distance <= finds->bar) {
+        offer(task->scan, finds, found);
+    } else {
+        task->false_alarms++;
+    }
+}
+
+static void measure_shortlist(task *task, size_t query) {
+    gk_shortlist *list = &task->shortlists[query];
+    for (size_t at = 0; at < list->count; at++) {
+        gk_prefetch_row(&task->scan->scanner->reference,
+                        list->waiting[gk_least(at + 1, list->count - 1)].row);
+        measure_pair(task, query, list->waiting[at].row);
+    }
+    list->count = 0;
+}
+
+static void weigh_candidate(void *context, size_t lane, size_t target, float score) {
+    task *task = context;
+    const scan *scan = task->scan;
+    size_t query = task->panel_start + lane;
+    size_t row = task->first_row + target;
+    if (!task->shortlists) {
+        measure_pair(task, query, row);
+        return;
+    }
+    gk_shortlist *list = &task->shortlists[query];
+    float limit = gk_screen_limit(score, scan->query_copy.slacks[task->first_query + query],
+                                  scan->scanner->copy.slacks[row]);
+    if (gk_shortlist_add(list, scan->goal.k, row, score, limit)) {
+        measure_shortlist(task, query);
+        set_limit(task, query);
+    } else if (!(task->limits[query] < list->limit)) {
+        task->limits[query] = list->limit;
+    }
+}
+
+static void screen_block(task *task, size_t rows) {
+    const gk_scanner *scanner = task->scan->scanner;
+    const gk_screen_copy *queries = &task->scan->query_copy;
+    gk_screen_copy block = scanner->copy;
+    block.count = rows;
+    block.words = gk_screen_words(&block, task->first_row);
+    block.biases += task->first_row;
+    for (size_t query = 0; query < task->query_count; query++) {
+        if (finds_of(task, query)->bar == 0) { // whether it is settled depends on the block
+            set_limit(task, query);
+        }
+    }
+    size_t lanes = queries->ops->row_lanes;
+    const float *panel = task->panels;
+    for (size_t start = 0; start < task->query_count; start += lanes) {
+        task->panel_start = start;
+        queries->ops->candidates(panel, gk_least(lanes, task->query_count - start),
+                                 task->limits + start, &block, weigh_candidate, task);
+        panel += gk_screen_panel_words(queries);
+    }
+    if (task->false_alarms > FALSE_ALARMS_KEPT_LOCAL) {
+        task->scan->false_alarms += task->false_alarms;
+        task->false_alarms = 0;
+    }
+}
+
+static void gather_queries(task *task) {
+    const gk_screen_copy *queries = &task->scan->query_copy;
+    size_t lanes = queries->ops->row_lanes;
+    task->panels = gk_screen_panels_alloc(queries, gk_ceil_div(task->query_count, lanes));
+    for (size_t start = 0; start < task->query_count; start += lanes) {
+        gk_screen_gather_run(queries, task->first_query + start,
+                             gk_least(lanes, task->query_count - start),
+                             task->panels + start / lanes * gk_screen_panel_words(queries));
+    }
+}
+
+static bool is_over_budget(const scan *scan) {
+    return scan->allocated > scan->goal.most_found;
+}
+
+static bool is_screen_too_coarse(const scan *scan) {
+    return scan->false_alarms > scan->most_false_alarms;
+}
+
+// Blocks are taken in a scattered order, because in a sorted reference each row could be nearer
+// than all before it. An odd stride meets every number below a power of two.
+static void scan_blocks(task *task) {
+    const scan *scan = task->scan;
+    size_t parts = scan->result.parts;
+    size_t own_blocks = gk_ceil_div(scan->blocks - task->part, parts);
+    size_t period = 1;
+    while (period < own_blocks) {
+        period *= 2;
+    }
+    size_t stride = (size_t)((double)period * 0.618) | 1;
+    for (size_t step = 0; step < period && !is_over_budget(scan) && !is_screen_too_coarse(scan);
+         step++) {
+        size_t block = step * stride % period;
+        if (block < own_blocks) {
+            task->first_row = (block * parts + task->part) * scan->block_rows;
+            size_t rows =
+                gk_least(scan->block_rows, scan->scanner->reference.count - task->first_row);
+            (scan->query_copy.words ? screen_block : measure_block)(task, rows);
+        }
+    }
+}
+
+static void screen_blocks(task *task) {
+    size_t k = task->scan->goal.k;
+    size_t room_each = k + gk_shortlist_capacity(k);
+    gk_neighbour *room = k ? gk_alloc(task->query_count, room_each * sizeof *room) : NULL;
+    task->shortlists = k ? gk_alloc(task->query_count, sizeof *task->shortlists) : NULL;
+    for (size_t query = 0; query < task->query_count; query++) {
+        if (k) {
+            task->shortlists[query] = gk_shortlist_open(room + query * room_each, k);
+        }
+        set_limit(task, query);
+    }
+    gather_queries(task);
+    scan_blocks(task);
+    for (size_t query = 0; k && query < task->query_count; query++) {
+        gk_shortlist_prune(&task->shortlists[query]);
+        measure_shortlist(task, query);
+    }
+    free(task->panels);
+    free(task->shortlists);
+    free(room);
+}
+
+static void run_task(void *context, size_t number, size_t worker) {
+    (void)worker;
+    scan *scan = context;
+    bool screens = scan->query_copy.words;
+    size_t width = scan->queries->width;
+    task task = {.scan = scan,
+                 .part = number % scan->result.parts,
+                 .first_query = number / scan->result.parts * scan->group_size};
+    task.query_count = gk_least(scan->group_size, scan->queries->count - task.first_query);
+    double *queries = gk_alloc_aligned(task.query_count, width * sizeof *queries);
+    gk_rows_load(scan->queries, task.first_query, task.query_count, queries);
+    task.queries = queries;
+    task.scratch = gk_alloc_aligned(screens ? 1 : scan->block_rows, width * sizeof(double));
+    for (size_t query = 0; query < task.query_count; query++) {
+        *finds_of(&task, query) = (gk_finds){.bar = scan->goal.limit};
+    }
+    (screens ? screen_blocks : scan_blocks)(&task);
+    scan->exact_pairs += task.exact_pairs;
+    free(task.scratch);
+    free(queries);
+}
+
+// Moving the origin would change inner products.
+static gk_screen_frame frame_for(const gk_rows *rows, gk_measure measure) {
+    gk_screen_frame frame = gk_screen_frame_for(rows);
+    for (size_t column = 0; measure == GK_NEGATED_DOT && column < rows->width; column++) {
+        frame.centre[column] = 0;
+    }
+    return frame;
+}
+
+// For inner products a bias is the negated slack alone. That is infinite for a clamped vector,
+// whose products say nothing.
+static gk_screen_copy copy_of(const gk_scanner *scanner, const gk_rows *rows,
+                              const gk_screen_frame *frame, gk_screen_role role) {
+    gk_screen_copy copy = gk_screen_copy_alloc(scanner->screen, rows->count, rows->width, role);
+    gk_screen_copy_fill(&copy, frame, rows);
+    for (size_t row = 0; scanner->measure == GK_NEGATED_DOT && row < rows->count; row++) {
+        copy.biases[row] = -copy.slacks[row];
+    }
+    return copy;
+}
+
+static void prepare_screen(gk_scanner *scanner, scan *scan) {
+    gk_measure measure = scanner->measure;
+    if (!scanner->copy.words) {
+        scanner->frame = frame_for(&scanner->reference, measure);
+        scanner->copy = copy_of(scanner, &scanner->reference, &scanner->frame, GK_SCREEN_TARGETS);
+    }
+    if (measure == GK_SQUARED) {
+        scan->query_copy = copy_of(scanner, scan->queries, &scanner->frame, GK_SCREEN_ROWS);
+        scan->score_exponent = 2 * ilogb(scanner->frame.scale) - 1;
+        return;
+    }
+    // The slack is least when the two sides are of a size, and a product lets each have its scale.
+    gk_screen_frame frame = frame_for(scan->queries, measure);
+    scan->query_copy = copy_of(scanner, scan->queries, &frame, GK_SCREEN_ROWS);
+    scan->score_exponent = ilogb(scanner->frame.scale) + ilogb(frame.scale);
+    gk_screen_frame_free(&frame);
+}
+
+// The copy costs as much as some twenty direct passes, and a panel of queries as much as a few.
+static bool is_worth_screening(const gk_scanner *scanner, size_t queries, size_t k) {
+    return scanner->measure != GK_MANHATTAN && queries > (scanner->copy.words ? 6 : 16) &&
+           k <= scanner->reference.count / 8;
+}
+
+// Each group reads the whole copy from memory, so groups are as large as the cache allows while
+// every thread gets as many.
+static size_t screened_group_size(const gk_screen_copy *queries, size_t threads) {
+    size_t lanes = queries->ops->row_lanes;
+    size_t panels = gk_ceil_div(queries->count, lanes);
+    size_t most = gk_clamp(GROUP_WORDS / gk_screen_panel_words(queries), 2, MOST_GROUP_PANELS);
+    size_t rounds = gk_ceil_div(panels, most * threads);
+    return gk_ceil_div(panels, rounds * threads) * lanes;
+}
+
+static size_t plan_tasks(scan *scan) {
+    const gk_scanner *scanner = scan->scanner;
+    const gk_rows *reference = &scanner->reference;
+    size_t queries = scan->queries->count;
+    size_t threads = gk_thread_count();
+    size_t wanted_tasks = threads == 1 ? 1 : threads * TASKS_PER_THREAD;
+    if (scan->query_copy.words) {
+        size_t tile = scanner->screen->tile_targets;
+        size_t rows = gk_least(SCREENED_BLOCK_WORDS / scanner->copy.pitch + 1, MOST_BLOCK_ROWS);
+        scan->block_rows = gk_ceil_div(rows, tile) * tile;
+        scan->group_size = screened_group_size(&scan->query_copy, threads);
+        // Every part has to find a query's neighbours afresh.
+        wanted_tasks = 4 * queries > 3 * threads * scan->group_size ? 1 : wanted_tasks;
+    } else {
+        scan->block_rows = gk_least(DIRECT_BLOCK_VALUES / reference->width + 1, MOST_BLOCK_ROWS);
+        scan->group_size = DIRECT_GROUP;
+    }
+    scan->blocks = gk_ceil_div(reference->count, scan->block_rows);
+    size_t groups = gk_ceil_div(queries, scan->group_size);
+    size_t group_values = gk_least(queries, scan->group_size) * reference->count * reference->width;
+    size_t parts =
+        gk_least(gk_ceil_div(wanted_tasks, groups), group_values / LEAST_TASK_VALUES + 1);
+    scan->result.parts = gk_least(parts, scan->blocks);
+    return groups * scan->result.parts;
+}
+
+// A false alarm costs about what the float32 screen of some dozens of pairs does.
+static size_t tolerable_false_alarms(const scan *scan) {
+    const gk_scanner *scanner = scan->scanner;
+    if (scanner->screen == &scanner->ops->screen) {
+        return SIZE_MAX;
+    }
+    size_t while_settling = 4 * scan->goal.k * scan->result.parts;
+    return scan->queries->count * (scanner->reference.count / 64 + while_settling);
+}
+
+// False, with no result, if the screen was too coarse.
+static bool try_scan(gk_scanner *scanner, const gk_rows *queries, gk_scan_goal goal,
+                     gk_scan_result *result) {
+    scan scan = {.scanner = scanner, .queries = queries, .goal = goal};
+    if (is_worth_screening(scanner, queries->count, goal.k)) {
+        prepare_screen(scanner, &scan);
+    }
+    size_t tasks = plan_tasks(&scan);
+    scan.most_false_alarms = tolerable_false_alarms(&scan);
+    scan.result.queries = queries->count;
+    scan.result.finds = gk_alloc(queries->count * scan.result.parts, sizeof(gk_finds));
+    gk_parallel_for(tasks, run_task, &scan);
+    gk_screen_copy_free(&scan.query_copy);
+    scanner->exact_pairs += (double)scan.exact_pairs;
+    *result = scan.result;
+    result->gave_up = is_over_budget(&scan);
+    if (is_screen_too_coarse(&scan)) {
+        gk_scan_result_free(result);
+        return false;
+    }
+    return true;
+}
+
+gk_scan_result gk_scan(gk_scanner *scanner, const gk_rows *queries, gk_scan_goal goal) {
+    gk_scan_result result;
+    while (!try_scan(scanner, queries, goal, &result)) {
+        gk_scanner_free(scanner);
+        scanner->screen = &scanner->ops->screen;
+    }
+    return result;
+}
+
+void gk_scan_result_free(gk_scan_result *result) {
+    for (size_t at = 0; at < result->queries * result->parts; at++) {
+        free(result->finds[at].items);
+    }
+    free(result->finds);
+    *result = (gk_scan_result){0};
+}
+
+void gk_scanner_free(gk_scanner *scanner) {
+    gk_screen_copy_free(&scanner->copy);
+    gk_screen_frame_free(&scanner->frame);
+}

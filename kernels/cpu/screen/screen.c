@@ -1,0 +1,192 @@
+#include "kernels/cpu/screen/screen.h"
+
+#include "common/memory.h"
+#include "rows/row_access.h"
+#include "runtime/parallel.h"
+#include "runtime/region.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SAMPLED_ROWS = 31 };
+
+// Sorts the values.
+static double median_of(double *values, size_t count) {
+    for (size_t next = 1; next < count; next++) {
+        double value = values[next];
+        size_t at = next;
+        for (; at > 0 && values[at - 1] > value; at--) {
+            values[at] = values[at - 1];
+        }
+        values[at] = value;
+    }
+    return values[count / 2];
+}
+
+// This covers flushing small values (width * 2^-94), the subnormal sums that the bfloat16
+// instructions flush (2^-126 each), and underflow in the float64 definition (width * 2^-1074, in
+// its own units).
+static double absolute_slack(size_t width, int scale_exponent) {
+    enum { GREATEST_WIDTH = 1 << 20 };
+    if (width > GREATEST_WIDTH) {
+        return INFINITY;
+    }
+    return ldexp((double)width, -90) + ldexp((double)width, 2 * scale_exponent - 1072);
+}
+
+// Medians, because one outlier would drag a mean away from every other row.
+gk_screen_frame gk_screen_frame_for(const gk_rows *rows) {
+    size_t count = rows->count < SAMPLED_ROWS ? rows->count : SAMPLED_ROWS;
+    double *sample = gk_alloc(count, rows->width * sizeof *sample);
+    for (size_t at = 0; at < count; at++) {
+        gk_rows_load(rows, at * rows->count / count, 1, sample + at * rows->width);
+    }
+    gk_screen_frame frame = {.width = rows->width, .centre = gk_alloc(rows->width, sizeof(double))};
+    double extents[SAMPLED_ROWS] = {0};
+    for (size_t column = 0; column < rows->width; column++) {
+        double values[SAMPLED_ROWS] = {0};
+        double sorted[SAMPLED_ROWS] = {0};
+        for (size_t at = 0; at < count; at++) {
+            sorted[at] = values[at] = sample[at * rows->width + column];
+        }
+        frame.centre[column] = median_of(sorted, count);
+        for (size_t at = 0; at < count; at++) {
+            extents[at] = fmax(extents[at], fabs(values[at] - frame.centre[column]));
+        }
+    }
+    free(sample);
+    size_t off_centre = 0;
+    for (size_t at = 0; at < count; at++) {
+        if (extents[at] > 0) {
+            extents[off_centre++] = extents[at];
+        }
+    }
+    double extent = off_centre ? median_of(extents, off_centre) : 1;
+    int exponent = -ilogb(fmin(fmax(extent, 0x1p-1000), 0x1p1000));
+    frame.scale = ldexp(1, exponent);
+    frame.absolute_slack = absolute_slack(rows->width, exponent);
+    return frame;
+}
+
+void gk_screen_frame_free(gk_screen_frame *frame) {
+    free(frame->centre);
+    *frame = (gk_screen_frame){0};
+}
+
+static size_t round_up(size_t count, size_t step) {
+    return gk_ceil_div(count, step) * step;
+}
+
+gk_screen_copy gk_screen_copy_alloc(const gk_screen_ops *ops, size_t count, size_t width,
+                                    gk_screen_role role) {
+    enum { CACHE_LINE_WORDS = 16, CROWDED_PITCH = 256 };
+    size_t words = ops->format == GK_SCREEN_BFLOAT16 ? gk_ceil_div(width, 2) : width;
+    gk_screen_copy copy = {
+        .ops = ops, .role = role, .count = count, .depth = round_up(words, ops->depth_step)};
+    // At such a pitch a tile's targets would compete for a few sets of the cache.
+    copy.pitch = copy.depth + (copy.depth % CROWDED_PITCH == 0 ? CACHE_LINE_WORDS : 0);
+    size_t padded = round_up(count, ops->tile_targets);
+    copy.words =
+        gk_alloc_big(gk_size_product(padded, copy.pitch) + GK_SCREEN_OVERRUN, sizeof(float));
+    copy.slacks = gk_alloc_big(padded, sizeof(float));
+    copy.biases = gk_alloc_big(padded, sizeof(float));
+    for (size_t filler = count; filler < padded; filler++) {
+        copy.biases[filler] = INFINITY;
+    }
+    return copy;
+}
+
+void gk_screen_copy_free(gk_screen_copy *copy) {
+    gk_free_big(copy->words);
+    gk_free_big(copy->slacks);
+    gk_free_big(copy->biases);
+    *copy = (gk_screen_copy){0};
+}
+
+// With u = 2^-24, a float32 score errs by at most these multiples of |x|^2 + |c|^2:
+//   (width + 1) u  accumulating in float32, fused or not; up to 7% more at the greatest width
+//   2 u            centring and rounding the copies
+//   2 u            flushing small values
+//   4 u            rounding the bias, the slacks and the limit
+//   u              the float64 definition
+//
+// A bfloat16 score gets twice as much, so that the order and the rounding of the instructions' sums
+// do not matter. Its products are exact, but each vector v is off by a residual r, which is
+// measured, and is at most 2^-8 |v|. With n = |v| + r, and for any e > 0, that adds at most
+//   r(x) n(c) + n(x) r(c)  <=  (r(x)^2 / e + e n(x)^2) / 2 + (r(c)^2 / e + e n(c)^2) / 2.
+static gk_screen_encoding encoding_of(const gk_screen_copy *copy, const gk_screen_frame *frame) {
+    const double usual_residual = 0x1.bp-10; // of a vector's length; the e that is tightest
+    gk_screen_encoding encoding = {
+        .width = frame->width,
+        .pitch = copy->pitch,
+        .centre = frame->centre,
+        .scale = copy->role == GK_SCREEN_TARGETS ? -frame->scale : frame->scale,
+        .relative_slack = 1.125 * ((double)frame->width + 16) * 0x1p-24,
+        .absolute_slack = frame->absolute_slack,
+    };
+    if (copy->ops->format == GK_SCREEN_BFLOAT16) {
+        encoding.relative_slack = 2 * encoding.relative_slack + 1.01 * usual_residual / 2;
+        encoding.residual_slack = 1.001 / usual_residual / 2;
+    }
+    return encoding;
+}
+
+typedef struct {
+    gk_screen_copy *copy;
+    gk_screen_encoding encoding;
+    const gk_rows *rows;
+} filling;
+
+// The words are staged, since what `encode` writes past its rows could be another thread's.
+static void fill_rows(void *context, size_t begin, size_t end, size_t worker) {
+    enum { VALUES_AT_ONCE = 1024 };
+    (void)worker;
+    const filling *job = context;
+    const gk_screen_copy *copy = job->copy;
+    size_t step = gk_least(VALUES_AT_ONCE / job->rows->width + 1, end - begin);
+    double *scratch = gk_alloc_aligned(step, job->rows->width * sizeof *scratch);
+    float *staged = gk_alloc_zeroed(step * copy->pitch + GK_SCREEN_OVERRUN, sizeof *staged);
+    for (size_t first = begin; first < end; first += step) {
+        size_t count = gk_least(step, end - first);
+        copy->ops->encode(&job->encoding, gk_rows_view(job->rows, first, count, scratch), count,
+                          staged, copy->slacks + first, copy->biases + first);
+        memcpy(gk_screen_words(copy, first), staged, count * copy->pitch * sizeof *staged);
+    }
+    free(staged);
+    free(scratch);
+}
+
+void gk_screen_copy_fill(gk_screen_copy *copy, const gk_screen_frame *frame, const gk_rows *rows) {
+    filling job = {copy, encoding_of(copy, frame), rows};
+    gk_parallel_ranges(copy->count, gk_rows_per_task(8 * rows->width), fill_rows, &job);
+}
+
+void gk_screen_copy_refill(gk_screen_copy *copy, const gk_screen_frame *frame,
+                           const gk_rows *rows) {
+    filling job = {copy, encoding_of(copy, frame), rows};
+    copy->count = rows->count;
+    fill_rows(&job, 0, rows->count, 0);
+}
+
+float *gk_screen_panels_alloc(const gk_screen_copy *copy, size_t panels) {
+    return gk_alloc_aligned(panels, gk_screen_panel_words(copy) * sizeof(float));
+}
+
+void gk_screen_gather(const gk_screen_copy *copy, const size_t *rows, size_t count, float *panel) {
+    const float *words[GK_MOST_ROW_LANES];
+    for (size_t lane = 0; lane < copy->ops->row_lanes; lane++) {
+        words[lane] = gk_screen_words(copy, rows[lane < count ? lane : 0]);
+    }
+    copy->ops->gather(words, copy->depth, panel);
+}
+
+void gk_screen_gather_run(const gk_screen_copy *copy, size_t first, size_t count, float *panel) {
+    const float *words[GK_MOST_ROW_LANES];
+    const float *next = gk_screen_words(copy, first);
+    for (size_t lane = 0; lane < copy->ops->row_lanes; lane++) {
+        words[lane] = next;
+        next += lane + 1 < count ? copy->pitch : 0;
+    }
+    copy->ops->gather(words, copy->depth, panel);
+}

@@ -1,0 +1,82 @@
+#include "kernels/cpu/simd/isa.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#ifdef GK_BFLOAT16_BUILT_IN
+#include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+// Linux lends the tile registers only to a process that has asked. That covers all its threads.
+static bool has_amx(void) {
+    enum { AMX_BF16 = 1 << 22, AMX_TILE = 1 << 24, REQUEST_STATE = 0x1023, TILE_DATA = 18 };
+    unsigned unused = 0;
+    unsigned features = 0;
+    __get_cpuid_count(7, 0, &unused, &unused, &unused, &features);
+    return (features & AMX_BF16) && (features & AMX_TILE) &&
+           syscall(SYS_arch_prctl, (long)REQUEST_STATE, (long)TILE_DATA) == 0;
+}
+#endif
+
+static bool usable[GK_ISA_COUNT];
+static gk_isa best;
+
+static void examine_processor(void) {
+    usable[GK_ISA_BASELINE] = true;
+#ifdef __aarch64__
+    usable[GK_ISA_NEON] = true;
+#endif
+#ifdef __x86_64__
+    usable[GK_ISA_AVX2] = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    usable[GK_ISA_AVX512] = usable[GK_ISA_AVX2] && __builtin_cpu_supports("avx512f") &&
+                            __builtin_cpu_supports("avx512dq") &&
+                            __builtin_cpu_supports("avx512vl") &&
+                            __builtin_cpu_supports("avx512bw");
+#endif
+    bool has_slow_pairs = false;
+#ifdef GK_BFLOAT16_BUILT_IN
+    usable[GK_ISA_AVX512_BF16] = usable[GK_ISA_AVX512] && __builtin_cpu_supports("avx512bf16");
+    usable[GK_ISA_AMX] = usable[GK_ISA_AVX512] && has_amx();
+    // Intel's cores multiply a pair of bfloat16 values no faster than two of float32.
+    has_slow_pairs = __builtin_cpu_is("intel");
+#endif
+    for (gk_isa isa = GK_ISA_BASELINE; isa < GK_ISA_COUNT; isa++) {
+        if (usable[isa] && !(isa == GK_ISA_AVX512_BF16 && has_slow_pairs)) {
+            best = isa;
+        }
+    }
+}
+
+static pthread_once_t examined = PTHREAD_ONCE_INIT;
+
+bool gk_isa_usable(gk_isa isa) {
+    pthread_once(&examined, examine_processor);
+    return usable[isa];
+}
+
+gk_isa gk_isa_best(void) {
+    pthread_once(&examined, examine_processor);
+    return best;
+}
+
+#define NAME(isa, name) name,
+
+const char *gk_isa_name(gk_isa isa) {
+    static const char *const names[GK_ISA_COUNT] = {GK_EACH_ISA(NAME)};
+    return names[isa];
+}
+
+bool gk_isa_from_name(const char *name, gk_isa *isa) {
+    if (strcmp(name, "cpu") == 0) {
+        *isa = gk_isa_best();
+        return true;
+    }
+    for (gk_isa each = GK_ISA_BASELINE; each < GK_ISA_COUNT; each++) {
+        if (strcmp(name, gk_isa_name(each)) == 0) {
+            *isa = each;
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,72 @@
+// The inner loops of the CPU back ends, compiled once for each instruction set.
+#ifndef GK_KERNELS_CPU_SIMD_OPS_H
+#define GK_KERNELS_CPU_SIMD_OPS_H
+
+#include "kernels/cpu/screen/screen.h"
+#include "kernels/cpu/simd/isa.h"
+#include "kernels/cpu/simd/product.h"
+#include "kernels/ref/distance.h"
+
+#include <stdint.h>
+
+enum { GK_DIGIT_PADDING = 8 }; // a row of limbs is padded to a multiple of this
+
+// Where the digits of weight * value go: limb i of column j is at [i * stride + j].
+typedef struct {
+    size_t width;
+    size_t stride;
+    int limbs;
+    const double *rounders; // gk_sum_rounder of each limb
+} gk_digit_rows;
+
+typedef struct {
+    gk_screen_ops screen; // in float32
+
+    // gk_distance(GK_SQUARED, a, b, width).
+    double (*squared_distance)(const double *a, const double *b, size_t width);
+
+    // gk_distance from each of `count` consecutive rows to the query.
+    void (*distances)(gk_measure measure, const double *rows, size_t count, const double *query,
+                      size_t width, double *results);
+
+    // Takes a row's digits out of one exact sum and puts them in another. Either may be NULL.
+    void (*move_digits)(const gk_digit_rows *layout, const double *values, double weight,
+                        int64_t *from, int64_t *to);
+
+    void (*add_product)(const gk_product *product);
+} gk_cpu_ops;
+
+extern const gk_cpu_ops gk_baseline_ops;
+extern const gk_cpu_ops gk_neon_ops;
+extern const gk_cpu_ops gk_avx2_ops;
+extern const gk_cpu_ops gk_avx512_ops;
+extern const gk_screen_ops gk_avx512_bf16_screen;
+extern const gk_screen_ops gk_amx_screen;
+
+// For an instruction set that is usable.
+static inline const gk_cpu_ops *gk_cpu_ops_for(gk_isa isa) {
+#if defined(__x86_64__)
+    if (isa != GK_ISA_BASELINE) {
+        return isa == GK_ISA_AVX2 ? &gk_avx2_ops : &gk_avx512_ops;
+    }
+#elif defined(__aarch64__)
+    if (isa == GK_ISA_NEON) {
+        return &gk_neon_ops;
+    }
+#endif
+    (void)isa;
+    return &gk_baseline_ops;
+}
+
+// The screen to begin with. Narrow rows gain little from bfloat16, and it separates them poorly.
+static inline const gk_screen_ops *gk_fastest_screen(gk_isa isa, size_t width) {
+#ifdef GK_BFLOAT16_BUILT_IN
+    if (width >= 24 && isa >= GK_ISA_AVX512_BF16) {
+        return isa == GK_ISA_AMX ? &gk_amx_screen : &gk_avx512_bf16_screen;
+    }
+#endif
+    (void)width;
+    return &gk_cpu_ops_for(isa)->screen;
+}
+
+#endif

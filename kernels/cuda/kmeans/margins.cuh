@@ -1,0 +1,83 @@
+// How much nearer each row is to its centroid than to any other. By the triangle inequality a row
+// keeps its label until the centroids have drifted that far, so a screen can pass it over.
+//
+// Margins and drifts are roots of half squared distances, in the frame.
+#pragma once
+
+#include "kernels/cuda/kmeans/assignment.cuh"
+#include "kernels/cuda/screen/frame.cuh"
+
+namespace gk {
+
+// Every margin is read and written in every iteration, so only its leading bits are kept.
+struct Margin {
+    uint16_t bits;
+
+    // Rounded towards zero. NaN counts as no margin.
+    __device__ static Margin of(float value) {
+        return {uint16_t(__float_as_uint(fmaxf(value, 0)) >> 16)};
+    }
+
+    __device__ float value() const {
+        return __uint_as_float(uint32_t(bits) << 16);
+    }
+};
+
+// Within 2^-22 of the root, or 2^-63 for a subnormal.
+__device__ inline float rough_root(float square) {
+    float root;
+    asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(fmaxf(square, 0)));
+    return root;
+}
+
+// From bounds on the half squared distances to a row's centroid and to all the others. What is held
+// back covers the roots' error, and keeps the two in order after the definition's own rounding and
+// underflow.
+__device__ inline Margin margin_between(float own_at_most, float others_at_least,
+                                        const Frame &frame) {
+    float own = __fmaf_ru(2, frame.root_of_underflow, rough_root(own_at_most));
+    return Margin::of(__fmaf_rd(rough_root(others_at_least), 1 - 0x1p-19F, -own));
+}
+
+// The rows that need a screen. Their count stays on the card, so that a kernel can go straight on.
+struct OpenRows {
+    const uint32_t *list; // null for all the rows
+    const uint32_t *listed;
+    size_t all;
+
+    __device__ uint32_t count() const {
+        return list ? *listed : uint32_t(all);
+    }
+
+    __device__ uint32_t row(uint32_t position) const {
+        return list ? list[position] : position;
+    }
+};
+
+class Margins {
+  public:
+    Margins(Arena &arena, const Assignment &job);
+
+    // Takes the centroids' drift since the last call off the margins, and gives the rows that have
+    // none left. The screen must then write new margins for at least those.
+    OpenRows open_rows(const Frame &frame);
+
+    Margin *of_rows() const {
+        return margins_;
+    }
+
+    // For labels that did not come from the screen.
+    void forget_all();
+    void forget(size_t row);
+
+  private:
+    Assignment job_;
+    Margin *margins_;
+    double *former_centroids_;
+    float *drifts_;
+    uint32_t *tally_; // the largest drift, and then the count of open rows
+    uint32_t *open_;
+    bool known_ = false;
+};
+
+} // namespace gk

@@ -1,0 +1,140 @@
+// Takes batches of queries, and shares their k nearest out between the screen and direct search.
+#include "kernels/cuda/knn/searcher.cuh"
+
+namespace gk {
+namespace {
+
+constexpr int kThreads = 256;
+constexpr size_t kMostListEntries = size_t(1) << 24;
+
+__global__ void __launch_bounds__(kThreads) widen(gk_rows rows, double *values) {
+    size_t at = size_t(blockIdx.x) * kThreads + threadIdx.x;
+    if (at < rows.count * rows.width) {
+        values[at] = gk_rows_value(&rows, at / rows.width, at % rows.width);
+    }
+}
+
+} // namespace
+
+Searcher::Searcher(const gk_knn_problem &problem, std::optional<TensorCores> cores)
+    : arena_(problem.gpu), part_queries_(problem.most_queries) {
+    size_t queries = problem.most_queries;
+    size_t rows = problem.reference.count;
+    size_t width = problem.reference.width;
+    gk_rows reference = arena_.copy_of(problem.reference);
+    stored_queries_ = arena_.take<double>(queries * width);
+    query_shift_ = arena_.take<double>(width);
+    query_scale_ = arena_.take<double>(width);
+    query_norms_ = arena_.take<double>(queries);
+    query_values_ = arena_.take<double>(queries * width);
+    search_ = {problem.gpu,
+               reference,
+               problem.measure,
+               problem.k,
+               plain_rows(query_values_, 0, width),
+               arena_.take<gk_neighbour>(queries * problem.k)};
+
+    list_capacity_ = direct_list_capacity(problem.k, rows, queries);
+    size_t affordable = scratch_bytes(problem.gpu) / sizeof(gk_neighbour);
+    most_lists_ =
+        std::clamp<size_t>(std::min(kMostListEntries, affordable) / list_capacity_, 1, queries);
+    pool_capacity_ =
+        std::min({gk_knn_most_found(&problem), affordable, queries * round_up(rows, kScanUnit)});
+    auto plan = ReferenceScreen::plan_for(problem);
+    if (plan) { // whatever one query's list holds must fit the pool
+        pool_capacity_ = std::max(pool_capacity_, plan->capacity);
+    }
+    size_t room = std::max(problem.k ? most_lists_ * list_capacity_ : 0, pool_capacity_);
+    if (cores && plan && queries > kMostUnscreenedQueries) {
+        screen_.emplace(arena_, problem, *plan, *cores);
+        room = std::max(room, problem.k ? plan->most_queries * plan->capacity : 0);
+    }
+    room_ = arena_.take<gk_neighbour>(room);
+    list_counts_ = take_zeros<uint32_t>(arena_, most_lists_);
+    crowded_ = arena_.take<uint32_t>(queries);
+    spoiled_ = take_zeros<uint32_t>(arena_, 1);
+    pool_count_ = arena_.take<unsigned long long>(1);
+}
+
+void Searcher::load(const gk_rows &queries) {
+    host_queries_ = queries;
+    search_.queries.count = queries.count;
+    upload_rows(gpu(), stored_queries_, queries);
+    if (queries.shift) {
+        upload(gpu(), query_shift_, queries.shift, queries.width);
+        upload(gpu(), query_scale_, queries.scale, queries.width);
+    }
+    if (queries.norms) {
+        upload(gpu(), query_norms_, queries.norms, queries.count);
+    }
+    gk_rows stored = queries;
+    stored.values = stored_queries_;
+    stored.parts = nullptr;
+    stored.shift = stored.shift ? query_shift_ : nullptr;
+    stored.scale = query_scale_;
+    stored.norms = stored.norms ? query_norms_ : nullptr;
+    launch(widen, unsigned(ceil_div(stored.count * stored.width, kThreads)), kThreads, stored,
+           query_values_);
+    wait_for_card(gpu());
+}
+
+// Returns whether the batch goes through the screen.
+bool Searcher::begin_batch() {
+    if (!screen_ || search_.queries.count <= kMostUnscreenedQueries) {
+        return false;
+    }
+    screen_->begin_batch(search_, host_queries_);
+    return true;
+}
+
+QueryChoice Searcher::Crowded::among(QueryChoice part) const {
+    auto first = std::lower_bound(queries.begin(), queries.end(), part.first);
+    auto end = std::lower_bound(first, queries.end(), part.first + part.count);
+    return {list + (first - queries.begin()), 0, size_t(end - first)};
+}
+
+Searcher::Crowded Searcher::set_aside_crowded(QueryChoice run,
+                                              const std::vector<uint32_t> &counts) {
+    Crowded crowded = {{}, crowded_};
+    for (size_t position = 0; position < run.count; position++) {
+        if (counts[position] > screen_->plan().capacity) {
+            crowded.queries.push_back(uint32_t(run.first + position));
+        } else {
+            exact_pairs_ += counts[position];
+        }
+    }
+    if (!crowded.queries.empty()) {
+        upload(gpu(), crowded_, crowded.queries.data(), crowded.queries.size());
+    }
+    return crowded;
+}
+
+void Searcher::nearest_without_screen(QueryChoice queries) {
+    NeighbourLists lists = {room_, list_counts_, uint32_t(list_capacity_)};
+    for (size_t done = 0; done < queries.count; done += most_lists_) {
+        QueryChoice some = {queries.list ? queries.list + done : nullptr, queries.first + done,
+                            std::min(most_lists_, queries.count - done)};
+        exact_pairs_ += nearest_directly(search_, some, lists, spoiled_);
+    }
+}
+
+void Searcher::nearest() {
+    size_t queries = search_.queries.count;
+    if (begin_batch()) {
+        size_t step = screen_->plan().most_queries;
+        for (size_t first = 0; first < queries; first += step) {
+            QueryChoice run = {nullptr, first, std::min(step, queries - first)};
+            Crowded crowded = set_aside_crowded(run, screen_->nearest(search_, run, room_));
+            nearest_without_screen(crowded.among(run));
+        }
+        wait_for_card(gpu());
+    } else {
+        nearest_without_screen({nullptr, 0, queries});
+    }
+}
+
+void Searcher::fetch(gk_neighbour *neighbours) {
+    download(gpu(), neighbours, search_.results, search_.queries.count * search_.k);
+}
+
+} // namespace gk

@@ -1,0 +1,257 @@
+// What a thread does with its share of each tile of scores. Both tensor-core kernels leave their
+// products in the same registers, so they share this code.
+#pragma once
+
+#include "kernels/cuda/screen/screen.cuh"
+
+namespace gk {
+
+constexpr int kThreadRows = 4;
+constexpr int kThreadColumns = kTileColumns / 4;
+
+// Two 16 x 128 accumulators of a warp, in the fragment layout of mma and wgmma.
+using Products = float[2][2 * kThreadColumns];
+
+__device__ inline unsigned quad_lane() {
+    return threadIdx.x % 4;
+}
+
+struct Biases {
+    float value[kThreadColumns];
+
+    __device__ Biases(const float *bias, unsigned tile) {
+        auto *fours = reinterpret_cast<const float4 *>(bias + size_t(tile) * kTileColumns);
+#pragma unroll
+        for (int i = 0; i < kThreadColumns / 4; i++) {
+            float4 four = __ldg(fours + 4 * i + quad_lane());
+            value[4 * i] = four.x;
+            value[4 * i + 1] = four.y;
+            value[4 * i + 2] = four.z;
+            value[4 * i + 3] = four.w;
+        }
+    }
+};
+
+struct Scores {
+    const Products &products;
+    const Biases &biases;
+
+    __device__ float product(int row, int element) const {
+        return products[row / 2][element / 2 * 4 + row % 2 * 2 + element % 2];
+    }
+
+    __device__ float operator()(int row, int element) const {
+        return biases.value[element] - product(row, element);
+    }
+};
+
+// The rows and column tiles that one block sweeps.
+struct Work {
+    unsigned first_row;
+    unsigned split;
+    unsigned first_tile;
+    unsigned end_tile;
+
+    // Blocks that run together share rows, which stay in the cache while the columns pass.
+    __device__ Work(const Sweep &sweep, size_t index, unsigned block_rows) {
+        size_t tiles = sweep.batch_rows ? sweep.batch_tiles - sweep.unused_tiles
+                                        : ceil_div(sweep.columns.count, kTileColumns);
+        first_row = unsigned(index / sweep.splits) * block_rows;
+        split = unsigned(index % sweep.splits);
+        unsigned skipped = sweep.batch_rows ? first_row / sweep.batch_rows * sweep.batch_tiles : 0;
+        first_tile = skipped + unsigned(split * tiles / sweep.splits);
+        end_tile = skipped + unsigned((split + 1) * tiles / sweep.splits);
+    }
+};
+
+// The four rows whose scores a thread holds.
+struct ThreadRows {
+    unsigned first; // of the warp's first accumulator
+    unsigned gap;   // to its second
+
+    __device__ size_t operator[](int row) const {
+        return first + row / 2 * gap + row % 2 * 8 + threadIdx.x % kWarp / 4;
+    }
+};
+
+template <typename Selection>
+struct Selector;
+
+// Comparisons, not multiplications, bound a sweep of narrow rows, so this takes few of them. Lay a
+// thread's columns out in lines of 8 and keep only the minimum of each line and of each place in a
+// line. The lowest score is where the lowest line and place cross, and any other score is off that
+// line or off that place.
+template <>
+struct Selector<LowestTwo> {
+    static constexpr int kPlaces = 8;
+    static constexpr int kLines = kThreadColumns / kPlaces;
+
+    struct Ranked {
+        float lowest = INFINITY;
+        float second = INFINITY;
+        unsigned where = 0;
+
+        __device__ void add(float score, unsigned at) {
+            where = score < lowest ? at : where;
+            second = fminf(second, fmaxf(lowest, score));
+            lowest = fminf(lowest, score);
+        }
+    };
+
+    Ranked lines[kThreadRows];
+    float places[kThreadRows][kPlaces];
+
+    __device__ Selector(const LowestTwo &, const Sweep &, ThreadRows) {
+#pragma unroll
+        for (int i = 0; i < kThreadRows * kPlaces; i++) {
+            places[i / kPlaces][i % kPlaces] = INFINITY;
+        }
+    }
+
+    __device__ void add(const LowestTwo &, ThreadRows, unsigned tile, Scores scores) {
+#pragma unroll
+        for (int line = 0; line < kLines; line++) {
+#pragma unroll
+            for (int row = 0; row < kThreadRows; row++) {
+                float lowest = 0;
+#pragma unroll
+                for (int place = 0; place < kPlaces; place++) {
+                    float score = scores(row, line * kPlaces + place);
+                    places[row][place] = fminf(places[row][place], score);
+                    lowest = place == 0 ? score : fminf(lowest, score);
+                }
+                lines[row].add(lowest, tile * kLines + line);
+            }
+        }
+    }
+
+    __device__ void finish(const LowestTwo &out, const Sweep &sweep, ThreadRows rows,
+                           unsigned split) {
+#pragma unroll
+        for (int row = 0; row < kThreadRows; row++) {
+            Ranked best;
+#pragma unroll
+            for (int place = 0; place < kPlaces; place++) {
+                best.add(places[row][place], place);
+            }
+            unsigned line = lines[row].where;
+            best.second = fminf(best.second, lines[row].second);
+            best.where = line / kLines * kTileColumns +
+                         column_of_element(quad_lane(), line % kLines * kPlaces + best.where);
+#pragma unroll
+            for (int half = 1; half < 4; half *= 2) {
+                float second = __shfl_xor_sync(kWholeWarp, best.second, half);
+                best.add(__shfl_xor_sync(kWholeWarp, best.lowest, half),
+                         __shfl_xor_sync(kWholeWarp, best.where, half));
+                best.second = fminf(best.second, second);
+            }
+            if (quad_lane() == 0 && rows[row] < sweep.rows.count) {
+                out.results[split * sweep.rows.count + rows[row]] = {best.lowest, best.second,
+                                                                     best.where};
+            }
+        }
+    }
+};
+
+// A tile's hits reserve their places in the list at once but are written a tile later, by when the
+// atomic has returned.
+template <>
+struct Selector<WithinLimit> {
+    float limits[kThreadRows];
+    unsigned hits[kThreadRows] = {};
+    unsigned reserved[kThreadRows] = {};
+    unsigned hit_tile = 0;
+
+    __device__ Selector(const WithinLimit &out, const Sweep &sweep, ThreadRows rows) {
+#pragma unroll
+        for (int row = 0; row < kThreadRows; row++) {
+            limits[row] = rows[row] < sweep.rows.count ? out.limits[rows[row]] : -INFINITY;
+        }
+    }
+
+    __device__ void add(const WithinLimit &out, ThreadRows rows, unsigned tile, Scores scores) {
+        unsigned misses[kThreadRows] = {};
+#pragma unroll
+        for (int element = kThreadColumns - 1; element >= 0; element--) {
+#pragma unroll
+            for (int row = 0; row < kThreadRows; row++) {
+                unsigned sign_on_top = __float_as_uint(limits[row] - scores(row, element));
+                misses[row] = __funnelshift_l(sign_on_top, misses[row], 1);
+            }
+        }
+        write_hits(out, rows);
+        hit_tile = tile;
+#pragma unroll
+        for (int row = 0; row < kThreadRows; row++) {
+            hits[row] = ~misses[row];
+            if (hits[row]) {
+                reserved[row] = atomicAdd(&out.counts[rows[row]], __popc(hits[row]));
+            }
+        }
+    }
+
+    __device__ void finish(const WithinLimit &out, const Sweep &, ThreadRows rows, unsigned) {
+        write_hits(out, rows);
+    }
+
+    __device__ void write_hits(const WithinLimit &out, ThreadRows rows) {
+        if (!(hits[0] | hits[1] | hits[2] | hits[3])) {
+            return;
+        }
+#pragma unroll
+        for (int row = 0; row < kThreadRows; row++) {
+            unsigned place = reserved[row];
+#pragma unroll 1
+            for (unsigned left = hits[row]; left; left &= left - 1, place++) {
+                if (place >= out.capacity) {
+                    limits[row] = -INFINITY; // the count already tells, so stop looking
+                    break;
+                }
+                out.columns[rows[row] * out.capacity + place] =
+                    hit_tile * kTileColumns + column_of_element(quad_lane(), __ffs(left) - 1);
+            }
+        }
+    }
+};
+
+template <>
+struct Selector<GroupMinima> {
+    static constexpr int kThreadGroups = GroupMinima::kGroups / 4;
+
+    float minima[kThreadRows][kThreadGroups];
+
+    __device__ Selector(const GroupMinima &, const Sweep &, ThreadRows) {
+#pragma unroll
+        for (int i = 0; i < kThreadRows * kThreadGroups; i++) {
+            minima[i / kThreadGroups][i % kThreadGroups] = kNeverNearest;
+        }
+    }
+
+    __device__ void add(const GroupMinima &, ThreadRows, unsigned, Scores scores) {
+#pragma unroll
+        for (int element = 0; element < kThreadColumns; element++) {
+#pragma unroll
+            for (int row = 0; row < kThreadRows; row++) {
+                float &minimum = minima[row][element % kThreadGroups];
+                minimum = fminf(minimum, scores(row, element));
+            }
+        }
+    }
+
+    __device__ void finish(const GroupMinima &out, const Sweep &sweep, ThreadRows rows,
+                           unsigned split) {
+#pragma unroll
+        for (int row = 0; row < kThreadRows; row++) {
+            if (rows[row] < sweep.rows.count) {
+                float *groups =
+                    out.minima + (rows[row] * sweep.splits + split) * GroupMinima::kGroups;
+                auto *mine = reinterpret_cast<float4 *>(groups + quad_lane() * kThreadGroups);
+                const float *m = minima[row];
+                mine[0] = {m[0], m[1], m[2], m[3]};
+                mine[1] = {m[4], m[5], m[6], m[7]};
+            }
+        }
+    }
+};
+
+} // namespace gk

@@ -1,0 +1,467 @@
+#include "algo/kmeans/kmeans.h"
+
+#include "algo/kmeans/kmeans_blocks.h"
+#include "algo/kmeans/kmeans_effort.h"
+#include "algo/kmeans/start/refine.h"
+#include "algo/kmeans/start/seeding.h"
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/memory.h"
+#include "common/sizes.h"
+#include "io/progress.h"
+#include "kernels/cpu/kmeans/kmeans.h"
+#include "kernels/kmeans_problem.h"
+#include "kernels/ref/kmeans.h"
+#include "rows/spread.h"
+#include "runtime/parallel.h"
+#include "runtime/region.h"
+
+#include <stdlib.h>
+
+// What each random stream is for.
+enum { FOR_SAMPLE, FOR_START, FOR_SWAPS };
+
+typedef struct gk_kmeans_job {
+    const gk_kmeans_input *input;
+    gk_kmeans_options options; // with the defaults filled in
+    gk_device *device;
+    gk_gpu *gpu; // for engines that are yet to open
+    gk_kmeans_result result;
+    double mark; // when the time was last charged to a stage
+
+    double *weights;        // the input's, with 0 for rows that have no direction
+    double directionless;   // the weight that those rows had
+    double *distinct_start; // every distinct row, when there are fewer than the k asked for
+    gk_kmeans_engine full;
+
+    // Seeding and refinement need all their rows at hand, in one back end. They take a sample of a
+    // large input, and a second engine on the whole of a small one if that is streamed or spread.
+    gk_kmeans_engine stand_in;
+    bool is_sample;
+    gk_row_subset stand_in_rows;
+    double *stand_in_weights;
+} job;
+
+static void charge(job *job, double *stage) {
+    *stage += gk_lap(&job->mark);
+}
+
+static void set_aside_directionless_rows(job *job) {
+    const gk_kmeans_input *input = job->input;
+    job->weights = gk_alloc_big(input->space.rows.count, sizeof *job->weights);
+    gk_total total = {{0}};
+    for (size_t row = 0; row < input->space.rows.count; row++) {
+        job->weights[row] = input->weights ? input->weights[row] : 1;
+        if (gk_is_directionless(input, row)) {
+            gk_total_add(total.limbs, 1, job->weights[row]);
+            gk_total_carry(total.limbs, 1);
+            job->weights[row] = 0;
+        }
+    }
+    gk_reduce_across(input->space.rows.spread, total.limbs, GK_TOTAL_LIMBS, GK_ADD_INTEGERS);
+    job->directionless = gk_total_value(total);
+    job->full.problem.weights = job->weights;
+}
+
+size_t gk_kmeans_distinct_rows(const gk_kmeans_input *input, size_t limit) {
+    job counting = {.input = input,
+                    .full.problem = {.rows = input->space.rows,
+                                     .weights = input->weights,
+                                     .k = gk_least(limit, gk_total_rows(&input->space.rows))}};
+    if (input->space.norms.is_zero) {
+        set_aside_directionless_rows(&counting);
+    }
+    size_t found = 0;
+    free(gk_first_distinct_rows(&counting.full.problem, &found));
+    gk_free_big(counting.weights);
+    return found;
+}
+
+static void lay_out(const job *job, gk_kmeans_problem *problem) {
+    size_t width = problem->rows.width;
+    gk_column_stats *ranges = gk_alloc(width, sizeof *ranges);
+    memcpy(ranges, job->input->space.columns, width * sizeof *ranges);
+    for (size_t at = 0; job->options.init == GK_INIT_GIVEN && at < problem->k * width; at++) {
+        gk_column_stats *range = &ranges[at % width];
+        range->min = fmin(range->min, job->options.given[at]);
+        range->max = fmax(range->max, job->options.given[at]);
+    }
+    size_t culprit = 0;
+    if (!gk_kmeans_lay_out(problem, ranges, &culprit)) {
+        gk_fail(GK_EXIT_DATA,
+                "column %s: with values from %g to %g%s, sums of squared distances would overflow "
+                "float64; %s",
+                gk_quote(job->input->names[culprit]).text, ranges[culprit].min, ranges[culprit].max,
+                problem->weights ? " and these weights" : "",
+                problem->rows.shift || problem->spherical ? "use smaller units"
+                                                          : "try --scale standard");
+    }
+    free(ranges);
+}
+
+static void limit_k_to_distinct_rows(job *job) {
+    gk_kmeans_problem *problem = &job->full.problem;
+    size_t found = 0;
+    double *distinct = gk_first_distinct_rows(problem, &found);
+    if (found == problem->k) {
+        free(distinct);
+        return;
+    }
+    if (found == 0) {
+        gk_fail(GK_EXIT_DATA, "nothing to cluster: every row %s",
+                job->weights ? "is a zero vector or has weight 0" : "has weight 0");
+    }
+    gk_warn("only %zu distinct %s, so there %s %zu %s instead of %zu", found,
+            found == 1 ? "row" : "rows", found == 1 ? "is" : "are", found,
+            found == 1 ? "cluster" : "clusters", problem->k);
+    job->distinct_start = distinct;
+    job->options.k = problem->k = found;
+    job->options.restarts = 1;
+    job->options.swaps = 0;
+}
+
+static void draw_sample(job *job) {
+    const gk_kmeans_problem *full = &job->full.problem;
+    size_t count = gk_total_rows(&full->rows);
+    size_t size = gk_sample_size(count, full->rows.width, full->k);
+    bool seeds = job->options.init == GK_INIT_PLUS_PLUS && !job->distinct_start;
+    gk_kmeans_problem *seeded = &job->full.problem;
+    job->is_sample = size < count && (seeds || job->options.swaps > 0);
+    if (job->is_sample) {
+        job->stand_in_rows =
+            gk_sample_rows(full, size, gk_random_stream(job->options.seed, FOR_SAMPLE, 0));
+        seeded = &job->stand_in.problem;
+        *seeded = (gk_kmeans_problem){
+            .rows = job->stand_in_rows.rows, .k = full->k, .spherical = full->spherical};
+        lay_out(job, seeded);
+    }
+    seeded->seed_trials = seeds ? gk_seed_trials(full->k) : 0;
+}
+
+static void stand_in_for_all_rows(job *job) {
+    const gk_kmeans_problem *full = &job->full.problem;
+    gk_kmeans_problem *whole = &job->stand_in.problem;
+    *whole = *full;
+    if (!full->rows.spread) {
+        return;
+    }
+    size_t count = gk_total_rows(&full->rows);
+    job->stand_in_rows = gk_row_subset_collect(&full->rows, NULL, 0, count);
+    whole->rows = job->stand_in_rows.rows;
+    if (full->weights) {
+        whole->weights = job->stand_in_weights =
+            gk_join_everywhere(full->weights, full->rows.count, sizeof(double), &count);
+    }
+}
+
+static const gk_kmeans_kernel *choose_kernel(const gk_kmeans_problem *problem, const char *forced) {
+    if (!problem->gpu) {
+        gk_isa isa;
+        return gk_choose_isa(forced, &isa) ? gk_kmeans_cpu_kernel(isa) : &gk_kmeans_ref_kernel;
+    }
+    if (forced && strcmp(forced, "cuda-narrow") == 0 && problem->rows.width > GK_NARROW_WIDTH) {
+        gk_fail(GK_EXIT_DEVICE, "GK_KERNEL=cuda-narrow takes at most %d features, not %zu",
+                GK_NARROW_WIDTH, problem->rows.width);
+    }
+    return gk_kmeans_cuda_kernel(forced ? forced : gk_kmeans_cuda_choice(problem));
+}
+
+// Engines open when they are first needed, so that the sample is seeded while the rest is copied.
+static gk_kmeans_engine *full_engine(job *job) {
+    gk_kmeans_engine *full = &job->full;
+    while (!full->state) {
+        full->problem.gpu = job->gpu;
+        size_t needed = 0;
+        if (!gk_kmeans_engine_open(full, choose_kernel(&full->problem, job->device->forced_kernel),
+                                   gk_device_block_limits(job->device, job->gpu), &needed)) {
+            gk_device_give_up_gpu(job->device, needed);
+            job->gpu = NULL;
+        }
+    }
+    charge(job, &job->result.seconds.upload);
+    return full;
+}
+
+// A stand-in for which the card has no room gives the same answer on the CPU.
+static gk_kmeans_engine *whole_engine(job *job) {
+    if (!job->is_sample && gk_kmeans_engine_is_whole(full_engine(job))) {
+        return &job->full;
+    }
+    gk_kmeans_engine *engine = &job->stand_in;
+    if (engine->problem.k == 0) {
+        stand_in_for_all_rows(job);
+    }
+    bool is_streaming = job->full.streamed_rows > 0;
+    for (gk_gpu *gpu = is_streaming ? NULL : job->gpu; !engine->state; gpu = NULL) {
+        engine->problem.gpu = gpu;
+        engine->kernel =
+            choose_kernel(&engine->problem, gpu == job->gpu ? job->device->forced_kernel : NULL);
+        engine->state = engine->kernel->open(&engine->problem);
+    }
+    charge(job, &job->result.seconds.upload);
+    return engine;
+}
+
+static void choose_start(job *job, size_t number, double *centroids) {
+    const gk_kmeans_problem *problem = &job->full.problem;
+    gk_random stream = gk_random_stream(job->options.seed, FOR_START, number);
+    if (job->distinct_start || job->options.init == GK_INIT_GIVEN) {
+        memcpy(centroids, job->distinct_start ? job->distinct_start : job->options.given,
+               problem->k * problem->rows.width * sizeof *centroids);
+    } else if (job->options.init == GK_INIT_FIRST) {
+        gk_seed_first(problem, centroids);
+    } else if (job->options.init == GK_INIT_RANDOM) {
+        gk_seed_random(problem, stream, centroids);
+    } else {
+        gk_seed_plus_plus(whole_engine(job), stream, centroids);
+    }
+    charge(job, &job->result.seconds.init);
+}
+
+// The cosine distance between unit vectors is half of their squared distance.
+static double inertia_in_metric(const job *job, double measured) {
+    return job->full.problem.spherical ? measured / 2 + job->directionless : measured;
+}
+
+static void observe_iteration(void *context, size_t iteration, double inertia, size_t moved,
+                              double seconds) {
+    const job *job = context;
+    gk_progress(GK_PHASE_CLUSTERING, iteration, job->options.max_iterations);
+    if (job->options.verbose) {
+        double gigabytes = (double)gk_rows_bytes(&job->full.problem.rows) * 1e-9;
+        gk_note("iteration %zu: inertia %.12g, %zu moved, %.3f ms, %.1f GB/s", iteration,
+                inertia_in_metric(job, inertia), moved, seconds * 1e3,
+                gigabytes / fmax(seconds, 1e-9));
+    }
+}
+
+static void observe_swap(void *context, size_t swap, bool kept, double inertia) {
+    const job *job = context;
+    gk_progress(GK_PHASE_REFINING, swap, job->options.swaps);
+    if (job->options.verbose && kept) {
+        gk_note("swap %zu of %zu: inertia %.12g%s", swap, job->options.swaps,
+                inertia_in_metric(job, inertia), job->is_sample ? " on the sample" : "");
+    }
+}
+
+static void refine(job *job, const gk_lloyd_options *lloyd, gk_kmeans_solution *best) {
+    gk_random stream = gk_random_stream(job->options.seed, FOR_SWAPS, 0);
+    charge(job, &job->result.seconds.compute);
+    gk_kmeans_engine *sample = whole_engine(job);
+    if (sample != &job->full) {
+        sample->kernel->prepare(sample->state);
+    }
+    if (!job->is_sample) {
+        gk_refine(sample, lloyd, job->options.swaps, stream, observe_swap, best);
+        return;
+    }
+    gk_kmeans_solution on_sample = {
+        .centroids = gk_alloc(sample->problem.k * sample->problem.rows.width, sizeof(double)),
+        .inertia = INFINITY};
+    gk_lloyd_options unobserved = *lloyd;
+    unobserved.observe = NULL;
+    gk_try_start(sample, &unobserved, best->centroids, &on_sample);
+    if (gk_refine(sample, lloyd, job->options.swaps, stream, observe_swap, &on_sample) > 0) {
+        gk_try_start(&job->full, lloyd, on_sample.centroids, best);
+    }
+    free(on_sample.centroids);
+}
+
+typedef struct {
+    const double *values;
+    size_t width;
+} centroid;
+
+static int compare_centroids(const void *left, const void *right) {
+    const centroid *a = left;
+    const centroid *b = right;
+    for (size_t column = 0; column < a->width; column++) {
+        if (a->values[column] != b->values[column]) {
+            return a->values[column] < b->values[column] ? -1 : 1;
+        }
+    }
+    return (a->values > b->values) - (a->values < b->values);
+}
+
+static void sort_centroids(gk_kmeans_engine *engine) {
+    size_t k = engine->problem.k;
+    size_t width = engine->problem.rows.width;
+    double *centroids = gk_alloc(k * width, sizeof *centroids);
+    double *sorted = gk_alloc(k * width, sizeof *sorted);
+    centroid *order = gk_alloc(k, sizeof *order);
+    engine->kernel->get_centroids(engine->state, centroids);
+    for (size_t cluster = 0; cluster < k; cluster++) {
+        order[cluster] = (centroid){centroids + cluster * width, width};
+    }
+    qsort(order, k, sizeof *order, compare_centroids);
+    for (size_t cluster = 0; cluster < k; cluster++) {
+        memcpy(sorted + cluster * width, order[cluster].values, width * sizeof *sorted);
+    }
+    engine->kernel->set_centroids(engine->state, sorted);
+    free(order);
+    free(sorted);
+    free(centroids);
+}
+
+static void close_engine(gk_kmeans_engine *engine) {
+    if (engine->state) {
+        engine->kernel->close(engine->state);
+        engine->state = NULL;
+    }
+}
+
+static void start_full_engine(job *job) {
+    if (job->options.restarts == 1 && job->options.swaps == 0) {
+        close_engine(&job->stand_in); // its memory may be needed
+    }
+    full_engine(job);
+    job->full.kernel->prepare(job->full.state);
+}
+
+// Leaves the best centroids in the full engine. A single run is not scored on its own.
+static gk_lloyd_outcome search(job *job) {
+    const gk_kmeans_options *options = &job->options;
+    gk_kmeans_engine *full = &job->full;
+    size_t width = full->problem.rows.width;
+    gk_lloyd_options lloyd = {
+        .max_iterations = options->max_iterations,
+        .shift_limit = options->tol * gk_mean_variance(job->input->space.columns, width),
+        .loss_tol = options->loss_tol,
+        .observe = observe_iteration,
+        .context = job,
+        .wants_inertia = options->verbose,
+    };
+    double *start = gk_alloc(options->k * width, sizeof *start);
+    choose_start(job, 1, start);
+    start_full_engine(job);
+    if (options->restarts == 1 && options->swaps == 0) {
+        full->kernel->set_centroids(full->state, start);
+        free(start);
+        return gk_lloyd(full, &lloyd);
+    }
+
+    gk_kmeans_solution best = {.centroids = gk_alloc(options->k * width, sizeof(double)),
+                               .inertia = INFINITY};
+    for (size_t number = 1; number <= options->restarts; number++) {
+        if (number > 1) {
+            choose_start(job, number, start);
+        }
+        if (options->verbose) {
+            gk_note("start %zu of %zu", number, options->restarts);
+        }
+        gk_try_start(full, &lloyd, start, &best);
+        charge(job, &job->result.seconds.compute);
+    }
+    if (options->swaps > 0) {
+        refine(job, &lloyd, &best);
+    }
+    full->kernel->set_centroids(full->state, best.centroids);
+    best.outcome.labels_current = false;
+    free(best.centroids);
+    free(start);
+    return best.outcome;
+}
+
+static void finish_rows(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    job *job = context;
+    for (size_t row = begin; row < end; row++) {
+        gk_finish_row(job->input, row, &job->result.labels[row], &job->result.distances[row]);
+    }
+}
+
+static void collect(job *job) {
+    gk_kmeans_result *result = &job->result;
+    const gk_kmeans_engine *full = &job->full;
+    size_t count = full->problem.rows.count;
+    result->k = full->problem.k;
+    result->restarts = job->options.restarts;
+    result->swaps = job->options.swaps;
+    result->gpu = full->problem.gpu;
+    result->kernel = full->back_end->name;
+    result->streamed_rows = gk_count_across(full->problem.rows.spread, full->streamed_rows);
+    result->rechecked = full->rechecked / (double)full->assignments;
+    result->centroids = gk_alloc(result->k * full->problem.rows.width, sizeof(double));
+    result->labels = gk_alloc_big(count, sizeof *result->labels);
+    result->distances = gk_alloc_big(count, sizeof *result->distances);
+    full->kernel->get_centroids(full->state, result->centroids);
+    full->kernel->fetch(full->state, result->labels, result->distances);
+    gk_parallel_ranges(count, gk_rows_per_task(1), finish_rows, job);
+
+    result->sizes = gk_alloc_zeroed(result->k, sizeof *result->sizes);
+    for (size_t row = 0; row < count; row++) {
+        result->sizes[result->labels[row]]++;
+    }
+    gk_reduce_across(full->problem.rows.spread, result->sizes, result->k, GK_ADD_INTEGERS);
+    charge(job, &result->seconds.write);
+}
+
+gk_kmeans_result gk_kmeans(const gk_kmeans_input *input, const gk_kmeans_options *options,
+                           gk_device *device) {
+    const gk_rows *rows = &input->space.rows;
+    size_t count = gk_total_rows(rows);
+    if (count < options->k) {
+        gk_fail(GK_EXIT_DATA, "cannot make %zu clusters of %zu %s", options->k, count,
+                count == 1 ? "row" : "rows");
+    }
+    job *job = gk_alloc_zeroed(1, sizeof *job);
+    job->input = input;
+    job->options = gk_kmeans_with_defaults(*options, count, rows->width);
+    job->device = device;
+    job->mark = gk_seconds();
+    job->result.job = job;
+    job->full.problem = (gk_kmeans_problem){.rows = *rows,
+                                            .weights = input->weights,
+                                            .k = options->k,
+                                            .spherical = rows->norms != NULL};
+    if (input->space.norms.is_zero) {
+        set_aside_directionless_rows(job);
+    }
+    lay_out(job, &job->full.problem);
+    charge(job, &job->result.seconds.read);
+
+    limit_k_to_distinct_rows(job);
+    draw_sample(job);
+    charge(job, &job->result.seconds.init);
+
+    job->gpu = gk_device_choose(device, rows->count, rows->width);
+    charge(job, &job->result.seconds.upload);
+
+    gk_lloyd_outcome outcome = search(job);
+    if (!gk_is_plain_run(options)) {
+        sort_centroids(&job->full);
+        outcome.labels_current = false;
+    }
+    double measured = gk_lloyd_score(&job->full, outcome.labels_current);
+    job->result.inertia = inertia_in_metric(job, measured);
+    job->result.iterations = outcome.iterations;
+    job->result.converged = outcome.converged;
+    charge(job, &job->result.seconds.compute);
+
+    collect(job);
+    return job->result;
+}
+
+void gk_kmeans_result_close(gk_kmeans_result *result) {
+    job *job = result->job;
+    if (!job) {
+        return;
+    }
+    close_engine(&job->stand_in);
+    close_engine(&job->full);
+    gk_row_subset_free(&job->stand_in_rows);
+    gk_free_big(job->stand_in_weights);
+    free(job->distinct_start);
+    gk_free_big(job->weights);
+    free(job);
+    result->job = NULL;
+}
+
+void gk_kmeans_result_free(gk_kmeans_result *result) {
+    gk_kmeans_result_close(result);
+    free(result->centroids);
+    gk_free_big(result->labels);
+    gk_free_big(result->distances);
+    free(result->sizes);
+    *result = (gk_kmeans_result){0};
+}

@@ -1,0 +1,20 @@
+// How many starts and swaps a k-means job gets, and what it costs in time and memory.
+#ifndef GK_ALGO_KMEANS_KMEANS_EFFORT_H
+#define GK_ALGO_KMEANS_KMEANS_EFFORT_H
+
+#include "algo/kmeans/kmeans.h"
+
+static inline bool gk_is_plain_run(const gk_kmeans_options *options) {
+    return options->init == GK_INIT_FIRST || options->init == GK_INIT_GIVEN;
+}
+
+// Replaces GK_BY_JOB_SIZE.
+gk_kmeans_options gk_kmeans_with_defaults(gk_kmeans_options options, size_t rows, size_t width);
+
+// A gk_cpu_estimate whose context is a gk_kmeans_options.
+double gk_kmeans_cpu_seconds(const void *context, size_t rows, size_t width);
+
+// What a job needs, for gk_device_require_memory.
+size_t gk_kmeans_memory(size_t k, size_t width);
+
+#endif

@@ -1,0 +1,46 @@
+// Lloyd's algorithm, over any back end.
+#ifndef GK_ALGO_KMEANS_LLOYD_H
+#define GK_ALGO_KMEANS_LLOYD_H
+
+#include "algo/kmeans/visited.h"
+#include "kernels/kmeans.h"
+
+// A problem that is open on a back end.
+typedef struct {
+    gk_kmeans_problem problem;
+    const gk_kmeans_kernel *kernel; // the back end, or what stands in for it (kmeans_blocks.h)
+    void *state;
+    const gk_kmeans_kernel *back_end;
+    size_t streamed_rows;
+    size_t assignments;
+    double rechecked; // the sum, over the assignments, of the share of rows left to float64
+} gk_kmeans_engine;
+
+typedef struct {
+    size_t max_iterations;
+    double shift_limit; // stop at a total squared shift of at most this
+    double loss_tol;    // stop when inertia improves by less than this share; 0 never does
+
+    // Called after each iteration, unless NULL. The inertia is that of the iteration's assignment
+    // as `measure` gives it, or NaN if neither `loss_tol` nor `wants_inertia` asks for it.
+    void (*observe)(void *context, size_t iteration, double inertia, size_t moved, double seconds);
+    void *context;
+    bool wants_inertia;
+
+    gk_visited *visited; // unless NULL, a run is abandoned at centroids that are among these
+} gk_lloyd_options;
+
+typedef struct {
+    size_t iterations;
+    bool converged;
+    bool abandoned;
+    bool labels_current; // whether the labels are those of the final centroids
+} gk_lloyd_outcome;
+
+// Iterates from the engine's centroids.
+gk_lloyd_outcome gk_lloyd(gk_kmeans_engine *engine, const gk_lloyd_options *options);
+
+// Measures the engine's centroids, assigning the rows to them first if need be.
+double gk_lloyd_score(gk_kmeans_engine *engine, bool labels_current);
+
+#endif

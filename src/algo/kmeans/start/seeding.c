@@ -1,0 +1,238 @@
+#include "algo/kmeans/start/seeding.h"
+
+#include "algo/kmeans/start/row_set.h"
+#include "common/memory.h"
+#include "common/sizes.h"
+#include "io/progress.h"
+#include "rows/spread.h"
+
+#include <stdlib.h>
+
+static bool has_weight(const gk_kmeans_problem *problem, size_t row) {
+    return !problem->weights || problem->weights[row] > 0;
+}
+
+// The rows numbered from `first` up to `end` are offered in order, until the set has k.
+static void offer_rows(const gk_kmeans_problem *problem, size_t first, size_t end,
+                       gk_row_set *set) {
+    const gk_rows *rows = &problem->rows;
+    size_t own_first = gk_first_row(rows);
+    size_t own_end = gk_least(end, own_first + rows->count);
+    for (size_t rank = 0; rank < (rows->spread ? gk_rank_count() : 1) && set->count < problem->k;
+         rank++) {
+        bool has_turn = !rows->spread || rank == gk_rank();
+        for (size_t number = gk_most(first, own_first);
+             has_turn && number < own_end && set->count < problem->k; number++) {
+            if (has_weight(problem, number - own_first)) {
+                gk_row_set_add(set, number - own_first);
+            }
+        }
+        if (rows->spread) {
+            gk_row_set_copy_from(set, rank);
+        }
+    }
+}
+
+// Goes once round the rows, from `start`.
+static void add_distinct_rows(const gk_kmeans_problem *problem, size_t start, gk_row_set *set) {
+    offer_rows(problem, start, gk_total_rows(&problem->rows), set);
+    offer_rows(problem, 0, start, set);
+}
+
+double *gk_first_distinct_rows(const gk_kmeans_problem *problem, size_t *found) {
+    gk_row_set set = gk_row_set_open(&problem->rows, problem->k);
+    add_distinct_rows(problem, 0, &set);
+    *found = set.count;
+    return gk_row_set_finish(&set);
+}
+
+void gk_seed_first(const gk_kmeans_problem *problem, double *centroids) {
+    const gk_rows *rows = &problem->rows;
+    size_t bytes = problem->k * rows->width * sizeof *centroids;
+    size_t cluster = 0;
+    memset(centroids, 0, bytes);
+    gk_take_turn(rows->spread, &cluster, sizeof cluster);
+    for (size_t row = 0; row < rows->count && cluster < problem->k; row++) {
+        if (has_weight(problem, row)) {
+            gk_rows_load(rows, row, 1, centroids + cluster++ * rows->width);
+        }
+    }
+    gk_pass_turn(rows->spread, &cluster, sizeof cluster);
+    gk_reduce_across(rows->spread, centroids, bytes, GK_MERGE_BYTES);
+}
+
+void gk_seed_random(const gk_kmeans_problem *problem, gk_random stream, double *centroids) {
+    size_t count = gk_total_rows(&problem->rows);
+    gk_row_set set = gk_row_set_open(&problem->rows, problem->k);
+    for (size_t draw = 0; draw < 16 * problem->k && set.count < problem->k; draw++) {
+        size_t number = gk_random_below(&stream, count);
+        double weight = 1;
+        if (problem->weights) {
+            gk_collect(&problem->rows, problem->weights, sizeof weight, &number, 1, &weight);
+        }
+        if (weight > 0) {
+            gk_row_set_collect(&set, number);
+        }
+    }
+    // Where usable rows are rare, draws alone could take for ever.
+    add_distinct_rows(problem, gk_random_below(&stream, count), &set);
+    double *values = gk_row_set_finish(&set);
+    memcpy(centroids, values, problem->k * problem->rows.width * sizeof *values);
+    free(values);
+}
+
+static double sum_of(const double *values, size_t count) {
+    double sum = 0;
+    for (size_t at = 0; at < count; at++) {
+        sum += values[at];
+    }
+    return sum;
+}
+
+// The index at which the running sum of the shares passes *target, which is left relative to that
+// share. Rounding can put the target beyond the total; the last positive share then gets it.
+static size_t locate(const double *shares, size_t count, double *target) {
+    size_t found = 0;
+    for (size_t at = 0; at < count; at++) {
+        if (shares[at] > 0) {
+            found = at;
+            if (*target < shares[at]) {
+                break;
+            }
+            *target -= shares[at];
+        }
+    }
+    return found;
+}
+
+size_t gk_draw_index(const double *shares, size_t count, gk_random *stream) {
+    double total = shares ? sum_of(shares, count) : 0;
+    if (!shares || total == 0) {
+        return gk_random_below(stream, count);
+    }
+    double target = gk_random_unit(stream) * total;
+    return locate(shares, count, &target);
+}
+
+size_t gk_seed_trials(size_t k) {
+    return 2 + (size_t)log((double)k);
+}
+
+// The rows' potentials under the centroids chosen so far; NULL before the first.
+typedef struct {
+    const double *of_rows;
+    const double *of_blocks;
+    double total;
+} potentials;
+
+static size_t draw_candidate(const gk_kmeans_problem *problem, potentials kept, gk_random *stream) {
+    size_t count = problem->rows.count;
+    if (!kept.of_rows || !kept.of_blocks || kept.total == 0) {
+        return gk_draw_index(problem->weights, count, stream);
+    }
+    double target = gk_random_unit(stream) * kept.total;
+    size_t blocks = (count + GK_SEED_BLOCK - 1) / GK_SEED_BLOCK;
+    size_t first = locate(kept.of_blocks, blocks, &target) * GK_SEED_BLOCK;
+    size_t length = count - first < GK_SEED_BLOCK ? count - first : GK_SEED_BLOCK;
+    return first + locate(kept.of_rows + first, length, &target);
+}
+
+void gk_seed_plus_plus(gk_kmeans_engine *engine, gk_random stream, double *centroids) {
+    const gk_kmeans_problem *problem = &engine->problem;
+    size_t blocks = (problem->rows.count + GK_SEED_BLOCK - 1) / GK_SEED_BLOCK;
+    double *block_sums = gk_alloc(problem->seed_trials * blocks, sizeof *block_sums);
+    potentials kept = {0};
+    for (size_t cluster = 0; cluster < problem->k; cluster++) {
+        gk_progress(GK_PHASE_SEEDING, cluster, problem->k);
+        size_t trials = cluster == 0 ? 1 : problem->seed_trials;
+        size_t candidates[GK_SEED_MAX_TRIALS] = {0};
+        for (size_t trial = 0; trial < trials; trial++) {
+            candidates[trial] = draw_candidate(problem, kept, &stream);
+        }
+        engine->kernel->seed_try(engine->state, candidates, trials, cluster == 0, block_sums);
+
+        // Side by side, so that no sum waits for its own last addition.
+        double totals[GK_SEED_MAX_TRIALS] = {0};
+        for (size_t block = 0; block < blocks; block++) {
+            for (size_t trial = 0; trial < trials; trial++) {
+                totals[trial] += block_sums[trial * blocks + block];
+            }
+        }
+        size_t best = 0;
+        for (size_t trial = 1; trial < trials; trial++) {
+            best = totals[trial] < totals[best] ? trial : best;
+        }
+        kept.total = totals[best];
+        kept.of_blocks = block_sums + best * blocks;
+        kept.of_rows = engine->kernel->seed_keep(engine->state, best);
+        gk_rows_load(&problem->rows, candidates[best], 1,
+                     centroids + cluster * problem->rows.width);
+    }
+    free(block_sums);
+}
+
+size_t gk_sample_size(size_t rows, size_t width, size_t k) {
+    enum { ROWS_PER_CLUSTER = 32, FEWEST = 1 << 14, MOST_IF_CHEAP = 1 << 18, CHEAP = 1 << 26 };
+    size_t size = CHEAP / k / width;
+    size = size < FEWEST ? FEWEST : size > MOST_IF_CHEAP ? MOST_IF_CHEAP : size;
+    size = size < ROWS_PER_CLUSTER * k ? ROWS_PER_CLUSTER * k : size;
+    return rows > 2 * size ? size : rows;
+}
+
+typedef struct {
+    double passed; // the weight of the rows so far, added in their order
+    size_t last;   // the number of the last of them that has any
+    size_t placed; // shares that have their row
+} weighing;
+
+// Each share takes the row whose weight covers its target. Rounding can leave one for the last row.
+static void place_by_weight(const gk_kmeans_problem *problem, const double *targets, size_t count,
+                            size_t *chosen) {
+    const gk_rows *rows = &problem->rows;
+    weighing state = {0};
+    gk_take_turn(rows->spread, &state, sizeof state);
+    for (size_t row = 0; row < rows->count; row++) {
+        state.passed += problem->weights[row];
+        state.last = has_weight(problem, row) ? gk_first_row(rows) + row : state.last;
+        for (; state.placed < count && targets[state.placed] < state.passed; state.placed++) {
+            chosen[state.placed] = gk_first_row(rows) + row;
+        }
+    }
+    gk_pass_turn(rows->spread, &state, sizeof state);
+    gk_reduce_across(rows->spread, chosen, count, GK_ADD_INTEGERS);
+    for (size_t share = state.placed; share < count; share++) {
+        chosen[share] = state.last;
+    }
+}
+
+static double total_weight(const gk_kmeans_problem *problem) {
+    if (!problem->weights) {
+        return (double)gk_total_rows(&problem->rows);
+    }
+    double total = 0;
+    gk_take_turn(problem->rows.spread, &total, sizeof total);
+    for (size_t row = 0; row < problem->rows.count; row++) {
+        total += problem->weights[row];
+    }
+    gk_pass_turn(problem->rows.spread, &total, sizeof total);
+    return total;
+}
+
+gk_row_subset gk_sample_rows(const gk_kmeans_problem *problem, size_t count, gk_random stream) {
+    double total = total_weight(problem);
+    double *targets = gk_alloc(count, sizeof *targets);
+    size_t *chosen = gk_alloc_zeroed(count, sizeof *chosen);
+    for (size_t share = 0; share < count; share++) {
+        targets[share] = ((double)share + gk_random_unit(&stream)) / (double)count * total;
+        if (!problem->weights) {
+            chosen[share] = gk_least((size_t)targets[share], gk_total_rows(&problem->rows) - 1);
+        }
+    }
+    if (problem->weights) {
+        place_by_weight(problem, targets, count, chosen);
+    }
+    gk_row_subset sample = gk_row_subset_collect(&problem->rows, chosen, 0, count);
+    free(chosen);
+    free(targets);
+    return sample;
+}

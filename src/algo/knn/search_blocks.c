@@ -1,0 +1,253 @@
+#include "algo/knn/search_blocks.h"
+
+#include "common/memory.h"
+#include "common/sizes.h"
+#include "rows/row_access.h"
+#include "rows/spread.h"
+#include "runtime/parallel.h"
+#include "runtime/region.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    gk_neighbour neighbour;
+    size_t query;
+} find;
+
+typedef struct {
+    gk_knn_problem problem;
+    const gk_knn_kernel *back_end;
+    gk_row_blocks blocks;
+    gk_rows queries;
+    double streamed_pairs; // measured in float64
+
+    gk_neighbour *nearest; // k for each query, so far
+    gk_neighbour *more;    // from one block, or another rank
+
+    size_t wave; // how many queries `within` tries at once
+    find *finds;
+    size_t find_count;
+    size_t find_capacity;
+    size_t most_finds;
+    size_t first_row; // of the block that is being searched
+} search;
+
+static void *open_block(void *context, size_t first, size_t count) {
+    const search *self = context;
+    gk_knn_problem block = self->problem;
+    block.reference = gk_rows_slice(&self->problem.reference, first, count);
+    block.k = gk_least(block.k, count);
+    return self->back_end->open(&block);
+}
+
+static void close_search(void *state) {
+    search *self = state;
+    gk_row_blocks_close(&self->blocks);
+    free(self->nearest);
+    free(self->more);
+    free(self->finds);
+    free(self);
+}
+
+static void load(void *state, const gk_rows *queries) {
+    ((search *)state)->queries = *queries;
+}
+
+static void count_pairs(search *self, const gk_row_block *block) {
+    self->streamed_pairs += block->is_resident ? 0 : self->back_end->exact_pairs(block->state);
+}
+
+static double exact_pairs(void *state) {
+    const search *self = state;
+    void *resident = self->blocks.resident;
+    return self->streamed_pairs + (resident ? self->back_end->exact_pairs(resident) : 0);
+}
+
+typedef struct {
+    const search *self;
+    size_t length;    // of each list in `more`
+    size_t first_row; // that its rows count from
+} merging;
+
+// First it finds how many come from each list, and then fills in from the back, in place.
+static void merge_list(const merging *job, gk_neighbour *kept, gk_neighbour *more) {
+    size_t k = job->self->problem.k;
+    size_t taken = 0;
+    for (size_t at = 0; at < job->length; at++) {
+        more[at].row += job->first_row;
+        taken += taken == at && gk_is_nearer(more[at], kept[k - 1 - at]);
+    }
+    for (size_t own = k - taken; taken > 0;) {
+        size_t place = own + taken - 1;
+        kept[place] =
+            own > 0 && gk_is_nearer(more[taken - 1], kept[own - 1]) ? kept[--own] : more[--taken];
+    }
+}
+
+static void merge_lists(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    const merging *job = context;
+    for (size_t query = begin; query < end; query++) {
+        merge_list(job, job->self->nearest + query * job->self->problem.k,
+                   job->self->more + query * job->length);
+    }
+}
+
+static void merge(const search *self, size_t length, size_t first_row) {
+    gk_parallel_ranges(self->queries.count, gk_rows_per_task(16 * length), merge_lists,
+                       &(merging){self, length, first_row});
+}
+
+// Half of the ranks that are left send their lists to the other half, until rank 0 has them all.
+static void merge_ranks(const search *self) {
+    size_t bytes = self->queries.count * self->problem.k * sizeof(gk_neighbour);
+    size_t rank = gk_rank();
+    for (size_t gap = 1; gap < gk_rank_count(); gap *= 2) {
+        if (rank & gap) {
+            gk_rank_send(rank - gap, self->nearest, bytes);
+            return;
+        }
+        if (rank + gap < gk_rank_count()) {
+            gk_rank_receive(rank + gap, self->more, bytes);
+            merge(self, self->problem.k, 0);
+        }
+    }
+}
+
+static void find_nearest(void *state) {
+    search *self = state;
+    const gk_rows *reference = &self->problem.reference;
+    for (size_t at = 0; at < self->queries.count * self->problem.k; at++) {
+        self->nearest[at] = (gk_neighbour){INFINITY, UINT64_MAX};
+    }
+    for (gk_row_block block = {0}; gk_next_block(&self->blocks, &block);) {
+        self->back_end->load(block.state, &self->queries);
+        self->back_end->nearest(block.state);
+        self->back_end->fetch(block.state, self->more);
+        count_pairs(self, &block);
+        merge(self, gk_least(self->problem.k, block.count), gk_first_row(reference) + block.first);
+    }
+    if (reference->spread) {
+        merge_ranks(self);
+    }
+}
+
+static void fetch(void *state, gk_neighbour *neighbours) {
+    const search *self = state;
+    memcpy(neighbours, self->nearest, self->queries.count * self->problem.k * sizeof *neighbours);
+}
+
+// Past the most that may be kept, it only counts.
+static void keep_finds(void *context, size_t first, size_t queries, const size_t *ends,
+                       gk_neighbour *found) {
+    search *self = context;
+    size_t kept = self->find_count;
+    self->find_count += queries > 0 ? ends[queries - 1] : 0;
+    if (self->find_count > self->most_finds) {
+        return;
+    }
+    self->finds = gk_grow(self->finds, &self->find_capacity, self->find_count, sizeof(find));
+    for (size_t query = 0, at = 0; query < queries; query++) {
+        for (; at < ends[query]; at++) {
+            self->finds[kept++] =
+                (find){{found[at].distance, self->first_row + found[at].row}, first + query};
+        }
+    }
+}
+
+// Returns how many all the ranks found.
+static size_t search_wave(search *self, size_t first, size_t count, double limit) {
+    const gk_rows *reference = &self->problem.reference;
+    gk_rows wave = gk_rows_slice(&self->queries, first, count);
+    self->find_count = 0;
+    for (gk_row_block block = {0}; gk_next_block(&self->blocks, &block);) {
+        self->first_row = gk_first_row(reference) + block.first;
+        self->back_end->load(block.state, &wave);
+        self->back_end->within(block.state, limit, keep_finds, self);
+        count_pairs(self, &block);
+    }
+    return gk_count_across(reference->spread, self->find_count);
+}
+
+static void deliver(const find *finds, size_t count, size_t first, size_t queries,
+                    gk_neighbour_sink *sink, void *context) {
+    // Counted one place on, each query's cursor starts where its neighbours do, and ends at their
+    // end.
+    size_t *cursors = gk_alloc_zeroed(queries + 1, sizeof *cursors);
+    for (size_t at = 0; at < count; at++) {
+        cursors[finds[at].query + 1]++;
+    }
+    for (size_t query = 1; query < queries; query++) {
+        cursors[query] += cursors[query - 1];
+    }
+    gk_neighbour *by_query = gk_alloc(count, sizeof *by_query);
+    for (size_t at = 0; at < count; at++) {
+        by_query[cursors[finds[at].query]++] = finds[at].neighbour;
+    }
+    sink(context, first, queries, cursors, by_query);
+    free(by_query);
+    free(cursors);
+}
+
+static void deliver_wave(const search *self, size_t first, size_t queries, gk_neighbour_sink *sink,
+                         void *context) {
+    if (!self->problem.reference.spread) {
+        deliver(self->finds, self->find_count, first, queries, sink, context);
+        return;
+    }
+    size_t count = 0;
+    find *finds = gk_join_at_first_rank(self->finds, self->find_count, sizeof *finds, &count);
+    if (finds) {
+        deliver(finds, count, first, queries, sink, context);
+    }
+    gk_free_big(finds);
+}
+
+// A wave of queries that finds too much is tried again with fewer, aiming at half of the most.
+static void find_within(void *state, double limit, gk_neighbour_sink *sink, void *context) {
+    search *self = state;
+    size_t most = gk_knn_most_found(&self->problem);
+    for (size_t first = 0; first < self->queries.count;) {
+        size_t count = gk_least(self->wave, self->queries.count - first);
+        self->most_finds = count > 1 ? most : SIZE_MAX;
+        size_t found = search_wave(self, first, count, limit);
+        if (found <= self->most_finds) {
+            deliver_wave(self, first, count, sink, context);
+            first += count;
+        }
+        self->wave = gk_most(count * most / (2 * found + 1), 1);
+    }
+}
+
+static const gk_knn_kernel over_blocks = {
+    .close = close_search,
+    .load = load,
+    .nearest = find_nearest,
+    .fetch = fetch,
+    .within = find_within,
+    .exact_pairs = exact_pairs,
+};
+
+bool gk_knn_engine_open(gk_knn_engine *engine, const gk_knn_problem *problem,
+                        const gk_knn_kernel *back_end, gk_block_limits limits, size_t *needed) {
+    search *self = gk_alloc(1, sizeof *self);
+    *self = (search){
+        *problem, back_end,
+        .blocks = {problem->reference, limits, open_block, back_end->close, .context = self},
+        .wave = problem->most_queries};
+    if (!gk_row_blocks_open(&self->blocks)) {
+        *needed = gk_row_blocks_least_memory(&self->blocks);
+        free(self);
+        return false;
+    }
+    *engine = (gk_knn_engine){&over_blocks, self, gk_streamed_rows(&self->blocks)};
+    if (engine->streamed_rows == 0 && !problem->reference.spread) {
+        *engine = (gk_knn_engine){back_end, self->blocks.resident, 0};
+        free(self);
+    } else {
+        self->nearest = gk_alloc(problem->most_queries, problem->k * sizeof(gk_neighbour));
+        self->more = gk_alloc(problem->most_queries, problem->k * sizeof(gk_neighbour));
+    }
+    return true;
+}

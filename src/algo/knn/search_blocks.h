@@ -1,0 +1,22 @@
+// Search over blocks of the reference and over ranks. It stands in for a back end, and merges what
+// the real one finds in each block.
+#ifndef GK_ALGO_KNN_SEARCH_BLOCKS_H
+#define GK_ALGO_KNN_SEARCH_BLOCKS_H
+
+#include "device/row_blocks.h"
+#include "kernels/knn.h"
+
+// A problem that is open on a back end.
+typedef struct {
+    const gk_knn_kernel *kernel; // the back end, or what stands in for it
+    void *state;
+    size_t streamed_rows;
+} gk_knn_engine;
+
+// If the reference is spread, every rank must load and search the same queries, and only rank 0
+// gets the answers; `k` may then be above a rank's own rows. When the card has no room it returns
+// false, and gives what gk_row_blocks_least_memory does.
+bool gk_knn_engine_open(gk_knn_engine *engine, const gk_knn_problem *problem,
+                        const gk_knn_kernel *back_end, gk_block_limits limits, size_t *needed);
+
+#endif

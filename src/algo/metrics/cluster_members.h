@@ -1,0 +1,25 @@
+// Each cluster's rows, in an order that their values and a seed decide. Sums taken in this order,
+// and samples taken from it, are the same however the table was sorted.
+#ifndef GK_ALGO_METRICS_CLUSTER_MEMBERS_H
+#define GK_ALGO_METRICS_CLUSTER_MEMBERS_H
+
+#include "algo/metrics/internal_metrics.h"
+
+typedef struct {
+    uint64_t digest; // of the row's values
+    size_t row;
+} gk_member;
+
+typedef struct {
+    gk_member *members; // of rows that are spread, on rank 0 alone
+    size_t *starts;     // of each cluster among them, and then their end
+} gk_cluster_members;
+
+gk_cluster_members gk_cluster_members_of(const gk_clustering *clustering, uint64_t seed);
+void gk_cluster_members_free(gk_cluster_members *members);
+
+static inline size_t gk_cluster_size(const gk_cluster_members *members, size_t cluster) {
+    return members->starts[cluster + 1] - members->starts[cluster];
+}
+
+#endif

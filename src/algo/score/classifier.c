@@ -1,0 +1,284 @@
+#include "algo/score/classifier.h"
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "device/costs.h"
+#include "device/device.h"
+#include "kernels/cpu/logreg/scores.h"
+#include "kernels/ref/scores.h"
+#include "rows/row_access.h"
+#include "runtime/parallel.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BATCH_VALUES = 1 << 21, MOST_BATCH_ROWS = 1 << 16, SCORES_PER_TASK = 1 << 12 };
+
+struct gk_classifier {
+    size_t class_count;
+    gk_score_problem problem;
+    gk_device device;
+    double seconds_lost; // on the CPU, that a GPU would have saved
+    const gk_score_kernel *kernel;
+    void *state;
+    double *scores;
+    gk_scoring_totals totals;
+};
+
+static double seconds_lost(const void *classifier, size_t rows, size_t width) {
+    (void)rows, (void)width;
+    return ((const gk_classifier *)classifier)->seconds_lost;
+}
+
+// Rows and scores cross the bus, so only a model with many of both gains from a GPU.
+static double gpu_gain(const gk_score_problem *problem, size_t rows) {
+    const double cpu_seconds_per_term = 5e-11;
+    const double gpu_seconds_per_copied_value = 1.6e-9;
+    const double gpu_seconds_per_batch = 2e-4;
+    double width = (double)problem->width;
+    double pitch = (double)gk_pitch_for(problem->score_count);
+    double cpu = width * pitch * cpu_seconds_per_term / gk_thread_speed_up();
+    double gpu = (width + pitch) * gpu_seconds_per_copied_value;
+    return (double)rows * (cpu - gpu) - gpu_seconds_per_batch;
+}
+
+static const gk_score_kernel *choose_kernel(const gk_classifier *classifier) {
+    if (classifier->problem.gpu) {
+        return gk_score_cuda_kernel();
+    }
+    const char *forced = classifier->device.forced_kernel;
+    gk_isa isa;
+    return gk_choose_isa(forced, &isa) ? gk_score_cpu_kernel(isa) : &gk_score_ref_kernel;
+}
+
+// Half of a limit is for the model, and half for a batch.
+static size_t least_gpu_memory(const gk_score_problem *problem) {
+    return 2 * (problem->width + 2) * (gk_pitch_for(problem->score_count) + 4) * sizeof(double);
+}
+
+static size_t batch_rows(size_t values_per_row, const gk_device_request *request) {
+    size_t values = BATCH_VALUES;
+    if (request && request->memory > 0) {
+        values = gk_least(values, request->memory / 2 / sizeof(double));
+    }
+    return gk_clamp(values / values_per_row, 1, MOST_BATCH_ROWS);
+}
+
+// As with a search, work starts on the CPU and moves once it has lost what starting a GPU costs.
+static void ready_kernel(gk_classifier *classifier) {
+    gk_score_problem *problem = &classifier->problem;
+    if (problem->gpu) {
+        return;
+    }
+    double start = gk_seconds();
+    problem->gpu = gk_device_choose(&classifier->device, 0, problem->width);
+    if (classifier->state && problem->gpu) {
+        classifier->kernel->close(classifier->state);
+        classifier->state = NULL;
+    }
+    while (!classifier->state) {
+        classifier->kernel = choose_kernel(classifier);
+        classifier->state = classifier->kernel->open(problem);
+        if (!classifier->state) {
+            gk_device_give_up_gpu(&classifier->device, least_gpu_memory(problem));
+            problem->gpu = NULL;
+        }
+    }
+    classifier->totals.upload_seconds += gk_seconds() - start;
+}
+
+gk_classifier *gk_classifier_open(const gk_model *model, const gk_device_request *request) {
+    size_t width = gk_schema_width(&model->schema);
+    size_t score_count = gk_score_count(model->logistic.class_count);
+    size_t pitch = gk_pitch_for(score_count);
+    gk_classifier *classifier = gk_alloc(1, sizeof *classifier);
+    *classifier = (gk_classifier){
+        .class_count = model->logistic.class_count,
+        .problem = {.width = width,
+                    .score_count = score_count,
+                    .shift = model->shift,
+                    .scale = model->scale,
+                    .centre = model->logistic.centre,
+                    .weights = model->logistic.weights,
+                    .most_rows = batch_rows(width + pitch, request)},
+        .device = request ? gk_device_open(*request, GK_SCORING, seconds_lost, classifier)
+                          : (gk_device){.kind = GK_DEVICE_CPU},
+    };
+    classifier->scores = gk_alloc_aligned(classifier->problem.most_rows, pitch * sizeof(double));
+    ready_kernel(classifier);
+    return classifier;
+}
+
+void gk_classifier_close(gk_classifier *classifier) {
+    classifier->kernel->close(classifier->state);
+    free(classifier->scores);
+    free(classifier);
+}
+
+static bool ranks_below(const double *scores, uint32_t a, uint32_t b) {
+    return scores[a] < scores[b] || (scores[a] == scores[b] && a > b);
+}
+
+// In a heap whose root ranks lowest.
+static void sift_down(const double *scores, uint32_t *heap, size_t count, size_t at) {
+    uint32_t moving = heap[at];
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && ranks_below(scores, heap[child + 1], heap[child]);
+        if (!ranks_below(scores, heap[child], moving)) {
+            break;
+        }
+        heap[at] = heap[child];
+    }
+    heap[at] = moving;
+}
+
+// By score, which still tells classes apart when their probabilities round to the same number.
+static void rank_classes(const double *scores, size_t classes, size_t top, uint32_t *ranked) {
+    for (size_t at = 0; at < top; at++) {
+        ranked[at] = (uint32_t)at;
+    }
+    for (size_t at = top / 2; at-- > 0;) {
+        sift_down(scores, ranked, top, at);
+    }
+    for (size_t next = top; next < classes; next++) {
+        if (scores[next] > scores[ranked[0]]) {
+            ranked[0] = (uint32_t)next;
+            sift_down(scores, ranked, top, 0);
+        }
+    }
+    for (size_t count = top - 1; count > 0; count--) {
+        uint32_t lowest = ranked[0];
+        ranked[0] = ranked[count];
+        ranked[count] = lowest;
+        sift_down(scores, ranked, count, 0);
+    }
+}
+
+static gk_predictions predictions_from(const gk_predictions *all, size_t classes, size_t row) {
+    return (gk_predictions){all->top, all->classes + row * all->top,
+                            all->confidences + row * all->top,
+                            all->probabilities ? all->probabilities + row * classes : NULL};
+}
+
+// The scores have room for every class, and become the probabilities if the row has no place for
+// those. A sum that has overflowed might have come back within range, so not even its sign can be
+// trusted, and then this returns false.
+static bool predict_row(double *scores, size_t classes, gk_predictions row) {
+    for (size_t at = 0; at < gk_score_count(classes); at++) {
+        if (!isfinite(scores[at])) {
+            return false;
+        }
+    }
+    rank_classes(classes == 2 ? (const double[]){0, scores[0]} : scores, classes, row.top,
+                 row.classes);
+    double *probabilities = row.probabilities ? row.probabilities : scores;
+    gk_probabilities(scores, classes, probabilities);
+    for (size_t rank = 0; rank < row.top; rank++) {
+        row.confidences[rank] = probabilities[row.classes[rank]];
+    }
+    return true;
+}
+
+typedef struct {
+    const gk_classifier *classifier;
+    gk_predictions predictions;
+    atomic_size_t overflowing; // the first such row
+} predict_job;
+
+static void predict_range(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    predict_job *job = context;
+    const gk_classifier *classifier = job->classifier;
+    size_t classes = classifier->class_count;
+    size_t pitch = gk_pitch_for(classifier->problem.score_count);
+    size_t row = begin;
+    while (row < end && predict_row(classifier->scores + row * pitch, classes,
+                                    predictions_from(&job->predictions, classes, row))) {
+        row++;
+    }
+    size_t known = job->overflowing;
+    while (row < end && row < known) {
+        atomic_compare_exchange_weak(&job->overflowing, &known, row);
+    }
+}
+
+static size_t largest_term(const gk_score_problem *problem, const gk_rows *stored, size_t row) {
+    gk_rows rows = gk_rows_to_score(problem, stored);
+    size_t culprit = 0;
+    double largest = 0;
+    for (size_t column = 0; column < problem->width; column++) {
+        double value = gk_rows_value(&rows, row, column) - problem->centre[column];
+        for (size_t score = 0; score < problem->score_count; score++) {
+            double term = fabs(value * problem->weights[score * (problem->width + 1) + column]);
+            if (!isfinite(term)) {
+                return column;
+            }
+            culprit = term > largest ? column : culprit;
+            largest = fmax(largest, term);
+        }
+    }
+    return culprit;
+}
+
+bool gk_classify(gk_classifier *classifier, const gk_rows *stored,
+                 const gk_predictions *predictions, size_t *row, size_t *column) {
+    const gk_score_problem *problem = &classifier->problem;
+    size_t classes = classifier->class_count;
+    for (size_t first = 0; first < stored->count; first += problem->most_rows) {
+        gk_rows batch =
+            gk_rows_slice(stored, first, gk_least(problem->most_rows, stored->count - first));
+        classifier->seconds_lost =
+            fmax(classifier->seconds_lost + gpu_gain(problem, batch.count), 0);
+        ready_kernel(classifier);
+
+        double start = gk_seconds();
+        classifier->kernel->run(classifier->state, &batch, classifier->scores);
+        predict_job job = {classifier, predictions_from(predictions, classes, first), SIZE_MAX};
+        gk_parallel_ranges(batch.count, SCORES_PER_TASK / classes + 1, predict_range, &job);
+        classifier->totals.compute_seconds += gk_seconds() - start;
+        if (job.overflowing != SIZE_MAX) {
+            *row = first + job.overflowing;
+            *column = largest_term(problem, stored, *row);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool are_equal(const double *a, const double *b, size_t count) {
+    size_t at = 0;
+    while (at < count && a[at] == b[at]) {
+        at++;
+    }
+    return at == count;
+}
+
+bool gk_classifier_agrees(const gk_classifier *classifier, const gk_rows *stored,
+                          const gk_predictions *predictions, size_t row) {
+    size_t classes = classifier->class_count;
+    size_t top = predictions->top;
+    double *scores = gk_alloc_zeroed(classes, sizeof *scores);
+    for (size_t score = 0; score < classifier->problem.score_count; score++) {
+        scores[score] = gk_ref_score(&classifier->problem, stored, row, score);
+    }
+    gk_predictions given = predictions_from(predictions, classes, row);
+    gk_predictions expected = {top, gk_alloc(top, sizeof(uint32_t)), gk_alloc(top, sizeof(double)),
+                               NULL};
+    bool agrees = predict_row(scores, classes, expected) &&
+                  memcmp(given.classes, expected.classes, top * sizeof(uint32_t)) == 0 &&
+                  are_equal(given.confidences, expected.confidences, top) &&
+                  (!given.probabilities || are_equal(given.probabilities, scores, classes));
+    free(expected.classes);
+    free(expected.confidences);
+    free(scores);
+    return agrees;
+}
+
+gk_scoring_totals gk_classifier_totals(const gk_classifier *classifier) {
+    gk_scoring_totals totals = classifier->totals;
+    totals.kernel = classifier->kernel->name;
+    totals.gpu = classifier->problem.gpu;
+    totals.gpu_peak_bytes = totals.gpu ? gk_gpu_peak_bytes(totals.gpu) : 0;
+    return totals;
+}

@@ -1,0 +1,37 @@
+// Applies a logistic model to rows, on whichever device suits the job.
+#ifndef GK_ALGO_SCORE_CLASSIFIER_H
+#define GK_ALGO_SCORE_CLASSIFIER_H
+
+#include "algo/score/scoring_totals.h"
+#include "model/model.h"
+#include "rows/rows.h"
+
+#include <stdint.h>
+
+typedef struct gk_classifier gk_classifier;
+
+// The caller's arrays, each with a line for every row.
+typedef struct {
+    size_t top;            // from 1 to the number of classes
+    uint32_t *classes;     // the `top` likeliest, in order of score; a tie goes to the earlier
+    double *confidences;   // their probabilities
+    double *probabilities; // of every class; may be NULL
+} gk_predictions;
+
+// The model must outlive the classifier, and stay as it is. With no request it runs on the CPU,
+// whatever GK_KERNEL says.
+gk_classifier *gk_classifier_open(const gk_model *model, const gk_device_request *request);
+void gk_classifier_close(gk_classifier *classifier);
+
+// Takes any number of unscaled rows. If a score overflows it returns false, with the first such row
+// and the feature that has most to do with it.
+bool gk_classify(gk_classifier *classifier, const gk_rows *stored,
+                 const gk_predictions *predictions, size_t *row, size_t *column);
+
+// Whether the plain reference code gives this row the same predictions. Any thread may call it.
+bool gk_classifier_agrees(const gk_classifier *classifier, const gk_rows *stored,
+                          const gk_predictions *predictions, size_t row);
+
+gk_scoring_totals gk_classifier_totals(const gk_classifier *classifier);
+
+#endif

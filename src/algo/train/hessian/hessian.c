@@ -1,0 +1,354 @@
+// As in a pass over the rows, blocks are dealt to stripes that are summed in order.
+#include "algo/train/hessian/hessian.h"
+
+#include "algo/train/hessian/survey.h"
+#include "common/memory.h"
+#include "kernels/cpu/logreg/logreg_block.h"
+#include "kernels/cpu/simd/product.h"
+#include "runtime/parallel.h"
+#include "runtime/region.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { BLOCK_ROWS = 128, BAND = 48, MOST_STRIPES = 32, STRIPE_VALUES_IN_ALL = 1 << 21 };
+
+typedef struct {
+    const gk_train_problem *problem;
+    gk_hessian_recipe recipe;
+    gk_shuffle order;
+    size_t count;             // of this rank's rows in the sample
+    const size_t *rows;       // NULL for all of them in order
+    const double *stands_for; // NULL for one each
+    gk_drawn_rows drawn;
+    double *by_column;
+    const double *basis;
+    double rows_for_each; // that is sampled
+    size_t side;
+    size_t stripes;
+    size_t stripe_size; // a matrix, then the classes' curvatures
+    double *sums;
+} estimate;
+
+// A stripe's rows that count, with each one's weight and its probabilities in place of its scores.
+typedef struct {
+    const estimate *job;
+    gk_logreg_block block;
+    double weights[BLOCK_ROWS];
+    double *weighted; // each row's values, times the curvature that is being added
+    double *matrix;
+    size_t first_line; // of the matrix, that is being added to
+} stripe;
+
+size_t gk_hessian_side(const gk_train_problem *problem, bool is_whole) {
+    return is_whole ? gk_parameter_count(problem) : problem->pitch;
+}
+
+static double kept_share(gk_hessian_recipe recipe) {
+    return recipe.negligible > 0 ? fmin(1, 20 * recipe.negligible) : 1;
+}
+
+double gk_hessian_work(const gk_train_problem *problem, gk_hessian_recipe recipe) {
+    double side = (double)gk_hessian_side(problem, recipe.is_whole);
+    double scoring = (double)(gk_pitch_for(problem->scores) + 16) * (double)problem->pitch;
+    const double work_per_entry = 1000; // for the fresh memory of the matrix and its factors
+    return (double)recipe.rows * (scoring + kept_share(recipe) * side * side / 2) +
+           side * side * (side + work_per_entry);
+}
+
+// Summed from the other classes if p is large, so that a row that is all but certain keeps its
+// digits.
+static double complement(const double *chances, size_t classes, size_t label) {
+    if (chances[label] <= 0.5) {
+        return 1 - chances[label];
+    }
+    double others = 0;
+    for (size_t other = 0; other < classes; other++) {
+        others += other == label ? 0 : chances[other];
+    }
+    return others;
+}
+
+static void rule_out_classes(double *chances, size_t classes, double least_chance) {
+    double dropped = 0;
+    for (size_t label = 0; label < classes; label++) {
+        if (chances[label] < least_chance) {
+            dropped += chances[label];
+            chances[label] = 0;
+        }
+    }
+    chances[gk_highest(chances, classes)] += dropped;
+}
+
+void gk_raise_chance(double *chances, size_t classes, size_t raised, double least_chance) {
+    if (chances[raised] < least_chance) {
+        double kept = (1 - least_chance) / (1 - chances[raised]);
+        for (size_t label = 0; label < classes; label++) {
+            chances[label] = label == raised ? least_chance : kept * chances[label];
+        }
+    }
+}
+
+// Turns a row's scores into probabilities, and returns the sum of p (1 - p).
+static double curvature_of_scores(const estimate *job, double *scores, size_t row) {
+    const double most_ruled_out = 1e-2; // in all, which a loose tolerance would exceed
+    size_t classes = job->problem->data.classes;
+    double weight = gk_logreg_weight(&job->problem->data, row);
+    gk_probabilities(scores, classes, scores);
+    gk_raise_chance(scores, classes, job->problem->data.labels[row], job->recipe.least_own_chance);
+    if (job->recipe.settled > 0) {
+        rule_out_classes(scores, classes,
+                         fmin(job->recipe.settled / (weight * job->rows_for_each),
+                              most_ruled_out / (double)classes));
+    }
+    if (classes == 2) {
+        return scores[0] * scores[1];
+    }
+    double sum = 0;
+    for (size_t label = 0; label < classes; label++) {
+        sum += scores[label] * complement(scores, classes, label);
+    }
+    return sum;
+}
+
+// Moves the rows that count to the front. One that is kept by chance stands for those that are not.
+static void keep_curved_rows(stripe *part, const double *stands_for, double *curvatures) {
+    const gk_train_problem *problem = part->job->problem;
+    gk_logreg_block *block = &part->block;
+    size_t kept = 0;
+    for (size_t at = 0; at < block->count; at++) {
+        double *scores = block->scores + at * block->score_pitch;
+        double *values = block->values + kept * block->pitch;
+        double squares = 0;
+        for (size_t column = 0; column < block->pitch; column++) {
+            values[column] = block->values[at * block->pitch + column] * problem->units[column];
+            squares += values[column] * values[column];
+        }
+        double weight = gk_logreg_weight(&problem->data, block->rows[at]);
+        double curvature = curvature_of_scores(part->job, scores, block->rows[at]);
+        double importance = weight * curvature * fmax(1, squares / (double)block->pitch);
+        double negligible = part->job->recipe.negligible;
+        double chance = importance < negligible ? importance / negligible : 1;
+        gk_random draw = gk_random_stream(part->job->order.key, 0,
+                                          gk_first_row(&problem->data.rows) + block->rows[at]);
+        if (importance > 0 && gk_random_unit(&draw) < chance) {
+            memmove(block->scores + kept * block->score_pitch, scores,
+                    problem->data.classes * sizeof *scores);
+            part->weights[kept] = weight / chance * (stands_for ? stands_for[at] : 1);
+            curvatures[kept++] = curvature;
+        }
+    }
+    block->count = kept;
+}
+
+static void change_basis(const stripe *part) {
+    const gk_logreg_block *block = &part->block;
+    size_t pitch = block->pitch;
+    memcpy(part->weighted, block->values, block->count * pitch * sizeof(double));
+    memset(block->values, 0, block->count * pitch * sizeof(double));
+    gk_add_product(block->isa, &(gk_product){block->count, pitch, pitch, part->weighted, pitch, 1,
+                                             part->job->basis, pitch, block->values, pitch});
+}
+
+static void add_band(void *context, size_t band, size_t worker) {
+    (void)worker;
+    const stripe *part = context;
+    size_t side = part->job->side;
+    size_t line = part->first_line + band * BAND;
+    gk_add_product(part->block.isa,
+                   &(gk_product){.rows = gk_least(BAND, part->block.pitch - band * BAND),
+                                 .columns = side - line,
+                                 .depth = part->block.count,
+                                 .left = part->block.values + band * BAND,
+                                 .left_row_step = 1,
+                                 .left_depth_step = part->block.pitch,
+                                 .right = part->weighted + line,
+                                 .right_pitch = side,
+                                 .sums = part->matrix + line * side + line,
+                                 .sums_pitch = side});
+}
+
+static void add_lines(stripe *part, size_t score) {
+    part->first_line = score * part->block.pitch;
+    gk_parallel_for(gk_ceil_div(part->block.pitch, BAND), add_band, part);
+}
+
+static void weigh_row(stripe *part, size_t at, size_t score, double curvature) {
+    size_t pitch = part->block.pitch;
+    double *weighted = part->weighted + at * part->job->side + score * pitch;
+    double factor = part->weights[at] * curvature;
+    for (size_t column = 0; column < pitch; column++) {
+        weighted[column] = factor * part->block.values[at * pitch + column];
+    }
+}
+
+static void add_to_whole(stripe *part) {
+    size_t scores = part->job->problem->scores;
+    for (size_t score = 0; score < scores; score++) {
+        for (size_t at = 0; at < part->block.count; at++) {
+            const double *chances = part->block.scores + at * part->block.score_pitch;
+            weigh_row(part, at, score, chances[score] * complement(chances, scores, score));
+            for (size_t other = score + 1; other < scores; other++) {
+                weigh_row(part, at, other, -chances[score] * chances[other]);
+            }
+        }
+        add_lines(part, score);
+    }
+}
+
+static void add_to_shared(stripe *part, const double *curvatures) {
+    double *class_curvatures = part->matrix + part->job->side * part->job->side;
+    for (size_t at = 0; at < part->block.count; at++) {
+        const double *chances = part->block.scores + at * part->block.score_pitch;
+        for (size_t score = 0; score < part->job->problem->scores; score++) {
+            class_curvatures[score] += part->weights[at] * chances[score] * (1 - chances[score]);
+        }
+        weigh_row(part, at, 0, curvatures[at]);
+    }
+    add_lines(part, 0);
+}
+
+static void run_stripe(void *context, size_t number, size_t worker) {
+    (void)worker;
+    const estimate *job = context;
+    const gk_logreg_problem *data = &job->problem->data;
+    stripe part = {.job = job,
+                   .block = gk_logreg_block_open(data, gk_isa_best(), BLOCK_ROWS),
+                   .weighted = gk_alloc_aligned(BLOCK_ROWS, job->side * sizeof(double)),
+                   .matrix = job->sums + number * job->stripe_size};
+    for (size_t first = number * BLOCK_ROWS; first < job->count;
+         first += job->stripes * BLOCK_ROWS) {
+        part.block.count = gk_least(job->count - first, BLOCK_ROWS);
+        for (size_t at = 0; at < part.block.count; at++) {
+            part.block.rows[at] = job->rows ? job->rows[first + at] : first + at;
+        }
+        double curvatures[BLOCK_ROWS] = {0};
+        gk_logreg_block_score(&part.block, job->by_column);
+        keep_curved_rows(&part, job->stands_for ? job->stands_for + first : NULL, curvatures);
+        if (job->basis) {
+            change_basis(&part);
+        }
+        if (job->recipe.is_whole && job->problem->scores > 1) {
+            add_to_whole(&part);
+        } else {
+            add_to_shared(&part, curvatures);
+        }
+    }
+    free(part.weighted);
+    gk_logreg_block_close(&part.block);
+}
+
+static void sum_stripes(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    const estimate *job = context;
+    for (size_t at = begin; at < end; at++) {
+        double sum = 0;
+        for (size_t number = 0; number < job->stripes; number++) {
+            sum += job->sums[number * job->stripe_size + at];
+        }
+        job->sums[at] = sum * job->rows_for_each;
+    }
+}
+
+// A class that the sample hardly shows would otherwise take enormous steps.
+static void share_out(double *curvatures, size_t scores) {
+    const double least_share = 1e-3; // of an even one
+    double total = 0;
+    for (size_t score = 0; score < scores; score++) {
+        total += curvatures[score];
+    }
+    double even = 1 / (double)scores;
+    for (size_t score = 0; score < scores; score++) {
+        curvatures[score] = total > 0 ? fmax(curvatures[score] / total, least_share * even) : even;
+    }
+}
+
+// Wide rows cost far less to look at than to add, so where columns have rare values the sample is
+// chosen from many more. A card would wait too long for that, and a check of convergence, which
+// sets `settled`, keeps to an even sample.
+static void choose_sample(estimate *job, const double *parameters) {
+    const double rare_ratio = 30;
+    const gk_train_problem *problem = job->problem;
+    gk_hessian_recipe recipe = job->recipe;
+    size_t breadth = job->side / (gk_pitch_for(problem->scores) + 16);
+    size_t surveyed = gk_least(breadth * recipe.rows, gk_row_total(problem));
+    if (problem->data.gpu || recipe.settled > 0 || problem->outlier_ratio < rare_ratio ||
+        surveyed < 4 * recipe.rows) {
+        return;
+    }
+    gk_survey survey = gk_survey_rows(problem, parameters, surveyed, 1);
+    job->drawn = gk_survey_draw(&survey, 0, (size_t)ceil((double)recipe.rows * kept_share(recipe)));
+    gk_survey_release(&survey);
+    if (job->drawn.total > 0) {
+        job->count = job->drawn.count;
+        job->rows = job->drawn.rows;
+        job->stands_for = job->drawn.stands_for;
+        job->recipe.negligible = 0;
+        job->rows_for_each = 1;
+    }
+}
+
+gk_hessian gk_hessian_estimate(const gk_train_problem *problem, gk_hessian_recipe recipe,
+                               const double *parameters, const double *basis) {
+    size_t side = gk_hessian_side(problem, recipe.is_whole);
+    estimate job = {.problem = problem,
+                    .recipe = recipe,
+                    .order = gk_shuffle_of(gk_scramble(recipe.rows), gk_row_total(problem)),
+                    .by_column = gk_parameters_by_column(&problem->data, parameters),
+                    .basis = basis,
+                    .count = problem->data.rows.count,
+                    .rows_for_each = (double)gk_row_total(problem) / (double)recipe.rows,
+                    .side = side,
+                    .stripe_size = side * side + gk_pitch_for(problem->scores)};
+    choose_sample(&job, parameters);
+    size_t *sample = NULL;
+    if (!job.rows && recipe.rows < gk_row_total(problem)) {
+        job.rows = sample =
+            gk_own_rows_among(&problem->data.rows, job.order, recipe.rows, &job.count);
+    }
+    job.stripes = gk_clamp(job.count / BLOCK_ROWS / 2, 1,
+                           gk_least(MOST_STRIPES, STRIPE_VALUES_IN_ALL / job.stripe_size));
+    job.sums = gk_alloc_big(job.stripes, job.stripe_size * sizeof(double));
+    gk_parallel_for(job.stripes, run_stripe, &job);
+    gk_parallel_ranges(job.stripe_size, 65536 / job.stripes, sum_stripes, &job);
+    gk_add_triangles_across(problem->data.rows.spread, job.sums, side);
+    gk_reduce_across(problem->data.rows.spread, job.sums + side * side, problem->scores,
+                     GK_ADD_NUMBERS);
+    gk_free_big(sample);
+    free(job.by_column);
+    gk_drawn_rows_release(&job.drawn);
+    share_out(job.sums + side * side, problem->scores);
+    return (gk_hessian){side, job.sums, job.sums + side * side};
+}
+
+double *gk_hessian_rows(const gk_train_problem *problem, gk_hessian_recipe recipe,
+                        const double *parameters) {
+    const gk_logreg_problem *data = &problem->data;
+    estimate job = {.problem = problem, .recipe = recipe, .rows_for_each = 1};
+    double *by_column = gk_parameters_by_column(data, parameters);
+    gk_logreg_block block = gk_logreg_block_open(data, gk_isa_best(), 1);
+    double *lines =
+        gk_alloc_big(gk_pitch_for(gk_row_total(problem)), problem->pitch * sizeof *lines);
+    double *own_lines = lines + gk_first_row(&data->rows) * problem->pitch;
+    block.count = 1;
+    for (size_t row = 0; row < data->rows.count; row++) {
+        block.rows[0] = row;
+        gk_logreg_block_score(&block, by_column);
+        double root =
+            sqrt(gk_logreg_weight(data, row) * curvature_of_scores(&job, block.scores, row));
+        for (size_t column = 0; column < problem->pitch; column++) {
+            own_lines[row * problem->pitch + column] =
+                root * (block.values[column] * problem->units[column]);
+        }
+    }
+    gk_logreg_block_close(&block);
+    free(by_column);
+    gk_reduce_across(data->rows.spread, lines, gk_row_total(problem) * problem->pitch,
+                     GK_ADD_NUMBERS);
+    return lines;
+}
+
+void gk_hessian_release(gk_hessian *hessian) {
+    gk_free_big(hessian->matrix);
+    *hessian = (gk_hessian){0};
+}

@@ -1,0 +1,121 @@
+#include "algo/train/hessian/row_copies.h"
+
+#include "common/memory.h"
+#include "rows/spread.h"
+#include "runtime/region.h"
+
+#include <stdlib.h>
+
+gk_row_copies gk_row_copies_gather(const gk_logreg_problem *problem, const size_t *chosen,
+                                   size_t count) {
+    gk_rows own = problem->rows;
+    own.spread = NULL;
+    gk_row_copies copies = {gk_row_subset_gather(&own, chosen, count),
+                            .labels = gk_alloc_big(count, sizeof(uint32_t))};
+    gk_collect(&own, problem->labels, sizeof(uint32_t), chosen, count, copies.labels);
+    if (problem->weights) {
+        copies.weights = gk_alloc_big(count, sizeof(double));
+        gk_collect(&own, problem->weights, sizeof(double), chosen, count, copies.weights);
+    }
+    return copies;
+}
+
+void gk_row_copies_free(gk_row_copies *copies) {
+    gk_row_subset_free(&copies->subset);
+    gk_free_big(copies->labels);
+    gk_free_big(copies->weights);
+    gk_spread_free(copies->spread);
+    *copies = (gk_row_copies){0};
+}
+
+gk_logreg_problem gk_problem_on(const gk_logreg_problem *problem, const gk_row_copies *copies) {
+    gk_logreg_problem part = *problem;
+    part.rows = copies->subset.rows;
+    part.rows.spread = copies->spread;
+    part.labels = copies->labels;
+    part.weights = copies->weights;
+    return part;
+}
+
+size_t *gk_own_rows_among(const gk_rows *rows, gk_shuffle order, size_t count, size_t *own) {
+    size_t *found = gk_alloc_big(gk_least(count, rows->count) + 1, sizeof *found);
+    *own = 0;
+    for (size_t place = 0; place < count; place++) {
+        *own += gk_holds_row(rows, gk_shuffled(&order, place), &found[*own]);
+    }
+    return found;
+}
+
+static size_t rank_for(const gk_rows *rows, size_t row) {
+    return gk_scramble(gk_first_row(rows) + row) % gk_rank_count();
+}
+
+static gk_row_copies copies_for(const gk_logreg_problem *problem, size_t rank) {
+    size_t *chosen = gk_alloc_big(problem->rows.count + 1, sizeof *chosen);
+    size_t count = 0;
+    for (size_t row = 0; row < problem->rows.count; row++) {
+        chosen[count] = row;
+        count += rank_for(&problem->rows, row) == rank;
+    }
+    gk_row_copies copies = gk_row_copies_gather(problem, chosen, count);
+    gk_free_big(chosen);
+    return copies;
+}
+
+// Of two ranks that wait for each other, the lower sends first.
+static void exchange(size_t partner, const void *given, size_t given_bytes, void *taken,
+                     size_t taken_bytes) {
+    if (partner == gk_rank()) {
+        gk_copy_big(taken, given, given_bytes);
+        return;
+    }
+    if (gk_rank() < partner) {
+        gk_rank_send(partner, given, given_bytes);
+    }
+    gk_rank_receive(partner, taken, taken_bytes);
+    if (gk_rank() > partner) {
+        gk_rank_send(partner, given, given_bytes);
+    }
+}
+
+static void trade_with(size_t partner, const gk_logreg_problem *problem, gk_row_copies *dealt) {
+    gk_row_copies given = copies_for(problem, partner);
+    size_t count = given.subset.rows.count;
+    size_t taken = 0;
+    exchange(partner, &count, sizeof count, &taken, sizeof taken);
+    size_t held = dealt->subset.rows.count;
+    size_t size = problem->rows.width * gk_value_size(problem->rows.type);
+    exchange(partner, given.subset.values, count * size, dealt->subset.values + held * size,
+             taken * size);
+    size = sizeof *given.labels;
+    exchange(partner, given.labels, count * size, dealt->labels + held, taken * size);
+    if (given.weights) {
+        size = sizeof *given.weights;
+        exchange(partner, given.weights, count * size, dealt->weights + held, taken * size);
+    }
+    dealt->subset.rows.count += taken;
+    gk_row_copies_free(&given);
+}
+
+gk_row_copies gk_row_copies_deal(const gk_logreg_problem *problem) {
+    const gk_rows *rows = &problem->rows;
+    size_t ranks = gk_rank_count();
+    size_t *counts = gk_alloc_zeroed(ranks, sizeof *counts);
+    for (size_t row = 0; row < rows->count; row++) {
+        counts[rank_for(rows, row)]++;
+    }
+    gk_ranks_reduce(counts, ranks, GK_ADD_INTEGERS);
+    size_t count = counts[gk_rank()];
+    free(counts);
+
+    char *values = gk_alloc_big(count, rows->width * gk_value_size(rows->type));
+    gk_row_copies dealt = {{{values, rows->type, .width = rows->width}, .values = values},
+                           gk_alloc_big(count, sizeof(uint32_t)),
+                           problem->weights ? gk_alloc_big(count, sizeof(double)) : NULL,
+                           gk_spread_of(count)};
+    // In each round the ranks pair off by the sum of their numbers.
+    for (size_t round = 0; round < ranks; round++) {
+        trade_with((round + ranks - gk_rank()) % ranks, problem, &dealt);
+    }
+    return dealt;
+}

@@ -1,0 +1,54 @@
+#include "algo/train/solvers/gap.h"
+
+#include "common/memory.h"
+
+#include <stdlib.h>
+
+double gk_gap_by_preconditioner(const gk_preconditioner *preconditioner, const double *gradient,
+                                double *scratch) {
+    const gk_objective *objective = preconditioner->objective;
+    if (preconditioner->low_rank) {
+        gk_precondition(preconditioner, scratch, gradient);
+        return fabs(gk_dot(objective, scratch, gradient)) / 2;
+    }
+    // A sum of squares keeps a gain whose step is too small to survive rounding.
+    gk_multiply(objective, scratch, gradient, preconditioner->scales);
+    const double *whitened = scratch;
+    if (preconditioner->side > 0) {
+        objective->vectors.ops->transform(&objective->vectors, preconditioner->scratch, scratch,
+                                          preconditioner->transposed_factor, preconditioner->side);
+        whitened = preconditioner->scratch;
+    }
+    return gk_dot(objective, whitened, whitened) / 2;
+}
+
+// No direction among the coefficients is flatter than the penalty. The intercepts have none, and
+// are left out.
+static double gap_by_penalty(const gk_objective *objective, const double *gradient) {
+    const gk_train_problem *problem = objective->problem;
+    double *slopes = gk_alloc(gk_parameter_count(problem), sizeof *slopes);
+    gk_get_vector(objective, slopes, gradient);
+    double gap = 0;
+    for (size_t score = 0; score < problem->scores; score++) {
+        for (size_t column = 0; column < problem->data.rows.width; column++) {
+            if (problem->units[column] > 0) {
+                double reach = slopes[score * problem->pitch + column] / problem->roots[column];
+                gap += reach * reach / 2;
+            }
+        }
+    }
+    free(slopes);
+    return gap;
+}
+
+double gk_gap_without_hessian(const gk_preconditioner *preconditioner, const double *gradient,
+                              double *scratch) {
+    const double finest_difference = 1e-9; // between columns, as a share of their spread
+    const gk_train_problem *problem = preconditioner->objective->problem;
+    double seen = gk_gap_by_preconditioner(preconditioner, gradient, scratch);
+    double hidden = fmax(1 / finest_difference, problem->outlier_ratio);
+    double gap = seen * hidden * hidden;
+    return problem->penalised
+               ? fmin(gap, seen + gap_by_penalty(preconditioner->objective, gradient))
+               : gap;
+}

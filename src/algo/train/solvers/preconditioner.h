@@ -1,0 +1,29 @@
+// An estimate of the Hessian's inverse, on the device.
+#ifndef GK_ALGO_TRAIN_SOLVERS_PRECONDITIONER_H
+#define GK_ALGO_TRAIN_SOLVERS_PRECONDITIONER_H
+
+#include "algo/train/hessian/class_hessians.h"
+#include "algo/train/hessian/inverse_hessian.h"
+#include "algo/train/objective.h"
+
+typedef struct {
+    const gk_objective *objective;
+    size_t side; // 0 without factors
+    double *scales;
+    double *factor;
+    double *transposed_factor;
+    double *scratch;
+    const double *low_rank;     // the inverse's own, which is applied on the host; may be NULL
+    gk_class_hessians by_class; // while these have factors, gk_precondition uses nothing else
+} gk_preconditioner;
+
+size_t gk_preconditioner_storage(const gk_train_problem *problem);
+gk_preconditioner gk_preconditioner_open(gk_objective *objective);
+
+void gk_preconditioner_install(gk_preconditioner *preconditioner,
+                               const gk_inverse_hessian *inverse);
+
+// `target` may be `source`.
+void gk_precondition(const gk_preconditioner *preconditioner, double *target, const double *source);
+
+#endif

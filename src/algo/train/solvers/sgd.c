@@ -1,0 +1,219 @@
+// Mini-batch descent. Steps are taken as if the columns were standardised, so one step size suits
+// them all, and the penalty is applied implicitly, so that no strength of it can overshoot.
+#include "algo/train/solvers/solver.h"
+#include "common/memory.h"
+#include "kernels/cpu/logreg/logreg_block.h"
+#include "kernels/cpu/simd/product.h"
+
+#include <stdlib.h>
+
+enum { FOR_SAMPLE, FOR_EPOCH };
+
+typedef struct {
+    gk_objective *objective;
+    const gk_train_options *options;
+    gk_iterate *iterate;
+    double *units; // on the device, like `keeps`
+    double *keeps;
+    double first_objective;
+} solver;
+
+// The largest mean square of the standardised rows along any direction, by power iteration on a
+// sample.
+static double widest_variance(const gk_train_problem *problem) {
+    enum { SAMPLE_ROWS = 512, ROUNDS = 8 };
+    size_t pitch = problem->pitch;
+    gk_logreg_problem sample = problem->data;
+    gk_logreg_block block = gk_logreg_block_open(&sample, gk_isa_best(), SAMPLE_ROWS);
+    gk_random random = gk_random_stream(0, FOR_SAMPLE, 0);
+    gk_shuffle order = gk_shuffle_of(gk_random_bits(&random), gk_row_total(problem));
+    block.count = gk_least(gk_row_total(problem), SAMPLE_ROWS);
+    for (size_t at = 0; at < block.count; at++) {
+        block.rows[at] = gk_shuffled(&order, at);
+    }
+    gk_row_subset subset = gk_row_subset_collect(&sample.rows, block.rows, 0, block.count);
+    sample.rows = subset.rows;
+    for (size_t at = 0; at < block.count; at++) {
+        block.rows[at] = at;
+    }
+    gk_logreg_block_load(&block);
+    gk_row_subset_free(&subset);
+    for (size_t at = 0; at < block.count * pitch; at++) {
+        block.values[at] *= problem->units[at % pitch];
+    }
+    double *direction = gk_alloc(pitch, sizeof *direction);
+    for (size_t column = 0; column < pitch; column++) {
+        direction[column] = gk_random_unit(&random);
+    }
+    double length = sqrt(gk_host_dot(direction, direction, pitch));
+    for (int round = 0; round < ROUNDS && length > 0; round++) {
+        double along[SAMPLE_ROWS];
+        for (size_t at = 0; at < block.count; at++) {
+            along[at] = gk_host_dot(block.values + at * pitch, direction, pitch) / length /
+                        (double)block.count;
+        }
+        for (size_t column = 0; column < pitch; column++) {
+            direction[column] = 0;
+            for (size_t at = 0; at < block.count; at++) {
+                direction[column] += along[at] * block.values[at * pitch + column];
+            }
+        }
+        length = sqrt(gk_host_dot(direction, direction, pitch));
+    }
+    free(direction);
+    gk_logreg_block_close(&block);
+    return fmax(length, 1);
+}
+
+// The reciprocal of the curvature that a batch can be expected to have. Its rows add their own
+// lengths to that of the whole table, and more so if their weights are uneven.
+static double stable_step(const gk_train_problem *problem, size_t batch) {
+    const double most_doubt = 0.25; // p (1 - p)
+    size_t rows = gk_row_total(problem);
+    double mean_weight = problem->total_weight / (double)rows;
+    double unevenness = 1;
+    if (problem->data.weights) {
+        double squares =
+            gk_host_dot(problem->data.weights, problem->data.weights, problem->data.rows.count);
+        gk_reduce_across(problem->data.rows.spread, &squares, 1, GK_ADD_NUMBERS);
+        unevenness = squares / (double)rows / mean_weight / mean_weight;
+    }
+    double own = (double)(problem->data.rows.width + 1) * unevenness / (double)batch;
+    return 1 / (most_doubt * (widest_variance(problem) + own));
+}
+
+static void settle(gk_train_options *options, gk_train_problem *problem) {
+    const double last_step_share = 0.01;
+    size_t rows = gk_row_total(problem);
+    if (options->replicas == 0) {
+        options->replicas = gk_clamp(rows / 32768, 1,
+                                     gk_least(64, ((size_t)1 << 24) / gk_parameter_count(problem)));
+    }
+    size_t ranks = problem->data.rows.spread ? gk_rank_count() : 1;
+    options->replicas = gk_least(gk_ceil_div(options->replicas, ranks) * ranks, rows);
+    size_t share = gk_ceil_div(rows, options->replicas);
+    options->batch =
+        gk_least(options->batch ? options->batch : gk_clamp(share / 512, 16, 128), share);
+    if (options->max_iterations == SIZE_MAX) {
+        options->max_iterations = gk_clamp(20000 / gk_ceil_div(share, options->batch), 20, 1000);
+    }
+    if (options->step == 0) {
+        // Twice that is the edge of stability while every row is in doubt, which does not last. It
+        // halves what is left to gain on well separated classes, but needs a decay to settle it.
+        options->step = (options->decay == 0 ? 2 : 1) * stable_step(problem, options->batch);
+    }
+    if (options->decay == 0) {
+        options->decay = pow(last_step_share, 1 / (double)gk_most(options->max_iterations, 2));
+    }
+    if (ranks > 1) { // or the replicas of a rank whose files hold one class would never see another
+        problem->dealt = gk_row_copies_deal(&problem->data);
+        problem->data = gk_problem_on(&problem->data, &problem->dealt);
+    }
+    problem->data.replicas = gk_ceil_div(options->replicas, ranks);
+    problem->data.batch = options->batch;
+}
+
+static size_t storage(const gk_train_problem *problem) {
+    return 2 * problem->pitch;
+}
+
+static void *open_solver(gk_objective *objective, const gk_train_options *options,
+                         gk_iterate *iterate) {
+    const gk_train_problem *problem = objective->problem;
+    solver *run = gk_alloc(1, sizeof *run);
+    *run = (solver){.objective = objective, .options = options, .iterate = iterate};
+    run->units = gk_take_values(objective, problem->pitch);
+    run->keeps = gk_take_values(objective, problem->pitch);
+    objective->vectors.ops->put(&objective->vectors, run->units, problem->units, problem->pitch);
+    return run;
+}
+
+static void begin(void *opened) {
+    solver *run = opened;
+    gk_iterate *iterate = run->iterate;
+    iterate->precision = GK_EXACT;
+    iterate->value = gk_evaluate(run->objective, GK_EXACT, iterate->parameters, NULL);
+    if (iterate->iterations == 0) {
+        run->first_objective = iterate->value.objective;
+        iterate->remaining = 1;
+    }
+}
+
+static void run_epoch(solver *run) {
+    gk_objective *objective = run->objective;
+    const gk_train_problem *problem = objective->problem;
+    const gk_train_options *options = run->options;
+    size_t rows = gk_row_total(problem);
+    size_t number = run->iterate->iterations;
+    double step = options->step * pow(options->decay, (double)number);
+
+    // The last batch of a share may be short, and its rows count no more for that.
+    size_t share = gk_ceil_div(rows, options->replicas);
+    double batches = (double)gk_ceil_div(share, options->batch) * (double)options->replicas;
+    double *keeps = gk_alloc(problem->pitch, sizeof *keeps);
+    for (size_t column = 0; column < problem->pitch; column++) {
+        double root = problem->roots[column] * problem->units[column];
+        keeps[column] = 1 / (1 + step * root * root / problem->total_weight);
+    }
+    objective->vectors.ops->put(&objective->vectors, run->keeps, keeps, problem->pitch);
+    free(keeps);
+
+    gk_random random = gk_random_stream(options->seed, FOR_EPOCH, number);
+    gk_epoch epoch = {gk_shuffle_of(gk_random_bits(&random), rows),
+                      step * batches / problem->total_weight, run->units, run->keeps};
+    objective->kernel->epoch(objective->state, &epoch, run->iterate->parameters);
+    objective->evaluations++;
+}
+
+// Without a goal of the user's, the epochs are enough if the last of them changed little.
+static gk_train_state verdict(const solver *run) {
+    const double settled = 0.01;
+    const gk_train_options *options = run->options;
+    const gk_iterate *iterate = run->iterate;
+    if (!isfinite(iterate->value.objective)) {
+        return GK_DIVERGED;
+    }
+    if (iterate->value.fit.errors < (double)options->stop_errors ||
+        iterate->remaining <= options->tol) {
+        return GK_CONVERGED;
+    }
+    if (iterate->iterations < options->max_iterations) {
+        return GK_RUNNING;
+    }
+    if (iterate->value.objective > (1 + settled) * run->first_objective) {
+        return GK_DIVERGED;
+    }
+    bool has_goal = options->stop_errors > 0 || options->tol >= 0;
+    return !has_goal && iterate->remaining <= settled ? GK_CONVERGED : GK_OUT_OF_ITERATIONS;
+}
+
+static gk_train_state step(void *opened) {
+    solver *run = opened;
+    gk_iterate *iterate = run->iterate;
+    gk_train_state state = verdict(run);
+    if (state != GK_RUNNING) {
+        return state;
+    }
+    double before = iterate->value.objective;
+    run_epoch(run);
+    iterate->iterations++;
+    iterate->value = gk_evaluate(run->objective, GK_EXACT, iterate->parameters, NULL);
+    iterate->remaining = before > 0 ? fabs(before - iterate->value.objective) / before : 0;
+    return isfinite(iterate->value.objective) ? GK_RUNNING : GK_DIVERGED;
+}
+
+static void transfer(void *opened, const gk_snapshot *snapshot) {
+    solver *run = opened;
+    run->first_objective = gk_snapshot_number(snapshot, "first-objective", run->first_objective);
+    run->iterate->remaining = gk_snapshot_number(snapshot, "last-change", run->iterate->remaining);
+}
+
+const gk_solver gk_sgd_solver = {
+    .settle = settle,
+    .storage = storage,
+    .open = open_solver,
+    .close = free,
+    .begin = begin,
+    .step = step,
+    .transfer = transfer,
+};

@@ -1,0 +1,49 @@
+// What a solver offers the training job.
+#ifndef GK_ALGO_TRAIN_SOLVERS_SOLVER_H
+#define GK_ALGO_TRAIN_SOLVERS_SOLVER_H
+
+#include "algo/train/snapshot.h"
+
+typedef enum {
+    GK_RUNNING,
+    GK_CONVERGED,
+    GK_OUT_OF_ITERATIONS,
+    GK_SEPARABLE, // the classes do not overlap and there is no penalty, so there is no optimum
+    GK_STALLED,   // no step that float64 can resolve helps, though one should
+    GK_DIVERGED,
+} gk_train_state;
+
+// Where a solver stands.
+typedef struct {
+    double *parameters; // on the device
+    gk_value value;
+    gk_precision precision; // of the value
+    size_t iterations;
+    double remaining; // the share of the objective that is thought to be left to gain
+} gk_iterate;
+
+typedef struct {
+    // Fills in the defaults, and the problem's batch and replicas.
+    void (*settle)(gk_train_options *options, gk_train_problem *problem);
+
+    // How many values it will take from the objective.
+    size_t (*storage)(const gk_train_problem *problem);
+
+    // The arguments outlive the solver. Either `begin` or a `transfer` from a snapshot comes next.
+    void *(*open)(gk_objective *objective, const gk_train_options *options, gk_iterate *iterate);
+    void (*close)(void *solver);
+
+    // Evaluates the iterate's parameters. After a `transfer` it moves to this kernel's arithmetic.
+    void (*begin)(void *solver);
+
+    // Takes one iteration and returns GK_RUNNING, or else says why not.
+    gk_train_state (*step)(void *solver);
+
+    // Writes or reads all that `step` depends on, besides the iterate.
+    void (*transfer)(void *solver, const gk_snapshot *snapshot);
+} gk_solver;
+
+extern const gk_solver gk_quasi_newton_solver;
+extern const gk_solver gk_sgd_solver;
+
+#endif

@@ -1,0 +1,137 @@
+#include "cmd/cli/file_clashes.h"
+
+#include "io/output.h"
+#include "runtime/ranks.h"
+#include "table/share.h"
+#include "table/table.h"
+
+#include <assert.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_OUTPUTS = 8 };
+
+typedef struct {
+    gk_argument argument;
+    char *destination; // NULL if it is written directly
+    bool is_stream;
+    bool holds_data; // a file or a pipe that exists, which `status` identifies
+    struct stat status;
+} output_file;
+
+static output_file outputs[MAX_OUTPUTS];
+static size_t output_count;
+
+static output_file describe_output(gk_argument argument) {
+    output_file output = {argument, gk_output_destination(argument.text),
+                          .is_stream = gk_output_is_stream(argument.text)};
+    // A terminal or a socket may well be both read and written.
+    output.holds_data = gk_output_status(argument.text, &output.status) &&
+                        !S_ISCHR(output.status.st_mode) && !S_ISSOCK(output.status.st_mode);
+    return output;
+}
+
+static const char *name_of(const output_file *output) {
+    return gk_output_is_standard(output->argument.text) ? "standard output" : output->argument.flag;
+}
+
+static bool is_at(const output_file *output, const struct stat *file) {
+    return output->holds_data && output->status.st_dev == file->st_dev &&
+           output->status.st_ino == file->st_ino;
+}
+
+// Two hard links each get a file of their own, and streams take their turns.
+static bool collide(const output_file *a, const output_file *b) {
+    if (a->destination && b->destination) {
+        return gk_same_destination(a->destination, b->destination);
+    }
+    return !(a->is_stream && b->is_stream) && b->holds_data && is_at(a, &b->status);
+}
+
+// The rows have no flag.
+static void protect_input(const output_file *output, gk_argument input) {
+    if (!input.text || !output->holds_data) {
+        return;
+    }
+    bool is_standard = strcmp(input.text, "-") == 0;
+    struct stat file;
+    if ((is_standard ? fstat(STDIN_FILENO, &file) : stat(input.text, &file)) == 0 &&
+        is_at(output, &file)) {
+        gk_fail(GK_EXIT_USAGE, "%s would %s the input%s%s, %s", name_of(output),
+                output->destination ? "replace" : "write into", input.flag ? " of " : "",
+                input.flag ? input.flag : "", is_standard ? "standard input" : input.text);
+    }
+}
+
+static void protect_rows(const output_file *output, const gk_options *options) {
+    if (options->file_count == 0) {
+        protect_input(output, (gk_argument){NULL, "-"});
+    }
+    for (size_t i = 0; i < options->file_count; i++) {
+        protect_input(output, (gk_argument){NULL, options->files[i]});
+    }
+}
+
+// What is written directly would mix with the input as that is read.
+static bool may_replace(const output_file *output, const char *const *flags) {
+    while (*flags && strcmp(*flags, output->argument.flag) != 0) {
+        flags++;
+    }
+    return *flags && output->destination;
+}
+
+static void warn_of_compressed_name(gk_argument argument) {
+    if (gk_has_extension(argument.text, ".gz") || gk_has_extension(argument.text, ".zst")) {
+        gk_warn("%s: %s will not be compressed, despite its name", argument.flag, argument.text);
+    }
+}
+
+void gk_check_output_flag(const gk_options *options, gk_argument argument) {
+    if (!argument.text) {
+        return;
+    }
+    gk_output_check(gk_argument_text(argument));
+    assert(output_count < MAX_OUTPUTS);
+    output_file *output = &outputs[output_count++];
+    *output = describe_output(argument);
+    for (const output_file *earlier = outputs; earlier < output; earlier++) {
+        if (collide(earlier, output)) {
+            gk_fail(GK_EXIT_USAGE, "%s and %s name the same file, %s", name_of(earlier),
+                    name_of(output), output->is_stream ? earlier->argument.text : argument.text);
+        }
+    }
+    if (!options->read.keep_text || !may_replace(output, (const char *[]){"--output", NULL})) {
+        protect_rows(output, options);
+    }
+    protect_input(output, (gk_argument){"--labels", options->read.labels});
+    if (output->destination) {
+        warn_of_compressed_name(argument);
+    }
+}
+
+void gk_check_start_flag(gk_argument argument, const char *const *successors) {
+    if (argument.text && gk_ranks_have_joined()) {
+        gk_refuse_unshared_file(argument.text);
+    }
+    for (size_t i = 0; i < output_count; i++) {
+        if (!may_replace(&outputs[i], successors)) {
+            protect_input(&outputs[i], argument);
+        }
+    }
+}
+
+void gk_check_input_flag(gk_argument argument) {
+    gk_check_start_flag(argument, (const char *[]){NULL});
+}
+
+void gk_protect_rows(const gk_options *options) {
+    for (size_t i = 0; i < output_count; i++) {
+        protect_rows(&outputs[i], options);
+    }
+}
+
+void gk_protect_rows_unless_text(const gk_options *options, const gk_reader *reader) {
+    if (!gk_reader_is_text(reader)) {
+        gk_protect_rows(options);
+    }
+}

@@ -1,0 +1,75 @@
+// Where results go: standard output, or a file that is written whole or not at all.
+//
+// A regular file is built beside its destination and takes its place, and its permissions, on
+// close; a symbolic link is followed. Devices and FIFOs are written directly. Every failure is
+// exit 4, except that a closed pipe ends the process quietly by SIGPIPE. Under --mpi, what any rank
+// but the first writes is dropped.
+#ifndef GK_IO_OUTPUT_H
+#define GK_IO_OUTPUT_H
+
+#include "common/portable.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/stat.h>
+
+GK_BEGIN_C
+
+// For one thread at a time.
+typedef struct gk_output gk_output;
+
+// Whether the path means standard output: NULL or "-".
+bool gk_output_is_standard(const char *path);
+
+// Fails now if gk_output_open would, so that no long computation is wasted. Changes nothing.
+void gk_output_check(const char *path);
+
+// The canonical name of the file that the path would replace, to be freed; NULL for a stream or a
+// device.
+char *gk_output_destination(const char *path);
+
+// Whether two of those are one entry, even of a directory that is mounted in two places.
+bool gk_same_destination(const char *a, const char *b);
+
+// Describes what the path would replace or write into. False if nothing is there yet.
+bool gk_output_status(const char *path, struct stat *status);
+
+// Whether the path means a descriptor that the process was given, as "-" and /dev/fd/3 do.
+bool gk_output_is_stream(const char *path);
+
+gk_output *gk_output_open(const char *path);
+
+// Small writes are buffered; large ones go straight out.
+void gk_output_write(gk_output *output, const void *bytes, size_t length);
+void gk_output_text(gk_output *output, const char *text);
+GK_PRINTF(2) void gk_output_printf(gk_output *output, const char *format, ...);
+
+// Hands what is buffered to a reader that is waiting for it.
+void gk_output_flush(gk_output *output);
+
+// Only a file that is being built beside its destination can be rewound. Later writes then go over
+// its first bytes.
+bool gk_output_can_rewind(const gk_output *output);
+void gk_output_rewind(gk_output *output);
+
+// Finishes the file, puts it in place unless files are being held, and gives up `output`.
+void gk_output_close(gk_output *output);
+
+// Files that are closed between these two calls go into place together, at the second, so that a
+// run that fails replaces none. A closed pipe waits for it too, and loses what is written
+// meanwhile.
+void gk_output_hold(void);
+void gk_output_commit(void);
+
+// For output that is long or endless: a closed pipe has `rescue` called at once, on the writing
+// thread, to write the files that would have followed, and then commits. NULL cancels it.
+void gk_output_on_closed_pipe(void (*rescue)(void *context), void *context);
+
+// Makes a closed pipe or a file size limit show as a failed write, keeps files from taking the
+// place of a closed standard stream, and lets signals end even a container's first process. A tool
+// calls it first of all.
+void gk_output_prepare_process(void);
+
+GK_END_C
+
+#endif

@@ -1,0 +1,121 @@
+#include "runtime/ranks.h"
+
+#include "common/error.h"
+#include "common/memory.h"
+#include "common/sizes.h"
+#include "runtime/paging.h"
+#include "runtime/parallel.h"
+#include "runtime/rank_messages.h"
+
+#include <assert.h>
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { PIECE_BYTES = 2 << 20 }; // of a long message, which bounds the memory that MPI takes for it
+
+static const gk_transport *transport;
+static gk_rank_place place = {.count = 1, .count_on_node = 1};
+
+// Beside the tools in a build, and under lib/gk once installed. NULL if it is in neither place.
+static char *find_library(void) {
+    static const char *const folders[] = {"", "../lib/gk/"};
+    char tool[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", tool, sizeof tool - 1) <= 0) {
+        return NULL;
+    }
+    strrchr(tool, '/')[1] = '\0';
+    for (size_t at = 0; at < sizeof folders / sizeof *folders; at++) {
+        char *path = gk_format_text("%s%slibgk-mpi.so", tool, folders[at]);
+        if (access(path, F_OK) == 0) {
+            return path;
+        }
+        free(path);
+    }
+    return NULL;
+}
+
+bool gk_ranks_are_built_in(void) {
+    char *path = find_library();
+    bool is_found = path != NULL;
+    free(path);
+    return is_found;
+}
+
+void gk_ranks_join(void) {
+    char *path = find_library();
+    if (!path) {
+        gk_fail(GK_EXIT_USAGE, "--mpi: this gk was built without MPI; build it with make MPI=1");
+    }
+    // An MPI library's own plug-ins look for its symbols.
+    void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
+    free(path);
+    const gk_transport *loaded = library ? dlsym(library, "gk_transport_1") : NULL;
+    const char *problem = loaded ? loaded->start(&place) : dlerror();
+    if (!loaded || problem) {
+        gk_fail(GK_EXIT_DEVICE, "--mpi: %s", problem);
+    }
+    transport = loaded;
+    gk_rank_messages_start(transport);
+}
+
+bool gk_ranks_have_joined(void) {
+    return transport != NULL;
+}
+
+void gk_ranks_leave(void (*last_step)(void)) {
+    if (transport) {
+        gk_rank_messages_finish();
+    }
+    last_step();
+    if (transport) {
+        transport->broadcast(&(char){0}, 1, 0);
+        transport->finish();
+    }
+}
+
+size_t gk_rank(void) {
+    return place.rank;
+}
+
+size_t gk_rank_count(void) {
+    return place.count;
+}
+
+size_t gk_ranks_on_node(void) {
+    return place.count_on_node;
+}
+
+static size_t next_piece(size_t done, size_t length) {
+    // Messages are matched by their order, which threads would make differ from rank to rank.
+    assert(!gk_is_in_shared_loop());
+    gk_keep_to_budget();
+    return gk_least(length - done, PIECE_BYTES);
+}
+
+void gk_ranks_broadcast(void *bytes, size_t length, size_t from) {
+    for (size_t done = 0; place.count > 1 && done < length; done += PIECE_BYTES) {
+        transport->broadcast((char *)bytes + done, next_piece(done, length), from);
+    }
+}
+
+void gk_ranks_reduce(void *values, size_t count, gk_reduction how) {
+    size_t size = how == GK_MERGE_BYTES ? 1 : sizeof(double);
+    for (size_t done = 0; place.count > 1 && done < count * size; done += PIECE_BYTES) {
+        transport->reduce((char *)values + done, next_piece(done, count * size) / size, how);
+    }
+}
+
+void gk_rank_send(size_t to, const void *bytes, size_t length) {
+    for (size_t done = 0; done < length; done += PIECE_BYTES) {
+        transport->send(to, (const char *)bytes + done, next_piece(done, length));
+    }
+}
+
+void gk_rank_receive(size_t from, void *bytes, size_t length) {
+    for (size_t done = 0; done < length; done += PIECE_BYTES) {
+        transport->receive(from, (char *)bytes + done, next_piece(done, length));
+    }
+}

@@ -1,0 +1,61 @@
+// Binary arrays: .npy, IDX, raw floats and the vecs family, all seen as rows of one element type.
+#ifndef GK_TABLE_ARRAY_ARRAY_H
+#define GK_TABLE_ARRAY_ARRAY_H
+
+#include "io/buffer.h"
+#include "io/source.h"
+#include "table/options.h"
+
+#define GK_UNCOUNTED SIZE_MAX
+
+// A long axis has more than one element, so it at least doubles the columns.
+enum { GK_MOST_LONG_AXES = 24, GK_MOST_ARRAY_COLUMNS = 1 << GK_MOST_LONG_AXES };
+
+typedef struct {
+    size_t size;
+    char kind;    // as NumPy's: 'f', 'i', 'u', 'b', or the strings 'S' and 'U'
+    bool swapped; // from this machine's byte order
+} gk_element_type;
+
+typedef struct {
+    gk_element_type element;
+    size_t rows; // GK_UNCOUNTED where the file does not say
+    size_t width;
+    size_t prefix;                         // bytes before each row, which repeat its width
+    bool by_column;                        // Fortran order
+    uint32_t long_axes[GK_MOST_LONG_AXES]; // a .npy file's extents above 1, after the first axis
+    size_t long_axis_count;
+} gk_array;
+
+// Consumes the file's header, if the format has one. `width` is for raw floats.
+gk_array gk_read_array_header(gk_source *source, gk_format format, size_t width);
+
+// Fortran order varies the first axis fastest. This moves the columns of such an array, given all
+// of its bytes, into C's order, in which the last does.
+void gk_reorder_columns(const gk_array *array, char *bytes);
+
+static inline size_t gk_array_row_bytes(const gk_array *array) {
+    return array->prefix + array->width * array->element.size;
+}
+
+static inline bool gk_is_big_endian(void) {
+    return __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
+}
+
+static inline bool gk_element_is_string(gk_element_type type) {
+    return type.kind == 'S' || type.kind == 'U';
+}
+
+// Whether float32 holds every value of the type.
+static inline bool gk_element_fits_float(gk_element_type type) {
+    return type.size <= (type.kind == 'f' ? 4U : 2U);
+}
+
+// Reads `count` numbers that lie `stride` bytes apart.
+void gk_decode_elements(gk_element_type type, const char *bytes, size_t stride, size_t count,
+                        double *values);
+
+// Adds one element as text, with all of its digits.
+void gk_add_element_text(gk_buffer *text, gk_element_type type, const char *bytes);
+
+#endif

@@ -1,0 +1,389 @@
+#include "table/array/array_reader.h"
+
+#include "common/memory.h"
+#include "common/number.h"
+#include "common/sizes.h"
+#include "runtime/budget.h"
+#include "table/blocks.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { BLOCK_BYTES = 256 << 10, ROUND_BYTES = 16 << 20, CHECK_LANES = 32 };
+
+static size_t rows_in(const gk_input *input, size_t bytes) {
+    return bytes > input->row_bytes ? bytes / input->row_bytes : 1;
+}
+
+GK_NORETURN static void fail_cut_off(const gk_input *input, size_t row) {
+    gk_fault_raise(&input->source->fault);
+    if (input->array.rows != GK_UNCOUNTED) {
+        gk_fail(GK_EXIT_DATA, "%s is cut off: it holds %zu of the %zu rows that its header gives",
+                input->name, row, input->array.rows);
+    }
+    gk_fail(GK_EXIT_DATA, "%s is cut off in row %zu, or its rows do not have %zu values",
+            input->name, row, input->array.width);
+}
+
+static void check_file_size(const gk_input *input) {
+    const gk_source *source = input->source;
+    uint64_t bytes = source->size - gk_least(gk_source_offset(source), source->size);
+    size_t rows = bytes / input->row_bytes;
+    if (input->array.rows == GK_UNCOUNTED ? rows == 0 : rows < input->array.rows) {
+        fail_cut_off(input, input->array.by_column ? 0 : rows);
+    }
+}
+
+void gk_begin_array(gk_input *input, gk_format format, size_t width) {
+    gk_source *source = input->source;
+    input->array = gk_read_array_header(source, format, width);
+    input->row_bytes = gk_array_row_bytes(&input->array);
+    if (gk_element_is_string(input->array.element)) {
+        gk_fail(GK_EXIT_DATA, "%s holds strings, not numbers", input->name);
+    }
+    if (input->array.rows == 0 ||
+        (input->array.rows == GK_UNCOUNTED && !gk_source_want(source, 1))) {
+        gk_fault_raise(&source->fault);
+        gk_fail(GK_EXIT_DATA, "%s is empty", input->name);
+    }
+    // A whole row must exist before a header's width is believed and memory is spent on it.
+    if (source->random_access) {
+        check_file_size(input);
+    } else if (!gk_source_want(source, input->row_bytes)) {
+        fail_cut_off(input, 0);
+    }
+    while (input->names.count < input->array.width) {
+        gk_names_add(&input->names, "", 0);
+    }
+}
+
+// These test the exponent bits a fixed number at a time, which compilers turn into vector code.
+static bool floats_are_finite(const float *values, size_t count) {
+    uint32_t overflow = 0;
+    size_t at = 0;
+    for (; at + CHECK_LANES <= count; at += CHECK_LANES) {
+        for (size_t lane = 0; lane < CHECK_LANES; lane++) {
+            uint32_t bits = 0;
+            memcpy(&bits, &values[at + lane], sizeof bits);
+            overflow |= (bits & 0x7F800000U) + 0x00800000U;
+        }
+    }
+    while (at < count && isfinite(values[at])) {
+        at++;
+    }
+    return at == count && overflow >> 31 == 0;
+}
+
+static bool doubles_are_finite(const double *values, size_t count) {
+    uint64_t overflow = 0;
+    size_t at = 0;
+    for (; at + CHECK_LANES <= count; at += CHECK_LANES) {
+        for (size_t lane = 0; lane < CHECK_LANES; lane++) {
+            uint64_t bits = 0;
+            memcpy(&bits, &values[at + lane], sizeof bits);
+            overflow |= (bits & (uint64_t)0x7FF << 52) + ((uint64_t)1 << 52);
+        }
+    }
+    while (at < count && isfinite(values[at])) {
+        at++;
+    }
+    return at == count && overflow >> 63 == 0;
+}
+
+static bool rows_are_finite(const gk_table_storage *storage, const void *values, size_t rows) {
+    return storage->type == GK_FLOAT32 ? floats_are_finite(values, rows * storage->width)
+                                       : doubles_are_finite(values, rows * storage->width);
+}
+
+// One row of the file, on its way into the table.
+typedef struct {
+    const char *bytes;
+    size_t stride;
+    size_t row;
+    size_t line;
+    bool holds_stored_row; // see holds_stored_rows
+    double *values;        // room for every column
+} array_row;
+
+static bool judge_row(const gk_decoding *decoding, gk_block *block, const array_row *row,
+                      gk_buffer *text) {
+    const gk_input *input = decoding->input;
+    gk_decode_elements(input->array.element, row->bytes, row->stride, input->array.width,
+                       row->values);
+    for (size_t column = 0; column < input->array.width; column++) {
+        const gk_role *role = &decoding->storage->plan->roles[column];
+        if (role->feature == GK_NONE && !role->weight) {
+            continue;
+        }
+        gk_verdict verdict = gk_judge_value(decoding->storage, role, row->values[column]);
+        block->has_missing |= isnan(row->values[column]) != 0;
+        if (verdict != GK_VALUE_OK) {
+            text->length = 0;
+            gk_add_element_text(text, input->array.element, row->bytes + column * row->stride);
+            block->fault =
+                gk_data_fault(gk_cell_complaint(input, row->line, column, text->bytes, text->length,
+                                                gk_verdict_problem(verdict, role)));
+            return false;
+        }
+    }
+    return true;
+}
+
+static void store_decoded(gk_table_storage *storage, const array_row *row) {
+    const size_t *columns = storage->plan->feature_columns;
+    size_t width = storage->width;
+    if (storage->type == GK_FLOAT32) {
+        float *into = gk_storage_row(storage, row->row);
+        for (size_t i = 0; i < width; i++) {
+            into[i] = (float)row->values[columns[i]];
+        }
+    } else {
+        double *into = gk_storage_row(storage, row->row);
+        for (size_t i = 0; i < width; i++) {
+            into[i] = row->values[columns[i]];
+        }
+    }
+}
+
+// Returns where the table has them.
+static const void *take_features(gk_table_storage *storage, const gk_array *array,
+                                 const array_row *row) {
+    if (!row->holds_stored_row) {
+        gk_decode_elements(array->element, row->bytes, row->stride, array->width, row->values);
+        store_decoded(storage, row);
+        return gk_storage_row(storage, row->row);
+    }
+    const char *features = row->bytes + storage->plan->feature_columns[0] * row->stride;
+    // A verbatim row is already in its place.
+    return storage->mapped ? features
+                           : memmove(gk_storage_row(storage, row->row), features,
+                                     gk_storage_row_bytes(storage));
+}
+
+// Labels and ids kept as floats are mostly whole numbers, and searching for their shortest digits
+// would cost more than all the rest of a narrow row. Up to 2^24 those are the integer's digits.
+static void take_text(gk_texts *texts, gk_element_type type, const char *bytes, gk_buffer *text) {
+    double value = NAN;
+    if (type.kind == 'f') {
+        gk_decode_elements(type, bytes, 0, 1, &value);
+    }
+    if (fabs(value) <= 0x1p24 && value == (int32_t)value && (value != 0 || !signbit(value))) {
+        char digits[GK_NUMBER_SIZE];
+        gk_texts_add(texts, digits, gk_format_signed(digits, (int32_t)value));
+    } else {
+        text->length = 0;
+        gk_add_element_text(text, type, bytes);
+        gk_texts_add(texts, text->bytes, text->length);
+    }
+}
+
+static bool has_right_prefix(const gk_input *input, gk_block *block, const array_row *row) {
+    double width = 0;
+    gk_element_type type = {input->array.prefix, 'u', input->array.element.swapped};
+    gk_decode_elements(type, row->bytes - type.size, 0, 1, &width);
+    if (width != (double)input->array.width) {
+        block->fault = gk_data_fault(gk_format_text("%s: %.0f values, but the first row has %zu",
+                                                    gk_input_place(input, row->line).text, width,
+                                                    input->array.width));
+    }
+    return !block->fault.message;
+}
+
+static bool take_row(const gk_decoding *decoding, gk_block *block, const array_row *row,
+                     gk_buffer *text) {
+    gk_table_storage *storage = decoding->storage;
+    const gk_plan *plan = storage->plan;
+    const gk_array *array = &decoding->input->array;
+    if (array->prefix > 0 && !has_right_prefix(decoding->input, block, row)) {
+        return false;
+    }
+    bool plain = rows_are_finite(storage, take_features(storage, array, row), 1);
+    for (size_t slot = 0; slot < plan->slot_count; slot++) {
+        if (plan->slots[slot].column != GK_NONE) {
+            take_text(&block->slots[slot], array->element,
+                      row->bytes + plan->slots[slot].column * row->stride, text);
+        }
+    }
+    if (plan->weight_column != GK_NONE) {
+        double weight = 0;
+        gk_decode_elements(array->element, row->bytes + plan->weight_column * row->stride, 0, 1,
+                           &weight);
+        ((double *)storage->weights.start)[row->row] = weight;
+        plain &= weight >= 0 && weight <= DBL_MAX;
+    }
+    return plain || judge_row(decoding, block, row, text);
+}
+
+// Whether each of the file's rows has the table's row in it, byte for byte.
+static bool holds_stored_rows(const gk_table_storage *storage, const gk_array *array) {
+    const size_t *columns = storage->plan->feature_columns;
+    bool holds = array->element.kind == 'f' &&
+                 array->element.size == gk_value_size(storage->type) && !array->element.swapped &&
+                 !array->by_column && storage->width > 0;
+    for (size_t i = 1; holds && i < storage->width; i++) {
+        holds = columns[i] == columns[0] + i;
+    }
+    return holds;
+}
+
+// Whether the file's bytes are the matrix's.
+static bool is_verbatim(const gk_table_storage *storage, const gk_array *array) {
+    const gk_plan *plan = storage->plan;
+    bool same = holds_stored_rows(storage, array) && array->prefix == 0 &&
+                storage->width == array->width && plan->weight_column == GK_NONE;
+    for (size_t column = 0; same && column < array->width; column++) {
+        same = plan->roles[column].first_slot == GK_NONE;
+    }
+    return same;
+}
+
+static void decode_block(const gk_decoding *decoding, gk_block *block, gk_scratch *scratch) {
+    gk_table_storage *storage = decoding->storage;
+    const gk_input *input = decoding->input;
+    const gk_array *array = &input->array;
+    gk_line_marks_add(&block->marks, (gk_line_mark){block->first_row, block->first_line, input});
+
+    bool verbatim = is_verbatim(storage, array);
+    char *copy = verbatim && !storage->mapped ? gk_storage_row(storage, block->first_row) : NULL;
+    if (!decoding->bytes) {
+        copy = copy ? copy : gk_buffer_room(&scratch->bytes, block->length);
+        block->fault = gk_source_read_at(input->source, copy, block->length, block->offset);
+    } else if (copy) {
+        memcpy(copy, decoding->bytes + block->offset, block->length);
+    }
+    const char *bytes = (copy ? copy : decoding->bytes + block->offset) + array->prefix;
+    if (block->fault.message || (verbatim && rows_are_finite(storage, bytes, block->rows))) {
+        return;
+    }
+    size_t step = array->by_column ? array->element.size : input->row_bytes;
+    array_row row = {
+        .stride = array->element.size * (array->by_column ? array->rows : 1),
+        .holds_stored_row = holds_stored_rows(storage, array),
+        .values = (void *)gk_buffer_room(&scratch->numbers, array->width * sizeof(double)),
+    };
+    for (size_t i = 0; i < block->rows; i++) {
+        row.bytes = bytes + i * step;
+        row.row = block->first_row + i;
+        row.line = block->first_line + i;
+        if (!take_row(decoding, block, &row, &scratch->cell)) {
+            break;
+        }
+    }
+}
+
+// Takes rows that start at `offset` in `bytes`, or in the file if that is NULL.
+static void take_rows(gk_table_storage *storage, gk_input *input, const char *bytes,
+                      uint64_t offset, size_t rows) {
+    size_t step = input->array.by_column ? input->array.element.size : input->row_bytes;
+    gk_block_list list = {0};
+    while (list.rows < rows) {
+        size_t count = gk_least(rows_in(input, BLOCK_BYTES), rows - list.rows);
+        gk_block_list_add(&list, (gk_block){.offset = offset + list.rows * step,
+                                            .length = count * input->row_bytes,
+                                            .rows = count,
+                                            .lines = count});
+    }
+    gk_decode_blocks(&(gk_decoding){storage, input, &list, bytes, .decode = decode_block});
+    free(list.blocks);
+}
+
+static void check_end(const gk_input *input) {
+    bool counted = input->array.rows != GK_UNCOUNTED;
+    bool more = gk_source_want(input->source, 1);
+    if (counted ? input->rows_read < input->array.rows : more) {
+        fail_cut_off(input, input->rows_read);
+    }
+    gk_fault_raise(&input->source->fault);
+    if (more) {
+        gk_fail(GK_EXIT_DATA, "%s goes on after the %zu rows that its header gives", input->name,
+                input->array.rows);
+    }
+}
+
+// No row of a Fortran-order array is whole until the last column has been read.
+static bool take_by_column(gk_table_storage *storage, gk_input *input, size_t rows) {
+    size_t bytes = input->array.rows * input->row_bytes;
+    if (!gk_source_want(input->source, bytes)) {
+        fail_cut_off(input, 0);
+    }
+    if (input->rows_read == 0) {
+        gk_reorder_columns(&input->array, input->source->window.bytes + input->source->consumed);
+    }
+    take_rows(storage, input, gk_source_bytes(input->source),
+              input->rows_read * input->array.element.size, rows);
+    gk_source_consume(input->source, input->rows_read == input->array.rows ? bytes : 0);
+    return true;
+}
+
+// Waits for the first `min_rows` of up to `max_rows`.
+static bool take_arrived(gk_table_storage *storage, gk_input *input, size_t min_rows,
+                         size_t max_rows) {
+    gk_source *source = input->source;
+    size_t rows = gk_least(max_rows, input->array.rows - input->rows_read);
+    if (rows > 0 && input->array.by_column) {
+        return take_by_column(storage, input, rows);
+    }
+    rows = gk_least(rows, rows_in(input, gk_budget_share(ROUND_BYTES, GK_ROUNDS_IN_BUDGET)));
+    gk_source_want(source, gk_least(min_rows, rows) * input->row_bytes);
+    for (bool more = true; more && gk_source_available(source) < rows * input->row_bytes;) {
+        more = gk_source_fill(source, false);
+    }
+    rows = gk_least(rows, gk_source_available(source) / input->row_bytes);
+    if (rows == 0) {
+        check_end(input);
+        return false;
+    }
+    take_rows(storage, input, gk_source_bytes(source), 0, rows);
+    gk_source_consume(source, rows * input->row_bytes);
+    return true;
+}
+
+// False, with nothing taken, if the rows cannot be used where they lie.
+static bool take_mapped(gk_table_storage *storage, gk_input *input) {
+    const gk_array *array = &input->array;
+    gk_row_parts *parts = &storage->parts;
+    if (!holds_stored_rows(storage, array) || input->rows_read == array->rows ||
+        (parts->count > 0 && parts->stride != input->row_bytes)) {
+        return false;
+    }
+    gk_mapped_rest rest = gk_map_rest(&storage->files, input->source);
+    if (!rest.bytes || (rest.offset + array->prefix) % array->element.size != 0) {
+        return false;
+    }
+    size_t rows = gk_least(array->rows - input->rows_read, rest.length / input->row_bytes);
+    take_rows(storage, input, rest.bytes, 0, rows);
+    gk_source_seek(input->source, rest.offset + rows * input->row_bytes);
+    check_end(input);
+    size_t features_at = array->prefix + storage->plan->feature_columns[0] * array->element.size;
+    parts->stride = input->row_bytes;
+    gk_row_parts_add(parts, rest.bytes + features_at, rows);
+    return true;
+}
+
+void gk_read_all_array(gk_table_storage *storage, gk_input *input) {
+    if (storage->mapped && take_mapped(storage, input)) {
+        return;
+    }
+    gk_storage_stop_mapping(storage);
+    gk_source *source = input->source;
+    if (source->random_access && !input->array.by_column) {
+        uint64_t start = gk_source_offset(source);
+        size_t rows = gk_least(input->array.rows - input->rows_read,
+                               (source->size - start) / input->row_bytes);
+        take_rows(storage, input, NULL, start, rows);
+        gk_source_seek(source, start + rows * input->row_bytes);
+        check_end(input);
+        return;
+    }
+    if (input->array.rows != GK_UNCOUNTED) {
+        gk_storage_expect(storage, input->array.rows);
+    }
+    for (bool more = true; more;) {
+        more = take_arrived(storage, input, SIZE_MAX, SIZE_MAX);
+    }
+}
+
+bool gk_read_array_batch(gk_table_storage *storage, gk_input *input, size_t max_rows) {
+    return take_arrived(storage, input, 1, max_rows);
+}

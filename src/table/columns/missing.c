@@ -1,0 +1,141 @@
+#include "table/columns/missing.h"
+
+#include "common/memory.h"
+#include "common/sizes.h"
+#include "rows/exact_sum.h"
+#include "runtime/parallel.h"
+#include "runtime/region.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { COLUMN_GRAIN = 8, ROW_GRAIN = 4096 };
+
+// The shrunk sum serves where the plain one overflows.
+typedef struct {
+    gk_wide plain;
+    gk_wide shrunk;
+    double count;
+} column_sum;
+
+static const double shrinkage = 0x1p-64;
+
+typedef struct {
+    const gk_table_storage *storage;
+    column_sum *sums;
+    bool shrinks;
+} fitting;
+
+typedef struct {
+    gk_table_storage *storage;
+    const double *means;
+} imputation;
+
+static bool is_complete(const gk_table_storage *storage, size_t row) {
+    const double *weights = storage->weights.start;
+    bool complete = !weights || !isnan(weights[row]);
+    for (size_t column = 0; column < storage->width; column++) {
+        complete &= !isnan(gk_storage_get(storage, row, column));
+    }
+    return complete;
+}
+
+void gk_skip_incomplete_rows(gk_table_storage *storage) {
+    double *weights = storage->weights.start;
+    storage->input_rows = gk_alloc_big(storage->count, sizeof(size_t));
+    size_t kept = 0;
+    for (size_t row = 0; row < storage->count; row++) {
+        if (is_complete(storage, row)) {
+            memmove(gk_storage_row(storage, kept), gk_storage_row(storage, row),
+                    gk_storage_row_bytes(storage));
+            if (weights) {
+                weights[kept] = weights[row];
+            }
+            storage->input_rows[kept++] = row;
+        }
+    }
+    storage->count = kept;
+}
+
+// Each column is summed in row order, so that the number of threads or ranks cannot change a mean.
+static void sum_columns(void *context, size_t task, size_t worker) {
+    (void)worker;
+    const fitting *fit = context;
+    size_t first = task * COLUMN_GRAIN;
+    size_t count = gk_least(fit->storage->width - first, COLUMN_GRAIN);
+    column_sum sums[COLUMN_GRAIN];
+    memcpy(sums, fit->sums + first, count * sizeof *sums);
+    for (size_t row = 0; row < fit->storage->count; row++) {
+        gk_will_touch(gk_storage_address(fit->storage, row));
+        for (size_t at = 0; at < count; at++) {
+            double value = gk_storage_get(fit->storage, row, first + at);
+            if (!isnan(value) && fit->shrinks) {
+                sums[at].shrunk = gk_wide_add(sums[at].shrunk, value * shrinkage);
+            } else if (!isnan(value)) {
+                sums[at].plain = gk_wide_add(sums[at].plain, value);
+                sums[at].count++;
+            }
+        }
+    }
+    memcpy(fit->sums + first, sums, count * sizeof *sums);
+}
+
+static void sum_in_turn(fitting *fit) {
+    const gk_table_storage *storage = fit->storage;
+    gk_take_turn(storage->spread, fit->sums, storage->width * sizeof *fit->sums);
+    gk_parallel_for(gk_ceil_div(storage->width, COLUMN_GRAIN), sum_columns, fit);
+    gk_pass_turn(storage->spread, fit->sums, storage->width * sizeof *fit->sums);
+}
+
+static double *means_of(const gk_table_storage *storage) {
+    double *means = gk_alloc(storage->width, sizeof *means);
+    fitting fit = {storage, gk_alloc_zeroed(storage->width, sizeof(column_sum)), false};
+    sum_in_turn(&fit);
+    for (size_t column = 0; column < storage->width; column++) {
+        const column_sum *sum = &fit.sums[column];
+        means[column] = gk_wide_divide(sum->plain, (gk_wide){sum->count, 0});
+        if (!isfinite(means[column]) && !fit.shrinks) {
+            fit.shrinks = true;
+            sum_in_turn(&fit);
+        }
+        if (!isfinite(means[column])) {
+            means[column] = gk_wide_divide(sum->shrunk, (gk_wide){sum->count, 0}) / shrinkage;
+        }
+    }
+    free(fit.sums);
+    return means;
+}
+
+void gk_fit_means(const gk_table_storage *storage, gk_schema *schema) {
+    schema->means = means_of(storage);
+    size_t feature = 0;
+    for (size_t i = 0; i < schema->column_count; i++) {
+        if (isnan(schema->means[feature])) {
+            gk_fail(GK_EXIT_DATA, "%s: column %s has no values to take the mean of; see --ignore",
+                    storage->plan->names->file, gk_quote(schema->columns[i].name).text);
+        }
+        feature += gk_column_width(&schema->columns[i]);
+    }
+}
+
+static void impute_rows(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    const imputation *job = context;
+    for (size_t row = begin; row < end; row++) {
+        gk_will_touch(gk_storage_row(job->storage, row));
+        for (size_t column = 0; column < job->storage->width; column++) {
+            if (isnan(gk_storage_get(job->storage, row, column))) {
+                gk_storage_set(job->storage, row, column, job->means[column]);
+            }
+        }
+    }
+}
+
+void gk_impute(gk_table_storage *storage, const double *means) {
+    for (size_t column = 0; column < storage->width; column++) {
+        if (storage->type == GK_FLOAT32 && isinf((float)means[column])) {
+            gk_storage_convert(storage, GK_FLOAT64); // the means came from a float64 table
+        }
+    }
+    gk_parallel_ranges(storage->count, ROW_GRAIN, impute_rows, &(imputation){storage, means});
+}

@@ -1,0 +1,98 @@
+// A table's column names, and the COLS syntax that picks among them.
+#ifndef GK_TABLE_COLUMNS_NAMES_H
+#define GK_TABLE_COLUMNS_NAMES_H
+
+#include "io/buffer.h"
+#include "table/columns/texts.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define GK_NONE SIZE_MAX
+#define GK_AMBIGUOUS (SIZE_MAX - 1)
+
+// Zero it, add every name, then index it.
+typedef struct {
+    gk_texts texts;
+    size_t count;
+    size_t *sorted;
+    gk_texts folded; // each name without its case and surrounding spaces
+    size_t *sorted_folded;
+    const char *file;
+    bool from_header;
+    size_t later_header_line; // one that looks like a header below a title; 0 if none does
+    bool may_be_of_title;     // in a stream, which could not look further down
+    bool first_is_blank;
+    bool last_is_empty; // only a trailing delimiter makes it, so "last" is the one before
+} gk_names;
+
+// A blank name becomes c1, c2, ..., by its position.
+void gk_names_add(gk_names *names, const char *name, size_t length);
+void gk_names_index(gk_names *names);
+void gk_names_release(gk_names *names);
+
+static inline const char *gk_name_at(const gk_names *names, size_t column) {
+    return gk_texts_at(&names->texts, column);
+}
+
+// Where the text starts without its surrounding spaces, which are taken off `length`.
+const char *gk_trim_name(const char *text, size_t *length);
+
+// Equal once folded, and without surrounding spaces.
+bool gk_names_alike(const char *a, const char *b);
+
+// A column, GK_NONE or GK_AMBIGUOUS. The second falls back on a name that is alike, and settles
+// duplicates in favour of the column `expected`.
+size_t gk_names_find_exactly(const gk_names *names, const char *name);
+size_t gk_names_find(const gk_names *names, const char *name, size_t expected);
+
+// The columns whose names are `name`, or unless `exactly` are like it, in no set order.
+typedef struct {
+    const size_t *columns;
+    size_t count;
+} gk_namesakes;
+
+gk_namesakes gk_names_find_all(const gk_names *names, const char *name, bool exactly);
+
+// Builds `"a", "b" and 7 more` for messages. Zero it to start.
+typedef struct {
+    gk_buffer text;
+    size_t count;
+} gk_name_list;
+
+void gk_name_list_add(gk_name_list *list, const char *name);
+const char *gk_name_list_finish(gk_name_list *list);
+
+// `it has "a", "b"`, to end a message about a column that is absent. The caller frees it.
+char *gk_names_describe(const gk_names *names);
+
+// To end a message about the top of the table: how to skip what may be a title. Usually empty.
+typedef struct {
+    char text[96];
+} gk_title_hint;
+
+gk_title_hint gk_title_hint_for(const gk_names *names);
+
+typedef struct {
+    size_t column;
+    bool by_itself; // named alone, not through a range or a glob
+} gk_pick;
+
+typedef struct {
+    gk_pick *picks; // release with free()
+    size_t count;
+    size_t capacity;
+} gk_selection;
+
+// What a COLS list names, in its order; nothing for NULL. Naming a column that the table lacks is
+// a usage error unless `lenient`.
+gk_selection gk_select(const gk_names *names, const char *flag, const char *list, bool lenient);
+
+// The same for a flag that takes one column. GK_NONE if there is none.
+size_t gk_select_one(const gk_names *names, const char *flag, const char *column, bool lenient);
+
+// Whether a COLS list, which may be NULL, would pick any column for its name.
+bool gk_list_mentions(const char *list, const gk_names *names);
+
+#endif

@@ -1,0 +1,392 @@
+#include "table/columns/plan.h"
+
+#include "common/error.h"
+#include "common/memory.h"
+
+#include <stdlib.h>
+
+// Why a column is not a feature unless something asks for it.
+enum { IGNORED = 1, LABEL = 2, SET_ASIDE = 4, CATEGORICAL = 8 };
+
+typedef struct {
+    const gk_read_options *options;
+    const gk_names *names;
+    gk_plan plan;
+    unsigned char *marks;
+    size_t label;
+    bool lenient; // the flags were meant for the schema's table too
+} planner;
+
+static void mark_list(planner *p, const char *flag, const char *list, unsigned char mark) {
+    gk_selection selection = gk_select(p->names, flag, list, p->lenient);
+    for (size_t i = 0; i < selection.count; i++) {
+        p->marks[selection.picks[i].column] |= mark;
+    }
+    free(selection.picks);
+}
+
+static size_t add_slot(gk_plan *plan, size_t column) {
+    size_t slot = plan->slot_count++;
+    plan->slots[slot] = (gk_slot){column, GK_NONE};
+    return slot;
+}
+
+static size_t set_aside(planner *p, size_t column) {
+    if (column != GK_NONE) {
+        p->marks[column] |= SET_ASIDE;
+    }
+    return column;
+}
+
+static size_t find_text_column(const gk_names *names, const gk_text_column *request) {
+    size_t column = gk_select_one(names, request->flag, request->column, true);
+    if (column == GK_NONE) {
+        column = gk_select_one(names, request->flag, request->fallback, true);
+    }
+    return column != GK_NONE
+               ? column
+               : gk_select_one(names, request->flag, request->column, request->optional);
+}
+
+static void mark_columns(planner *p) {
+    const gk_read_options *options = p->options;
+    const gk_names *names = p->names;
+    size_t id = set_aside(p, gk_select_one(names, "--id", options->id, options->id_is_optional));
+    if (names->from_header && names->first_is_blank && names->count > 1) {
+        set_aside(p, 0);
+        id = id == GK_NONE ? 0 : id;
+    }
+    add_slot(&p->plan, id);
+    add_slot(&p->plan, GK_NONE);
+    for (size_t i = 0; i < options->text_column_count; i++) {
+        add_slot(&p->plan, set_aside(p, find_text_column(names, &options->text_columns[i])));
+    }
+    size_t weight = set_aside(p, gk_select_one(names, "--weight", options->weight, false));
+    p->plan.weight_column = weight;
+    if (weight != GK_NONE) {
+        p->plan.roles[weight].weight = true;
+    }
+    p->label = gk_select_one(names, "--label", options->label, p->lenient);
+    const gk_schema *schema = options->schema;
+    if (!options->label && schema && schema->label && schema->named && names->from_header) {
+        size_t found = gk_names_find(names, schema->label, schema->label_position);
+        p->label = found == GK_AMBIGUOUS ? GK_NONE : found;
+    }
+    if (p->label != GK_NONE) {
+        p->marks[p->label] |= LABEL;
+    }
+    mark_list(p, "--ignore", options->ignore, IGNORED);
+    mark_list(p, "--categorical", options->categorical, CATEGORICAL);
+}
+
+static void add_feature(gk_plan *plan, size_t column) {
+    if (plan->roles[column].feature == GK_NONE) {
+        plan->roles[column].feature = plan->feature_count;
+        plan->feature_columns[plan->feature_count++] = column;
+    }
+}
+
+static void clear_features(gk_plan *plan) {
+    for (; plan->feature_count > 0; plan->feature_count--) {
+        plan->roles[plan->feature_columns[plan->feature_count - 1]].feature = GK_NONE;
+    }
+}
+
+static void choose_by_flags(planner *p) {
+    gk_selection listed = gk_select(p->names, "--columns", p->options->columns, p->lenient);
+    for (size_t i = 0; i < listed.count; i++) {
+        gk_pick pick = listed.picks[i];
+        unsigned barred = IGNORED | LABEL | (pick.by_itself ? 0 : SET_ASIDE);
+        if (!(p->marks[pick.column] & barred)) {
+            add_feature(&p->plan, pick.column);
+        } else if (pick.by_itself && pick.column == p->label && !p->lenient) {
+            gk_warn("column %s is the label, so it is not a feature",
+                    gk_quote(gk_name_at(p->names, pick.column)).text);
+        }
+    }
+    free(listed.picks);
+    for (size_t column = 0; column < p->names->count; column++) {
+        if (p->marks[column] == CATEGORICAL || (p->marks[column] == 0 && !p->options->columns)) {
+            add_feature(&p->plan, column);
+        }
+    }
+}
+
+static void refuse_extra_columns(const planner *p) {
+    gk_name_list extra = {0};
+    for (size_t column = 0; column < p->names->count; column++) {
+        if (p->plan.roles[column].feature == GK_NONE && !(p->marks[column] & ~CATEGORICAL)) {
+            gk_name_list_add(&extra, gk_name_at(p->names, column));
+        }
+    }
+    if (extra.count > 0) {
+        gk_fail(GK_EXIT_DATA, "%s has columns that are not among the features: %s; see --columns",
+                p->names->file, gk_name_list_finish(&extra));
+    }
+}
+
+// Among columns of one name, the feature is the only one that the flags leave, or else the one in
+// its old place.
+static size_t find_feature(const planner *p, const gk_schema *schema, size_t feature) {
+    const char *name = schema->columns[feature].name;
+    size_t position = schema->columns[feature].position;
+    size_t found = gk_names_find(p->names, name, position);
+    bool repeated = gk_names_find_exactly(p->names, name) == GK_AMBIGUOUS;
+    if (!repeated && found != GK_AMBIGUOUS) {
+        return found;
+    }
+    size_t left = GK_NONE;
+    gk_namesakes namesakes = gk_names_find_all(p->names, name, repeated);
+    for (size_t i = 0; i < namesakes.count && left != GK_AMBIGUOUS; i++) {
+        if (!(p->marks[namesakes.columns[i]] & ~CATEGORICAL)) {
+            left = left == GK_NONE ? namesakes.columns[i] : GK_AMBIGUOUS;
+        }
+    }
+    if (left < p->names->count) {
+        return left;
+    }
+    if (found == GK_AMBIGUOUS || (left == GK_AMBIGUOUS && p->marks[found] & IGNORED)) {
+        gk_fail(GK_EXIT_DATA,
+                "%s has more than one column %s; give the numbers of the wrong ones to --ignore",
+                p->names->file, gk_quote(name).text);
+    }
+    if (p->names->count != schema->table_column_count) {
+        gk_warn("%s has more than one column %s, so taking column %zu; give the numbers of the "
+                "wrong ones to --ignore",
+                p->names->file, gk_quote(name).text, found + 1);
+    }
+    return found;
+}
+
+static void choose_by_name(planner *p, const gk_schema *schema) {
+    gk_name_list absent = {0};
+    for (size_t i = 0; i < schema->column_count; i++) {
+        const char *name = schema->columns[i].name;
+        size_t column = find_feature(p, schema, i);
+        if (column == GK_NONE || p->plan.roles[column].feature != GK_NONE) {
+            gk_name_list_add(&absent, name);
+        } else {
+            add_feature(&p->plan, column);
+        }
+    }
+    if (absent.count > 0) {
+        bool needs_hint = absent.count == schema->column_count && !p->names->later_header_line;
+        gk_fail(GK_EXIT_DATA, "%s lacks the feature column%s %s; %s%s", p->names->file,
+                absent.count > 1 ? "s" : "", gk_name_list_finish(&absent),
+                gk_names_describe(p->names),
+                needs_hint ? "; see --skip for lines above the table" : "");
+    }
+    if (p->options->refuse_extra_columns && !p->options->columns) {
+        refuse_extra_columns(p);
+    }
+}
+
+// --columns may have put the schema's features in another order than its table's.
+static void restore_order(planner *p, const gk_schema *schema) {
+    gk_plan *plan = &p->plan;
+    bool is_same_table = !p->options->columns && p->names->count == schema->table_column_count;
+    for (size_t i = 0; is_same_table && i < schema->column_count; i++) {
+        is_same_table = plan->roles[schema->columns[i].position].feature != GK_NONE;
+    }
+    if (is_same_table) {
+        clear_features(plan);
+        for (size_t i = 0; i < schema->column_count; i++) {
+            add_feature(plan, schema->columns[i].position);
+        }
+    }
+}
+
+// The features are what the flags leave; or all but the id, in a table without the label and the
+// ignored columns; or where they were in the schema's own table.
+static void choose_by_position(planner *p, const gk_schema *schema) {
+    gk_plan *plan = &p->plan;
+    choose_by_flags(p);
+    size_t chosen = plan->feature_count;
+    if (chosen == schema->column_count) {
+        restore_order(p, schema);
+        return;
+    }
+    clear_features(plan);
+    for (size_t column = 0; column < p->names->count; column++) {
+        if (!(p->marks[column] & SET_ASIDE)) {
+            add_feature(plan, column);
+        }
+    }
+    if (plan->feature_count == schema->column_count) {
+        return;
+    }
+    clear_features(plan);
+    for (size_t i = 0; i < schema->column_count; i++) {
+        size_t column = schema->columns[i].position;
+        if (column < p->names->count && !(p->marks[column] & (SET_ASIDE | IGNORED | LABEL))) {
+            add_feature(plan, column);
+        }
+    }
+    if (p->names->count != schema->table_column_count ||
+        plan->feature_count != schema->column_count) {
+        gk_name_list needed = {0};
+        for (size_t i = 0; i < schema->column_count; i++) {
+            gk_name_list_add(&needed, schema->columns[i].name);
+        }
+        gk_fail(GK_EXIT_DATA, "%s has %zu feature column%s, not the %zu expected: %s%s",
+                p->names->file, chosen, chosen == 1 ? "" : "s", schema->column_count,
+                gk_name_list_finish(&needed), gk_title_hint_for(p->names).text);
+    }
+    if (p->label == GK_NONE && schema->label && schema->label_position < p->names->count) {
+        p->label = schema->label_position;
+    }
+}
+
+static void choose_features(planner *p) {
+    const gk_schema *schema = p->options->schema;
+    if (!schema) {
+        choose_by_flags(p);
+    } else if (schema->named && p->names->from_header) {
+        choose_by_name(p, schema);
+    } else {
+        choose_by_position(p, schema);
+    }
+    if (p->plan.feature_count == 0) {
+        gk_fail(GK_EXIT_USAGE, "%s: no column is left to be a feature", p->names->file);
+    }
+}
+
+static void link_slot(gk_plan *plan, size_t slot) {
+    gk_role *role = &plan->roles[plan->slots[slot].column];
+    plan->slots[slot].next_slot = role->first_slot;
+    role->first_slot = slot;
+}
+
+static void fill_slots(planner *p) {
+    gk_plan *plan = &p->plan;
+    const gk_schema *schema = p->options->schema;
+    // In a table that lacks the label, "--label last" points at a feature.
+    if (p->label != GK_NONE && plan->roles[p->label].feature == GK_NONE && !p->options->labels) {
+        plan->slots[GK_LABEL_SLOT].column = p->label;
+    }
+    for (size_t i = 0; i < plan->feature_count; i++) {
+        size_t column = plan->feature_columns[i];
+        if (schema ? schema->columns[i].category_count > 0 : p->marks[column] & CATEGORICAL) {
+            plan->roles[column].category_slot = add_slot(plan, column);
+            plan->has_categories = true;
+        }
+    }
+    for (size_t slot = 0; slot < plan->slot_count; slot++) {
+        if (plan->slots[slot].column != GK_NONE) {
+            link_slot(plan, slot);
+        }
+    }
+}
+
+gk_plan gk_plan_make(const gk_read_options *options, const gk_names *names, bool last_is_empty) {
+    size_t most_slots = GK_FIRST_REQUESTED_SLOT + options->text_column_count + names->count;
+    planner p = {
+        .options = options,
+        .names = names,
+        .plan = {.names = names,
+                 .roles = gk_alloc(names->count, sizeof(gk_role)),
+                 .feature_columns = gk_alloc(names->count, sizeof(size_t)),
+                 .slots = gk_alloc(most_slots, sizeof(gk_slot))},
+        .marks = gk_alloc_zeroed(names->count, 1),
+        .lenient = options->schema != NULL,
+    };
+    for (size_t column = 0; column < names->count; column++) {
+        p.plan.roles[column] = (gk_role){GK_NONE, GK_NONE, GK_NONE, false, false};
+    }
+    if (last_is_empty) {
+        set_aside(&p, names->count - 1);
+    }
+    mark_columns(&p);
+    for (size_t column = 0; column < names->count; column++) {
+        p.plan.roles[column].ignored = p.marks[column] & IGNORED;
+    }
+    if (!options->no_features) {
+        choose_features(&p);
+    }
+    fill_slots(&p);
+    free(p.marks);
+    return p.plan;
+}
+
+size_t gk_plan_keep_text(gk_plan *plan, size_t column) {
+    size_t slot = add_slot(plan, column);
+    link_slot(plan, slot);
+    return slot;
+}
+
+void gk_plan_release(gk_plan *plan) {
+    free(plan->roles);
+    free(plan->feature_columns);
+    free(plan->slots);
+}
+
+gk_schema gk_plan_schema(const gk_plan *plan, gk_missing missing) {
+    gk_schema schema = {
+        .columns = gk_alloc_zeroed(plan->feature_count, sizeof(gk_feature_column)),
+        .column_count = plan->feature_count,
+        .table_column_count = plan->names->count,
+        .named = plan->names->from_header,
+        .missing = missing,
+    };
+    for (size_t i = 0; i < plan->feature_count; i++) {
+        schema.columns[i].position = plan->feature_columns[i];
+        schema.columns[i].name = gk_copy_text(gk_name_at(plan->names, plan->feature_columns[i]));
+    }
+    size_t label = plan->slots[GK_LABEL_SLOT].column;
+    if (label != GK_NONE) {
+        schema.label = gk_copy_text(gk_name_at(plan->names, label));
+        schema.label_position = label;
+    }
+    return schema;
+}
+
+static void match_by_name(const gk_names *first, const gk_names *later, size_t *columns) {
+    gk_name_list absent = {0};
+    for (size_t column = 0; column < first->count; column++) {
+        size_t found = gk_names_find(later, gk_name_at(first, column), column);
+        bool repeated = found < later->count && columns[found] != GK_NONE &&
+                        gk_names_find_exactly(first, gk_name_at(first, column)) == GK_AMBIGUOUS;
+        if (found == GK_AMBIGUOUS || repeated) {
+            gk_fail(GK_EXIT_DATA,
+                    "%s has more than one column %s, so %s and %s cannot be matched by name; "
+                    "rename one, or match by position with --skip 1 --no-header",
+                    repeated ? first->file : later->file, gk_quote(gk_name_at(first, column)).text,
+                    first->file, later->file);
+        }
+        if (found < later->count && columns[found] == GK_NONE) {
+            columns[found] = column;
+        } else {
+            gk_name_list_add(&absent, gk_name_at(first, column));
+        }
+    }
+    if (absent.count > 0) {
+        gk_fail(GK_EXIT_DATA, "%s lacks columns that %s has: %s", later->file, first->file,
+                gk_name_list_finish(&absent));
+    }
+    gk_name_list extra = {0};
+    for (size_t column = 0; column < later->count; column++) {
+        if (columns[column] == GK_NONE) {
+            gk_name_list_add(&extra, gk_name_at(later, column));
+        }
+    }
+    if (extra.count > 0) {
+        gk_fail(GK_EXIT_DATA, "%s has columns that %s lacks: %s", later->file, first->file,
+                gk_name_list_finish(&extra));
+    }
+}
+
+size_t *gk_plan_match(const gk_plan *plan, const gk_names *names) {
+    const gk_names *first = plan->names;
+    bool by_name = names != first && names->from_header && first->from_header;
+    size_t *columns = gk_alloc(names->count, sizeof(size_t));
+    for (size_t column = 0; column < names->count; column++) {
+        columns[column] = by_name ? GK_NONE : column;
+    }
+    if (by_name) {
+        match_by_name(first, names, columns);
+    } else if (names->count != first->count) {
+        gk_fail(GK_EXIT_DATA, "%s has %zu columns, but %s has %zu", names->file, names->count,
+                first->file, first->count);
+    }
+    return columns;
+}

@@ -1,0 +1,53 @@
+// What each of a table's columns is for: the options and the schema, matched to its names.
+#ifndef GK_TABLE_COLUMNS_PLAN_H
+#define GK_TABLE_COLUMNS_PLAN_H
+
+#include "table/columns/names.h"
+#include "table/options.h"
+
+// Text is kept in slots: these two, then the options' text columns, then the categorical columns.
+enum { GK_ID_SLOT, GK_LABEL_SLOT, GK_FIRST_REQUESTED_SLOT };
+
+typedef struct {
+    size_t feature;       // its place in a row before one-hot encoding, or GK_NONE
+    size_t first_slot;    // or GK_NONE; the column's other slots follow through `next_slot`
+    size_t category_slot; // GK_NONE unless it is a categorical feature
+    bool weight;
+    bool ignored; // by --ignore
+} gk_role;
+
+typedef struct {
+    size_t column; // GK_NONE for a slot that is not in use
+    size_t next_slot;
+} gk_slot;
+
+typedef struct {
+    const gk_names *names;
+    gk_role *roles; // for each column
+    size_t *feature_columns;
+    size_t feature_count;
+    gk_slot *slots;
+    size_t slot_count;
+    size_t weight_column; // or GK_NONE
+    bool has_categories;
+} gk_plan;
+
+static inline bool gk_role_is_numeric(const gk_role *role) {
+    return role->weight || (role->feature != GK_NONE && role->category_slot == GK_NONE);
+}
+
+// `last_is_empty` says that the last column is only what a delimiter at the end of each line makes.
+gk_plan gk_plan_make(const gk_read_options *options, const gk_names *names, bool last_is_empty);
+void gk_plan_release(gk_plan *plan);
+
+// Adds a slot for a column that is no feature, and returns it. Call it at most once for a column,
+// before any row is read.
+size_t gk_plan_keep_text(gk_plan *plan, size_t column);
+
+// The plan's features, as yet without categories or means.
+gk_schema gk_plan_schema(const gk_plan *plan, gk_missing missing);
+
+// The plan's column for each of a file's. Release it with free().
+size_t *gk_plan_match(const gk_plan *plan, const gk_names *names);
+
+#endif

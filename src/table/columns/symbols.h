@@ -1,0 +1,26 @@
+// Numbers distinct strings from 0, in order of first appearance.
+#ifndef GK_TABLE_COLUMNS_SYMBOLS_H
+#define GK_TABLE_COLUMNS_SYMBOLS_H
+
+#include "table/columns/texts.h"
+
+#include <stdint.h>
+
+typedef uint32_t gk_symbol;
+#define GK_NO_SYMBOL UINT32_MAX
+
+// Zero it to start.
+typedef struct {
+    gk_texts texts; // by symbol
+    gk_symbol *slots;
+    size_t slot_count;
+} gk_symbols;
+
+gk_symbol gk_symbols_add(gk_symbols *symbols, const char *text, size_t length);
+
+// GK_NO_SYMBOL if it was never added.
+gk_symbol gk_symbols_find(const gk_symbols *symbols, const char *text, size_t length);
+
+void gk_symbols_release(gk_symbols *symbols);
+
+#endif

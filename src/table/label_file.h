@@ -1,0 +1,17 @@
+// A --labels file: one label on each line, or an array with one column.
+#ifndef GK_TABLE_LABEL_FILE_H
+#define GK_TABLE_LABEL_FILE_H
+
+#include "table/columns/texts.h"
+
+typedef struct {
+    gk_texts kept;
+    size_t first; // the number of the first of them
+    size_t total; // in the file
+} gk_label_file;
+
+// Keeps the labels numbered from `first` up to `end`, as far as there are any. Blank lines are
+// empty labels, except those at the end of the file.
+gk_label_file gk_read_label_file(const char *path, size_t first, size_t end);
+
+#endif

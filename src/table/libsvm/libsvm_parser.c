@@ -1,0 +1,132 @@
+#include "table/libsvm/libsvm_parser.h"
+
+#include "common/memory.h"
+#include "common/number.h"
+#include "table/libsvm/libsvm_line.h"
+
+#include <math.h>
+#include <stdatomic.h>
+
+typedef struct {
+    const gk_decoding *decoding;
+    gk_block *block;
+    gk_buffer *cell;
+    size_t row; // in the table
+    size_t line;
+} cursor;
+
+static void complain(const cursor *at, gk_libsvm_field field, const char *problem) {
+    at->block->fault = gk_data_fault(gk_format_text(
+        "%s: field %s %s", gk_input_place(at->decoding->input, at->line).text,
+        gk_quote_bytes(field.start, (size_t)(field.end - field.start)).text, problem));
+}
+
+static void keep_text(const cursor *at, size_t column, const char *text, const char *end) {
+    const gk_plan *plan = at->decoding->storage->plan;
+    for (size_t slot = plan->roles[column].first_slot; slot != GK_NONE;
+         slot = plan->slots[slot].next_slot) {
+        at->cell->length = 0;
+        gk_add_as_utf8(at->cell, text, (size_t)(end - text));
+        gk_texts_add(&at->block->slots[slot], at->cell->bytes, at->cell->length);
+    }
+}
+
+static void keep_absent_texts(const cursor *at) {
+    const gk_plan *plan = at->decoding->storage->plan;
+    for (size_t slot = 0; slot < plan->slot_count; slot++) {
+        gk_texts *texts = &at->block->slots[slot];
+        if (plan->slots[slot].column != GK_NONE && texts->count == at->row - at->block->first_row) {
+            gk_texts_add(texts, "0", 1);
+        }
+    }
+}
+
+static void note_dropped_value(const cursor *at) {
+    atomic_size_t *first_line = at->decoding->context;
+    size_t known = *first_line;
+    while (at->line < known && !atomic_compare_exchange_weak(first_line, &known, at->line)) {
+    }
+}
+
+// Returns the problem, if there is one.
+static const char *store_pair(const cursor *at, const gk_libsvm_pair *pair) {
+    gk_table_storage *storage = at->decoding->storage;
+    const gk_input *input = at->decoding->input;
+    double value = 0;
+    if (!gk_parse_number(pair->value, (size_t)(pair->field.end - pair->value), &value)) {
+        return "has a value that is not a number";
+    }
+    if (!isfinite(value)) {
+        return "has a value that is not finite";
+    }
+    if (pair->index < input->libsvm.base) {
+        return "has index 0, but the model or the reference counts from 1";
+    }
+    size_t column = 1 + pair->index - input->libsvm.base;
+    if (column >= storage->plan->names->count) {
+        if (value != 0) {
+            note_dropped_value(at);
+        }
+        return NULL;
+    }
+    const gk_role *role = &storage->plan->roles[column];
+    if (gk_role_is_numeric(role)) {
+        gk_verdict verdict = gk_judge_value(storage, role, value);
+        if (verdict != GK_VALUE_OK) {
+            return gk_verdict_problem(verdict, role);
+        }
+    }
+    if (role->weight) {
+        ((double *)storage->weights.start)[at->row] = value;
+    }
+    if (role->feature != GK_NONE && role->category_slot == GK_NONE) {
+        gk_storage_set(storage, at->row, role->feature, value);
+    }
+    keep_text(at, column, pair->value, pair->field.end);
+    return NULL;
+}
+
+// A table's memory starts as zeros, so absent values need no writing.
+static void store_row(const cursor *at, const gk_libsvm_row *row) {
+    if (row->problem) {
+        complain(at, row->culprit, row->problem);
+        return;
+    }
+    keep_text(at, 0, row->label.start, row->label.end);
+    for (size_t i = 0; i < row->pair_count; i++) {
+        const char *problem = store_pair(at, &row->pairs[i]);
+        if (problem) {
+            complain(at, row->pairs[i].field, problem);
+            return;
+        }
+    }
+    keep_absent_texts(at);
+    gk_line_marks_add(&at->block->marks, (gk_line_mark){at->row, at->line, at->decoding->input});
+}
+
+static void decode_block(const gk_decoding *decoding, gk_block *block, gk_scratch *scratch) {
+    cursor at = {decoding, block, &scratch->cell, block->first_row, block->first_line};
+    const char *line = decoding->bytes + block->offset;
+    for (const char *end = line + block->length; line < end && !block->fault.message; at.line++) {
+        const char *stop = gk_libsvm_line_end(line, end);
+        if (gk_libsvm_has_row(line, stop)) {
+            gk_libsvm_row row = gk_libsvm_split(line, stop, &scratch->numbers);
+            store_row(&at, &row);
+            at.row++;
+        }
+        line = stop + 1;
+    }
+}
+
+void gk_parse_libsvm_blocks(gk_table_storage *storage, gk_input *input, const gk_block_list *list,
+                            const char *text) {
+    atomic_size_t first_dropped = SIZE_MAX;
+    gk_decode_blocks(
+        &(gk_decoding){storage, input, list, text, decode_block, .context = &first_dropped});
+    if (first_dropped != SIZE_MAX && !input->libsvm.warned_of_width) {
+        input->libsvm.warned_of_width = true;
+        gk_warn("%s: indices above %zu are left out, as the model or the reference has none",
+                gk_input_place(input, first_dropped).text,
+                storage->plan->names->count - 2 + input->libsvm.base);
+    }
+}

@@ -1,0 +1,213 @@
+#include "table/libsvm/libsvm_reader.h"
+
+#include "common/memory.h"
+#include "common/number.h"
+#include "common/sizes.h"
+#include "io/progress.h"
+#include "runtime/budget.h"
+#include "runtime/parallel.h"
+#include "table/libsvm/libsvm_line.h"
+#include "table/libsvm/libsvm_parser.h"
+#include "table/text/text_limits.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { BLOCK_BYTES = 128 << 10, ROUND_BYTES = 8 << 20, BATCH_VALUES = 4 << 20 };
+
+// The length of the line at `offset` of the source's window, with its LF. It is 0 at the end, for
+// a line above the limit, and where the line has yet to arrive and `wait` is false.
+static size_t line_length(gk_source *source, size_t offset, bool wait) {
+    for (size_t searched = offset;;) {
+        size_t available = gk_least(gk_source_available(source), offset + GK_MOST_ROW_BYTES);
+        const char *bytes = gk_source_bytes(source);
+        gk_will_touch(bytes + searched);
+        const char *feed = memchr(bytes + searched, '\n', available - searched);
+        if (feed) {
+            return (size_t)(feed + 1 - bytes) - offset;
+        }
+        if (available - offset == GK_MOST_ROW_BYTES) {
+            return 0;
+        }
+        searched = available;
+        if (!gk_source_fill(source, wait)) {
+            return source->ended && !source->fault.message ? available - offset : 0;
+        }
+    }
+}
+
+// Lists the lines from `offset` on. It waits for `min_rows`, and takes others that have arrived.
+static gk_block_list gather(gk_source *source, size_t offset, size_t min_rows, size_t max_rows,
+                            size_t max_bytes) {
+    gk_block_list list = {0};
+    gk_block block = {.offset = offset};
+    while (list.rows + block.rows < max_rows && list.bytes + block.length < max_bytes) {
+        size_t length = line_length(source, offset, list.rows + block.rows < min_rows);
+        if (length == 0) {
+            break;
+        }
+        const char *line = gk_source_bytes(source) + offset;
+        block.rows += gk_libsvm_has_row(line, line + length);
+        block.lines++;
+        block.length += length;
+        offset += length;
+        if (block.length >= BLOCK_BYTES) {
+            gk_block_list_add(&list, block);
+            block = (gk_block){.offset = offset};
+        }
+    }
+    if (block.length > 0) {
+        gk_block_list_add(&list, block);
+    }
+    return list;
+}
+
+// No more lines can be had at `offset` of the source's window, where line number `line` would be.
+static void check_end(const gk_input *input, size_t rows, size_t offset, size_t line) {
+    if (gk_source_available(input->source) - offset >= GK_MOST_ROW_BYTES) {
+        gk_refuse_long_row(input->name, line, "");
+    }
+    gk_fault_raise(&input->source->fault);
+    if (rows == 0 && !input->is_piece) {
+        gk_fail(GK_EXIT_DATA, "%s is empty: it has no rows", input->name);
+    }
+}
+
+static void check_dense_size(const gk_input *input, size_t rows, size_t width) {
+    gk_limit_dense_size(input->name, rows, width, "LIBSVM input is held with all its zeros");
+}
+
+static size_t width_of(gk_libsvm_extent extent) {
+    return extent.index_end > 0 ? extent.index_end - !extent.has_zero : 0;
+}
+
+void gk_begin_libsvm(gk_input *input, size_t skip) {
+    gk_encoding encoding = GK_UTF8;
+    bool has_mark = false;
+    input->is_libsvm = true;
+    input->source = gk_decoded(input->source, &encoding, &has_mark);
+    input->line = 1;
+    for (size_t length; input->line <= skip && (length = line_length(input->source, 0, true));) {
+        gk_source_consume(input->source, length);
+        input->line++;
+    }
+}
+
+typedef struct {
+    const char *text;
+    const gk_block *blocks;
+    gk_libsvm_extent *extents; // one for each block
+} survey;
+
+static void widen(gk_libsvm_extent *extent, size_t index_end, bool has_zero) {
+    extent->index_end = index_end > extent->index_end ? index_end : extent->index_end;
+    extent->has_zero |= has_zero;
+}
+
+static void survey_block(void *context, size_t task, size_t worker) {
+    (void)worker;
+    const survey *job = context;
+    gk_libsvm_extent extent = {0};
+    gk_buffer room = {0};
+    const char *line = job->text + job->blocks[task].offset;
+    for (const char *end = line + job->blocks[task].length; line < end;) {
+        const char *stop = gk_libsvm_line_end(line, end);
+        gk_libsvm_row row = gk_libsvm_split(line, stop, &room);
+        if (row.problem) {
+            widen(&extent, 2, false); // a column, so that parsing gets to name the first fault
+        } else if (row.pair_count > 0) {
+            widen(&extent, row.pairs[row.pair_count - 1].index + 1, row.pairs[0].index == 0);
+        }
+        line = stop + 1;
+    }
+    gk_buffer_release(&room);
+    job->extents[task] = extent;
+}
+
+// A table may have more files than a process can keep open.
+static void close_descriptor(gk_source *source) {
+    while (source->inner) {
+        source = source->inner;
+    }
+    close(source->descriptor);
+    source->descriptor = -1;
+}
+
+void gk_survey_libsvm(gk_input *input, gk_libsvm_extent *extent) {
+    size_t earlier_rows = extent->rows;
+    size_t offset = 0;
+    size_t line = input->line;
+    for (;;) {
+        gk_block_list list = gather(input->source, offset, SIZE_MAX, SIZE_MAX, ROUND_BYTES);
+        if (list.count == 0) {
+            break;
+        }
+        survey job = {gk_source_bytes(input->source), list.blocks,
+                      gk_alloc(list.count, sizeof(gk_libsvm_extent))};
+        gk_parallel_for(list.count, survey_block, &job);
+        for (size_t i = 0; i < list.count; i++) {
+            widen(extent, job.extents[i].index_end, job.extents[i].has_zero);
+            line += list.blocks[i].lines;
+        }
+        extent->rows += list.rows;
+        offset += list.bytes;
+        free(job.extents);
+        free(list.blocks);
+        check_dense_size(input, extent->rows, width_of(*extent));
+        gk_progress(GK_PHASE_READING, extent->rows, 0);
+    }
+    check_end(input, extent->rows - earlier_rows, offset, line);
+    close_descriptor(input->source);
+}
+
+gk_libsvm_extent gk_libsvm_extent_of(const gk_schema *schema) {
+    size_t width = schema->libsvm ? schema->table_column_count - 1 : schema->column_count;
+    return (gk_libsvm_extent){.index_end = width + !schema->zero_based,
+                              .has_zero = schema->zero_based};
+}
+
+void gk_name_libsvm_columns(gk_input *input, gk_libsvm_extent extent) {
+    if (width_of(extent) == 0) {
+        gk_fail(GK_EXIT_DATA, "%s has labels but no index:value fields", input->name);
+    }
+    input->libsvm.base = !extent.has_zero;
+    gk_names_add(&input->names, "label", strlen("label"));
+    for (size_t index = input->libsvm.base; index < extent.index_end; index++) {
+        char name[1 + GK_NUMBER_SIZE] = "f";
+        gk_names_add(&input->names, name, 1 + gk_format_unsigned(name + 1, index));
+    }
+}
+
+static void parse(gk_table_storage *storage, gk_input *input, const gk_block_list *list) {
+    if (list->count > 0) {
+        gk_parse_libsvm_blocks(storage, input, list, gk_source_bytes(input->source));
+    }
+    gk_source_consume(input->source, list->bytes);
+    free(list->blocks);
+}
+
+void gk_read_all_libsvm(gk_table_storage *storage, gk_input *input) {
+    size_t width = storage->plan->names->count - 1;
+    // One row too many is enough to refuse the file.
+    gk_block_list list =
+        gather(input->source, 0, SIZE_MAX, gk_most_dense_rows(width) + 1, SIZE_MAX);
+    check_dense_size(input, storage->count + list.rows, width);
+    parse(storage, input, &list);
+    check_end(input, input->rows_read, 0, input->line);
+}
+
+bool gk_read_libsvm_batch(gk_table_storage *storage, gk_input *input, size_t max_rows) {
+    size_t max_bytes = gk_batch_bytes(storage, ROUND_BYTES);
+    // A few bytes of text can stand for a wide row.
+    size_t most_values = gk_budget_share(BATCH_VALUES, GK_ROUNDS_IN_BUDGET * sizeof(double));
+    max_rows = gk_least(max_rows, gk_ceil_div(most_values, storage->width + 1));
+    while (storage->count == 0) {
+        gk_block_list list = gather(input->source, 0, 1, max_rows, max_bytes);
+        if (list.count == 0) {
+            check_end(input, input->rows_read, 0, input->line);
+            return false;
+        }
+        parse(storage, input, &list);
+    }
+    return true;
+}

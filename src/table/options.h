@@ -1,0 +1,96 @@
+// What to read from a table, and how. A zeroed struct means every default.
+#ifndef GK_TABLE_OPTIONS_H
+#define GK_TABLE_OPTIONS_H
+
+#include "table/columns/schema.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef enum {
+    GK_FORMAT_DETECT,
+    GK_FORMAT_CSV,
+    GK_FORMAT_NPY,
+    GK_FORMAT_FVECS,
+    GK_FORMAT_BVECS,
+    GK_FORMAT_IVECS,
+    GK_FORMAT_IDX,
+    GK_FORMAT_LIBSVM,
+    GK_FORMAT_F32,
+    GK_FORMAT_F64,
+} gk_format;
+
+typedef enum { GK_HEADER_DETECT, GK_HEADER_PRESENT, GK_HEADER_ABSENT } gk_header;
+
+// When gk_reader_read_all may leave features that need no converting in their files, mapped. The
+// rows are then in parts (see gk_rows), and `rows_ready` is not called. Call gk_table_check_files
+// after their last use.
+typedef enum { GK_MAP_NEVER, GK_MAP_BEYOND_BUDGET, GK_MAP_ALWAYS } gk_mapping;
+
+// A column to keep as text. It is not a feature.
+typedef struct {
+    const char *flag;     // for messages, such as "--predicted"
+    const char *column;   // a name, a number from 1, or "last"
+    const char *fallback; // tried where the table lacks `column`; may be NULL
+    bool optional;        // otherwise a table that lacks both is a usage error
+} gk_text_column;
+
+// Lets work start before gk_reader_read_all returns. Either function may be NULL. They are called
+// from any thread, one call at a time, and should return quickly.
+typedef struct {
+    void *context;
+    // An estimate of the matrix, as early as possible, and again whenever it grows.
+    void (*size_estimated)(void *context, size_t rows, size_t width);
+    // The first `ready_bytes` at `values` are final. `values` and `capacity_bytes` are the same in
+    // every call, and are those of the finished matrix.
+    void (*rows_ready)(void *context, const void *values, size_t capacity_bytes,
+                       size_t ready_bytes);
+} gk_read_observer;
+
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, so it is ordered to read
+typedef struct {
+    // The flags of the same names; NULL or 0 where one was not given.
+    const char *columns;
+    const char *ignore;
+    const char *id;
+    const char *label;
+    const char *labels;
+    const char *weight;
+    const char *categorical;
+    gk_missing missing;
+    gk_format format;
+    size_t width;
+    char delimiter;
+    char decimal;
+    gk_header header;
+    size_t skip;
+    int precision; // 32 or 64
+
+    bool id_is_optional;
+    bool keep_text;           // keep delimited rows as they came, to write them back: not --brief
+    bool no_features;         // read only the id, the label and `text_columns`
+    bool arrays_are_features; // binary input then ignores `no_features` and `text_columns`
+
+    gk_mapping mapping;
+
+    // For gk_reader_read_all under --mpi: each rank reads its share, and the rows have a spread.
+    bool across_ranks;
+
+    const gk_text_column *text_columns;
+    size_t text_column_count;
+
+    // Find these features, and use these categories and means, instead of choosing and fitting
+    // them. The table may then lack the label and the ignored columns. `missing` still applies,
+    // so copy it from the schema unless the user overrides it.
+    const gk_schema *schema;
+    bool refuse_extra_columns; // with `schema`: a column that nothing accounts for is an error
+
+    size_t batch_bytes; // of text, at which a stream's batch ends; 0 for the default
+
+    gk_read_observer observer;
+} gk_read_options;
+
+// Whether `name` is a value of --format.
+bool gk_format_from_name(const char *name, gk_format *format);
+
+#endif

@@ -1,0 +1,93 @@
+// Reads files of any supported format as one table, whole or in batches. Bad input ends the
+// process through gk_fail, naming the first fault in file order.
+#ifndef GK_TABLE_TABLE_H
+#define GK_TABLE_TABLE_H
+
+#include "rows/rows.h"
+#include "table/columns/schema.h"
+#include "table/columns/texts.h"
+#include "table/options.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct gk_reader gk_reader;
+
+// A whole table, or one batch of it. "Input rows" include those that --missing skip leaves out of
+// `rows`. Text is unquoted and in UTF-8.
+typedef struct gk_table {
+    gk_rows rows;          // unscaled
+    const double *weights; // one for each of `rows`, or NULL
+
+    size_t input_count;
+    size_t first_input_row;   // how many input rows the earlier batches, or ranks, hold
+    size_t total_skipped;     // by all the ranks
+    size_t expected_count;    // a guess at the input rows of all the batches; 0 if there is none
+    const size_t *input_rows; // for each of `rows`; NULL when none was skipped
+
+    // One string per input row, or NULL where there is no such column.
+    const gk_texts *ids;
+    const gk_texts *labels;
+    const gk_texts *const *texts; // one entry for each of the options' text_columns
+
+    const gk_schema *schema; // the options' schema, or the one fitted to this table
+    struct gk_table_storage *storage;
+    const struct gk_table *own_share; // only in a directory
+} gk_table;
+
+// Both read the start of the first file and match the options to its columns. No paths, or "-",
+// means standard input. The options are copied; what they and `paths` point to must outlive the
+// reader. A stream settles the layout from its first data row without waiting for another, and
+// needs a schema if it has categorical columns or imputes means.
+gk_reader *gk_reader_open(const gk_read_options *options, const char *const *paths, size_t count);
+gk_reader *gk_reader_open_stream(const gk_read_options *options, const char *const *paths,
+                                 size_t count);
+
+// Every row, of which there is at least one. For a reader from gk_reader_open, once.
+gk_table *gk_reader_read_all(gk_reader *reader);
+
+// The next 1 to `max_rows` input rows, or NULL after the last. It waits only for the first of them.
+// Earlier batches stay valid until they are freed. Either kind of reader will do, given what a
+// stream needs.
+gk_table *gk_reader_next(gk_reader *reader, size_t max_rows);
+
+// For a table that is spread over the ranks, all of which must call it: gives rank 0 a directory,
+// which is the whole table without its values, and the others NULL. Any other table is its own.
+const gk_table *gk_table_directory(const gk_table *table);
+
+// Fails with exit 4 if the table's rows are mapped from a file that has since been written to.
+void gk_table_check_files(const gk_table *table);
+
+bool gk_reader_is_text(const gk_reader *reader);
+bool gk_reader_has_labels(const gk_reader *reader);
+
+// NULL where the table has no such column, or no name for it.
+const char *gk_reader_id_name(const gk_reader *reader);
+const char *gk_reader_label_name(const gk_reader *reader);
+const char *gk_reader_text_name(const gk_reader *reader, size_t text_column);
+
+// Free a reader's tables before closing it.
+void gk_table_free(gk_table *table);
+void gk_reader_close(gk_reader *reader);
+
+// Which of the table's input rows `rows` holds at `row`.
+static inline size_t gk_table_input_row(const gk_table *table, size_t row) {
+    return table->input_rows ? table->input_rows[row] : row;
+}
+
+// The same, for a reader that jumps about (see gk_will_touch).
+static inline size_t gk_table_look_up_row(const gk_table *table, size_t row) {
+    if (table->input_rows) {
+        gk_will_touch(table->input_rows + row);
+    }
+    return gk_table_input_row(table, row);
+}
+
+// Where an input row came from, to start a message: "sales.csv:1042" or "x.npy: row 7".
+typedef struct {
+    char text[320];
+} gk_place;
+
+gk_place gk_table_place(const gk_table *table, size_t input_row);
+
+#endif

@@ -1,0 +1,24 @@
+// Works out how a file of delimited text is laid out, and consumes everything before its rows.
+#ifndef GK_TABLE_TEXT_LAYOUT_TEXT_LAYOUT_H
+#define GK_TABLE_TEXT_LAYOUT_TEXT_LAYOUT_H
+
+#include "table/columns/plan.h"
+#include "table/input.h"
+#include "table/text/layout/header.h"
+
+// Waits for the first line, to see how it ends.
+void gk_detect_line_ending(gk_source *source, gk_dialect *dialect, char ending[3]);
+
+// Settles all but the decimal mark, which depends on which columns are numbers, and returns the
+// sample for gk_finish_text_layout.
+gk_sample gk_begin_text_layout(gk_input *input, gk_header_hints hints, bool may_be_libsvm,
+                               bool streaming);
+
+// Needs the input's `columns`.
+void gk_finish_text_layout(gk_input *input, gk_sample *sample, const gk_plan *plan,
+                           const gk_read_options *options, bool streaming);
+
+// Fails unless the input's source ended cleanly, with nothing left.
+void gk_check_text_end(const gk_input *input);
+
+#endif

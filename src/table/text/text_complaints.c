@@ -1,0 +1,120 @@
+#include "table/text/text_complaints.h"
+
+#include "common/memory.h"
+#include "common/sizes.h"
+#include "table/storage.h"
+
+#include <regex.h>
+#include <stdlib.h>
+
+char *gk_ragged_complaint(const gk_input *input, size_t line, size_t cells) {
+    const char *model = input->text.last_is_surplus ? "the first data row"
+                        : input->names.from_header  ? "the header"
+                                                    : "the first row";
+    return gk_format_text(
+        "%s: %zu cell%s, but %s has %zu; %s, or see --delimiter", gk_input_place(input, line).text,
+        cells, cells == 1 ? "" : "s", model, input->names.count,
+        cells > input->names.count ? "quote a cell that holds the delimiter"
+                                   : "if the row is not cut off, write NA for each missing value");
+}
+
+char *gk_with_title_hint(const gk_input *input, size_t line, char *complaint) {
+    if (line > gk_most(input->names.later_header_line, input->text.first_row_line)) {
+        return complaint;
+    }
+    char *hinted = gk_format_text("%s%s", complaint, gk_title_hint_for(&input->names).text);
+    free(complaint);
+    return hinted;
+}
+
+static bool matches(const gk_cell *cell, const char *pattern) {
+    enum { LONGEST_MATCH = 64 };
+    gk_cell trimmed = gk_cell_trimmed(*cell);
+    regex_t regex;
+    if (trimmed.length > LONGEST_MATCH ||
+        regcomp(&regex, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0) {
+        return false;
+    }
+    char *text = gk_copy_bytes(trimmed.text, trimmed.length);
+    bool found = regexec(&regex, text, 0, NULL, 0) == 0;
+    free(text);
+    regfree(&regex);
+    return found;
+}
+
+static bool is_date_or_time(const gk_cell *cell) {
+    return matches(cell, "^([0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}([ T]|$)|[0-9]{4}-[01][0-9]$|"
+                         "[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2,4}( |$)|[0-9]{1,2}:[0-9]{2}|"
+                         "([0-9]{1,2}[-. ]+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+                         "[a-z]*[-. ]+[0-9])");
+}
+
+static bool repeats_header(const gk_input *input, size_t column, const gk_cell *cell) {
+    const char *name = gk_name_at(&input->names, column);
+    return input->names.from_header && cell->length == strlen(name) &&
+           memcmp(cell->text, name, cell->length) == 0;
+}
+
+static char *text_column_problem(const gk_input *input, const gk_plan *plan, size_t column,
+                                 const char *advice) {
+    gk_name_list others = {0};
+    for (size_t other = 0; other < input->names.count; other++) {
+        if (other != column && input->text.wordy[other] &&
+            gk_role_is_numeric(&plan->roles[input->columns[other]])) {
+            gk_name_list_add(&others, gk_name_at(&input->names, other));
+        }
+    }
+    char *problem =
+        gk_format_text("is not a number%s%s%s%s", advice, others.count > 0 ? " (also " : "",
+                       gk_name_list_finish(&others), others.count > 0 ? ")" : "");
+    gk_buffer_release(&others.text);
+    return problem;
+}
+
+char *gk_text_problem(const gk_input *input, const gk_plan *plan, size_t line, size_t column,
+                      const gk_cell *cell) {
+    if (repeats_header(input, column, cell)) {
+        return gk_copy_text("is not a number; the header seems to be repeated, so name each file "
+                            "instead of joining them");
+    }
+    if (matches(cell, "^(\\([0-9][0-9.,]*%?\\)|[0-9][0-9.,]*-)$")) {
+        return gk_copy_text("is not a number; if it is negative, put a minus sign before it");
+    }
+    bool is_text_column = input->text.wordy[column] && !plan->roles[input->columns[column]].weight;
+    bool is_date = is_date_or_time(cell);
+    if (!is_text_column && input->names.from_header && line == input->text.first_row_line &&
+        !matches(cell, "[0-9#]")) {
+        return gk_format_text("is not a number; if this row holds units or more of the header, "
+                              "delete it, or say --skip %zu --no-header",
+                              line);
+    }
+    if (!is_text_column) {
+        return gk_copy_text(is_date ? "is not a number but a date or a time" : "is not a number");
+    }
+    return text_column_problem(
+        input, plan, column,
+        is_date ? " but a date or a time; give the column to --ignore, --id or --categorical"
+                : "; give a text column to --ignore, --label or --categorical");
+}
+
+char *gk_mark_problem(gk_cell_value number) {
+    if (number.like_a_group) {
+        return gk_format_text("is not a number for certain; say --decimal %c if it is a fraction, "
+                              "or --decimal %c if it is thousands",
+                              number.mark, number.mark == ',' ? '.' : ',');
+    }
+    return gk_copy_text(number.mark == ','
+                            ? "is not a number; if the comma is a decimal mark, say --decimal ,"
+                            : "is not a number where the decimal mark is a comma; see --decimal");
+}
+
+char *gk_unit_problem(uint32_t known) {
+    gk_buffer sign = {0};
+    gk_add_character(&sign, known);
+    char *problem = gk_format_text(
+        "is not in the unit of the numbers above it, which have %s; write them all alike, or give "
+        "the column to --ignore",
+        known ? gk_quote(gk_buffer_text(&sign)).text : "none");
+    gk_buffer_release(&sign);
+    return problem;
+}

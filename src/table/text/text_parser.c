@@ -1,0 +1,319 @@
+#include "table/text/text_parser.h"
+
+#include "common/charconv_shim.h"
+#include "common/memory.h"
+#include "table/text/formatted_number.h"
+#include "table/text/notation.h"
+#include "table/text/short_decimal.h"
+#include "table/text/text_complaints.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+_Static_assert((int)GK_BUFFER_PADDING >= (int)GK_TEXT_PADDING, "vector loads stay in the buffer");
+
+typedef struct {
+    gk_table_storage *storage;
+    const gk_input *input;
+    gk_block *block;
+    gk_buffer *cell_text;
+    const char *end;
+    size_t
+        *targets; // for each column whose bare numbers need only storing, their place; or GK_NONE
+    uint32_t *units;
+    char decimal;
+
+    const char *record;
+    size_t row;
+    size_t line;
+    size_t record_lines;
+    double *values;
+} parser;
+
+static const gk_role *role_of(const parser *p, size_t column) {
+    return &p->storage->plan->roles[p->input->columns[column]];
+}
+
+// In a row of the wrong length no cell means what it seems to, so that fault comes first.
+static char *complaint(const parser *p, size_t column, const gk_cell *cell, const char *problem) {
+    size_t cells = gk_count_cells(p->input->text.dialect, p->record, p->end);
+    return cells != p->input->names.count && !cell->runaway
+               ? gk_ragged_complaint(p->input, p->line, cells)
+               : gk_cell_complaint(p->input, p->line, column, cell->text, cell->length, problem);
+}
+
+static bool reject(parser *p, size_t column, const gk_cell *cell, const char *problem) {
+    char *message = complaint(p, column, cell, problem);
+    p->block->fault = gk_data_fault(gk_with_title_hint(p->input, p->line, message));
+    return false;
+}
+
+static bool reject_and_free(parser *p, size_t column, const gk_cell *cell, char *problem) {
+    reject(p, column, cell, problem);
+    free(problem);
+    return false;
+}
+
+// While the file's mark is unknown the block adopts the first that it meets. Merging the blocks in
+// order then finds the first number that disagrees.
+static bool adopt_mark(parser *p, size_t column, const gk_cell *cell, gk_cell_value number) {
+    gk_block *block = p->block;
+    bool doubtful = gk_mark_is_doubtful(number, p->input->text.dialect.delimiter);
+    p->decimal = block->decimal = number.mark;
+    block->decimal_is_doubtful = doubtful && number.mark == ',';
+    if (doubtful && number.mark == '.') {
+        block->decimal_warning = gk_cell_complaint(
+            p->input, p->line, column, cell->text, cell->length,
+            "is taken as a fraction; say --decimal . if it is, or --decimal , if it is thousands");
+    }
+    return !(block->decimal_is_doubtful && block->is_next);
+}
+
+static bool accept_mark(parser *p, size_t column, const gk_cell *cell, gk_cell_value *number) {
+    if (!number->mark || number->mark == p->decimal ||
+        (!p->decimal && adopt_mark(p, column, cell, *number))) {
+        return true;
+    }
+    if (!number->like_a_group || !p->input->survey.is_certain) {
+        return reject_and_free(p, column, cell, gk_mark_problem(*number));
+    }
+    number->value = gk_value_as_thousands(*number);
+    return true;
+}
+
+// A bare number skips the check of its unit, so the column must be known to allow one.
+static void find_target(parser *p, size_t column) {
+    const gk_role *role = role_of(p, column);
+    bool allows_bare = p->units[column] != GK_UNIT_UNKNOWN && p->units[column] != '%';
+    p->targets[column] =
+        allows_bare && role->first_slot == GK_NONE && !role->weight ? role->feature : GK_NONE;
+}
+
+static bool accept_unit(parser *p, size_t column, const gk_cell *cell, uint32_t unit) {
+    uint32_t known = p->units[column];
+    if (!gk_units_agree(known, unit)) {
+        return reject_and_free(p, column, cell, gk_unit_problem(known));
+    }
+    if (gk_unit_after(known, unit) != known) {
+        gk_block *block = p->block;
+        block->units = gk_grow(block->units, &block->unit_capacity, block->unit_count + 1,
+                               sizeof *block->units);
+        block->units[block->unit_count++] = (gk_unit_change){column, unit};
+        p->units[column] = unit;
+        find_target(p, column);
+    }
+    return true;
+}
+
+static bool take_value(parser *p, size_t column, const gk_cell *cell) {
+    const gk_role *role = role_of(p, column);
+    gk_cell_value value = gk_cell_value_of(cell);
+    if (gk_role_is_numeric(role)) {
+        if (value.kind == GK_CELL_TEXT) {
+            return reject_and_free(
+                p, column, cell,
+                gk_text_problem(p->input, p->storage->plan, p->line, column, cell));
+        }
+        if (value.kind == GK_CELL_NUMBER &&
+            !(accept_mark(p, column, cell, &value) && accept_unit(p, column, cell, value.unit))) {
+            return false;
+        }
+    } else if (value.kind != GK_CELL_MISSING) {
+        value.value = 0; // holds a category's place
+    }
+    gk_verdict verdict = gk_judge_value(p->storage, role, value.value);
+    if (verdict != GK_VALUE_OK) {
+        return reject(p, column, cell, gk_verdict_problem(verdict, role));
+    }
+    p->block->has_missing |= value.kind == GK_CELL_MISSING;
+    if (role->feature != GK_NONE) {
+        p->values[role->feature] = value.value;
+    }
+    if (role->weight) {
+        ((double *)p->storage->weights.start)[p->row] = value.value;
+    }
+    return true;
+}
+
+static void keep_text(parser *p, size_t first_slot, const gk_cell *cell) {
+    const gk_slot *slots = p->storage->plan->slots;
+    for (size_t slot = first_slot; slot != GK_NONE; slot = slots[slot].next_slot) {
+        gk_cell kept = slot == GK_ID_SLOT || cell->quoted ? *cell : gk_cell_trimmed(*cell);
+        p->cell_text->length = 0;
+        gk_add_cell_text(p->cell_text, &kept);
+        gk_texts_add(&p->block->slots[slot], p->cell_text->bytes, p->cell_text->length);
+    }
+}
+
+// What shows that a row is shifted or damaged; NULL for nothing.
+static const char *misplacement(const parser *p, const gk_role *role, const gk_cell *cell) {
+    const gk_text_layout *layout = &p->input->text;
+    if (cell->last && layout->last_is_empty && gk_cell_trimmed(*cell).length > 0) {
+        if (layout->last_is_surplus) {
+            return "lies beyond the header's last column";
+        }
+        if (!role->ignored && role->first_slot == GK_NONE && !gk_role_is_numeric(role)) {
+            return "follows the delimiter that ends the rows above; if that is a column of its "
+                   "own, give it to --ignore";
+        }
+    }
+    bool is_damaged = role->first_slot != GK_NONE && memchr(cell->text, '\0', cell->length);
+    return is_damaged ? "holds a NUL byte; is the file damaged?" : NULL;
+}
+
+// Any cell at all. Returns where the next starts, or NULL after a fault.
+static const char *parse_cell(parser *p, size_t column, const char *at) {
+    gk_dialect dialect = p->input->text.dialect;
+    gk_cell cell;
+    const char *next = gk_next_cell(dialect, at, p->end, &cell);
+    bool absent = dialect.delimiter == ' ' && cell.raw_length == 0;
+    if (cell.runaway || absent || cell.last != (column + 1 == p->input->names.count)) {
+        reject(p, column, &cell, "has a quote that is not closed");
+        return NULL;
+    }
+    const gk_role *role = role_of(p, column);
+    const char *problem = misplacement(p, role, &cell);
+    if (problem) {
+        reject(p, column, &cell, problem);
+        return NULL;
+    }
+    for (size_t i = 0; cell.quoted && i < cell.length; i++) {
+        p->record_lines += cell.text[i] == dialect.line_end;
+    }
+    keep_text(p, role->first_slot, &cell);
+    bool has_value = role->feature != GK_NONE || role->weight;
+    return !has_value || take_value(p, column, &cell) ? next : NULL;
+}
+
+// Where a number that is too long for the short path, or has an exponent, ends; else NULL. What is
+// beyond float32 is left to parse_cell, which knows whether that matters.
+static const char *parse_long_number(const parser *p, const char *at, double *value) {
+    const char *stop = p->decimal == '.' ? gk_from_chars(at, p->end, value) : at;
+    return stop > at && fabs(*value) <= FLT_MAX ? stop : NULL;
+}
+
+// Parses bare numbers from `*column` on, up to the first cell that is something else or the last.
+static inline const char *parse_numbers(const parser *p, size_t *column, const char *at,
+                                        char mark) {
+    const size_t *targets = p->targets;
+    double *values = p->values;
+    char delimiter = p->input->text.dialect.delimiter;
+    size_t last = p->input->names.count - 1;
+    size_t next = *column;
+    for (; next < last && targets[next] != GK_NONE; next++) {
+        while (__builtin_expect(*at == ' ', 0)) {
+            at++;
+        }
+        double *value = &values[targets[next]];
+        const char *stop = at + gk_short_distance_to(at, delimiter, delimiter);
+        if (__builtin_expect(!gk_parse_short_decimal(at, (size_t)(stop - at), mark, value), 0)) {
+            stop = parse_long_number(p, at, value);
+            if (!stop || *stop != delimiter) {
+                break;
+            }
+        }
+        at = stop + 1;
+    }
+    *column = next;
+    return at;
+}
+
+// Returns the end of the record if its last cell is a bare number, else NULL.
+static inline const char *parse_last_number(const parser *p, size_t column, const char *at,
+                                            char mark) {
+    gk_dialect dialect = p->input->text.dialect;
+    double *value = &p->values[p->targets[column]];
+    size_t length = gk_short_distance_to(at, '\r', '\n');
+    const char *stop = at + length;
+    if (gk_short_distance_to(at, dialect.delimiter, dialect.delimiter) < length ||
+        !gk_parse_short_decimal(at, length, mark, value)) {
+        stop = parse_long_number(p, at, value);
+    }
+    if (!stop) {
+        return NULL;
+    }
+    stop += *stop == '\r' && dialect.line_end == '\n';
+    return *stop == dialect.line_end ? stop + 1 : NULL;
+}
+
+static const char *parse_record(parser *p, const char *at) {
+    size_t last = p->input->names.count - 1;
+    for (size_t column = 0; at && column <= last; column++) {
+        // No bare cell holds the delimiter, so that stands in for a mark that is not yet known.
+        char mark = (char)(p->decimal ? p->decimal : p->input->text.dialect.delimiter);
+        at = parse_numbers(p, &column, at, mark);
+        const char *end = column == last && p->targets[last] != GK_NONE
+                              ? parse_last_number(p, last, at, mark)
+                              : NULL;
+        at = end ? end : parse_cell(p, column, at);
+    }
+    return at;
+}
+
+static void narrow_row(float *restrict into, const double *restrict values, size_t width) {
+    for (size_t i = 0; i < width; i++) {
+        into[i] = (float)values[i];
+    }
+}
+
+static const char *parse_records(parser *p, const char *at, double *wide_row) {
+    gk_table_storage *storage = p->storage;
+    size_t end_row = p->row + p->block->rows;
+    size_t implied_line = 0;
+    for (; at && at < p->end; p->line += p->record_lines) {
+        p->record_lines = 1;
+        const char *after_blank = gk_blank_line_end(p->input->text.dialect, at);
+        if (after_blank) {
+            if (!p->block->empty_row_line &&
+                gk_has_delimiter(p->input->text.dialect, at, after_blank)) {
+                p->block->empty_row_line = p->line;
+            }
+            at = after_blank;
+            continue;
+        }
+        if (p->row == end_row) {
+            break;
+        }
+        if (p->line != implied_line) {
+            gk_line_marks_add(&p->block->marks, (gk_line_mark){p->row, p->line, p->input});
+        }
+        implied_line = p->line + 1;
+        p->record = at;
+        p->values = storage->type == GK_FLOAT64 ? gk_storage_row(storage, p->row) : wide_row;
+        at = parse_record(p, at);
+        if (at && storage->type == GK_FLOAT32) {
+            narrow_row(gk_storage_row(storage, p->row), wide_row, storage->width);
+        }
+        p->row++;
+    }
+    return p->row == end_row ? at : NULL;
+}
+
+void gk_parse_text_block(gk_table_storage *storage, const gk_input *input, const char *text,
+                         gk_block *block, gk_scratch *scratch) {
+    size_t columns = input->names.count;
+    size_t room = storage->width * sizeof(double) + columns * (sizeof(size_t) + sizeof(uint32_t));
+    double *wide_row = (void *)gk_buffer_room(&scratch->numbers, room);
+    parser p = {
+        .storage = storage,
+        .input = input,
+        .block = block,
+        .cell_text = &scratch->cell,
+        .end = text + block->length,
+        .targets = (void *)(wide_row + storage->width),
+        .decimal = input->decimal,
+        .row = block->first_row,
+        .line = block->first_line,
+    };
+    p.units = memcpy(p.targets + columns, input->units, columns * sizeof *p.units);
+    for (size_t column = 0; column < columns; column++) {
+        find_target(&p, column);
+    }
+    // A file is read once to count its rows and again to parse them.
+    bool as_counted =
+        p.end[-1] == input->text.dialect.line_end && parse_records(&p, text, wide_row) == p.end;
+    if (!as_counted && !block->fault.message) {
+        block->fault = gk_source_changed(input->name);
+    }
+}

@@ -1,0 +1,33 @@
+// Writes cells and records of delimited text in a given style.
+#ifndef GK_TABLE_WRITE_CELL_WRITER_H
+#define GK_TABLE_WRITE_CELL_WRITER_H
+
+#include "table/columns/plan.h"
+#include "table/input.h"
+
+typedef struct {
+    char delimiter;
+    char decimal;
+    const char *ending;
+    gk_encoding encoding; // UTF-16 is written as UTF-8, for the caller to convert
+    bool escape_formulas;
+} gk_style;
+
+#define GK_PLAIN_STYLE ((gk_style){',', '.', "\n", GK_UTF8, false})
+
+// The text is UTF-8. It is quoted where it has to be.
+void gk_add_text_cell(gk_buffer *line, const gk_style *style, const char *text, size_t length);
+
+void gk_add_number_cell(gk_buffer *line, const gk_style *style, double value);
+
+// Adds a record of `input`, without its ending, changing only cells that look like formulas.
+void gk_add_escaped_record(gk_buffer *line, const gk_input *input, const char *record,
+                           const char *end);
+
+// Adds a record of `input`, without its ending, in the plan's order of columns and in the style.
+// `cells` is scratch space for one cell per column.
+void gk_add_restyled_record(gk_buffer *line, const gk_style *style, const gk_plan *plan,
+                            const gk_input *input, const char *record, const char *end,
+                            gk_cell *cells, gk_buffer *scratch);
+
+#endif

@@ -1,0 +1,21 @@
+// Results on their way between rank 0, which writes, and the ranks that hold the rows.
+#ifndef GK_TABLE_WRITE_RANK_RESULTS_H
+#define GK_TABLE_WRITE_RANK_RESULTS_H
+
+#include "table/write/row_writer.h"
+
+// Rank 0 writes the bytes that each other rank gives, in their order.
+void gk_write_in_rank_order(gk_output *output, const char *bytes, size_t length);
+
+typedef struct {
+    gk_result *columns;
+    size_t count;
+    void **memory;
+} gk_dealt_results;
+
+// Rank 0 gives columns for all the spread rows, with a stride of 1, and each rank gets its own
+// part.
+gk_dealt_results gk_deal_results(const gk_rows *rows, const gk_result *results, size_t count);
+void gk_dealt_results_free(gk_dealt_results *dealt);
+
+#endif

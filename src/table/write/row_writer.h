@@ -1,0 +1,48 @@
+// Writes a table's rows back with result cells appended, formatting on all cores.
+#ifndef GK_TABLE_WRITE_ROW_WRITER_H
+#define GK_TABLE_WRITE_ROW_WRITER_H
+
+#include "io/output.h"
+#include "table/table.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct gk_row_writer gk_row_writer;
+
+// The flags of the same names. Output is also brief where the reader keeps no text.
+typedef struct {
+    bool brief;
+    const char *prefix;
+    bool escape_formulas;
+} gk_write_options;
+
+typedef enum {
+    GK_RESULT_UINT32, // uint32_t
+    GK_RESULT_NUMBER, // double, to nine digits
+    GK_RESULT_TEXT,   // const char *, in UTF-8
+} gk_result_type;
+
+// One result column: a value for each of a table's `rows`, so none for skipped rows.
+typedef struct {
+    gk_result_type type;
+    const void *values;
+    size_t stride; // in values, from one row's to the next; 0 means 1
+} gk_result;
+
+// Call it before reading the rows, so that a name that clashes with an input column fails early.
+// It copies the names.
+gk_row_writer *gk_row_writer_open(const gk_reader *reader, const gk_write_options *options,
+                                  const char *const *result_names, size_t result_count);
+
+// Writes every input row of a table or batch, after the header if this is the first. If the table
+// is spread, each rank brings its own results, and rank 0 writes all the rows.
+void gk_row_writer_write(gk_row_writer *writer, gk_output *output, const gk_table *table,
+                         const gk_result *results);
+
+// For the other ranks, while rank 0 writes a directory with the results for all of its rows.
+void gk_row_writer_follow(gk_row_writer *writer, gk_output *output, const gk_table *share);
+
+void gk_row_writer_close(gk_row_writer *writer);
+
+#endif
