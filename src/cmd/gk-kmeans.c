@@ -246,12 +246,10 @@ static void write_report(void *context) {
         .skipped = run->table->total_skipped,
         .streamed_rows = result->streamed_rows,
         .gpu_peak_bytes = result->gpu ? gk_gpu_peak_bytes(result->gpu) : 0,
-        .seconds = {.read = run->read_seconds + result->seconds.read,
-                    .upload = result->seconds.upload,
-                    .init = result->seconds.init,
-                    .compute = result->seconds.compute,
-                    .write = result->seconds.write + gk_seconds() - run->write_start},
+        .seconds = result->seconds,
     };
+    report.seconds.read += run->read_seconds;
+    report.seconds.write += gk_seconds() - run->write_start;
     gk_json json = gk_report_open(&run->shared, &report);
     gk_json_count(&json, "k", result->k);
     gk_json_count(&json, "restarts", result->restarts);

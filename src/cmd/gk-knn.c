@@ -118,11 +118,9 @@ static void write_report(const command *run) {
         .skipped = run->reference->total_skipped + (options->self ? 0 : totals->skipped),
         .streamed_rows = search->streamed_rows,
         .gpu_peak_bytes = search->gpu_peak_bytes,
-        .seconds = {.read = run->read_seconds + totals->read_seconds,
-                    .upload = search->seconds.upload,
-                    .compute = search->seconds.compute,
-                    .write = search->seconds.write + totals->write_seconds},
+        .seconds = gk_add_stage_times(search->seconds, totals->seconds),
     };
+    report.seconds.read += run->read_seconds;
     gk_json json = gk_report_open(&run->flags.shared, &report);
     gk_json_count(&json, "queries", search->queries);
     gk_json_number(&json, "k", options->k == SIZE_MAX ? NAN : (double)options->k);
@@ -190,7 +188,7 @@ static void search_and_write(command *run, gk_search *search) {
     pipeline->writer->close(pipeline->writer);
     gk_output_close(pipeline->output);
     gk_output_on_closed_pipe(NULL, NULL);
-    pipeline->totals.write_seconds += gk_seconds() - start;
+    pipeline->totals.seconds.write += gk_seconds() - start;
 }
 
 int main(int argc, char **argv) {

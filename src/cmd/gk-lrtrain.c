@@ -164,12 +164,10 @@ static void write_report(const command *run) {
                    gk_total_rows(&run->input.rows),
         .streamed_rows = training->stand_in.streamed_rows,
         .gpu_peak_bytes = gpu ? gk_gpu_peak_bytes(gpu) : 0,
-        .seconds = {.read = run->read_seconds + training->seconds.read,
-                    .upload = training->seconds.upload,
-                    .init = training->seconds.init,
-                    .compute = training->seconds.compute,
-                    .write = gk_seconds() - run->write_start},
+        .seconds = training->seconds,
     };
+    report.seconds.read += run->read_seconds;
+    report.seconds.write += gk_seconds() - run->write_start;
     gk_json json = gk_report_open(&run->flags.shared, &report);
     gk_json_count(&json, "classes", run->model.logistic.class_count);
     report_settings(&json, &training->options);

@@ -123,8 +123,8 @@ static void write_batch(void *context, void *taken) {
     report->rows += batch->table->rows.count;
     report->skipped += batch->table->input_count - batch->table->rows.count;
     report->seconds.read = batch->read_seconds;
-    report->seconds.upload = batch->scoring.upload_seconds;
-    report->seconds.compute = batch->scoring.compute_seconds;
+    report->seconds.upload = batch->scoring.seconds.upload;
+    report->seconds.compute = batch->scoring.seconds.compute;
 
     double start = gk_seconds();
     gk_write_results(&run->layout, run->writer, run->output, batch->table, &batch->scored);
@@ -139,12 +139,12 @@ static void write_batch(void *context, void *taken) {
 static void score_batch(void *context, void *taken) {
     command *run = context;
     parcel *batch = taken;
-    double before = gk_scorer_totals(&run->scorer).compute_seconds;
+    double before = gk_scorer_totals(&run->scorer).seconds.compute;
     batch->scored = gk_score_table(&run->scorer, batch->table);
     batch->scoring = gk_scorer_totals(&run->scorer);
     if (run->shared.verbose) {
         const gk_rows *rows = &batch->table->rows;
-        double seconds = batch->scoring.compute_seconds - before;
+        double seconds = batch->scoring.seconds.compute - before;
         gk_note("%zu rows, %.3f ms on %s, %.1f GB/s", rows->count, 1e3 * seconds,
                 batch->scoring.kernel, (double)gk_rows_bytes(rows) * 1e-9 / fmax(seconds, 1e-9));
     }
@@ -183,7 +183,7 @@ int main(int argc, char **argv) {
 
     gk_output_on_closed_pipe(write_report, &run);
     stream(&run, reader,
-           gk_seconds() - run.shared.started - gk_scorer_totals(&run.scorer).upload_seconds);
+           gk_seconds() - run.shared.started - gk_scorer_totals(&run.scorer).seconds.upload);
     gk_output_close(run.output);
     gk_output_on_closed_pipe(NULL, NULL);
     write_report(&run);

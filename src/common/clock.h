@@ -18,4 +18,18 @@ static inline double gk_lap(double *mark) {
     return *mark - before;
 }
 
+// The seconds that a job has spent in each of its stages, as --report gives them.
+typedef struct {
+    double read;    // parsing the input and finding its statistics
+    double upload;  // opening a back end on the rows
+    double init;    // choosing where an iteration starts
+    double compute; // the algorithm itself
+    double write;   // fetching and writing the results
+} gk_stage_times;
+
+static inline gk_stage_times gk_add_stage_times(gk_stage_times a, gk_stage_times b) {
+    return (gk_stage_times){a.read + b.read, a.upload + b.upload, a.init + b.init,
+                            a.compute + b.compute, a.write + b.write};
+}
+
 #endif

@@ -2,6 +2,7 @@
 #ifndef GK_ALGO_KMEANS_KMEANS_H
 #define GK_ALGO_KMEANS_KMEANS_H
 
+#include "common/clock.h"
 #include "device/device.h"
 #include "kernels/kmeans.h"
 #include "model/feature_space.h"
@@ -31,14 +32,6 @@ typedef struct {
 } gk_kmeans_input;
 
 typedef struct {
-    double read;
-    double upload;
-    double init;
-    double compute;
-    double write;
-} gk_kmeans_seconds;
-
-typedef struct {
     size_t k; // less than was asked for if there are too few distinct rows
     double *centroids;
     gk_cluster *labels; // of this rank's rows, like the distances
@@ -54,7 +47,7 @@ typedef struct {
     gk_gpu *gpu; // NULL on the CPU
     size_t streamed_rows;
     double rechecked;
-    gk_kmeans_seconds seconds;
+    gk_stage_times seconds;
     struct gk_kmeans_job *job; // NULL once closed
 } gk_kmeans_result;
 

@@ -77,14 +77,6 @@ static size_t last_possible_k(const gk_kmeans_input *input, gk_kmeans_range rang
     return gk_most(distinct, first_k);
 }
 
-static void add_seconds(gk_kmeans_seconds *total, gk_kmeans_seconds more) {
-    total->read += more.read;
-    total->upload += more.upload;
-    total->init += more.init;
-    total->compute += more.compute;
-    total->write += more.write;
-}
-
 static size_t memory_for(const gk_rows *rows, gk_kmeans_range range) {
     size_t count = gk_total_rows(rows);
     if (range.options->k > count) { // gk_kmeans has a better reason to refuse it
@@ -108,7 +100,7 @@ gk_kmeans_result gk_kmeans_best_in_range(const gk_kmeans_input *input, gk_kmeans
     gk_kmeans_options options = *range.options;
     double mark = gk_seconds();
     size_t last_k = last_possible_k(input, range);
-    gk_kmeans_seconds seconds = {.init = gk_lap(&mark)};
+    gk_stage_times seconds = {.init = gk_lap(&mark)};
     candidates->items = gk_alloc(last_k - options.k + 1, sizeof *candidates->items);
 
     gk_kmeans_result best = {0};
@@ -117,7 +109,7 @@ gk_kmeans_result gk_kmeans_best_in_range(const gk_kmeans_input *input, gk_kmeans
     gk_progress(GK_PHASE_CHOOSING, 0, tries);
     for (; options.k <= last_k; options.k++) {
         gk_kmeans_result result = gk_kmeans(input, &options, device);
-        add_seconds(&seconds, result.seconds);
+        seconds = gk_add_stage_times(seconds, result.seconds);
         mark = gk_seconds();
         gk_kmeans_result_close(&result); // a card may have room for only one job
         seconds.upload += gk_lap(&mark);

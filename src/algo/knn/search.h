@@ -3,6 +3,7 @@
 #define GK_ALGO_KNN_SEARCH_H
 
 #include "algo/knn/search_answers.h"
+#include "common/clock.h"
 #include "device/device.h"
 #include "model/feature_space.h"
 
@@ -32,11 +33,7 @@ typedef struct {
     size_t queries;
     double pairs;
     double exact_pairs;
-    struct {
-        double upload;
-        double compute;
-        double write;
-    } seconds;
+    gk_stage_times seconds;
 } gk_search_totals;
 
 // What a search needs, for gk_device_require_memory.

@@ -93,7 +93,8 @@ bool gk_assigner_agrees(const gk_assigner *assigner, const gk_rows *stored,
 
 gk_scoring_totals gk_assigner_totals(const gk_assigner *assigner) {
     gk_search_totals search = gk_search_totals_of(assigner->search);
-    return (gk_scoring_totals){search.kernel, search.gpu, search.gpu_peak_bytes,
-                               search.seconds.upload,
-                               search.seconds.compute + search.seconds.write};
+    // What the search counts as writing only copies its answers to the caller's arrays.
+    gk_stage_times seconds = {.upload = search.seconds.upload,
+                              .compute = search.seconds.compute + search.seconds.write};
+    return (gk_scoring_totals){search.kernel, search.gpu, search.gpu_peak_bytes, seconds};
 }

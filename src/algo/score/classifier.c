@@ -85,7 +85,7 @@ static void ready_kernel(gk_classifier *classifier) {
             problem->gpu = NULL;
         }
     }
-    classifier->totals.upload_seconds += gk_seconds() - start;
+    classifier->totals.seconds.upload += gk_seconds() - start;
 }
 
 gk_classifier *gk_classifier_open(const gk_model *model, const gk_device_request *request) {
@@ -236,7 +236,7 @@ bool gk_classify(gk_classifier *classifier, const gk_rows *stored,
         classifier->kernel->run(classifier->state, &batch, classifier->scores);
         predict_job job = {classifier, predictions_from(predictions, classes, first), SIZE_MAX};
         gk_parallel_ranges(batch.count, SCORES_PER_TASK / classes + 1, predict_range, &job);
-        classifier->totals.compute_seconds += gk_seconds() - start;
+        classifier->totals.seconds.compute += gk_seconds() - start;
         if (job.overflowing != SIZE_MAX) {
             *row = first + job.overflowing;
             *column = largest_term(problem, stored, *row);

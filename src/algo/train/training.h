@@ -3,6 +3,7 @@
 #define GK_ALGO_TRAIN_TRAINING_H
 
 #include "algo/train/solvers/solver.h"
+#include "common/clock.h"
 #include "device/device.h"
 
 typedef struct {
@@ -18,12 +19,7 @@ typedef struct {
     gk_iterate iterate;
     gk_train_state state;
     gk_value value; // the iterate's; in float64 once the job has ended
-    struct {
-        double read;
-        double upload;
-        double init;
-        double compute;
-    } seconds;
+    gk_stage_times seconds;
 } gk_training;
 
 typedef struct {

@@ -6,6 +6,7 @@
 #define GK_CMD_CLI_REPORT_H
 
 #include "cmd/cli/options.h"
+#include "common/clock.h"
 #include "io/json.h"
 
 typedef struct {
@@ -16,13 +17,7 @@ typedef struct {
     size_t skipped;
     size_t streamed_rows;  // that went through the device a block at a time
     size_t gpu_peak_bytes; // 0 on the CPU
-    struct {
-        double read;
-        double upload;
-        double init;
-        double compute;
-        double write;
-    } seconds;
+    gk_stage_times seconds;
 } gk_report;
 
 // Opens options->report and writes the common members. Add the tool's own, then close it.

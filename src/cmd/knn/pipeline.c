@@ -90,9 +90,9 @@ static void take_parcel(void *context, void *taken) {
     gk_pipeline_totals *totals = &relay->pipeline->totals;
     double start = gk_seconds();
     totals->search = own->search;
-    totals->read_seconds = own->read_seconds;
+    totals->seconds.read = own->read_seconds;
     write_parcel(relay, own);
-    totals->write_seconds += gk_seconds() - start;
+    totals->seconds.write += gk_seconds() - start;
 }
 
 static void release_parcel(void *context, void *spent) {

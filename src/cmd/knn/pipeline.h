@@ -9,9 +9,8 @@
 
 typedef struct {
     gk_search_totals search;
-    size_t skipped;       // queries
-    double read_seconds;  // that the search waited for queries
-    double write_seconds; // beside the search
+    size_t skipped;         // queries
+    gk_stage_times seconds; // spent waiting for queries, and writing beside the search
 } gk_pipeline_totals;
 
 typedef struct {
