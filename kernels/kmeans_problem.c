@@ -20,10 +20,10 @@ static gk_column_stats weight_range(const gk_kmeans_problem *problem) {
 }
 
 // The furthest that a row can be from a centroid along one column.
-static double reach(const gk_kmeans_problem *problem, const gk_column_stats *column) {
+static double longest_offset(const gk_kmeans_problem *problem, const gk_column_stats *column) {
     // Rounded products can put a weighted mean just outside the range of its values.
-    double stray = problem->weights ? gk_column_magnitude(column) * 0x1p-50 : 0;
-    return problem->spherical ? 2 : column->max - column->min + stray;
+    double rounding = problem->weights ? gk_column_magnitude(column) * 0x1p-50 : 0;
+    return problem->spherical ? 2 : column->max - column->min + rounding;
 }
 
 bool gk_kmeans_lay_out(gk_kmeans_problem *problem, const gk_column_stats *columns,
@@ -34,9 +34,9 @@ bool gk_kmeans_lay_out(gk_kmeans_problem *problem, const gk_column_stats *column
     size_t largest = 0;
     double diagonal = 0;
     for (size_t column = 0; column < problem->rows.width; column++) {
-        double extent = reach(problem, &columns[column]);
+        double extent = longest_offset(problem, &columns[column]);
         diagonal += extent * extent;
-        if (extent > reach(problem, &columns[widest])) {
+        if (extent > longest_offset(problem, &columns[widest])) {
             widest = column;
         }
         if (gk_column_magnitude(&columns[column]) > gk_column_magnitude(&columns[largest])) {

@@ -20,7 +20,7 @@ typedef struct {
     double *other_row;
 } ref_state;
 
-// Without the instruction, every fma is a call into the math library.
+// Also compiled for the FMA instruction, without which every fma() is a call into the math library.
 GK_ALSO_FOR("fma")
 static double squared_distance(const double *a, const double *b, size_t width) {
     return gk_distance(GK_SQUARED, a, b, width);

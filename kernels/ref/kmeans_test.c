@@ -44,7 +44,7 @@ static int64_t whole(const fixture *test, size_t row, size_t column) {
     return (int64_t)test->values[row * test->width + column];
 }
 
-static int64_t gap(const fixture *test, size_t a, size_t b) {
+static int64_t squared_distance(const fixture *test, size_t a, size_t b) {
     int64_t sum = 0;
     for (size_t column = 0; column < test->width; column++) {
         int64_t difference = whole(test, a, column) - whole(test, b, column);
@@ -56,7 +56,9 @@ static int64_t gap(const fixture *test, size_t a, size_t b) {
 static size_t nearest_of_first_rows(const fixture *test, size_t row) {
     size_t nearest = 0;
     for (size_t cluster = 1; cluster < K; cluster++) {
-        nearest = gap(test, row, cluster) < gap(test, row, nearest) ? cluster : nearest;
+        nearest = squared_distance(test, row, cluster) < squared_distance(test, row, nearest)
+                      ? cluster
+                      : nearest;
     }
     return nearest;
 }
@@ -74,8 +76,8 @@ static void rows_go_to_the_nearest_centroid(void) {
         for (size_t row = 0; row < ROWS; row++) {
             size_t nearest = nearest_of_first_rows(&test, row);
             GK_CHECK_EQUAL(labels[row], nearest);
-            GK_CHECK_NEAR(distances[row], (double)gap(&test, row, nearest), 0);
-            expected += (int64_t)test.weights[row] * gap(&test, row, nearest);
+            GK_CHECK_NEAR(distances[row], (double)squared_distance(&test, row, nearest), 0);
+            expected += (int64_t)test.weights[row] * squared_distance(&test, row, nearest);
         }
         GK_CHECK_NEAR(inertia, (double)expected, 0);
         ref->close(test.state);
@@ -87,11 +89,11 @@ static void check_centroid(const fixture *test, size_t cluster, bool spherical,
     int64_t sums[MOST_WIDTH] = {0};
     int64_t weight = 0;
     for (size_t row = 0; row < ROWS; row++) {
-        int64_t share =
+        int64_t row_weight =
             nearest_of_first_rows(test, row) == cluster ? (int64_t)test->weights[row] : 0;
-        weight += share;
+        weight += row_weight;
         for (size_t column = 0; column < test->width; column++) {
-            sums[column] += share * whole(test, row, column);
+            sums[column] += row_weight * whole(test, row, column);
         }
     }
     GK_CHECK_NEAR(cluster_weight, (double)weight, 0);
@@ -146,7 +148,8 @@ static void potentials_are_those_of_the_nearer_seed(void) {
         const double *kept = ref->seed_keep(test.state, 1);
         double expected_sums[BLOCKS] = {0};
         for (size_t row = 0; row < ROWS; row++) {
-            double nearer = fmin((double)gap(&test, row, 3), (double)gap(&test, row, 149));
+            double nearer = fmin((double)squared_distance(&test, row, 3),
+                                 (double)squared_distance(&test, row, 149));
             GK_CHECK_NEAR(kept[row], test.weights[row] * nearer, 0);
             expected_sums[row / GK_SEED_BLOCK] += test.weights[row] * nearer;
         }

@@ -21,7 +21,9 @@ static bool comes_before(const farthest_rows *heap, size_t a, size_t b) {
 }
 
 static void sift_down(farthest_rows *heap, size_t at) {
-    bool is_scattered = at == 0; // while the heap is built, neighbours take neighbouring paths
+    // Sifting from the root touches pages all over the heap, which may be paged from disk. While
+    // the heap is being built, successive calls touch the same pages.
+    bool is_scattered = at == 0;
     size_t row = heap->rows[at];
     for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
         if (is_scattered) {

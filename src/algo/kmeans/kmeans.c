@@ -27,39 +27,41 @@ typedef struct gk_kmeans_job {
     gk_device *device;
     gk_gpu *gpu; // for engines that are yet to open
     gk_kmeans_result result;
-    double mark; // when the time was last charged to a stage
+    double mark; // when time was last added to a stage
 
-    double *weights;        // the input's, with 0 for rows that have no direction
-    double directionless;   // the weight that those rows had
+    double *weights;        // under cosine: the input's, with 0 for rows that are zero vectors
+    double zero_weight;     // the total weight that those rows had
     double *distinct_start; // every distinct row, when there are fewer than the k asked for
     gk_kmeans_engine full;
 
-    // Seeding and refinement need all their rows at hand, in one back end. They take a sample of a
-    // large input, and a second engine on the whole of a small one if that is streamed or spread.
-    gk_kmeans_engine stand_in;
+    // Seeding and refinement need all their rows open in one back end, so they may have an engine
+    // of their own: on a sample of a large input, or on all of a small one that is streamed or
+    // spread.
+    gk_kmeans_engine gathered;
     bool is_sample;
-    gk_row_subset stand_in_rows;
-    double *stand_in_weights;
+    gk_row_subset gathered_rows;
+    double *gathered_weights;
 } job;
 
-static void charge(job *job, double *stage) {
+static void end_stage(job *job, double *stage) {
     *stage += gk_lap(&job->mark);
 }
 
-static void set_aside_directionless_rows(job *job) {
+// A zero vector has no direction, so under the cosine metric it must not move any centroid.
+static void exclude_zero_vectors(job *job) {
     const gk_kmeans_input *input = job->input;
     job->weights = gk_alloc_big(input->space.rows.count, sizeof *job->weights);
     gk_total total = {{0}};
     for (size_t row = 0; row < input->space.rows.count; row++) {
         job->weights[row] = input->weights ? input->weights[row] : 1;
-        if (gk_is_directionless(input, row)) {
+        if (gk_is_zero_vector(input, row)) {
             gk_total_add(total.limbs, 1, job->weights[row]);
             gk_total_carry(total.limbs, 1);
             job->weights[row] = 0;
         }
     }
     gk_reduce_across(input->space.rows.spread, total.limbs, GK_TOTAL_LIMBS, GK_ADD_INTEGERS);
-    job->directionless = gk_total_value(total);
+    job->zero_weight = gk_total_value(total);
     job->full.problem.weights = job->weights;
 }
 
@@ -69,7 +71,7 @@ size_t gk_kmeans_distinct_rows(const gk_kmeans_input *input, size_t limit) {
                                      .weights = input->weights,
                                      .k = gk_least(limit, gk_total_rows(&input->space.rows))}};
     if (input->space.norms.is_zero) {
-        set_aside_directionless_rows(&counting);
+        exclude_zero_vectors(&counting);
     }
     size_t found = 0;
     free(gk_first_distinct_rows(&counting.full.problem, &found));
@@ -77,6 +79,7 @@ size_t gk_kmeans_distinct_rows(const gk_kmeans_input *input, size_t limit) {
     return found;
 }
 
+// Sizes the exact sums, or ends the process if the values are too large for float64.
 static void lay_out(const job *job, gk_kmeans_problem *problem) {
     size_t width = problem->rows.width;
     gk_column_stats *ranges = gk_alloc(width, sizeof *ranges);
@@ -128,28 +131,28 @@ static void draw_sample(job *job) {
     gk_kmeans_problem *seeded = &job->full.problem;
     job->is_sample = size < count && (seeds || job->options.swaps > 0);
     if (job->is_sample) {
-        job->stand_in_rows =
+        job->gathered_rows =
             gk_sample_rows(full, size, gk_random_stream(job->options.seed, FOR_SAMPLE, 0));
-        seeded = &job->stand_in.problem;
+        seeded = &job->gathered.problem;
         *seeded = (gk_kmeans_problem){
-            .rows = job->stand_in_rows.rows, .k = full->k, .spherical = full->spherical};
+            .rows = job->gathered_rows.rows, .k = full->k, .spherical = full->spherical};
         lay_out(job, seeded);
     }
     seeded->seed_trials = seeds ? gk_seed_trials(full->k) : 0;
 }
 
-static void stand_in_for_all_rows(job *job) {
+static void gather_all_rows(job *job) {
     const gk_kmeans_problem *full = &job->full.problem;
-    gk_kmeans_problem *whole = &job->stand_in.problem;
+    gk_kmeans_problem *whole = &job->gathered.problem;
     *whole = *full;
     if (!full->rows.spread) {
         return;
     }
     size_t count = gk_total_rows(&full->rows);
-    job->stand_in_rows = gk_row_subset_collect(&full->rows, NULL, 0, count);
-    whole->rows = job->stand_in_rows.rows;
+    job->gathered_rows = gk_row_subset_collect(&full->rows, NULL, 0, count);
+    whole->rows = job->gathered_rows.rows;
     if (full->weights) {
-        whole->weights = job->stand_in_weights =
+        whole->weights = job->gathered_weights =
             gk_join_everywhere(full->weights, full->rows.count, sizeof(double), &count);
     }
 }
@@ -178,18 +181,19 @@ static gk_kmeans_engine *full_engine(job *job) {
             job->gpu = NULL;
         }
     }
-    charge(job, &job->result.seconds.upload);
+    end_stage(job, &job->result.seconds.upload);
     return full;
 }
 
-// A stand-in for which the card has no room gives the same answer on the CPU.
+// The engine for seeding and refinement. If the card has no room for the gathered rows it opens on
+// the CPU, which gives the same answer.
 static gk_kmeans_engine *whole_engine(job *job) {
     if (!job->is_sample && gk_kmeans_engine_is_whole(full_engine(job))) {
         return &job->full;
     }
-    gk_kmeans_engine *engine = &job->stand_in;
+    gk_kmeans_engine *engine = &job->gathered;
     if (engine->problem.k == 0) {
-        stand_in_for_all_rows(job);
+        gather_all_rows(job);
     }
     bool is_streaming = job->full.streamed_rows > 0;
     for (gk_gpu *gpu = is_streaming ? NULL : job->gpu; !engine->state; gpu = NULL) {
@@ -198,7 +202,7 @@ static gk_kmeans_engine *whole_engine(job *job) {
             choose_kernel(&engine->problem, gpu == job->gpu ? job->device->forced_kernel : NULL);
         engine->state = engine->kernel->open(&engine->problem);
     }
-    charge(job, &job->result.seconds.upload);
+    end_stage(job, &job->result.seconds.upload);
     return engine;
 }
 
@@ -215,12 +219,12 @@ static void choose_start(job *job, size_t number, double *centroids) {
     } else {
         gk_seed_plus_plus(whole_engine(job), stream, centroids);
     }
-    charge(job, &job->result.seconds.init);
+    end_stage(job, &job->result.seconds.init);
 }
 
 // The cosine distance between unit vectors is half of their squared distance.
 static double inertia_in_metric(const job *job, double measured) {
-    return job->full.problem.spherical ? measured / 2 + job->directionless : measured;
+    return job->full.problem.spherical ? measured / 2 + job->zero_weight : measured;
 }
 
 static void observe_iteration(void *context, size_t iteration, double inertia, size_t moved,
@@ -244,9 +248,10 @@ static void observe_swap(void *context, size_t swap, bool kept, double inertia) 
     }
 }
 
+// Swaps that were kept on a sample count only if a run on all the rows bears them out.
 static void refine(job *job, const gk_lloyd_options *lloyd, gk_kmeans_solution *best) {
     gk_random stream = gk_random_stream(job->options.seed, FOR_SWAPS, 0);
-    charge(job, &job->result.seconds.compute);
+    end_stage(job, &job->result.seconds.compute);
     gk_kmeans_engine *sample = whole_engine(job);
     if (sample != &job->full) {
         sample->kernel->prepare(sample->state);
@@ -283,6 +288,7 @@ static int compare_centroids(const void *left, const void *right) {
     return (a->values > b->values) - (a->values < b->values);
 }
 
+// Numbering clusters by their centroids makes the numbers independent of the start that found them.
 static void sort_centroids(gk_kmeans_engine *engine) {
     size_t k = engine->problem.k;
     size_t width = engine->problem.rows.width;
@@ -312,13 +318,14 @@ static void close_engine(gk_kmeans_engine *engine) {
 
 static void start_full_engine(job *job) {
     if (job->options.restarts == 1 && job->options.swaps == 0) {
-        close_engine(&job->stand_in); // its memory may be needed
+        close_engine(&job->gathered); // its memory may be needed
     }
     full_engine(job);
     job->full.kernel->prepare(job->full.state);
 }
 
-// Leaves the best centroids in the full engine. A single run is not scored on its own.
+// Runs every start and swap, and leaves the best centroids in the full engine. The inertia of a
+// single run is not measured here, since there is nothing to compare it with.
 static gk_lloyd_outcome search(job *job) {
     const gk_kmeans_options *options = &job->options;
     gk_kmeans_engine *full = &job->full;
@@ -350,7 +357,7 @@ static gk_lloyd_outcome search(job *job) {
             gk_note("start %zu of %zu", number, options->restarts);
         }
         gk_try_start(full, &lloyd, start, &best);
-        charge(job, &job->result.seconds.compute);
+        end_stage(job, &job->result.seconds.compute);
     }
     if (options->swaps > 0) {
         refine(job, &lloyd, &best);
@@ -393,7 +400,7 @@ static void collect(job *job) {
         result->sizes[result->labels[row]]++;
     }
     gk_reduce_across(full->problem.rows.spread, result->sizes, result->k, GK_ADD_INTEGERS);
-    charge(job, &result->seconds.write);
+    end_stage(job, &result->seconds.write);
 }
 
 gk_kmeans_result gk_kmeans(const gk_kmeans_input *input, const gk_kmeans_options *options,
@@ -415,17 +422,17 @@ gk_kmeans_result gk_kmeans(const gk_kmeans_input *input, const gk_kmeans_options
                                             .k = options->k,
                                             .spherical = rows->norms != NULL};
     if (input->space.norms.is_zero) {
-        set_aside_directionless_rows(job);
+        exclude_zero_vectors(job);
     }
     lay_out(job, &job->full.problem);
-    charge(job, &job->result.seconds.read);
+    end_stage(job, &job->result.seconds.read);
 
     limit_k_to_distinct_rows(job);
     draw_sample(job);
-    charge(job, &job->result.seconds.init);
+    end_stage(job, &job->result.seconds.init);
 
     job->gpu = gk_device_choose(device, rows->count, rows->width);
-    charge(job, &job->result.seconds.upload);
+    end_stage(job, &job->result.seconds.upload);
 
     gk_lloyd_outcome outcome = search(job);
     if (!gk_is_plain_run(options)) {
@@ -436,7 +443,7 @@ gk_kmeans_result gk_kmeans(const gk_kmeans_input *input, const gk_kmeans_options
     job->result.inertia = inertia_in_metric(job, measured);
     job->result.iterations = outcome.iterations;
     job->result.converged = outcome.converged;
-    charge(job, &job->result.seconds.compute);
+    end_stage(job, &job->result.seconds.compute);
 
     collect(job);
     return job->result;
@@ -447,10 +454,10 @@ void gk_kmeans_result_close(gk_kmeans_result *result) {
     if (!job) {
         return;
     }
-    close_engine(&job->stand_in);
+    close_engine(&job->gathered);
     close_engine(&job->full);
-    gk_row_subset_free(&job->stand_in_rows);
-    gk_free_big(job->stand_in_weights);
+    gk_row_subset_free(&job->gathered_rows);
+    gk_free_big(job->gathered_weights);
     free(job->distinct_start);
     gk_free_big(job->weights);
     free(job);

@@ -2,28 +2,11 @@
 #ifndef GK_ALGO_KMEANS_KMEANS_H
 #define GK_ALGO_KMEANS_KMEANS_H
 
+#include "algo/kmeans/options.h"
 #include "common/clock.h"
 #include "device/device.h"
 #include "kernels/kmeans.h"
 #include "model/feature_space.h"
-
-typedef enum { GK_INIT_PLUS_PLUS, GK_INIT_RANDOM, GK_INIT_FIRST, GK_INIT_GIVEN } gk_kmeans_init;
-
-// For `restarts` and `swaps`: as many as a job of this size can afford.
-#define GK_BY_JOB_SIZE SIZE_MAX
-
-typedef struct {
-    size_t k;
-    gk_kmeans_init init;
-    const double *given; // for GK_INIT_GIVEN: k centroids in the feature space
-    size_t restarts;
-    size_t swaps;
-    size_t max_iterations;
-    double tol;
-    double loss_tol;
-    uint64_t seed;
-    bool verbose;
-} gk_kmeans_options;
 
 typedef struct {
     gk_feature_space space;
@@ -46,7 +29,7 @@ typedef struct {
     const char *kernel;
     gk_gpu *gpu; // NULL on the CPU
     size_t streamed_rows;
-    double rechecked;
+    double rechecked; // the mean share of rows that the screen left to float64
     gk_stage_times seconds;
     struct gk_kmeans_job *job; // NULL once closed
 } gk_kmeans_result;
@@ -58,14 +41,15 @@ size_t gk_kmeans_distinct_rows(const gk_kmeans_input *input, size_t limit);
 gk_kmeans_result gk_kmeans(const gk_kmeans_input *input, const gk_kmeans_options *options,
                            gk_device *device);
 
-static inline bool gk_is_directionless(const gk_kmeans_input *input, size_t row) {
+// Whether the metric is cosine and the row is all zeros, so that it has no direction.
+static inline bool gk_is_zero_vector(const gk_kmeans_input *input, size_t row) {
     return input->space.norms.is_zero && input->space.norms.is_zero[row];
 }
 
 // Turns a row's nearest centroid and squared distance into the answer in the metric.
 static inline void gk_finish_row(const gk_kmeans_input *input, size_t row, gk_cluster *label,
                                  double *distance) {
-    if (gk_is_directionless(input, row)) {
+    if (gk_is_zero_vector(input, row)) {
         *label = 0;
         *distance = 1;
     } else {

@@ -86,7 +86,8 @@ static size_t assign_block(const clustering *self, const gk_row_block *block) {
     return self->back_end->assign(block->state);
 }
 
-// A streamed block is gone before the next step is asked for, so it takes them all at once.
+// A streamed block is closed before `measure` or `accumulate` is called, so this does their work
+// on it too, and keeps the results.
 static size_t assign(void *state) {
     clustering *self = state;
     const gk_kmeans_kernel *back_end = self->back_end;
@@ -148,7 +149,7 @@ static void count_moves(void *context, size_t begin, size_t end, size_t worker) 
     job->moved += self->has_summed ? moved : end - begin;
 }
 
-// The count of moved rows travels behind the records.
+// The count of moved rows is put after the records, so that one reduction adds up both.
 static size_t accumulate(void *state, double *cluster_weights) {
     clustering *self = state;
     const gk_kmeans_problem *problem = &self->problem;
@@ -210,8 +211,8 @@ static void update(void *state, double *squared_shifts) {
     share_centroids(job.self);
 }
 
-// This and `fetch` rely on what Lloyd's algorithm keeps to: it measures only labels that are those
-// of the nearest centroids.
+// This and `fetch` give streamed rows' distances to their nearest centroids, not to those of their
+// labels. The two agree, because Lloyd's algorithm measures only after `assign`.
 static gk_total measure(void *state) {
     const clustering *self = state;
     gk_total total = self->streamed_inertia;

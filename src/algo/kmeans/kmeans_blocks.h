@@ -4,7 +4,7 @@
 #ifndef GK_ALGO_KMEANS_KMEANS_BLOCKS_H
 #define GK_ALGO_KMEANS_KMEANS_BLOCKS_H
 
-#include "algo/kmeans/lloyd.h"
+#include "algo/kmeans/engine.h"
 #include "device/row_blocks.h"
 
 // Opens the engine's problem with this back end. One that is not whole cannot seed, and its

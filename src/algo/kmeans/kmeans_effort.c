@@ -11,10 +11,10 @@ static double iteration_work(size_t rows, size_t width, size_t k) {
 }
 
 gk_kmeans_options gk_kmeans_with_defaults(gk_kmeans_options options, size_t rows, size_t width) {
-    const double affordable_work = 1.5e8;
+    const double work_budget = 1.5e8;
     const double most_restarts = 10;
     const double most_swaps = 20 * (double)options.k * (double)options.k;
-    double runs = affordable_work / iteration_work(rows, width, options.k);
+    double runs = work_budget / iteration_work(rows, width, options.k);
     if (gk_is_plain_run(&options) || options.k == 1) {
         runs = 1;
     }
@@ -33,7 +33,7 @@ double gk_kmeans_cpu_seconds(const void *context, size_t rows, size_t width) {
     const double seconds_per_prepared_value = 4e-9;
     const double seconds_per_row = 6e-8;
     const double seconds_per_moved_value = 6e-10;
-    // A whole run costs about this many, as later ones pass over most rows.
+    // A run costs about this many full iterations, since later ones skip most rows.
     const double usual_iterations = 10;
     gk_kmeans_options options = *(const gk_kmeans_options *)context;
     if (options.k == 0 || rows == 0 || width == 0) {

@@ -2,19 +2,20 @@
 #ifndef GK_ALGO_KMEANS_KMEANS_EFFORT_H
 #define GK_ALGO_KMEANS_KMEANS_EFFORT_H
 
-#include "algo/kmeans/kmeans.h"
+#include "algo/kmeans/options.h"
 
+// Whether the user fixed the start, which leaves nothing for restarts or swaps to vary.
 static inline bool gk_is_plain_run(const gk_kmeans_options *options) {
     return options->init == GK_INIT_FIRST || options->init == GK_INIT_GIVEN;
 }
 
-// Replaces GK_BY_JOB_SIZE.
+// Returns the options with a number in place of each GK_BY_JOB_SIZE.
 gk_kmeans_options gk_kmeans_with_defaults(gk_kmeans_options options, size_t rows, size_t width);
 
 // A gk_cpu_estimate whose context is a gk_kmeans_options.
 double gk_kmeans_cpu_seconds(const void *context, size_t rows, size_t width);
 
-// What a job needs, for gk_device_require_memory.
+// The bytes of host memory that a job needs besides its rows, for gk_device_require_memory.
 size_t gk_kmeans_memory(size_t k, size_t width);
 
 #endif

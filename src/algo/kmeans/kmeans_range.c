@@ -33,7 +33,7 @@ double gk_kmeans_range_cpu_seconds(const void *context, size_t rows, size_t widt
     return seconds - (double)(count - 1) * gk_gpu_overhead_seconds(rows * width, true, INFINITY);
 }
 
-// Less than gk-eval takes, because it is paid for every k and only has to rank them.
+// Smaller than gk-eval's sample, because it is measured for every k and only has to rank them.
 static size_t silhouette_sample_size(size_t width) {
     const size_t most = 10000;
     const size_t least = 2500;
@@ -43,7 +43,7 @@ static size_t silhouette_sample_size(size_t width) {
 static double silhouette_of(const gk_kmeans_input *input, const gk_kmeans_result *result,
                             uint64_t seed) {
     gk_clustering clustering = {.rows = input->space.rows, .is_zero = input->space.norms.is_zero};
-    // The silhouette knows no empty clusters.
+    // The silhouette needs clusters numbered without gaps, so empty ones are left out.
     uint32_t *numbers = gk_alloc(result->k, sizeof *numbers);
     for (size_t cluster = 0; cluster < result->k; cluster++) {
         numbers[cluster] = (uint32_t)clustering.cluster_count;

@@ -1,4 +1,5 @@
-// Choosing the number of clusters: a whole k-means job for each k, judged by its silhouette.
+// Choosing the number of clusters: a whole k-means job for each k, judged by its silhouette
+// (Rousseeuw, 1987).
 #ifndef GK_ALGO_KMEANS_KMEANS_RANGE_H
 #define GK_ALGO_KMEANS_KMEANS_RANGE_H
 

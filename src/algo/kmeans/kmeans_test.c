@@ -1,15 +1,17 @@
-// What the command line cannot reach: the odds of random choices, and --verify catching a fault.
+// What the command line cannot reach: the probabilities of random choices, and --verify catching a
+// fault.
 #include "algo/kmeans/kmeans.h"
 #include "algo/kmeans/kmeans_verify.h"
 #include "algo/kmeans/start/seeding.h"
 #include "algo/kmeans/start/splits.h"
+#include "algo/kmeans/visited.h"
 #include "kernels/kmeans_problem.h"
 #include "kernels/ref/kmeans.h"
 #include "testing/hard_data.h"
 #include "testing/testing.h"
 
-static gk_kmeans_problem problem_on_a_line(const double *values, const double *weights,
-                                           size_t count, size_t k) {
+static gk_kmeans_problem one_column_problem(const double *values, const double *weights,
+                                            size_t count, size_t k) {
     gk_kmeans_problem problem = {
         .rows = {.values = values, .type = GK_FLOAT64, .count = count, .width = 1},
         .weights = weights,
@@ -21,12 +23,13 @@ static gk_kmeans_problem problem_on_a_line(const double *values, const double *w
     return problem;
 }
 
-// With one trial it is plain k-means++, whose odds are known. The rows lie in different blocks.
+// With one trial it is plain k-means++, whose probabilities are known. The rows lie in different
+// blocks.
 static void seeds_are_drawn_by_weight_times_squared_distance(void) {
     enum { ROWS = 200, DRAWS = 6000 };
     double values[ROWS] = {[0] = 0, [70] = 1, [199] = 2, [100] = 3};
     double weights[ROWS] = {[0] = 1e9, [70] = 2, [199] = 1};
-    gk_kmeans_engine engine = {.problem = problem_on_a_line(values, weights, ROWS, 2),
+    gk_kmeans_engine engine = {.problem = one_column_problem(values, weights, ROWS, 2),
                                .kernel = &gk_kmeans_ref_kernel};
     engine.problem.seed_trials = 1;
     engine.state = engine.kernel->open(&engine.problem);
@@ -45,7 +48,7 @@ static void seeds_are_drawn_by_weight_times_squared_distance(void) {
 static void random_seeds_differ_even_among_duplicates(void) {
     enum { ROWS = 5000 };
     static double values[ROWS] = {[17] = 1, [4000] = 2};
-    gk_kmeans_problem problem = problem_on_a_line(values, NULL, ROWS, 3);
+    gk_kmeans_problem problem = one_column_problem(values, NULL, ROWS, 3);
     for (uint64_t seed = 0; seed < 50; seed++) {
         double seeds[3];
         gk_seed_random(&problem, gk_random_stream(seed, 0, 0), seeds);
@@ -58,7 +61,7 @@ static void a_sample_follows_the_weights(void) {
     const double weights[] = {0, 3, 0, 1, 0};
     const int expected[2][5] = {{20, 20, 20, 20, 20}, {0, 75, 0, 25, 0}};
     for (int weighted = 0; weighted < 2; weighted++) {
-        gk_kmeans_problem problem = problem_on_a_line(values, weighted ? weights : NULL, 5, 1);
+        gk_kmeans_problem problem = one_column_problem(values, weighted ? weights : NULL, 5, 1);
         gk_row_subset sample = gk_sample_rows(&problem, 100, gk_random_stream(0, 0, 0));
         int counts[5] = {0};
         for (size_t row = 0; row < sample.rows.count; row++) {
@@ -73,7 +76,7 @@ static void a_sample_follows_the_weights(void) {
 static void a_split_gains_what_the_inertia_falls_by(void) {
     const double values[] = {0, 2, 10, 12, 20, 24, 50};
     const double weights[] = {1, 1, 1, 1, 3, 1, 1};
-    gk_kmeans_problem problem = problem_on_a_line(values, weights, 7, 3);
+    gk_kmeans_problem problem = one_column_problem(values, weights, 7, 3);
     gk_assignment assignment = {(double[]){6, 21, 50}, (gk_cluster[]){0, 0, 0, 0, 1, 1, 2},
                                 (double[]){36, 16, 16, 36, 3, 9, 0}, (double[]){4, 4, 1}};
     gk_random stream = gk_random_stream(0, 0, 0);

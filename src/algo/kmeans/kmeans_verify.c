@@ -19,9 +19,9 @@ bool gk_kmeans_verify(const gk_kmeans_input *input, const gk_kmeans_result *resu
     size_t total = gk_total_rows(rows);
     count = gk_least(count, total);
     bool agrees = true;
-    // One row from each of `count` stretches, so that none is checked twice.
-    for (size_t stretch = 0, first = 0; agrees && stretch < count; stretch++) {
-        size_t length = total / count + (stretch < total % count);
+    // One row from each of `count` consecutive strata, so that none is checked twice.
+    for (size_t stratum = 0, first = 0; agrees && stratum < count; stratum++) {
+        size_t length = total / count + (stratum < total % count);
         size_t number = first + gk_random_below(&stream, length);
         first += length;
         size_t row = 0;

@@ -35,8 +35,8 @@ gk_lloyd_outcome gk_lloyd(gk_kmeans_engine *engine, const gk_lloyd_options *opti
         double inertia = measures ? gk_total_value(kernel->measure(engine->state)) : NAN;
         size_t moved = kernel->accumulate(engine->state, cluster_weights);
         if (outcome.iterations++ == 0) {
-            moved =
-                gk_total_rows(&engine->problem.rows); // the back end compared with an earlier run
+            // The back end counted changes from the labels of an earlier run, which mean nothing.
+            moved = gk_total_rows(&engine->problem.rows);
         }
         bool refilled = gk_refill_empty_clusters(engine, cluster_weights);
         if (refilled) {

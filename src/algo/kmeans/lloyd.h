@@ -1,20 +1,10 @@
-// Lloyd's algorithm, over any back end.
+// Lloyd's algorithm (1982), over any back end: assign each row to its nearest centroid, move each
+// centroid to the mean of its rows, and repeat.
 #ifndef GK_ALGO_KMEANS_LLOYD_H
 #define GK_ALGO_KMEANS_LLOYD_H
 
+#include "algo/kmeans/engine.h"
 #include "algo/kmeans/visited.h"
-#include "kernels/kmeans.h"
-
-// A problem that is open on a back end.
-typedef struct {
-    gk_kmeans_problem problem;
-    const gk_kmeans_kernel *kernel; // the back end, or what stands in for it (kmeans_blocks.h)
-    void *state;
-    const gk_kmeans_kernel *back_end;
-    size_t streamed_rows;
-    size_t assignments;
-    double rechecked; // the sum, over the assignments, of the share of rows left to float64
-} gk_kmeans_engine;
 
 typedef struct {
     size_t max_iterations;

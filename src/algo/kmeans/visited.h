@@ -7,8 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// It keeps digests, and a new one may displace an old. A mistake either way costs one swap, and is
-// the same on every device.
+// A direct-mapped cache of hashes, so it can forget a set and, very rarely, confuse two. The first
+// wastes a run and the second loses one swap; both happen alike on every device.
 typedef struct {
     size_t k;
     size_t width;

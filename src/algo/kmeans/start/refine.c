@@ -26,41 +26,42 @@ bool gk_try_start(gk_kmeans_engine *engine, const gk_lloyd_options *options, con
     return true;
 }
 
-// What swaps are drawn from.
+// What is known about the best solution so far, from which the next swap is chosen.
 typedef struct {
     const gk_kmeans_problem *problem;
     gk_assignment assignment; // of the best solution
     gk_split *splits;
     double *merge_costs; // NaN until needed
     gk_random stream;
-} survey;
+} swap_source;
 
-static survey open_survey(const gk_kmeans_problem *problem, const double *centroids,
-                          gk_random stream) {
-    return (survey){.problem = problem,
-                    .assignment = {centroids, gk_alloc_big(problem->rows.count, sizeof(gk_cluster)),
-                                   gk_alloc_big(problem->rows.count, sizeof(double)),
-                                   gk_alloc(problem->k, sizeof(double))},
-                    .splits = gk_alloc(problem->k, sizeof(gk_split)),
-                    .merge_costs = gk_alloc(problem->k, sizeof(double)),
-                    .stream = stream};
+static swap_source open_swap_source(const gk_kmeans_problem *problem, const double *centroids,
+                                    gk_random stream) {
+    return (swap_source){.problem = problem,
+                         .assignment = {centroids,
+                                        gk_alloc_big(problem->rows.count, sizeof(gk_cluster)),
+                                        gk_alloc_big(problem->rows.count, sizeof(double)),
+                                        gk_alloc(problem->k, sizeof(double))},
+                         .splits = gk_alloc(problem->k, sizeof(gk_split)),
+                         .merge_costs = gk_alloc(problem->k, sizeof(double)),
+                         .stream = stream};
 }
 
-static void close_survey(survey *current) {
+static void close_swap_source(swap_source *current) {
     gk_free_big(current->assignment.labels);
-    gk_free_big(current->assignment.row_losses);
+    gk_free_big(current->assignment.row_costs);
     free(current->assignment.cluster_weights);
     free(current->splits);
     free(current->merge_costs);
 }
 
-// The engine must be assigned and measured.
-static void take_survey(gk_kmeans_engine *engine, survey *current) {
+// Takes the engine's solution as the best so far. Its rows must be assigned and measured.
+static void study_solution(gk_kmeans_engine *engine, swap_source *current) {
     const gk_kmeans_problem *problem = &engine->problem;
     gk_assignment *assignment = &current->assignment;
-    engine->kernel->fetch(engine->state, assignment->labels, assignment->row_losses);
+    engine->kernel->fetch(engine->state, assignment->labels, assignment->row_costs);
     for (size_t row = 0; problem->weights && row < problem->rows.count; row++) {
-        assignment->row_losses[row] *= problem->weights[row];
+        assignment->row_costs[row] *= problem->weights[row];
     }
     engine->kernel->accumulate(engine->state, assignment->cluster_weights);
     gk_estimate_splits(problem, assignment, &current->stream, current->splits);
@@ -69,7 +70,7 @@ static void take_survey(gk_kmeans_engine *engine, survey *current) {
     }
 }
 
-// The least that inertia rises when this cluster is merged with another.
+// The least that inertia rises when this cluster is merged with another: Ward's criterion (1963).
 static double merge_cost(const gk_kmeans_problem *problem, const double *centroids,
                          const double *weights, size_t cluster) {
     size_t width = problem->rows.width;
@@ -87,11 +88,11 @@ static double merge_cost(const gk_kmeans_problem *problem, const double *centroi
     return least;
 }
 
-// The most dispensable of some clusters drawn at random, other than `spared`.
-static size_t draw_victim(survey *current, size_t spared) {
+// Draws some clusters other than `spared`, and returns the one with the lowest merge cost.
+static size_t draw_cluster_to_remove(swap_source *current, size_t spared) {
     enum { MOST_DRAWS = 64 };
     size_t k = current->problem->k;
-    size_t victim = spared;
+    size_t removed = spared;
     double least = INFINITY;
     for (size_t draw = 0; k > 1 && draw < gk_least(2 * (k - 1), MOST_DRAWS); draw++) {
         size_t cluster = (spared + 1 + gk_random_below(&current->stream, k - 1)) % k;
@@ -102,73 +103,77 @@ static size_t draw_victim(survey *current, size_t spared) {
         }
         if (*cost < least) {
             least = *cost;
-            victim = cluster;
+            removed = cluster;
         }
     }
-    return victim;
+    return removed;
 }
 
 typedef struct {
-    size_t victim; // the cluster whose centroid moves
-    size_t row;    // onto this
+    size_t removed; // the cluster whose centroid moves
+    size_t row;     // the row that it moves onto
 } move;
 
-static move aimed_move(survey *current) {
+// Moves a centroid that is cheap to remove into the cluster that gains most from a split.
+static move greedy_move(swap_source *current) {
     size_t best = 0;
     for (size_t cluster = 1; cluster < current->problem->k; cluster++) {
         best = current->splits[cluster].gain > current->splits[best].gain ? cluster : best;
     }
-    // It may fail through its victim alone, so an outstanding split gets several turns.
+    // A swap can fail because the wrong centroid was removed. Halving the gain, rather than
+    // clearing it, lets a very good split be tried again with another.
     current->splits[best].gain /= 2;
-    return (move){draw_victim(current, best), current->splits[best].row};
+    return (move){draw_cluster_to_remove(current, best), current->splits[best].row};
 }
 
-static move blind_move(survey *current, bool by_loss) {
+// Moves any centroid onto a row that is drawn by its cost, or else by its weight.
+static move random_move(swap_source *current, bool by_cost) {
     const gk_kmeans_problem *problem = current->problem;
-    size_t victim = gk_random_below(&current->stream, problem->k);
-    const double *shares = by_loss ? current->assignment.row_losses : problem->weights;
-    return (move){victim, gk_draw_index(shares, problem->rows.count, &current->stream)};
+    size_t removed = gk_random_below(&current->stream, problem->k);
+    const double *masses = by_cost ? current->assignment.row_costs : problem->weights;
+    return (move){removed, gk_draw_index(masses, problem->rows.count, &current->stream)};
 }
 
 size_t gk_refine(gk_kmeans_engine *engine, const gk_lloyd_options *options, size_t swaps,
                  gk_random stream, gk_swap_observer *observe, gk_kmeans_solution *best) {
-    enum { PATIENCE = 4, MOST_ROWS_WHERE_PATHS_MEET = 4096 };
+    // With more rows than this, runs seldom pass through the same centroids (visited.h).
+    enum { MOST_ROWS_TO_TRACK = 4096, PATIENCE = 4 };
     const gk_kmeans_problem *problem = &engine->problem;
     size_t width = problem->rows.width;
     double *start = gk_alloc(problem->k * width, sizeof *start);
-    survey current = open_survey(problem, best->centroids, stream);
+    swap_source current = open_swap_source(problem, best->centroids, stream);
     engine->kernel->set_centroids(engine->state, best->centroids);
     gk_lloyd_score(engine, false);
-    take_survey(engine, &current);
+    study_solution(engine, &current);
 
     gk_lloyd_options trial = *options;
     trial.observe = NULL;
     trial.wants_inertia = false;
     gk_visited visited = {0};
-    if (problem->rows.count <= MOST_ROWS_WHERE_PATHS_MEET) {
+    if (problem->rows.count <= MOST_ROWS_TO_TRACK) {
         visited = gk_visited_open(problem->k, width);
         trial.visited = &visited;
     }
     size_t kept = 0;
     size_t failures = 0; // since the last swap that was kept
     for (size_t swap = 0; swap < swaps && best->inertia > 0; swap++) {
-        // Taking a dispensable centroid to where it gains most mends gross faults quickly. When
-        // that stops paying, mostly blind swaps find the small gains that it never tries.
-        bool aimed = failures < PATIENCE || swap % 4 == 0;
-        move next = aimed ? aimed_move(&current) : blind_move(&current, swap % 2 == 0);
+        // Greedy swaps quickly mend large faults, such as two groups that share a centroid. After
+        // PATIENCE failures in a row most swaps are random, which finds smaller gains.
+        bool is_greedy = failures < PATIENCE || swap % 4 == 0;
+        move next = is_greedy ? greedy_move(&current) : random_move(&current, swap % 2 == 0);
         memcpy(start, best->centroids, problem->k * width * sizeof *start);
-        gk_rows_load(&problem->rows, next.row, 1, start + next.victim * width);
+        gk_rows_load(&problem->rows, next.row, 1, start + next.removed * width);
 
         bool improved = gk_try_start(engine, &trial, start, best);
         failures = improved ? 0 : failures + 1;
         if (improved) {
-            take_survey(engine, &current);
+            study_solution(engine, &current);
             kept++;
         }
         observe(options->context, swap + 1, improved, best->inertia);
     }
     gk_visited_close(&visited);
-    close_survey(&current);
+    close_swap_source(&current);
     free(start);
     return kept;
 }

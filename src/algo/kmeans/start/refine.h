@@ -1,4 +1,5 @@
-// Getting out of Lloyd's local optima by moving one centroid at a time to a new place.
+// Random swap (Fränti and Kivijärvi, 2000): leaves a local optimum of Lloyd's algorithm by moving
+// one centroid onto a row, iterating again, and keeping the result if the inertia is lower.
 #ifndef GK_ALGO_KMEANS_START_REFINE_H
 #define GK_ALGO_KMEANS_START_REFINE_H
 

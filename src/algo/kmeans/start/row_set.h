@@ -22,7 +22,7 @@ gk_row_set gk_row_set_open(const gk_rows *rows, size_t capacity);
 bool gk_row_set_add(gk_row_set *set, size_t row);
 bool gk_row_set_collect(gk_row_set *set, size_t number);
 
-// Brings every rank's set up to that of one rank, which alone has added rows since they were alike.
+// Copies one rank's set to all. No other rank may have added rows since the sets were last equal.
 void gk_row_set_copy_from(gk_row_set *set, size_t rank);
 
 // Frees the set but for its values, which the caller frees.

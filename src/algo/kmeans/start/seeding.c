@@ -33,7 +33,7 @@ static void offer_rows(const gk_kmeans_problem *problem, size_t first, size_t en
     }
 }
 
-// Goes once round the rows, from `start`.
+// Offers every row once, beginning at `start` and wrapping around.
 static void add_distinct_rows(const gk_kmeans_problem *problem, size_t start, gk_row_set *set) {
     offer_rows(problem, start, gk_total_rows(&problem->rows), set);
     offer_rows(problem, 0, start, set);
@@ -74,7 +74,8 @@ void gk_seed_random(const gk_kmeans_problem *problem, gk_random stream, double *
             gk_row_set_collect(&set, number);
         }
     }
-    // Where usable rows are rare, draws alone could take for ever.
+    // If distinct rows with weight are rare, drawing could take very long, so a scan finds the
+    // rest.
     add_distinct_rows(problem, gk_random_below(&stream, count), &set);
     double *values = gk_row_set_finish(&set);
     memcpy(centroids, values, problem->k * problem->rows.width * sizeof *values);
@@ -89,29 +90,30 @@ static double sum_of(const double *values, size_t count) {
     return sum;
 }
 
-// The index at which the running sum of the shares passes *target, which is left relative to that
-// share. Rounding can put the target beyond the total; the last positive share then gets it.
-static size_t locate(const double *shares, size_t count, double *target) {
+// Inverse transform sampling: returns the index at which the running sum of the masses passes
+// *target, and subtracts the masses before it from *target. Rounding can put the target beyond the
+// total, in which case the last positive mass is chosen.
+static size_t locate(const double *masses, size_t count, double *target) {
     size_t found = 0;
     for (size_t at = 0; at < count; at++) {
-        if (shares[at] > 0) {
+        if (masses[at] > 0) {
             found = at;
-            if (*target < shares[at]) {
+            if (*target < masses[at]) {
                 break;
             }
-            *target -= shares[at];
+            *target -= masses[at];
         }
     }
     return found;
 }
 
-size_t gk_draw_index(const double *shares, size_t count, gk_random *stream) {
-    double total = shares ? sum_of(shares, count) : 0;
-    if (!shares || total == 0) {
+size_t gk_draw_index(const double *masses, size_t count, gk_random *stream) {
+    double total = masses ? sum_of(masses, count) : 0;
+    if (!masses || total == 0) {
         return gk_random_below(stream, count);
     }
     double target = gk_random_unit(stream) * total;
-    return locate(shares, count, &target);
+    return locate(masses, count, &target);
 }
 
 size_t gk_seed_trials(size_t k) {
@@ -151,7 +153,7 @@ void gk_seed_plus_plus(gk_kmeans_engine *engine, gk_random stream, double *centr
         }
         engine->kernel->seed_try(engine->state, candidates, trials, cluster == 0, block_sums);
 
-        // Side by side, so that no sum waits for its own last addition.
+        // The trials' sums are interleaved, so that the processor can overlap their additions.
         double totals[GK_SEED_MAX_TRIALS] = {0};
         for (size_t block = 0; block < blocks; block++) {
             for (size_t trial = 0; trial < trials; trial++) {
@@ -171,10 +173,12 @@ void gk_seed_plus_plus(gk_kmeans_engine *engine, gk_random stream, double *centr
     free(block_sums);
 }
 
+// As many rows as can be measured against every centroid in PRODUCTS multiplications, from FEWEST
+// to MOST, but at least ROWS_PER_CLUSTER for each cluster.
 size_t gk_sample_size(size_t rows, size_t width, size_t k) {
-    enum { ROWS_PER_CLUSTER = 32, FEWEST = 1 << 14, MOST_IF_CHEAP = 1 << 18, CHEAP = 1 << 26 };
-    size_t size = CHEAP / k / width;
-    size = size < FEWEST ? FEWEST : size > MOST_IF_CHEAP ? MOST_IF_CHEAP : size;
+    enum { ROWS_PER_CLUSTER = 32, FEWEST = 1 << 14, MOST = 1 << 18, PRODUCTS = 1 << 26 };
+    size_t size = PRODUCTS / k / width;
+    size = size < FEWEST ? FEWEST : size > MOST ? MOST : size;
     size = size < ROWS_PER_CLUSTER * k ? ROWS_PER_CLUSTER * k : size;
     return rows > 2 * size ? size : rows;
 }
@@ -182,10 +186,11 @@ size_t gk_sample_size(size_t rows, size_t width, size_t k) {
 typedef struct {
     double passed; // the weight of the rows so far, added in their order
     size_t last;   // the number of the last of them that has any
-    size_t placed; // shares that have their row
+    size_t placed; // strata whose row has been chosen
 } weighing;
 
-// Each share takes the row whose weight covers its target. Rounding can leave one for the last row.
+// Chooses for each stratum the row at which the running weight passes its target. A target that
+// rounding has put beyond the total gets the last row that has any weight.
 static void place_by_weight(const gk_kmeans_problem *problem, const double *targets, size_t count,
                             size_t *chosen) {
     const gk_rows *rows = &problem->rows;
@@ -200,8 +205,8 @@ static void place_by_weight(const gk_kmeans_problem *problem, const double *targ
     }
     gk_pass_turn(rows->spread, &state, sizeof state);
     gk_reduce_across(rows->spread, chosen, count, GK_ADD_INTEGERS);
-    for (size_t share = state.placed; share < count; share++) {
-        chosen[share] = state.last;
+    for (size_t stratum = state.placed; stratum < count; stratum++) {
+        chosen[stratum] = state.last;
     }
 }
 
@@ -222,10 +227,10 @@ gk_row_subset gk_sample_rows(const gk_kmeans_problem *problem, size_t count, gk_
     double total = total_weight(problem);
     double *targets = gk_alloc(count, sizeof *targets);
     size_t *chosen = gk_alloc_zeroed(count, sizeof *chosen);
-    for (size_t share = 0; share < count; share++) {
-        targets[share] = ((double)share + gk_random_unit(&stream)) / (double)count * total;
+    for (size_t stratum = 0; stratum < count; stratum++) {
+        targets[stratum] = ((double)stratum + gk_random_unit(&stream)) / (double)count * total;
         if (!problem->weights) {
-            chosen[share] = gk_least((size_t)targets[share], gk_total_rows(&problem->rows) - 1);
+            chosen[stratum] = gk_least((size_t)targets[stratum], gk_total_rows(&problem->rows) - 1);
         }
     }
     if (problem->weights) {

@@ -5,18 +5,19 @@
 
 #include <stdlib.h>
 
-// In one pass: each member in turn takes its cluster's place with its share of the loss so far.
+// Weighted reservoir sampling (Chao, 1982), for all clusters in one pass: each member replaces its
+// cluster's choice with a probability of its cost over the cluster's cost so far.
 static void draw_members(const gk_kmeans_problem *problem, const gk_assignment *assignment,
                          gk_random *stream, gk_split *splits) {
-    double *losses = gk_alloc_zeroed(problem->k, sizeof *losses);
+    double *costs = gk_alloc_zeroed(problem->k, sizeof *costs);
     for (size_t row = 0; row < problem->rows.count; row++) {
         gk_cluster cluster = assignment->labels[row];
-        losses[cluster] += assignment->row_losses[row];
-        if (gk_random_unit(stream) * losses[cluster] < assignment->row_losses[row]) {
+        costs[cluster] += assignment->row_costs[row];
+        if (gk_random_unit(stream) * costs[cluster] < assignment->row_costs[row]) {
             splits[cluster].row = row;
         }
     }
-    free(losses);
+    free(costs);
 }
 
 // The members that lie on the drawn one's side of each centroid.

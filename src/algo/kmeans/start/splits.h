@@ -9,7 +9,7 @@
 typedef struct {
     const double *centroids;
     gk_cluster *labels;
-    double *row_losses; // weight times squared distance
+    double *row_costs; // weight times squared distance
     double *cluster_weights;
 } gk_assignment;
 
@@ -18,9 +18,9 @@ typedef struct {
     double gain; // the fall in inertia; 0 if there is no cut
 } gk_split;
 
-// Fills a split for each cluster. It cuts through the centroid, across the direction of a member
-// drawn by its loss. The loss alone would not tell two groups that share a centroid from one large
-// group.
+// Fills a split for each cluster. The cut is the hyperplane through the centroid that is normal to
+// the direction of one member, drawn in proportion to its cost. A cluster's cost alone would not
+// tell two groups that share a centroid from one large group.
 void gk_estimate_splits(const gk_kmeans_problem *problem, const gk_assignment *assignment,
                         gk_random *stream, gk_split *splits);
 
