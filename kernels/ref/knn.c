@@ -67,20 +67,21 @@ static void measure_query(search *state, size_t query) {
     state->pairs += (double)problem->reference.count;
 }
 
-// Whenever 2k candidates have gathered, the farther half goes, and the k-th bars later rows.
+// Whenever 2k candidates have gathered, they are sorted and the farther half is dropped. From then
+// on a row must be nearer than the k-th to become a candidate.
 static void select_nearest(search *state, gk_neighbour *nearest) {
     size_t k = state->problem.k;
     gk_neighbour *candidates = state->candidates;
     size_t count = 0;
-    double bar = INFINITY;
+    double threshold = INFINITY;
     for (size_t row = 0; row < state->problem.reference.count; row++) {
-        if (state->distances[row] < bar) {
+        if (state->distances[row] < threshold) {
             candidates[count++] = (gk_neighbour){state->distances[row], row};
         }
         if (count == 2 * k) {
             qsort(candidates, count, sizeof *candidates, gk_ref_compare_neighbours);
             count = k;
-            bar = candidates[k - 1].distance;
+            threshold = candidates[k - 1].distance;
         }
     }
     qsort(candidates, count, sizeof *candidates, gk_ref_compare_neighbours);

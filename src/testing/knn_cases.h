@@ -15,7 +15,7 @@
 
 enum { RANDOM_CASES = 288, BATCHES = 3 };
 
-// How the queries and the reference stand to each other.
+// How the queries relate to the reference.
 typedef enum {
     ALIKE,           // from the same distribution
     COPIES,          // queries are rows of the reference
@@ -32,13 +32,14 @@ typedef struct {
     size_t rows;
     size_t width;
     size_t k;                // 0 for a search by radius alone
-    size_t batches[BATCHES]; // 0 ends them
+    size_t batches[BATCHES]; // their sizes; a 0 ends the list
     gk_measure measure;
     gk_hard_kind kind;
     layout layout;
 } recipe;
 
-// Beyond the work that a random case may take: many tiles, and more rows than any list holds.
+// Cases that are larger than a random one may be: they span many tiles, and have more rows than any
+// candidate list holds.
 static const recipe large_recipes[] = {
     {20011, 16, 10, {260, 17}, GK_SQUARED, GK_HARD_UNIFORM, ALIKE},
     {9000, 128, 100, {130}, GK_SQUARED, GK_HARD_UNIFORM, ALIKE},

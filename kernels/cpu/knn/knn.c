@@ -16,8 +16,8 @@ typedef struct {
     gk_scan_result scanned;
     gk_neighbour *found; // what `fetch` or the sink is given
     size_t found_capacity;
-    size_t most_found; // by one scan for `within`, unless it has one query
-    size_t wave;       // how many queries `within` tries at once
+    size_t most_found; // matches that one scan may hold, unless it has a single query
+    size_t chunk;      // how many queries `within` searches at once
 } search;
 
 static void *open_search(const gk_knn_problem *problem, gk_isa isa) {
@@ -28,7 +28,7 @@ static void *open_search(const gk_knn_problem *problem, gk_isa isa) {
                                   .measure = problem->measure},
                       .k = problem->k,
                       .most_found = gk_knn_most_found(problem),
-                      .wave = problem->most_queries};
+                      .chunk = problem->most_queries};
     return state;
 }
 
@@ -43,9 +43,10 @@ static void load(void *context, const gk_rows *queries) {
     ((search *)context)->queries = *queries;
 }
 
-static void merge_parts(const gk_finds *parts, size_t part_count, size_t k, gk_neighbour *nearest) {
+static void merge_parts(const gk_matches *parts, size_t part_count, size_t k,
+                        gk_neighbour *nearest) {
     size_t count = 0;
-    for (const gk_finds *part = parts; part < parts + part_count; part++) {
+    for (const gk_matches *part = parts; part < parts + part_count; part++) {
         for (size_t at = 0; at < part->count; at++) {
             if (count < k) {
                 nearest[count++] = part->items[at];
@@ -65,7 +66,7 @@ static void merge_queries(void *context, size_t begin, size_t end, size_t worker
     const search *state = context;
     size_t parts = state->scanned.parts;
     for (size_t query = begin; query < end; query++) {
-        merge_parts(state->scanned.finds + query * parts, parts, state->k,
+        merge_parts(state->scanned.matches + query * parts, parts, state->k,
                     state->found + query * state->k);
     }
 }
@@ -89,39 +90,39 @@ static void fetch(void *context, gk_neighbour *neighbours) {
     memcpy(neighbours, state->found, state->queries.count * state->k * sizeof *neighbours);
 }
 
-// Lays the scan's finds end to end, and returns their number.
+// Lays the scan's matches end to end, and returns their number.
 static size_t concatenate(search *state, size_t *ends) {
     const gk_scan_result *scanned = &state->scanned;
     size_t count = 0;
     for (size_t at = 0; at < scanned->queries * scanned->parts; at++) {
-        const gk_finds *finds = &scanned->finds[at];
-        make_room(state, count + finds->count + 1);
-        if (finds->count > 0) {
-            memcpy(state->found + count, finds->items, finds->count * sizeof *finds->items);
+        const gk_matches *matches = &scanned->matches[at];
+        make_room(state, count + matches->count + 1);
+        if (matches->count > 0) {
+            memcpy(state->found + count, matches->items, matches->count * sizeof *matches->items);
         }
-        count += finds->count;
+        count += matches->count;
         ends[at / scanned->parts] = count;
     }
     return count;
 }
 
-// Nothing says beforehand how much a wave of queries will find. One that finds too much is dropped
-// early and tried again with fewer.
+// The number of matches is not known beforehand, so queries go in chunks. A chunk with more matches
+// than may be held is abandoned early, and repeated with fewer queries.
 static void within(void *context, double limit, gk_neighbour_sink *sink, void *sink_context) {
     search *state = context;
     size_t *ends = gk_alloc(state->queries.count, sizeof *ends);
     for (size_t first = 0; first < state->queries.count;) {
         size_t left = state->queries.count - first;
-        size_t count = left < state->wave ? left : state->wave;
-        gk_rows wave = gk_rows_slice(&state->queries, first, count);
+        size_t count = left < state->chunk ? left : state->chunk;
+        gk_rows chunk = gk_rows_slice(&state->queries, first, count);
         gk_scan_goal goal = {.limit = limit,
                              .most_found = count > 1 ? state->most_found : SIZE_MAX};
-        state->scanned = gk_scan(&state->scanner, &wave, goal);
+        state->scanned = gk_scan(&state->scanner, &chunk, goal);
         if (state->scanned.gave_up) {
-            state->wave = (count + 3) / 4;
+            state->chunk = (count + 3) / 4;
         } else {
-            if (concatenate(state, ends) < state->most_found / 8 && count == state->wave) {
-                state->wave *= 2;
+            if (concatenate(state, ends) < state->most_found / 8 && count == state->chunk) {
+                state->chunk *= 2;
             }
             sink(sink_context, first, count, ends, state->found);
             first += count;

@@ -1,5 +1,7 @@
-// A query's limit follows from the exact distance that it has to beat, and from the upper bounds of
-// the rows on its shortlist. A list that fills up is measured and emptied, so none overflows.
+// Each query has a threshold, the exact distance that a row must not exceed, and a limit, which is
+// the same in the units of the screen's scores. A search for the k nearest tightens the limit
+// further with the upper bounds of rows that wait on its shortlist to be measured. A shortlist that
+// fills up is measured and emptied, so none overflows.
 #include "kernels/cpu/knn/knn_scan.h"
 
 #include "common/memory.h"
@@ -21,7 +23,7 @@ enum {
     DIRECT_GROUP = 32,
     TASKS_PER_THREAD = 4,
     LEAST_TASK_VALUES = 1 << 19,
-    FALSE_ALARMS_KEPT_LOCAL = 1000,
+    FALSE_POSITIVES_KEPT_LOCAL = 1000,
 };
 
 // A task takes a group of queries through every `parts`-th block of the reference.
@@ -37,9 +39,9 @@ typedef struct {
     gk_screen_copy query_copy; // empty for a direct scan
     int score_exponent;        // a distance times 2 to this power is in the units of a score
 
-    size_t most_false_alarms; // that the screen may raise before it is given up
+    size_t most_false_positives; // before the screen is replaced by a finer one
 
-    atomic_size_t false_alarms;
+    atomic_size_t false_positives;
     atomic_size_t allocated;
     atomic_size_t exact_pairs;
 } scan;
@@ -53,7 +55,7 @@ typedef struct {
     double *scratch; // for a block of rows
     size_t first_row;
     size_t exact_pairs;
-    size_t false_alarms;
+    size_t false_positives;
 
     float *panels;
     gk_shortlist *shortlists; // NULL unless the k nearest are wanted
@@ -61,44 +63,45 @@ typedef struct {
     float limits[MOST_GROUP_PANELS * GK_MOST_ROW_LANES];
 } task;
 
-static gk_finds *finds_of(const task *task, size_t query) {
+static gk_matches *matches_of(const task *task, size_t query) {
     const gk_scan_result *result = &task->scan->result;
-    return &result->finds[(task->first_query + query) * result->parts + task->part];
+    return &result->matches[(task->first_query + query) * result->parts + task->part];
 }
 
-static void make_room(scan *scan, gk_finds *finds) {
-    size_t capacity = finds->capacity ? 2 * finds->capacity : 16;
+static void make_room(scan *scan, gk_matches *matches) {
+    size_t capacity = matches->capacity ? 2 * matches->capacity : 16;
     capacity = scan->goal.k ? gk_least(capacity, scan->goal.k) : capacity;
-    scan->allocated += capacity - finds->capacity;
-    finds->capacity = capacity;
-    finds->items = gk_resize(finds->items, capacity, sizeof *finds->items);
+    scan->allocated += capacity - matches->capacity;
+    matches->capacity = capacity;
+    matches->items = gk_resize(matches->items, capacity, sizeof *matches->items);
 }
 
-// For a row that is not beyond the bar. Once there are k, the items are a heap.
-static void offer(scan *scan, gk_finds *finds, gk_neighbour found) {
+// Adds a row that is within the threshold. Once there are k matches they form a max-heap, and a
+// nearer row replaces the farthest.
+static void offer(scan *scan, gk_matches *matches, gk_neighbour found) {
     size_t k = scan->goal.k;
-    if (k == 0 || finds->count < k) {
-        if (finds->count == finds->capacity) {
-            make_room(scan, finds);
+    if (k == 0 || matches->count < k) {
+        if (matches->count == matches->capacity) {
+            make_room(scan, matches);
         }
-        finds->items[finds->count++] = found;
-        if (finds->count == k) {
-            gk_heap_build(finds->items, k);
-            finds->bar = finds->items[0].distance;
+        matches->items[matches->count++] = found;
+        if (matches->count == k) {
+            gk_heap_build(matches->items, k);
+            matches->threshold = matches->items[0].distance;
         }
-    } else if (gk_is_nearer(found, finds->items[0])) {
-        gk_heap_sink(finds->items, k, 0, found);
-        finds->bar = finds->items[0].distance;
+    } else if (gk_is_nearer(found, matches->items[0])) {
+        gk_heap_sink(matches->items, k, 0, found);
+        matches->threshold = matches->items[0].distance;
     }
 }
 
-// Once a query has k copies of itself, only an earlier row can displace one. Without this, a crowd
-// of n duplicates would have all its n * n pairs measured.
-static bool is_settled(const task *task, const gk_finds *finds) {
+// Whether no row of the current block can enter the list, because it holds k earlier rows at
+// distance 0. Without this test, n copies of one row would have all their n * n pairs measured.
+static bool is_settled(const task *task, const gk_matches *matches) {
     const scan *scan = task->scan;
-    bool is_full = finds->count > 0 && finds->count == scan->goal.k;
-    return is_full && finds->bar == 0 && scan->scanner->measure != GK_NEGATED_DOT &&
-           finds->items[0].row < task->first_row;
+    bool is_full = matches->count > 0 && matches->count == scan->goal.k;
+    return is_full && matches->threshold == 0 && scan->scanner->measure != GK_NEGATED_DOT &&
+           matches->items[0].row < task->first_row;
 }
 
 static void measure_block(task *task, size_t rows) {
@@ -107,33 +110,33 @@ static void measure_block(task *task, size_t rows) {
     const double *values = gk_rows_view(&scanner->reference, task->first_row, rows, task->scratch);
     double distances[MOST_BLOCK_ROWS];
     for (size_t query = 0; query < task->query_count; query++) {
-        gk_finds *finds = finds_of(task, query);
-        if (is_settled(task, finds)) {
+        gk_matches *matches = matches_of(task, query);
+        if (is_settled(task, matches)) {
             continue;
         }
         task->exact_pairs += rows;
         scanner->ops->distances(scanner->measure, values, rows, task->queries + query * width,
                                 width, distances);
         for (size_t row = 0; row < rows; row++) {
-            if (distances[row] <= finds->bar) {
-                offer(task->scan, finds, (gk_neighbour){distances[row], task->first_row + row});
+            if (distances[row] <= matches->threshold) {
+                offer(task->scan, matches, (gk_neighbour){distances[row], task->first_row + row});
             }
         }
     }
 }
 
-// A score, with the query's own bias added, is at most the distance in the same units. Rounding to
-// float32 keeps that order.
+// The highest score that a wanted row can have. A score plus the query's own bias is a lower bound
+// on the distance in the same units, and rounding to float32 keeps that order.
 static float limit_of(const task *task, size_t query) {
     const scan *scan = task->scan;
-    float limit = (float)(ldexp(finds_of(task, query)->bar, scan->score_exponent) -
+    float limit = (float)(ldexp(matches_of(task, query)->threshold, scan->score_exponent) -
                           scan->query_copy.biases[task->first_query + query]);
     return task->shortlists ? fminf(limit, task->shortlists[query].limit) : limit;
 }
 
 static void set_limit(task *task, size_t query) {
     task->limits[query] =
-        is_settled(task, finds_of(task, query)) ? -INFINITY : limit_of(task, query);
+        is_settled(task, matches_of(task, query)) ? -INFINITY : limit_of(task, query);
 }
 
 static void measure_pair(task *task, size_t query, size_t row) {
@@ -144,11 +147,11 @@ static void measure_pair(task *task, size_t query, size_t row) {
     scanner->ops->distances(scanner->measure, values, 1, task->queries + query * width, width,
                             &found.distance);
     task->exact_pairs++;
-    gk_finds *finds = finds_of(task, query);
-    if (found.distance <= finds->bar) {
-        offer(task->scan, finds, found);
+    gk_matches *matches = matches_of(task, query);
+    if (found.distance <= matches->threshold) {
+        offer(task->scan, matches, found);
     } else {
-        task->false_alarms++;
+        task->false_positives++;
     }
 }
 
@@ -162,7 +165,7 @@ static void measure_shortlist(task *task, size_t query) {
     list->count = 0;
 }
 
-static void weigh_candidate(void *context, size_t lane, size_t target, float score) {
+static void take_candidate(void *context, size_t lane, size_t target, float score) {
     task *task = context;
     const scan *scan = task->scan;
     size_t query = task->panel_start + lane;
@@ -190,7 +193,7 @@ static void screen_block(task *task, size_t rows) {
     block.words = gk_screen_words(&block, task->first_row);
     block.biases += task->first_row;
     for (size_t query = 0; query < task->query_count; query++) {
-        if (finds_of(task, query)->bar == 0) { // whether it is settled depends on the block
+        if (matches_of(task, query)->threshold == 0) { // whether it is settled depends on the block
             set_limit(task, query);
         }
     }
@@ -199,12 +202,12 @@ static void screen_block(task *task, size_t rows) {
     for (size_t start = 0; start < task->query_count; start += lanes) {
         task->panel_start = start;
         queries->ops->candidates(panel, gk_least(lanes, task->query_count - start),
-                                 task->limits + start, &block, weigh_candidate, task);
+                                 task->limits + start, &block, take_candidate, task);
         panel += gk_screen_panel_words(queries);
     }
-    if (task->false_alarms > FALSE_ALARMS_KEPT_LOCAL) {
-        task->scan->false_alarms += task->false_alarms;
-        task->false_alarms = 0;
+    if (task->false_positives > FALSE_POSITIVES_KEPT_LOCAL) {
+        task->scan->false_positives += task->false_positives;
+        task->false_positives = 0;
     }
 }
 
@@ -224,7 +227,7 @@ static bool is_over_budget(const scan *scan) {
 }
 
 static bool is_screen_too_coarse(const scan *scan) {
-    return scan->false_alarms > scan->most_false_alarms;
+    return scan->false_positives > scan->most_false_positives;
 }
 
 // Blocks are taken in a scattered order, because in a sorted reference each row could be nearer
@@ -286,7 +289,7 @@ static void run_task(void *context, size_t number, size_t worker) {
     task.queries = queries;
     task.scratch = gk_alloc_aligned(screens ? 1 : scan->block_rows, width * sizeof(double));
     for (size_t query = 0; query < task.query_count; query++) {
-        *finds_of(&task, query) = (gk_finds){.bar = scan->goal.limit};
+        *matches_of(&task, query) = (gk_matches){.threshold = scan->goal.limit};
     }
     (screens ? screen_blocks : scan_blocks)(&task);
     scan->exact_pairs += task.exact_pairs;
@@ -294,7 +297,7 @@ static void run_task(void *context, size_t number, size_t worker) {
     free(queries);
 }
 
-// Moving the origin would change inner products.
+// The frame is not centred for inner products, which moving the origin would change.
 static gk_screen_frame frame_for(const gk_rows *rows, gk_measure measure) {
     gk_screen_frame frame = gk_screen_frame_for(rows);
     for (size_t column = 0; measure == GK_NEGATED_DOT && column < rows->width; column++) {
@@ -326,14 +329,16 @@ static void prepare_screen(gk_scanner *scanner, scan *scan) {
         scan->score_exponent = 2 * ilogb(scanner->frame.scale) - 1;
         return;
     }
-    // The slack is least when the two sides are of a size, and a product lets each have its scale.
+    // The slack is least when queries and rows have like magnitudes. An inner product lets each
+    // side be scaled by itself.
     gk_screen_frame frame = frame_for(scan->queries, measure);
     scan->query_copy = copy_of(scanner, scan->queries, &frame, GK_SCREEN_ROWS);
     scan->score_exponent = ilogb(scanner->frame.scale) + ilogb(frame.scale);
     gk_screen_frame_free(&frame);
 }
 
-// The copy costs as much as some twenty direct passes, and a panel of queries as much as a few.
+// Making the reference's copy costs about as much as measuring twenty queries directly, and
+// screening one panel as much as measuring a few.
 static bool is_worth_screening(const gk_scanner *scanner, size_t queries, size_t k) {
     return scanner->measure != GK_MANHATTAN && queries > (scanner->copy.words ? 6 : 16) &&
            k <= scanner->reference.count / 8;
@@ -360,7 +365,7 @@ static size_t plan_tasks(scan *scan) {
         size_t rows = gk_least(SCREENED_BLOCK_WORDS / scanner->copy.pitch + 1, MOST_BLOCK_ROWS);
         scan->block_rows = gk_ceil_div(rows, tile) * tile;
         scan->group_size = screened_group_size(&scan->query_copy, threads);
-        // Every part has to find a query's neighbours afresh.
+        // Splitting the reference is a last resort, as each part starts with no threshold.
         wanted_tasks = 4 * queries > 3 * threads * scan->group_size ? 1 : wanted_tasks;
     } else {
         scan->block_rows = gk_least(DIRECT_BLOCK_VALUES / reference->width + 1, MOST_BLOCK_ROWS);
@@ -375,8 +380,9 @@ static size_t plan_tasks(scan *scan) {
     return groups * scan->result.parts;
 }
 
-// A false alarm costs about what the float32 screen of some dozens of pairs does.
-static size_t tolerable_false_alarms(const scan *scan) {
+// Measuring a false positive costs as much as screening some dozens of pairs in float32, so beyond
+// this many the bfloat16 screen is the slower one.
+static size_t tolerable_false_positives(const scan *scan) {
     const gk_scanner *scanner = scan->scanner;
     if (scanner->screen == &scanner->ops->screen) {
         return SIZE_MAX;
@@ -385,7 +391,7 @@ static size_t tolerable_false_alarms(const scan *scan) {
     return scan->queries->count * (scanner->reference.count / 64 + while_settling);
 }
 
-// False, with no result, if the screen was too coarse.
+// Returns false, with no result, if the screen passed too many false positives.
 static bool try_scan(gk_scanner *scanner, const gk_rows *queries, gk_scan_goal goal,
                      gk_scan_result *result) {
     scan scan = {.scanner = scanner, .queries = queries, .goal = goal};
@@ -393,9 +399,9 @@ static bool try_scan(gk_scanner *scanner, const gk_rows *queries, gk_scan_goal g
         prepare_screen(scanner, &scan);
     }
     size_t tasks = plan_tasks(&scan);
-    scan.most_false_alarms = tolerable_false_alarms(&scan);
+    scan.most_false_positives = tolerable_false_positives(&scan);
     scan.result.queries = queries->count;
-    scan.result.finds = gk_alloc(queries->count * scan.result.parts, sizeof(gk_finds));
+    scan.result.matches = gk_alloc(queries->count * scan.result.parts, sizeof(gk_matches));
     gk_parallel_for(tasks, run_task, &scan);
     gk_screen_copy_free(&scan.query_copy);
     scanner->exact_pairs += (double)scan.exact_pairs;
@@ -419,9 +425,9 @@ gk_scan_result gk_scan(gk_scanner *scanner, const gk_rows *queries, gk_scan_goal
 
 void gk_scan_result_free(gk_scan_result *result) {
     for (size_t at = 0; at < result->queries * result->parts; at++) {
-        free(result->finds[at].items);
+        free(result->matches[at].items);
     }
-    free(result->finds);
+    free(result->matches);
     *result = (gk_scan_result){0};
 }
 

@@ -1,4 +1,5 @@
-// One pass of some queries over the reference, which offers each query the rows that could matter.
+// Brute-force search: one pass of some queries over the whole reference, by filter and refine. A
+// low-precision screen rules out most pairs, and the rest are measured in float64.
 #ifndef GK_KERNELS_CPU_KNN_KNN_SCAN_H
 #define GK_KERNELS_CPU_KNN_KNN_SCAN_H
 
@@ -10,13 +11,13 @@ typedef struct {
     gk_neighbour *items; // in no order; the scan allocates them
     size_t count;
     size_t capacity;
-    double bar; // no farther row can be wanted
-} gk_finds;
+    double threshold; // the radius, or the k-th distance so far
+} gk_matches;
 
 // The reference, with what lasts from one scan to the next.
 typedef struct {
     const gk_cpu_ops *ops;
-    const gk_screen_ops *screen; // gives way to that of `ops` if it lets too much through
+    const gk_screen_ops *screen; // replaced by the float32 one if it passes too many pairs
     gk_rows reference;
     gk_measure measure;
     gk_screen_frame frame;
@@ -30,12 +31,12 @@ typedef struct {
     size_t most_found; // give up once this many are kept in all
 } gk_scan_goal;
 
-// Threads share the reference out in parts when there are too few queries to go round.
+// When there are too few queries to keep every thread busy, the reference is split into parts too.
 typedef struct {
-    gk_finds *finds; // those of query q in part p are at [q * parts + p]
+    gk_matches *matches; // those of query q in part p are at [q * parts + p]
     size_t queries;
     size_t parts;
-    bool gave_up;
+    bool gave_up; // for passing `most_found`; the matches are then incomplete
 } gk_scan_result;
 
 gk_scan_result gk_scan(gk_scanner *scanner, const gk_rows *queries, gk_scan_goal goal);

@@ -1,10 +1,10 @@
-// Selecting and sorting neighbours with a binary heap that has the farthest on top.
+// Selecting and sorting neighbours with a binary max-heap (Williams, 1964; Floyd, 1964).
 #ifndef GK_KERNELS_CPU_KNN_NEIGHBOUR_HEAP_H
 #define GK_KERNELS_CPU_KNN_NEIGHBOUR_HEAP_H
 
 #include "kernels/knn.h"
 
-// Puts `item` in the place of heap[at], or below it.
+// Replaces heap[at] with `item`, and sifts it down.
 static inline void gk_heap_sink(gk_neighbour *heap, size_t count, size_t at, gk_neighbour item) {
     for (size_t child = 2 * at + 1; child < count; at = child, child = 2 * at + 1) {
         child += child + 1 < count && gk_is_nearer(heap[child], heap[child + 1]);
@@ -22,7 +22,7 @@ static inline void gk_heap_build(gk_neighbour *items, size_t count) {
     }
 }
 
-// Nearest first.
+// Heapsort, nearest first.
 static inline void gk_sort_neighbours(gk_neighbour *items, size_t count) {
     gk_heap_build(items, count);
     for (; count > 1; count--) {

@@ -1,11 +1,12 @@
-// Rows that the screen has let through for one query's k nearest, waiting to be measured. Most are
-// overtaken before that, since their upper bounds tighten the limit nearly as well as distances do.
+// The rows that have passed the screen for one query's k nearest, waiting to be measured. Most are
+// pruned before that, since later rows' upper bounds tighten the limit nearly as well as their
+// exact distances would.
 #ifndef GK_KERNELS_CPU_KNN_SHORTLIST_H
 #define GK_KERNELS_CPU_KNN_SHORTLIST_H
 
 #include "kernels/cpu/knn/neighbour_heap.h"
 
-// In place of distances, these hold scores.
+// The `distance` of each gk_neighbour here is in the units of the screen's scores.
 typedef struct {
     gk_neighbour *waiting;
     size_t count;
@@ -17,7 +18,7 @@ static inline size_t gk_shortlist_capacity(size_t k) {
     return 2 * k + 32;
 }
 
-// `room` is for k more than the capacity.
+// `room` must hold k + gk_shortlist_capacity(k) items.
 static inline gk_shortlist gk_shortlist_open(gk_neighbour *room, size_t k) {
     for (size_t at = 0; at < k; at++) {
         room[at] = (gk_neighbour){INFINITY, 0};
@@ -34,7 +35,8 @@ static inline void gk_shortlist_prune(gk_shortlist *list) {
     list->count = kept;
 }
 
-// Returns true if the list is crowded. The caller must then measure its rows and empty it.
+// Returns true if the list is still nearly full after pruning. The caller must then measure its
+// rows and empty it.
 static inline bool gk_shortlist_add(gk_shortlist *list, size_t k, size_t row, float score,
                                     float limit) {
     if (limit < list->limit) {

@@ -41,15 +41,16 @@ static bool are_copies(const hash_job *job, size_t a, size_t b) {
     return memcmp(gk_rows_stored(job->rows, a), gk_rows_stored(job->rows, b), job->row_bytes) == 0;
 }
 
-// Searching for each of n copies of a row would find n * n pairs, and link nothing new. A zero
-// vector is not near its own copy under the cosine metric.
+// Links identical rows through a hash table with linear probing, since searching for each of n
+// copies of a row would find n * n pairs and link nothing new. Zero vectors are left alone under
+// the cosine metric, where one is not near its own copy.
 static void link_copies(gk_groups *groups, const gk_feature_space *space) {
     const gk_rows *rows = &space->rows;
     hash_job job = {rows, rows->width * gk_value_size(rows->type),
                     gk_alloc(rows->count, sizeof(uint64_t))};
     gk_parallel_ranges(rows->count, gk_rows_per_task(rows->width), hash_rows, &job);
     size_t slot_count = 2 * rows->count;
-    uint32_t *slots = gk_alloc_zeroed(slot_count, sizeof *slots); // rows, from 1
+    uint32_t *slots = gk_alloc_zeroed(slot_count, sizeof *slots); // a row's number + 1, or 0
     for (size_t row = 0; row < rows->count; row++) {
         if (space->norms.is_zero && space->norms.is_zero[row]) {
             continue;
@@ -69,7 +70,8 @@ static void link_copies(gk_groups *groups, const gk_feature_space *space) {
     free(job.hashes);
 }
 
-// Frees this rank's part. The forest is walked at random, so it must not be paged.
+// Concatenates the ranks' arrays on rank 0, and frees this rank's. The result is in ordinary
+// memory, because the forest is read in random order and would thrash if it were paged.
 static void *join(void *own, size_t count, size_t size) {
     size_t total = 0;
     void *joined = gk_join_at_first_rank(own, count, size, &total);

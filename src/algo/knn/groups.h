@@ -1,4 +1,6 @@
-// The connected components of a table's rows, where neighbours are linked: a union-find forest.
+// The connected components of the graph that links each row to its neighbours. The method is
+// union-find with path halving (Tarjan and van Leeuwen, 1984), in which a component's root is
+// always its first row.
 #ifndef GK_ALGO_KNN_GROUPS_H
 #define GK_ALGO_KNN_GROUPS_H
 
@@ -6,8 +8,8 @@
 #include "model/feature_space.h"
 
 typedef struct {
-    uint32_t *parents; // each is an earlier row, or the row itself
-    bool *is_copy;     // of an earlier row, and linked to it, so that it needs no search
+    uint32_t *parents; // an earlier row of the same component, or the row itself for a root
+    bool *is_copy;     // the row equals an earlier one and is linked to it, so it needs no search
 } gk_groups;
 
 size_t gk_groups_memory(size_t rows);
@@ -16,7 +18,7 @@ size_t gk_groups_memory(size_t rows);
 // forest.
 gk_groups gk_groups_open(const gk_feature_space *space, gk_metric metric);
 
-// The queries are the rows.
+// Links each query to its neighbours. The queries must be the table's own rows.
 void gk_groups_link(gk_groups *groups, const gk_answers *answers);
 
 // The first row of the row's component.

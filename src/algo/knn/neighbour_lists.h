@@ -14,14 +14,16 @@ typedef struct {
     bool unordered; // with no `k`: the neighbours may come in any order
 } gk_search_options;
 
-// The kernels' value for the cosine distance of 1 at which a zero vector lies from everything.
-#define GK_DIRECTIONLESS 2.0
+// Under the cosine metric a zero vector is at distance 1 from every row. This is that distance as
+// the kernels would give it, which is twice as much.
+#define GK_ZERO_VECTOR_DISTANCE 2.0
 
 static inline gk_measure gk_measure_of(gk_metric metric) {
     return metric == GK_DOT ? GK_NEGATED_DOT : metric == GK_CITY_BLOCK ? GK_MANHATTAN : GK_SQUARED;
 }
 
-// Neighbours are ordered by the kernels' value, which this may round together.
+// Converts a kernel's value to the metric's distance. Neighbours are ordered by the kernel's value,
+// since two different ones may round to the same distance.
 static inline double gk_reported_distance(gk_metric metric, double value) {
     return metric == GK_EUCLIDEAN ? sqrt(value) : metric == GK_COSINE ? value / 2 : value;
 }

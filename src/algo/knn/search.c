@@ -23,9 +23,9 @@ struct gk_search {
     gk_device *device;
     size_t batch_limit;
 
-    size_t *row_order; // rows with a direction, then zero rows; NULL if there are none of those
-    gk_row_subset directed; // a copy of this rank's share of the former
-    gk_spread *directed_spread;
+    size_t *row_order;     // nonzero rows, then zero rows; NULL if no row is zero
+    gk_row_subset nonzero; // a copy of this rank's nonzero rows
+    gk_spread *nonzero_spread;
     bool all_zero;
 
     gk_knn_problem problem;
@@ -66,7 +66,8 @@ double gk_search_cpu_seconds(const void *forecast, size_t rows, size_t width) {
     return known->seconds_spent + seconds / gk_thread_speed_up();
 }
 
-// Sums over a row of values this large stay finite. The cosine metric needs only a finite length.
+// The largest magnitude for which no distance overflows. Under the cosine metric it is enough that
+// a row's length is finite.
 static double largest_value(gk_metric metric, size_t width) {
     double per_column = 0x1p1020 / (double)width;
     return metric == GK_COSINE || metric == GK_CITY_BLOCK ? per_column : sqrt(per_column);
@@ -108,46 +109,47 @@ bool gk_search_admits(const gk_search *search, const gk_rows *queries, size_t *r
     return admitted;
 }
 
-// The rows that have a direction, and then those that do not.
-static size_t *directed_rows_first(const bool *is_zero, size_t rows, size_t *directed) {
-    *directed = 0;
+// Returns the rows' numbers with the zero vectors last, and gives the count of the others.
+static size_t *nonzero_rows_first(const bool *is_zero, size_t rows, size_t *nonzero) {
+    *nonzero = 0;
     for (size_t row = 0; row < rows; row++) {
-        *directed += !is_zero[row];
+        *nonzero += !is_zero[row];
     }
     size_t *order = gk_alloc_big(rows, sizeof *order);
-    size_t next[2] = {0, *directed};
+    size_t next[2] = {0, *nonzero};
     for (size_t row = 0; row < rows; row++) {
         order[next[is_zero[row]]++] = row;
     }
     return order;
 }
 
-// To a kernel, a zero vector is nearer to a unit vector than most other unit vectors are.
+// Under the cosine metric the kernel is given only the nonzero rows. It would put a zero vector at
+// squared distance 1 from a unit vector, where the metric's definition needs 2.
 static void set_zero_rows_aside(gk_search *search) {
     const gk_feature_space *space = search->reference.space;
     size_t rows = space->rows.count;
-    size_t directed = 0;
-    search->row_order = directed_rows_first(space->norms.is_zero, rows, &directed);
-    search->all_zero = !gk_any_across(space->rows.spread, directed > 0);
+    size_t nonzero = 0;
+    search->row_order = nonzero_rows_first(space->norms.is_zero, rows, &nonzero);
+    search->all_zero = !gk_any_across(space->rows.spread, nonzero > 0);
     if (search->all_zero) {
         return;
     }
     if (search->device->gpu) {
         gk_gpu_withdraw(search->device->gpu);
     }
-    search->directed = gk_row_subset_gather(&space->rows, search->row_order, directed);
-    search->problem.reference = search->directed.rows;
+    search->nonzero = gk_row_subset_gather(&space->rows, search->row_order, nonzero);
+    search->problem.reference = search->nonzero.rows;
     if (space->rows.spread) { // rank 0 answers for them all
-        search->problem.reference.spread = search->directed_spread = gk_spread_of(directed);
+        search->problem.reference.spread = search->nonzero_spread = gk_spread_of(nonzero);
         bool *is_zero = gk_join_at_first_rank(space->norms.is_zero, rows, sizeof *is_zero, &rows);
         rows = is_zero ? rows : 0;
         gk_free_big(search->row_order);
-        search->row_order = directed_rows_first(is_zero, rows, &directed);
+        search->row_order = nonzero_rows_first(is_zero, rows, &nonzero);
         gk_free_big(is_zero);
     }
     search->answerer.searched = search->row_order;
-    search->answerer.zero_rows = search->row_order + directed;
-    search->answerer.zero_count = rows - directed;
+    search->answerer.zero_rows = search->row_order + nonzero;
+    search->answerer.zero_count = rows - nonzero;
 }
 
 // The kernel's k, which is 0 when the radius alone decides.
@@ -182,7 +184,7 @@ static void charge(gk_search *search, double *seconds) {
     *seconds += gk_lap(&search->mark);
 }
 
-// With its answers, which pass through several buffers on their way out.
+// For a query's values and its answers, which pass through several buffers on their way out.
 static size_t bytes_per_query(size_t k, size_t width) {
     return 4 * width * sizeof(double) + 10 * (k + 4) * sizeof(gk_neighbour);
 }
@@ -196,7 +198,7 @@ size_t gk_search_memory(const gk_search_options *options, size_t rows, size_t wi
 }
 
 static void fit_batches_to_memory(gk_search *search) {
-    enum { PARTS_OF_BUDGET = 4, COPIES_OF_A_FIND = 8 };
+    enum { PARTS_OF_BUDGET = 4, COPIES_OF_A_MATCH = 8 };
     gk_knn_problem *problem = &search->problem;
     size_t width = problem->reference.width;
     size_t queries = gk_knn_batch_limit(problem->k, width);
@@ -206,7 +208,7 @@ static void fit_batches_to_memory(gk_search *search) {
         size_t on_card = 3 * width * sizeof(double) + (problem->k + 4) * sizeof(gk_neighbour);
         queries = gk_least(queries, search->device->card.memory / 2 / PARTS_OF_BUDGET / on_card);
     }
-    each = COPIES_OF_A_FIND * sizeof(gk_neighbour);
+    each = COPIES_OF_A_MATCH * sizeof(gk_neighbour);
     size_t found = gk_budget_share(GK_MOST_FOUND * each, PARTS_OF_BUDGET) / each;
     double least[] = {(double)gk_most(queries, 1), (double)found};
     gk_reduce_across(problem->reference.spread, least, 2, GK_LEAST_NUMBER);
@@ -243,7 +245,7 @@ gk_search *gk_search_open(const gk_search_reference *reference, gk_search_foreca
     search->ends = gk_alloc(search->batch_limit, sizeof *search->ends);
     search->answerer.found = gk_alloc(search->batch_limit, sizeof(gk_neighbour_list));
 
-    // A card that is insisted on and absent should not go unnoticed until a query arrives.
+    // Under --device gpu, a missing card is reported now rather than when a query arrives.
     search->problem.gpu = device->kind == GK_DEVICE_GPU ? choose_gpu(search) : NULL;
     search->back_end = choose_kernel(&search->problem, device->forced_kernel);
     charge(search, &search->totals.seconds.upload);
@@ -254,9 +256,9 @@ void gk_search_close(gk_search *search) {
     if (search->engine.state) {
         search->engine.kernel->close(search->engine.state);
     }
-    gk_spread_free(search->directed_spread);
+    gk_spread_free(search->nonzero_spread);
     gk_answer_buffer_free(&search->answerer.buffer);
-    gk_row_subset_free(&search->directed);
+    gk_row_subset_free(&search->nonzero);
     free(search->answerer.found);
     gk_free_big(search->row_order);
     free(search->kinds);
@@ -270,16 +272,16 @@ size_t gk_search_batch_limit(const gk_search *search) {
     return search->batch_limit;
 }
 
-static void foresee(gk_search *search, const gk_search_batch *batch) {
+static void update_forecast(gk_search *search, const gk_search_batch *batch) {
     gk_search_forecast *forecast = search->forecast;
     bool is_whole = batch->is_last && search->totals.queries == 0;
     bool files_say_more =
         !batch->is_last && search->totals.queries == 0 && forecast->query_bytes > 0;
     forecast->queries = files_say_more ? 0 : batch->queries.count;
-    // The time spent is a guide to what is yet to come, needed only once the files' size has
-    // misled.
-    double foreseen = queries_in_files(forecast, search->problem.reference.width);
-    if (batch->is_last || (double)search->totals.queries < 2 * foreseen) {
+    // The files' size predicts the work that is left. Only once the queries are twice as many as it
+    // predicted does the time spent so far become the better guide.
+    double predicted = queries_in_files(forecast, search->problem.reference.width);
+    if (batch->is_last || (double)search->totals.queries < 2 * predicted) {
         forecast->seconds_spent = 0;
     }
     if (!search->engine.state) {
@@ -287,8 +289,8 @@ static void foresee(gk_search *search, const gk_search_batch *batch) {
     }
 }
 
-// The CPU goes over all of a screen's copy for every few queries, which paging could not keep up
-// with.
+// The CPU reads all of the screen's copy for every few queries, which would thrash if the copy were
+// paged. So a reference whose copy would not fit in memory is searched in blocks.
 static gk_block_limits block_limits(const gk_search *search) {
     enum { PARTS_OF_BUDGET = 4, FEWEST_ROWS = 256 };
     const gk_rows *rows = &search->problem.reference;
@@ -301,9 +303,10 @@ static gk_block_limits block_limits(const gk_search *search) {
     return limits;
 }
 
-// A stream of unknown length starts on the CPU, and moves once it has cost what starting a GPU
-// does. That is never worse than twice the better choice.
-static void ready_kernel(gk_search *search) {
+// Opens the back end, or moves the search to the GPU. A stream of unknown length starts on the CPU,
+// and moves once it has cost as much as starting a GPU does. This is the ski-rental rule (Karlin
+// and others, 1988), which never costs more than twice the better choice.
+static void open_back_end(gk_search *search) {
     gk_knn_problem *problem = &search->problem;
     gk_knn_engine *engine = &search->engine;
     bool is_settled = problem->gpu || search->options.self || problem->reference.spread;
@@ -327,14 +330,14 @@ static void ready_kernel(gk_search *search) {
 }
 
 // Lists in `chosen` the queries that the kernel is to search, and returns their number.
-static size_t sort_out_queries(gk_search *search, size_t count, const bool *is_zero) {
+static size_t classify_queries(gk_search *search, size_t count, const bool *is_zero) {
     const bool *left_out = search->reference.left_out;
     for (size_t query = 0; query < count; query++) {
-        bool is_directionless = search->all_zero || (is_zero && is_zero[query]);
+        bool is_zero_vector = search->all_zero || (is_zero && is_zero[query]);
         search->kinds[query] = left_out && left_out[search->totals.queries + query]
                                    ? GK_QUERY_LEFT_OUT
-                               : is_directionless ? GK_QUERY_DIRECTIONLESS
-                                                  : GK_QUERY_SEARCHED;
+                               : is_zero_vector ? GK_QUERY_ZERO_VECTOR
+                                                : GK_QUERY_SEARCHED;
     }
     if (search->problem.reference.spread) {
         gk_ranks_broadcast(search->kinds, count * sizeof *search->kinds, 0);
@@ -374,7 +377,7 @@ static void charge_compute(gk_search *search) {
         fmax(search->forecast->seconds_spent - gpu_seconds_per_batch, 0);
 }
 
-// Time that the sink takes is its own to account for.
+// A gk_neighbour_sink. Its time counts as writing, except for that spent in the caller's sink.
 static void answer(void *context, size_t first, size_t queries, const size_t *ends,
                    gk_neighbour *found) {
     gk_search *search = context;
@@ -429,7 +432,7 @@ void gk_search_run(gk_search *search, const gk_search_batch *batch, gk_answer_si
         norms = gk_row_norms_of(&queries);
         queries.norms = norms.norms;
     }
-    size_t chosen = sort_out_queries(search, count, norms.is_zero);
+    size_t chosen = classify_queries(search, count, norms.is_zero);
     gk_row_subset subset = {.rows = queries};
     if (chosen > 0 && chosen < count) {
         subset = gk_row_subset_gather(&queries, search->chosen, chosen);
@@ -442,11 +445,11 @@ void gk_search_run(gk_search *search, const gk_search_batch *batch, gk_answer_si
     answerer->next_query = 0;
     answerer->sink = sink;
     answerer->sink_context = context;
-    foresee(search, batch);
+    update_forecast(search, batch);
     search->totals.queries += count;
     charge(search, &search->totals.seconds.compute);
     if (chosen > 0) {
-        ready_kernel(search);
+        open_back_end(search);
         run_kernel(search, &subset.rows);
     } else {
         answer(search, 0, 0, NULL, NULL);

@@ -12,7 +12,7 @@ typedef struct {
     const gk_search_options *options;
     double query_bytes;   // in the files that hold them; 0 if unknown
     size_t queries;       // 0 until some have arrived
-    double seconds_spent; // on the CPU, that a GPU would have saved
+    double seconds_spent; // CPU time so far that a GPU would have saved
 } gk_search_forecast;
 
 // A gk_cpu_estimate, on a gk_search_forecast.
@@ -21,8 +21,8 @@ double gk_search_cpu_seconds(const void *forecast, size_t rows, size_t width);
 typedef struct {
     const gk_feature_space *space;
     char *const *names; // of the features, for messages
-    const bool
-        *left_out; // under `self`, rows that need no neighbours; may be NULL. Rank 0's counts.
+    // Under `self`, the rows that need no neighbours; may be NULL. Only rank 0's is read.
+    const bool *left_out;
 } gk_search_reference;
 
 typedef struct {

@@ -32,15 +32,15 @@ double gk_kernel_limit(gk_metric metric, double radius) {
 }
 
 // How many rows that the kernel did not see are within the radius of this query.
-static size_t directionless_rows(const gk_answerer *answerer, size_t query) {
+static size_t unsearched_matches(const gk_answerer *answerer, size_t query) {
     gk_query_kind kind = answerer->kinds[query];
-    if (kind == GK_QUERY_LEFT_OUT || answerer->limit < GK_DIRECTIONLESS) {
+    if (kind == GK_QUERY_LEFT_OUT || answerer->limit < GK_ZERO_VECTOR_DISTANCE) {
         return 0;
     }
-    return kind == GK_QUERY_DIRECTIONLESS ? answerer->rows : answerer->zero_count;
+    return kind == GK_QUERY_ZERO_VECTOR ? answerer->rows : answerer->zero_count;
 }
 
-// Merges the kernel's list with the directionless rows.
+// Merges the kernel's list with the zero vectors, and converts the distances.
 static void answer_query(const gk_answerer *answerer, size_t query, gk_neighbour_list *answer) {
     const gk_search_options options = answerer->options;
     gk_neighbour_list found = answerer->found[query];
@@ -52,13 +52,13 @@ static void answer_query(const gk_answerer *answerer, size_t query, gk_neighbour
     }
     const size_t *zero_rows =
         answerer->kinds[query] == GK_QUERY_SEARCHED ? answerer->zero_rows : NULL;
-    size_t zeros = directionless_rows(answerer, query);
+    size_t zeros = unsearched_matches(answerer, query);
     size_t own_row = options.self ? answerer->first_row + query : SIZE_MAX;
     size_t count = 0;
     for (size_t at = 0, zero = 0; count < options.k && (at < found.count || zero < zeros);) {
         gk_neighbour next = {INFINITY, 0};
         if (zero < zeros) {
-            next = (gk_neighbour){GK_DIRECTIONLESS, zero_rows ? zero_rows[zero] : zero};
+            next = (gk_neighbour){GK_ZERO_VECTOR_DISTANCE, zero_rows ? zero_rows[zero] : zero};
         }
         if (at < found.count && gk_is_nearer(found.items[at], next)) {
             next = found.items[at++];
@@ -83,7 +83,7 @@ static void answer_range(void *context, size_t begin, size_t end, size_t worker)
 }
 
 static size_t most_answers(const gk_answerer *answerer, size_t query) {
-    size_t most = answerer->found[query].count + directionless_rows(answerer, query);
+    size_t most = answerer->found[query].count + unsearched_matches(answerer, query);
     return most < answerer->options.k ? most : answerer->options.k;
 }
 
@@ -106,7 +106,7 @@ static void deliver(gk_answerer *answerer, size_t first, size_t count, size_t it
 
 void gk_answer_found(void *context, size_t first, size_t queries, const size_t *ends,
                      gk_neighbour *found) {
-    (void)first; // they come in order
+    (void)first; // a kernel hands its queries over in order
     gk_answerer *answerer = context;
     size_t waiting = answerer->next_query;
     size_t items = 0;

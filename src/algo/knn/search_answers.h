@@ -1,5 +1,6 @@
-// Turns what a kernel found into answers. The kernels know nothing of square roots, of a row that
-// is the query itself, or of zero vectors, which under the cosine metric are kept from them.
+// Turns what a kernel found into answers: it converts distances to the metric's units, drops the
+// query's own row under `self`, and merges in the zero vectors, which the kernel is not given under
+// the cosine metric.
 #ifndef GK_ALGO_KNN_SEARCH_ANSWERS_H
 #define GK_ALGO_KNN_SEARCH_ANSWERS_H
 
@@ -16,29 +17,29 @@ typedef struct {
 
 void gk_answer_buffer_free(gk_answer_buffer *buffer);
 
-// It may keep the answers by exchanging *buffer for another.
+// Receives answers in query order. To keep them past the call, it swaps *buffer for another buffer.
 typedef void gk_answer_sink(void *context, gk_answer_buffer *buffer);
 
 typedef enum {
-    GK_QUERY_SEARCHED,      // by the kernel
-    GK_QUERY_DIRECTIONLESS, // every row is at GK_DIRECTIONLESS
-    GK_QUERY_LEFT_OUT,
+    GK_QUERY_SEARCHED,    // by the kernel
+    GK_QUERY_ZERO_VECTOR, // at GK_ZERO_VECTOR_DISTANCE from every row
+    GK_QUERY_LEFT_OUT,    // the caller wants no neighbours for it
 } gk_query_kind;
 
 typedef struct {
     // For the whole search.
     gk_search_options options;
     double limit;            // the largest kernel value within the radius
-    bool found_in_order;     // by the kernel
+    bool found_in_order;     // the kernel's lists come sorted
     size_t rows;             // of the reference
     const size_t *searched;  // the rows that the kernel has; NULL for all
-    const size_t *zero_rows; // the others
+    const size_t *zero_rows; // the rows that it lacks
     size_t zero_count;
 
     // For one batch.
     const gk_query_kind *kinds;
     size_t queries;
-    size_t first_row; // under `self`, the first query's
+    size_t first_row; // under `self`, the row that is the first query
     size_t next_query;
     gk_answer_sink *sink;
     void *sink_context;
@@ -48,10 +49,11 @@ typedef struct {
     gk_answer_buffer buffer;
 } gk_answerer;
 
+// The largest value of a kernel whose reported distance is within the radius.
 double gk_kernel_limit(gk_metric metric, double radius);
 
-// A gk_neighbour_sink on a gk_answerer. It also answers the queries before and just after these
-// that the kernel was not given, so a batch with none for the kernel needs a call with 0 queries.
+// A gk_neighbour_sink whose context is a gk_answerer. It also answers the adjacent queries that the
+// kernel was not given, so call it with 0 queries for a batch in which the kernel had none.
 void gk_answer_found(void *context, size_t first, size_t queries, const size_t *ends,
                      gk_neighbour *found);
 

@@ -13,7 +13,7 @@
 typedef struct {
     gk_neighbour neighbour;
     size_t query;
-} find;
+} match;
 
 typedef struct {
     gk_knn_problem problem;
@@ -25,11 +25,11 @@ typedef struct {
     gk_neighbour *nearest; // k for each query, so far
     gk_neighbour *more;    // from one block, or another rank
 
-    size_t wave; // how many queries `within` tries at once
-    find *finds;
-    size_t find_count;
-    size_t find_capacity;
-    size_t most_finds;
+    size_t chunk; // how many queries `within` searches at once
+    match *matches;
+    size_t match_count;
+    size_t match_capacity;
+    size_t most_matches;
     size_t first_row; // of the block that is being searched
 } search;
 
@@ -46,7 +46,7 @@ static void close_search(void *state) {
     gk_row_blocks_close(&self->blocks);
     free(self->nearest);
     free(self->more);
-    free(self->finds);
+    free(self->matches);
     free(self);
 }
 
@@ -67,10 +67,11 @@ static double exact_pairs(void *state) {
 typedef struct {
     const search *self;
     size_t length;    // of each list in `more`
-    size_t first_row; // that its rows count from
+    size_t first_row; // to add to the row numbers in those lists
 } merging;
 
-// First it finds how many come from each list, and then fills in from the back, in place.
+// Merges the sorted list `more` into the sorted list `kept`, keeping the k nearest. It counts how
+// many come from `more`, and then fills `kept` from the back, so it needs no other memory.
 static void merge_list(const merging *job, gk_neighbour *kept, gk_neighbour *more) {
     size_t k = job->self->problem.k;
     size_t taken = 0;
@@ -99,7 +100,8 @@ static void merge(const search *self, size_t length, size_t first_row) {
                        &(merging){self, length, first_row});
 }
 
-// Half of the ranks that are left send their lists to the other half, until rank 0 has them all.
+// A binomial-tree reduction: in each round, half of the remaining ranks send their lists to the
+// other half, until rank 0 has merged them all.
 static void merge_ranks(const search *self) {
     size_t bytes = self->queries.count * self->problem.k * sizeof(gk_neighbour);
     size_t rank = gk_rank();
@@ -138,85 +140,87 @@ static void fetch(void *state, gk_neighbour *neighbours) {
     memcpy(neighbours, self->nearest, self->queries.count * self->problem.k * sizeof *neighbours);
 }
 
-// Past the most that may be kept, it only counts.
-static void keep_finds(void *context, size_t first, size_t queries, const size_t *ends,
-                       gk_neighbour *found) {
+// A gk_neighbour_sink that stores one block's matches. Beyond `most_matches` it only counts them.
+static void keep_matches(void *context, size_t first, size_t queries, const size_t *ends,
+                         gk_neighbour *found) {
     search *self = context;
-    size_t kept = self->find_count;
-    self->find_count += queries > 0 ? ends[queries - 1] : 0;
-    if (self->find_count > self->most_finds) {
+    size_t kept = self->match_count;
+    self->match_count += queries > 0 ? ends[queries - 1] : 0;
+    if (self->match_count > self->most_matches) {
         return;
     }
-    self->finds = gk_grow(self->finds, &self->find_capacity, self->find_count, sizeof(find));
+    self->matches = gk_grow(self->matches, &self->match_capacity, self->match_count, sizeof(match));
     for (size_t query = 0, at = 0; query < queries; query++) {
         for (; at < ends[query]; at++) {
-            self->finds[kept++] =
-                (find){{found[at].distance, self->first_row + found[at].row}, first + query};
+            self->matches[kept++] =
+                (match){{found[at].distance, self->first_row + found[at].row}, first + query};
         }
     }
 }
 
-// Returns how many all the ranks found.
-static size_t search_wave(search *self, size_t first, size_t count, double limit) {
+// Searches every block for `count` queries from `first`. Returns the matches on all ranks.
+static size_t search_chunk(search *self, size_t first, size_t count, double limit) {
     const gk_rows *reference = &self->problem.reference;
-    gk_rows wave = gk_rows_slice(&self->queries, first, count);
-    self->find_count = 0;
+    gk_rows chunk = gk_rows_slice(&self->queries, first, count);
+    self->match_count = 0;
     for (gk_row_block block = {0}; gk_next_block(&self->blocks, &block);) {
         self->first_row = gk_first_row(reference) + block.first;
-        self->back_end->load(block.state, &wave);
-        self->back_end->within(block.state, limit, keep_finds, self);
+        self->back_end->load(block.state, &chunk);
+        self->back_end->within(block.state, limit, keep_matches, self);
         count_pairs(self, &block);
     }
-    return gk_count_across(reference->spread, self->find_count);
+    return gk_count_across(reference->spread, self->match_count);
 }
 
-static void deliver(const find *finds, size_t count, size_t first, size_t queries,
+static void deliver(const match *matches, size_t count, size_t first, size_t queries,
                     gk_neighbour_sink *sink, void *context) {
-    // Counted one place on, each query's cursor starts where its neighbours do, and ends at their
-    // end.
+    // A counting sort by query. Each cursor starts at its query's first neighbour and stops past
+    // its last, which is the form that the sink takes.
     size_t *cursors = gk_alloc_zeroed(queries + 1, sizeof *cursors);
     for (size_t at = 0; at < count; at++) {
-        cursors[finds[at].query + 1]++;
+        cursors[matches[at].query + 1]++;
     }
     for (size_t query = 1; query < queries; query++) {
         cursors[query] += cursors[query - 1];
     }
     gk_neighbour *by_query = gk_alloc(count, sizeof *by_query);
     for (size_t at = 0; at < count; at++) {
-        by_query[cursors[finds[at].query]++] = finds[at].neighbour;
+        by_query[cursors[matches[at].query]++] = matches[at].neighbour;
     }
     sink(context, first, queries, cursors, by_query);
     free(by_query);
     free(cursors);
 }
 
-static void deliver_wave(const search *self, size_t first, size_t queries, gk_neighbour_sink *sink,
-                         void *context) {
+static void deliver_chunk(const search *self, size_t first, size_t queries, gk_neighbour_sink *sink,
+                          void *context) {
     if (!self->problem.reference.spread) {
-        deliver(self->finds, self->find_count, first, queries, sink, context);
+        deliver(self->matches, self->match_count, first, queries, sink, context);
         return;
     }
     size_t count = 0;
-    find *finds = gk_join_at_first_rank(self->finds, self->find_count, sizeof *finds, &count);
-    if (finds) {
-        deliver(finds, count, first, queries, sink, context);
+    match *matches =
+        gk_join_at_first_rank(self->matches, self->match_count, sizeof *matches, &count);
+    if (matches) {
+        deliver(matches, count, first, queries, sink, context);
     }
-    gk_free_big(finds);
+    gk_free_big(matches);
 }
 
-// A wave of queries that finds too much is tried again with fewer, aiming at half of the most.
+// The number of matches is not known beforehand, so queries go in chunks. A chunk with more matches
+// than may be held is repeated with fewer queries, chosen to fill half of the room.
 static void find_within(void *state, double limit, gk_neighbour_sink *sink, void *context) {
     search *self = state;
     size_t most = gk_knn_most_found(&self->problem);
     for (size_t first = 0; first < self->queries.count;) {
-        size_t count = gk_least(self->wave, self->queries.count - first);
-        self->most_finds = count > 1 ? most : SIZE_MAX;
-        size_t found = search_wave(self, first, count, limit);
-        if (found <= self->most_finds) {
-            deliver_wave(self, first, count, sink, context);
+        size_t count = gk_least(self->chunk, self->queries.count - first);
+        self->most_matches = count > 1 ? most : SIZE_MAX;
+        size_t found = search_chunk(self, first, count, limit);
+        if (found <= self->most_matches) {
+            deliver_chunk(self, first, count, sink, context);
             first += count;
         }
-        self->wave = gk_most(count * most / (2 * found + 1), 1);
+        self->chunk = gk_most(count * most / (2 * found + 1), 1);
     }
 }
 
@@ -235,7 +239,7 @@ bool gk_knn_engine_open(gk_knn_engine *engine, const gk_knn_problem *problem,
     *self = (search){
         *problem, back_end,
         .blocks = {problem->reference, limits, open_block, back_end->close, .context = self},
-        .wave = problem->most_queries};
+        .chunk = problem->most_queries};
     if (!gk_row_blocks_open(&self->blocks)) {
         *needed = gk_row_blocks_least_memory(&self->blocks);
         free(self);

@@ -1,5 +1,5 @@
-// Search over blocks of the reference and over ranks. It stands in for a back end, and merges what
-// the real one finds in each block.
+// A stand-in for a back end, for a reference that is streamed in blocks or spread over ranks. It
+// runs the real back end on each block, and merges the results.
 #ifndef GK_ALGO_KNN_SEARCH_BLOCKS_H
 #define GK_ALGO_KNN_SEARCH_BLOCKS_H
 
@@ -8,7 +8,7 @@
 
 // A problem that is open on a back end.
 typedef struct {
-    const gk_knn_kernel *kernel; // the back end, or what stands in for it
+    const gk_knn_kernel *kernel; // the back end, or the stand-in
     void *state;
     size_t streamed_rows;
 } gk_knn_engine;

@@ -12,12 +12,12 @@
 
 #include <stdlib.h>
 
-// A digest stands for the answer, which may be as long as the reference.
+// An answer may be as long as the reference, so only its hash is kept.
 typedef struct gk_sampled_query {
     double *values; // scaled
     size_t row;
     size_t number;
-    double farthest; // of a full list of k; else the radius
+    double farthest; // the k-th distance of a full list, else the radius
     uint64_t digest;
     gk_neighbour_list near; // while it is checked: this rank's rows that are within `farthest`
 } sampled_query;
@@ -31,7 +31,8 @@ static uint64_t digest_of(gk_neighbour_list list, bool unordered) {
     return digest;
 }
 
-// Reservoir sampling: every query so far has the same chance of being in the sample.
+// Reservoir sampling (Vitter, 1985, Algorithm R): every query so far is in the sample with the same
+// probability.
 void gk_verifier_offer(gk_verifier *verifier, const gk_rows *queries, size_t row, size_t number,
                        gk_neighbour_list answer) {
     size_t slot = verifier->offered++;
@@ -72,7 +73,7 @@ static void measure(const gk_verifier *verifier, const sampled_query *query, siz
     gk_ref_measure_all(&rows, gk_measure_of(metric), &seen, 0, distances);
     for (size_t at = 0; at < count; at++) {
         if (norm == 0 || (space->norms.is_zero && space->norms.is_zero[first + at])) {
-            distances[at] = GK_DIRECTIONLESS;
+            distances[at] = GK_ZERO_VECTOR_DISTANCE;
         }
     }
 }
@@ -82,7 +83,8 @@ typedef struct {
     sampled_query *queries;
 } round_of_checks;
 
-// Only rows as near as the answer's last are listed. If that one is wrong, so is the digest.
+// Lists the rows that are at least as near as the answer's last neighbour. That is enough: if the
+// last distance is wrong, the list differs from the answer, and so does its digest.
 static void list_near_rows(void *context, size_t task, size_t worker) {
     (void)worker;
     const round_of_checks *round = context;
@@ -129,7 +131,8 @@ static bool agrees_across_ranks(const gk_search_options *options, const sampled_
     return does_agree;
 }
 
-// Only rank 0 has seen the answers, and under `self` it may not hold their queries.
+// Gives every rank the sample with its queries' values, and returns its size. Only rank 0 has seen
+// the answers, and under `self` the values may be on any rank.
 static size_t share_sample(gk_verifier *verifier) {
     gk_rows rows = verifier->space->rows;
     size_t count = gk_least(verifier->offered, verifier->wanted);

@@ -6,20 +6,21 @@
 #include "algo/knn/neighbour_lists.h"
 #include "model/feature_space.h"
 
-// Set the first four, and zero the rest.
+// Initialise the public fields by name, which leaves the private ones zero.
 typedef struct {
     const gk_feature_space *space;
     const gk_search_options *options;
-    size_t wanted;
+    size_t wanted; // the size of the sample
     uint64_t seed;
 
+    // Private.
     struct gk_sampled_query *sample;
     size_t capacity;
     size_t offered;
 } gk_verifier;
 
-// Takes row `row` of the unscaled queries or, under `self`, of the whole reference. `number`
-// names it to the caller.
+// Offers a query and its answer for the sample. The query is row `row` of the unscaled queries or,
+// under `self`, of the whole reference. gk_verifier_finish reports it by `number`.
 void gk_verifier_offer(gk_verifier *verifier, const gk_rows *queries, size_t row, size_t number,
                        gk_neighbour_list answer);
 

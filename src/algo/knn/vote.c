@@ -47,7 +47,7 @@ void gk_electorate_free(gk_electorate *electorate) {
     *electorate = (gk_electorate){0};
 }
 
-// Relative to the nearest neighbour's, so that no weight overflows.
+// Weights are divided by the nearest neighbour's, so that 1 / distance cannot overflow.
 static double weight_of(gk_vote_weights weights, double distance, double nearest) {
     return weights == GK_VOTE_UNIFORM || distance == nearest ? 1 : nearest / distance;
 }

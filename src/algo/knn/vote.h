@@ -1,4 +1,5 @@
-// Classifying a query by its neighbours' labels.
+// The k-nearest-neighbour classifier (Fix and Hodges, 1951): a query gets the class that has the
+// most votes among its neighbours.
 #ifndef GK_ALGO_KNN_VOTE_H
 #define GK_ALGO_KNN_VOTE_H
 
@@ -9,6 +10,7 @@
 // By distance, a neighbour counts 1 / distance; if any are at 0, they alone count, equally.
 typedef enum { GK_VOTE_UNIFORM, GK_VOTE_DISTANCE } gk_vote_weights;
 
+// The reference's rows as voters: the class of each, and room to count votes.
 typedef struct {
     gk_vote_weights weights;
     gk_symbols labels;
@@ -18,8 +20,10 @@ typedef struct {
     size_t tally_stride;
 } gk_electorate;
 
-// For a table with labels. The first ends the process if one of them is empty, and so comes first.
+// Ends the process if one of the reference's labels is empty.
 void gk_check_voters(const gk_table *reference);
+
+// For a reference that has passed gk_check_voters.
 gk_electorate gk_electorate_of(const gk_table *reference, gk_vote_weights weights);
 void gk_electorate_free(gk_electorate *electorate);
 
