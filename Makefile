@@ -10,7 +10,10 @@
 #
 # SANITIZE=address,undefined or SANITIZE=thread builds CPU-only with clang and those sanitizers.
 # Give such a build its own BUILD and BIN.
+# CUDA_TARGETS lists the cards to compile for: sm_89 is machine code, and compute_80 is PTX.
+# WERROR=1 makes warnings errors, as CI does. Developers can keep such settings in config.mk.
 
+-include config.mk
 ifdef SANITIZE
 CC := clang
 CXX := clang++
@@ -42,7 +45,7 @@ endif
 
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
-WARNINGS := -Wall -Wextra -Werror
+WARNINGS := -Wall -Wextra $(if $(filter 1 yes,$(WERROR)),-Werror)
 INCLUDES := -I. -Isrc -D_GNU_SOURCE
 # Results are defined to the bit, so no compiler may fuse a multiply and an add on its own.
 HOST_FLAGS := $(INCLUDES) $(WARNINGS) -ffp-contract=off -pthread -MMD -MP
@@ -53,10 +56,15 @@ HOST_FLAGS += $(SANITIZER_FLAGS) -mllvm -pragma-unroll-threshold=0 -Wno-pass-fai
 # Tracing the kernels' arithmetic would only slow a fuzzer.
 $(BUILD)/kernels/%.o: HOST_FLAGS += -fno-sanitize=fuzzer-no-link
 endif
-NVCC_FLAGS := $(INCLUDES) -std=c++17 -O3 -lineinfo -fmad=false -Werror all-warnings -MMD -MP \
-	-Xcompiler -Wall,-Wextra,-Werror,-ffp-contract=off
-CUDA_TARGETS ?= -gencode arch=compute_75,code=sm_75 -gencode arch=compute_80,code=sm_80 \
-	-gencode arch=compute_90,code=sm_90 -gencode arch=compute_80,code=compute_80
+NVCC_FLAGS := $(INCLUDES) -std=c++17 -O3 -lineinfo -fmad=false -MMD -MP \
+	$(if $(filter -Werror,$(WARNINGS)),-Werror all-warnings) \
+	$(addprefix -Xcompiler ,$(WARNINGS) -ffp-contract=off)
+# Any other card compiles the PTX when it first starts, which takes seconds.
+ifeq ($(WITH_CUDA)-$(origin CUDA_TARGETS),yes-undefined)
+CUDA_TARGETS := $(filter sm_75 sm_80 sm_90 sm_100 sm_120,$(shell $(NVCC) --list-gpu-code)) compute_80
+endif
+comma := ,
+gencode = $(if $(filter sm_% compute_%,$(1)),-gencode arch=$(1:sm_%=compute_%)$(comma)code=$(1),$(1))
 LIBS := -lz -lzstd -lm -ldl -pthread $(SANITIZER_FLAGS)
 
 SOURCES := $(sort $(shell find src kernels -name '*.c' -o -name '*.cpp' -o -name '*.cu'))
@@ -109,10 +117,14 @@ deb: all
 clean:
 	rm -rf $(BUILD) $(TOOLS) $(MPI_LIBRARY)
 
-# Changes only when the list does, so that switching CUDA or deleting a source relinks everything.
+# These files change only when their settings do. So switching CUDA or deleting a source relinks
+# everything, and a build for one card is never taken for a build for all.
+record = @mkdir -p $(@D); echo '$(1)' | cmp -s - $@ || echo '$(1)' >$@
 $(BUILD)/libgk.members: FORCE
-	@mkdir -p $(@D)
-	@echo '$(LIBRARY_OBJECTS)' | cmp -s - $@ || echo '$(LIBRARY_OBJECTS)' >$@
+	$(call record,$(LIBRARY_OBJECTS))
+
+$(BUILD)/cuda.targets: FORCE
+	$(call record,$(CUDA_TARGETS))
 
 $(LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/libgk.members
 	rm -f $@ && $(AR) qcs $@ $(LIBRARY_OBJECTS)
@@ -143,9 +155,10 @@ $(BUILD)/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -c -o $@ $<
 
-$(call object_of,$(wildcard kernels/cuda/*/sm90_*.cu)): override CUDA_TARGETS := -gencode arch=compute_90a,code=sm_90a
-$(BUILD)/%.o: %.cu
+# Hopper's own instructions exist on no other card.
+targets_of = $(if $(filter sm90_%,$(notdir $(1))),sm_90a,$(CUDA_TARGETS))
+$(BUILD)/%.o: %.cu $(BUILD)/cuda.targets
 	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_FLAGS) $(CUDA_TARGETS) -c -o $@ $<
+	$(NVCC) $(NVCC_FLAGS) $(foreach target,$(call targets_of,$<),$(call gencode,$(target))) -c -o $@ $<
 
 -include $(patsubst %.o,%.d,$(call object_of,$(SOURCES)))

@@ -51,9 +51,11 @@ static void numbers_round_trip(void) {
         gk_json_number(&json, NULL, values[i]);
     }
     gk_json_end(&json);
-    char *at = strchr(finish(&json), '[');
+    const char *at = strchr(finish(&json), '[');
     for (size_t i = 0; i < 100; i++) {
-        GK_CHECK_NEAR(strtod(at + 1, &at), values[i], 0);
+        char *end = NULL;
+        GK_CHECK_NEAR(strtod(at + 1, &end), values[i], 0);
+        at = end;
     }
 }
 
