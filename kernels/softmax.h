@@ -13,7 +13,7 @@ GK_INLINE size_t gk_score_count(size_t classes) {
     return classes == 2 ? 1 : classes;
 }
 
-// The first of the highest.
+// The index of the highest value, or of the first if several tie.
 GK_INLINE size_t gk_highest(const double *values, size_t count) {
     size_t highest = 0;
     for (size_t at = 1; at < count; at++) {
@@ -22,7 +22,8 @@ GK_INLINE size_t gk_highest(const double *values, size_t count) {
     return highest;
 }
 
-// Writes one for each class. `probabilities` may be `scores`, if there is room.
+// The softmax, with the highest score subtracted so that nothing overflows. Writes a probability
+// for each class. `probabilities` may be `scores`, if that has room for them.
 GK_INLINE void gk_probabilities(const double *scores, size_t classes, double *probabilities) {
     if (classes == 2) {
         probabilities[1] = scores[0];
@@ -40,7 +41,7 @@ GK_INLINE void gk_probabilities(const double *scores, size_t classes, double *pr
     }
 }
 
-// Of one row or of many.
+// How well a model fits one row, or the sum over many.
 typedef struct {
     double loss;   // weighted
     double errors; // rows with any weight whose highest score is not their label's

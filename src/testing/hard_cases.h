@@ -48,7 +48,8 @@ static inline bool is_far_row(const case_plan *plan, size_t row) {
     return has_one ? row == plan->rows / 2 : plan->disguise == FAR_MAJORITY && row % 3 > 0;
 }
 
-// The last column favours later classes.
+// Draws from a softmax by the Gumbel-max trick. A high value in the last column favours later
+// classes.
 static inline uint32_t draw_label(const case_plan *plan, const double *row,
                                   gk_test_random *random) {
     gk_test_random truth = {plan->width};

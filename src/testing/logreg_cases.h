@@ -14,7 +14,8 @@ typedef struct {
     size_t classes;
 } shape;
 
-// Several tiles for each block; and, in the last, more than one chunk of scores on a card.
+// Shapes that give each thread block of a card several tiles. The last needs more than one chunk of
+// scores.
 static const shape large_shapes[] = {{70001, 100, 2},   {40003, 256, 10},   {9001, 784, 16},
                                      {20011, 130, 300}, {30011, 256, 1100}, {70001, 5, 3900}};
 

@@ -19,7 +19,8 @@ static inline const gk_logreg_kernel *exact_kernel(void) {
     return gk_logreg_cpu_kernel(gk_isa_best());
 }
 
-// To float16 or to a pair of them, scaled to hold `largest`. Far smaller values underflow.
+// Rounds to float16, or to a pair of them, on a scale that just holds `largest`. Far smaller values
+// underflow.
 static inline double rounded(double value, double largest, gk_precision precision) {
     if (value == 0 || !isfinite(value) || !isfinite(largest)) {
         return value;

@@ -35,7 +35,8 @@ static inline design design_of(const hard_case *test) {
     return table;
 }
 
-// Far rows are left out, or they would make the others' columns dependent.
+// The dot product of two columns. Far rows are left out, or they would dominate it and make the
+// columns look dependent.
 static inline long double product_of(const design *table, const long double *a,
                                      const long double *b) {
     long double sum = 0;
@@ -46,7 +47,7 @@ static inline long double product_of(const design *table, const long double *a,
     return sum;
 }
 
-// Gram and Schmidt, twice over. Columns that add nothing are dropped.
+// Gram-Schmidt with reorthogonalisation. Columns that depend on earlier ones are dropped.
 static inline void make_orthonormal(design *table) {
     size_t kept = 0;
     for (size_t column = 0; column < table->width; column++) {
@@ -103,14 +104,14 @@ static inline void loss_term(const hard_case *test, size_t row, long double *sco
     }
     term->value = weight * (logl(total) + shortfall);
     for (size_t at = 0; at < classes; at++) {
-        long double chance = scores[at] / total;
+        long double probability = scores[at] / total;
         long double rest = 0;
         for (size_t other = 0; other < classes; other++) {
-            term->curvatures[at][other] = -weight * chance * scores[other] / total;
+            term->curvatures[at][other] = -weight * probability * scores[other] / total;
             rest += other == at ? 0 : scores[other] / total;
         }
-        term->curvatures[at][at] = weight * chance * rest;
-        term->slopes[at] = weight * (at == label ? -rest : chance);
+        term->curvatures[at][at] = weight * probability * rest;
+        term->slopes[at] = weight * (at == label ? -rest : probability);
     }
 }
 
@@ -119,16 +120,16 @@ static inline void add_to_system(const design *table, size_t row, const row_term
                                  long double *system) {
     size_t side = table->width * table->scores;
     for (size_t at = 0; at < side; at++) {
-        long double *line = system + at * (side + 1);
+        long double *entries = system + at * (side + 1);
         long double value = table->columns[at / table->scores * table->height + row];
         const long double *curvatures = term->curvatures[at % table->scores];
         for (size_t column = at / table->scores; column < table->width; column++) {
             long double product = value * table->columns[column * table->height + row];
             for (size_t score = 0; score < table->scores; score++) {
-                line[column * table->scores + score] += product * curvatures[score];
+                entries[column * table->scores + score] += product * curvatures[score];
             }
         }
-        line[side] += value * term->slopes[at % table->scores];
+        entries[side] += value * term->slopes[at % table->scores];
     }
 }
 
@@ -158,7 +159,8 @@ static inline long double textbook_objective(const design *table, const long dou
     return objective;
 }
 
-// Returns the gradient times the solution. A softmax's Hessian is singular, hence the ridge.
+// Solves for Newton's step by Gaussian elimination, and returns the squared Newton decrement. A
+// softmax's Hessian is singular, hence the ridge.
 static inline long double solve_system(long double *system, size_t side, long double *solution) {
     size_t pitch = side + 1;
     for (size_t at = 0; at < side; at++) {
@@ -166,22 +168,22 @@ static inline long double solve_system(long double *system, size_t side, long do
     }
     long double decrement = 0;
     for (size_t at = 0; at < side; at++) {
-        const long double *line = system + at * pitch;
-        decrement += line[side] * line[side] / line[at];
+        const long double *entries = system + at * pitch;
+        decrement += entries[side] * entries[side] / entries[at];
         for (size_t below = at + 1; below < side; below++) {
-            long double share = line[below] / line[at];
+            long double share = entries[below] / entries[at];
             for (size_t column = below; column <= side; column++) {
-                system[below * pitch + column] -= share * line[column];
+                system[below * pitch + column] -= share * entries[column];
             }
         }
     }
     for (size_t at = side; at-- > 0;) {
-        const long double *line = system + at * pitch;
-        solution[at] = line[side];
+        const long double *entries = system + at * pitch;
+        solution[at] = entries[side];
         for (size_t column = at + 1; column < side; column++) {
-            solution[at] -= line[column] * solution[column];
+            solution[at] -= entries[column] * solution[column];
         }
-        solution[at] /= line[at];
+        solution[at] /= entries[at];
     }
     return decrement;
 }
@@ -277,12 +279,12 @@ static inline double textbook_value(const hard_case *test, const gk_train_proble
     for (size_t row = 0; row < plan->rows; row++) {
         long double scores[TEXTBOOK_MOST_CLASSES] = {0};
         for (size_t score = 0; score < problem->scores; score++) {
-            const double *line = parameters + score * problem->pitch;
-            scores[score] = plan->lacks_intercept ? 0 : line[plan->width];
+            const double *entries = parameters + score * problem->pitch;
+            scores[score] = plan->lacks_intercept ? 0 : entries[plan->width];
             for (size_t column = 0; column < plan->width; column++) {
                 long double value = test->values[row * plan->width + column];
-                scores[score] += line[column] * (value - problem->centre[column]);
-                objective += row == 0 ? plan->l2 * line[column] * line[column] / 2 : 0;
+                scores[score] += entries[column] * (value - problem->centre[column]);
+                objective += row == 0 ? plan->l2 * entries[column] * entries[column] / 2 : 0;
             }
         }
         loss_term(test, row, scores, &term);

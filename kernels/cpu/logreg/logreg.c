@@ -25,13 +25,13 @@ typedef struct {
     size_t length; // of a vector
     size_t block_rows;
     size_t stripes;
-    size_t stretch_rows;
+    size_t segment_rows;
     double *stripe_gradients;
     gk_fit stripe_fits[MOST_STRIPES];
 
     double *by_column;
     double *gradient;
-    size_t first; // the rows that the stripes are at
+    size_t first; // the current segment of rows
     size_t end;
 } trainer;
 
@@ -41,15 +41,17 @@ static void *open_trainer(const gk_logreg_problem *problem, gk_isa isa) {
     state->problem = *problem;
     state->isa = isa;
     state->length = gk_size_product(gk_score_count(problem->classes), pitch);
-    // Few classes want a block that stays in the cache; many want one that is worth their weights.
+    // With few classes a block should stay in the cache. With many it should be large enough to
+    // repay reading all their parameters.
     state->block_rows = gk_clamp(gk_most(4096 / pitch, problem->classes / 2), 32, 256) / 8 * 8;
     state->stripes = gk_clamp(problem->rows.count / LEAST_STRIPE_ROWS, 1,
                               gk_least(MOST_STRIPES, STRIPE_VALUES_IN_ALL / state->length));
     state->stripe_gradients = gk_alloc_big(state->stripes, state->length * sizeof(double));
-    // Each stripe runs the length of the rows, so paged rows are taken a stretch at a time.
+    // Every stripe has blocks from all parts of the table. If the rows are paged, all the stripes
+    // finish one segment of them before any begins the next.
     size_t round = state->stripes * state->block_rows;
     size_t row_bytes = problem->rows.width * gk_value_size(problem->rows.type);
-    state->stretch_rows =
+    state->segment_rows =
         gk_ceil_div(gk_budget_share(gk_rows_bytes(&problem->rows), PARTS_OF_BUDGET) + 1,
                     round * row_bytes) *
         round;
@@ -121,7 +123,7 @@ static gk_fit evaluate(void *opened, gk_precision precision, const double *param
     state->by_column = gk_parameters_by_column(&state->problem, parameters);
     state->gradient = gradient;
     for (state->first = 0; state->first < state->problem.rows.count; state->first = state->end) {
-        state->end = gk_least(state->first + state->stretch_rows, state->problem.rows.count);
+        state->end = gk_least(state->first + state->segment_rows, state->problem.rows.count);
         gk_parallel_for(state->stripes, run_stripe, state);
     }
     free(state->by_column);

@@ -44,7 +44,7 @@ double *gk_parameters_by_column(const gk_logreg_problem *problem, const double *
 }
 
 GK_ALSO_FOR("avx2")
-static void load_row(const gk_logreg_problem *problem, size_t row, double *line, size_t pitch) {
+static void load_row(const gk_logreg_problem *problem, size_t row, double *centred, size_t pitch) {
     const float *singles = gk_rows_stored(&problem->rows, row);
     gk_will_touch(singles);
     const double *doubles = (const void *)singles;
@@ -55,13 +55,13 @@ static void load_row(const gk_logreg_problem *problem, size_t row, double *line,
     for (; column + 4 <= width; column += 4) {
         gk_f64x4 four =
             is_single ? GK_WIDEN_FOUR(singles + column) : *(const gk_f64x4 *)(doubles + column);
-        *(gk_f64x4 *)(line + column) = four - *(const gk_f64x4 *)(centre + column);
+        *(gk_f64x4 *)(centred + column) = four - *(const gk_f64x4 *)(centre + column);
     }
     for (; column < width; column++) {
-        line[column] = (is_single ? (double)singles[column] : doubles[column]) - centre[column];
+        centred[column] = (is_single ? (double)singles[column] : doubles[column]) - centre[column];
     }
     for (; column < pitch; column++) {
-        line[column] = column == width;
+        centred[column] = column == width;
     }
 }
 
@@ -91,7 +91,7 @@ void gk_logreg_block_score(gk_logreg_block *block, const double *by_column) {
                                              .sums_pitch = block->score_pitch});
 }
 
-enum { BAND = 24 }; // lines of a triangle that are taken as one rectangle
+enum { BAND = 24 }; // rows of a triangle that are taken as one rectangle
 
 typedef struct {
     const gk_logreg_block *block;
@@ -102,12 +102,11 @@ static void add_bands(void *context, size_t begin, size_t end, size_t worker) {
     (void)worker;
     const moments *job = context;
     size_t side = job->block->pitch;
-    for (size_t line = begin; line < end; line += BAND) {
-        const double *values = job->block->values + line;
-        gk_add_product(job->block->isa,
-                       &(gk_product){gk_least(BAND, end - line), side - line, job->block->count,
-                                     values, 1, side, values, side,
-                                     job->square + line * side + line, side});
+    for (size_t row = begin; row < end; row += BAND) {
+        const double *values = job->block->values + row;
+        gk_add_product(job->block->isa, &(gk_product){gk_least(BAND, end - row), side - row,
+                                                      job->block->count, values, 1, side, values,
+                                                      side, job->square + row * side + row, side});
     }
 }
 

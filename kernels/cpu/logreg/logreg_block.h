@@ -12,14 +12,15 @@ typedef struct {
     size_t score_pitch;
     size_t count;
     size_t *rows;
-    double *values; // a line for each row: its centred values, 1 for the intercept, then zeros
-    double *scores; // a line for each row
+    double *values; // [count][pitch]: a row's centred values, 1 for the intercept, then zeros
+    double *scores; // [count][score_pitch]
 } gk_logreg_block;
 
 gk_logreg_block gk_logreg_block_open(const gk_logreg_problem *problem, gk_isa isa, size_t capacity);
 void gk_logreg_block_close(gk_logreg_block *block);
 
-// Parameters with a line of `score_pitch` for each column. The caller frees them.
+// Returns the parameters transposed, with `score_pitch` values for each column. The caller frees
+// them.
 double *gk_parameters_by_column(const gk_logreg_problem *problem, const double *parameters);
 
 // Loads the `count` rows that `rows` names. The second also scores them.

@@ -17,7 +17,7 @@ typedef struct {
     gk_isa isa;
     size_t pitch;
     size_t tile_rows;
-    double *weights; // a line for each feature, then one of intercepts
+    double *weights; // [width + 1][pitch], of which the last row holds the intercepts
 } cpu_scorer;
 
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
 } score_job;
 
 static void *open_for(const gk_score_problem *problem, gk_isa isa) {
-    size_t lines = problem->width + 1;
+    size_t height = problem->width + 1;
     cpu_scorer *scorer = gk_alloc(1, sizeof *scorer);
     *scorer = (cpu_scorer){
         .problem = *problem,
@@ -35,9 +35,9 @@ static void *open_for(const gk_score_problem *problem, gk_isa isa) {
         .pitch = gk_pitch_for(problem->score_count),
         .tile_rows = gk_clamp(TILE_VALUES / problem->width, LEAST_TILE_ROWS, MOST_TILE_ROWS),
     };
-    scorer->weights = gk_alloc_aligned(lines, scorer->pitch * sizeof(double));
-    memset(scorer->weights, 0, lines * scorer->pitch * sizeof(double));
-    gk_transpose(problem->weights, problem->score_count, lines, lines, scorer->weights,
+    scorer->weights = gk_alloc_aligned(height, scorer->pitch * sizeof(double));
+    memset(scorer->weights, 0, height * scorer->pitch * sizeof(double));
+    gk_transpose(problem->weights, problem->score_count, height, height, scorer->weights,
                  scorer->pitch);
     return scorer;
 }

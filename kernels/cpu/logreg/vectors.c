@@ -14,7 +14,7 @@
 enum {
     PIECE = 1024, // values that stay in the cache while every term visits them
     PIECES_PER_TASK = 16,
-    LEAST_SPREAD_WORK = 1 << 19, // a smaller product is done sooner than it is sent
+    LEAST_DISTRIBUTED_WORK = 1 << 19, // a smaller product is done sooner than it is sent
 };
 
 static bool open_vectors(gk_vectors *vectors) {
@@ -112,7 +112,7 @@ static void dots(const gk_vectors *vectors, const gk_vector_pair *pairs, size_t 
 static void transform(const gk_vectors *vectors, double *target, const double *source,
                       const double *matrix, size_t side) {
     size_t length = gk_vector_length(vectors);
-    const gk_spread *spread = length * side >= LEAST_SPREAD_WORK ? vectors->spread : NULL;
+    const gk_spread *spread = length * side >= LEAST_DISTRIBUTED_WORK ? vectors->spread : NULL;
     size_t share = spread ? gk_pitch_for(gk_ceil_div(side, gk_rank_count())) : side;
     size_t first = spread ? gk_least(gk_rank() * share, side) : 0;
     memset(target, 0, length * sizeof *target);
@@ -125,15 +125,15 @@ static void transform(const gk_vectors *vectors, double *target, const double *s
 static void balance(const gk_vectors *vectors, double *vector) {
     size_t pitch = vectors->pitch;
     double *sums = gk_alloc_zeroed(pitch, sizeof *sums);
-    for (size_t line = 0; line < vectors->lines; line++) {
+    for (size_t row = 0; row < vectors->lines; row++) {
         for (size_t column = 0; column < pitch; column++) {
-            sums[column] += vector[line * pitch + column];
+            sums[column] += vector[row * pitch + column];
         }
     }
     double share = 1 / (double)vectors->lines;
-    for (size_t line = 0; line < vectors->lines; line++) {
+    for (size_t row = 0; row < vectors->lines; row++) {
         for (size_t column = 0; column < pitch; column++) {
-            vector[line * pitch + column] -= sums[column] * share;
+            vector[row * pitch + column] -= sums[column] * share;
         }
     }
     free(sums);

@@ -20,59 +20,60 @@
 
 static const char *const kinds[] = {"checkpoint", "kmeans", "logistic"};
 
-// Changing how fingerprints are made would disown every checkpoint that users have.
-static uint64_t mix(uint64_t print, uint64_t word) {
-    return gk_scramble(print + 0x9e3779b97f4a7c15U) ^ word;
+// Changing how these hashes are made would make every checkpoint that users have look like another
+// job's.
+static uint64_t mix(uint64_t hash, uint64_t word) {
+    return gk_scramble(hash + 0x9e3779b97f4a7c15U) ^ word;
 }
 
-static uint64_t mix_numbers(uint64_t print, const double *numbers, size_t count) {
+static uint64_t mix_numbers(uint64_t hash, const double *numbers, size_t count) {
     for (size_t at = 0; numbers && at < count; at++) {
-        print = mix(print, (uint64_t)gk_bits_of(numbers[at]));
+        hash = mix(hash, (uint64_t)gk_bits_of(numbers[at]));
     }
-    return mix(print, numbers ? count : 0);
+    return mix(hash, numbers ? count : 0);
 }
 
-static uint64_t mix_names(uint64_t print, char *const *names, size_t count) {
+static uint64_t mix_names(uint64_t hash, char *const *names, size_t count) {
     for (size_t at = 0; at < count; at++) {
         for (size_t place = 0; place <= strlen(names[at]); place++) {
-            print = mix(print, (unsigned char)names[at][place]);
+            hash = mix(hash, (unsigned char)names[at][place]);
         }
     }
-    return mix(print, count);
+    return mix(hash, count);
 }
 
 typedef struct {
     const gk_train_input *input;
     _Atomic uint64_t sum;
-} row_prints;
+} row_hashes;
 
-static void print_rows(void *context, size_t begin, size_t end, size_t worker) {
+static void hash_rows(void *context, size_t begin, size_t end, size_t worker) {
     (void)worker;
-    row_prints *job = context;
+    row_hashes *job = context;
     const gk_train_input *input = job->input;
     double *scratch = gk_alloc(input->rows.width, sizeof *scratch);
     uint64_t sum = 0;
     for (size_t row = begin; row < end; row++) {
-        uint64_t print = mix(mix(0, gk_first_row(&input->rows) + row), input->labels[row]);
-        print = mix_numbers(print, input->weights ? input->weights + row : NULL, 1);
+        uint64_t hash = mix(mix(0, gk_first_row(&input->rows) + row), input->labels[row]);
+        hash = mix_numbers(hash, input->weights ? input->weights + row : NULL, 1);
         sum += gk_scramble(
-            mix_numbers(print, gk_rows_view(&input->rows, row, 1, scratch), input->rows.width));
+            mix_numbers(hash, gk_rows_view(&input->rows, row, 1, scratch), input->rows.width));
     }
     job->sum += sum;
     free(scratch);
 }
 
-static uint64_t print_of_data(const gk_train_input *input) {
-    row_prints job = {input, 0};
-    gk_parallel_ranges(input->rows.count, gk_rows_per_task(input->rows.width), print_rows, &job);
-    uint64_t print =
+static uint64_t hash_of_data(const gk_train_input *input) {
+    row_hashes job = {input, 0};
+    gk_parallel_ranges(input->rows.count, gk_rows_per_task(input->rows.width), hash_rows, &job);
+    uint64_t hash =
         mix_names(gk_count_across(input->rows.spread, job.sum), input->names, input->rows.width);
-    return mix_names(print, input->model->logistic.classes, input->model->logistic.class_count);
+    return mix_names(hash, input->model->logistic.classes, input->model->logistic.class_count);
 }
 
-// The flags as they were given, since a default that was computed could round another way
-// elsewhere. SGD's epochs count when they set its decay.
-static uint64_t print_of_flags(const gk_training *training) {
+// Hashes the flags as they were given, since a computed default could round another way on another
+// machine. SGD's number of epochs is included when it sets the decay.
+static uint64_t hash_of_flags(const gk_training *training) {
     const gk_train_options *given = &training->given;
     const gk_model *model = training->input->model;
     const gk_model *start = training->input->start;
@@ -88,21 +89,21 @@ static uint64_t print_of_flags(const gk_training *training) {
                               is_sgd ? given->seed : 0,
                               is_sgd && given->decay == 0 ? training->options.max_iterations : 0};
     const double numbers[] = {given->l2, given->tol, given->step, given->decay};
-    uint64_t print = mix_numbers(0, numbers, sizeof numbers / sizeof *numbers);
+    uint64_t hash = mix_numbers(0, numbers, sizeof numbers / sizeof *numbers);
     for (size_t at = 0; at < sizeof words / sizeof *words; at++) {
-        print = mix(print, words[at]);
+        hash = mix(hash, words[at]);
     }
     if (start) {
-        size_t line = gk_schema_width(&start->schema) + 1;
-        print = mix_numbers(print, start->logistic.weights,
-                            gk_score_count(start->logistic.class_count) * line);
+        size_t per_class = gk_schema_width(&start->schema) + 1;
+        hash = mix_numbers(hash, start->logistic.weights,
+                           gk_score_count(start->logistic.class_count) * per_class);
     }
-    return print;
+    return hash;
 }
 
 // The file's whole numbers have at most 18 digits.
-static uint64_t shortened(uint64_t print) {
-    return gk_scramble(print) >> 5;
+static uint64_t shortened(uint64_t hash) {
+    return gk_scramble(hash) >> 5;
 }
 
 // Whether this is the name of a temporary file whose writer has gone. In a container the writer may
@@ -125,10 +126,10 @@ static bool holds_this_job(const gk_checkpoint *checkpoint, int directory, const
         return false;
     }
     char head[160] = {0};
-    char *prints = gk_format_text("\ndata %" PRIu64 "\nflags %" PRIu64, checkpoint->data_print,
-                                  checkpoint->flags_print);
-    bool holds = read(file, head, sizeof head - 1) > 0 && strstr(head, prints);
-    free(prints);
+    char *hashes = gk_format_text("\ndata %" PRIu64 "\nflags %" PRIu64, checkpoint->data_hash,
+                                  checkpoint->flags_hash);
+    bool holds = read(file, head, sizeof head - 1) > 0 && strstr(head, hashes);
+    free(hashes);
     close(file);
     return holds;
 }
@@ -156,8 +157,8 @@ static void remove_unfinished_saves(const gk_checkpoint *checkpoint) {
 }
 
 gk_checkpoint gk_checkpoint_open(gk_training *training, const char *path) {
-    gk_checkpoint checkpoint = {training, path, shortened(print_of_data(training->input)),
-                                shortened(print_of_flags(training)), 0};
+    gk_checkpoint checkpoint = {training, path, shortened(hash_of_data(training->input)),
+                                shortened(hash_of_flags(training)), 0};
     remove_unfinished_saves(&checkpoint);
     return checkpoint;
 }
@@ -167,13 +168,13 @@ GK_NORETURN static void refuse(const gk_checkpoint *checkpoint, const char *how_
             checkpoint->path, how_made);
 }
 
-static void transfer_prints(const gk_checkpoint *checkpoint, const gk_snapshot *snapshot) {
-    if (gk_snapshot_count(snapshot, "data", checkpoint->data_print, SIZE_MAX) !=
-        checkpoint->data_print) {
+static void transfer_hashes(const gk_checkpoint *checkpoint, const gk_snapshot *snapshot) {
+    if (gk_snapshot_count(snapshot, "data", checkpoint->data_hash, SIZE_MAX) !=
+        checkpoint->data_hash) {
         refuse(checkpoint, "from other data");
     }
-    if (gk_snapshot_count(snapshot, "flags", checkpoint->flags_print, SIZE_MAX) !=
-        checkpoint->flags_print) {
+    if (gk_snapshot_count(snapshot, "flags", checkpoint->flags_hash, SIZE_MAX) !=
+        checkpoint->flags_hash) {
         refuse(checkpoint, "with other flags");
     }
 }
@@ -221,7 +222,7 @@ bool gk_checkpoint_resume(const gk_checkpoint *checkpoint) {
     gk_model_expect_key(&reader, "kernel");
     char *arithmetic = gk_model_get_string(&reader);
     gk_snapshot snapshot = {NULL, &reader, &training->objective};
-    transfer_prints(checkpoint, &snapshot);
+    transfer_hashes(checkpoint, &snapshot);
     transfer_state(checkpoint, &snapshot);
     gk_model_reader_close(&reader);
     training->value = training->iterate.value;
@@ -248,7 +249,7 @@ void gk_checkpoint_save(gk_checkpoint *checkpoint) {
     gk_model_put_key(&writer, "kernel");
     gk_model_put_string(&writer, arithmetic_of(checkpoint->training));
     gk_snapshot snapshot = {&writer, NULL, &checkpoint->training->objective};
-    transfer_prints(checkpoint, &snapshot);
+    transfer_hashes(checkpoint, &snapshot);
     gk_output_flush(output); // so that remove_unfinished_saves can tell whose file it is
     transfer_state(checkpoint, &snapshot);
     gk_model_writer_end(&writer);

@@ -7,21 +7,22 @@
 typedef struct {
     gk_training *training;
     const char *path;
-    uint64_t data_print; // fingerprints of all that the job depends on, but for its iteration limit
-    uint64_t flags_print;
+    uint64_t data_hash; // these cover all that the job depends on, except its iteration limit
+    uint64_t flags_hash;
     double next_save; // by gk_seconds
 } gk_checkpoint;
 
 // Also removes what this job left beside the file when it was killed during a save.
 gk_checkpoint gk_checkpoint_open(gk_training *training, const char *path);
 
-// False if there is no such file yet. One that is damaged, or from another job, is exit 3.
+// Restores the job from the file. Returns false if there is no such file yet. One that is damaged,
+// or is from another job, ends the process with exit 3.
 bool gk_checkpoint_resume(const gk_checkpoint *checkpoint);
 
 // Replaces the file, whole or not at all.
 void gk_checkpoint_save(gk_checkpoint *checkpoint);
 
-// The same, as often as keeps saving to a tenth of the time.
+// Saves, unless that would take saving past a tenth of the job's time.
 void gk_checkpoint_save_if_due(gk_checkpoint *checkpoint);
 
 #endif

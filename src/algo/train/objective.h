@@ -17,11 +17,12 @@ typedef struct {
     gk_vectors vectors;
     size_t storage_taken;
     size_t evaluations;
-    double *roots;   // the problem's, on every line
+    double *roots;   // the problem's, repeated for each score
     double *scratch; // a vector that gk_evaluate overwrites
 } gk_objective;
 
-// Leaves room for `storage` values for a solver to take. False when the device lacks the memory.
+// Opens the back end on the problem's rows, and allocates `storage` values on its device for a
+// solver to take. Returns false if the device lacks the memory.
 bool gk_objective_open(gk_objective *objective, const gk_train_problem *problem,
                        const gk_logreg_kernel *kernel, size_t storage);
 
@@ -32,7 +33,7 @@ void gk_objective_open_on(gk_objective *objective, const gk_train_problem *probl
 
 void gk_objective_close(gk_objective *objective);
 
-// Zeros on the device, out of that room.
+// These hand out parts of that storage, which hold zeros at first.
 double *gk_take_values(gk_objective *objective, size_t count);
 double *gk_take_vector(gk_objective *objective);
 

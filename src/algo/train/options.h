@@ -9,7 +9,7 @@
 
 typedef enum { GK_SOLVER_AUTO, GK_SOLVER_LBFGS, GK_SOLVER_SGD } gk_solver_kind;
 
-// The flags of the same names.
+// The values of gk-lrtrain's flags of the same names.
 typedef struct {
     gk_solver_kind solver;
     double l2;
@@ -34,7 +34,7 @@ typedef struct {
     const uint32_t *labels;
     const double *weights; // may be NULL
 
-    // The model to be, whose schema, scaling and classes are set. Training fills in the rest.
+    // The model to train. Its schema, scaling and classes are set, and training fills in the rest.
     gk_model *model;
     const gk_model *start; // a logistic model to begin from, or NULL
 } gk_train_input;

@@ -49,9 +49,9 @@ static gk_symbol *match_features(const gk_train_input *input) {
     return places;
 }
 
-// One class's line of the starting model, moved to the problem's units and centre.
-static void convert_line(const gk_train_problem *problem, const gk_model *start,
-                         const gk_symbol *features, size_t known_class, double *line) {
+// Converts one class's weights in the starting model to the problem's units and centre.
+static void convert_class(const gk_train_problem *problem, const gk_model *start,
+                          const gk_symbol *features, size_t known_class, double *converted) {
     size_t width = problem->data.rows.width;
     size_t known_width = gk_schema_width(&start->schema);
     bool is_binary = start->logistic.class_count == 2;
@@ -60,15 +60,15 @@ static void convert_line(const gk_train_problem *problem, const gk_model *start,
     }
     const double *weights =
         start->logistic.weights + (is_binary ? 0 : known_class) * (known_width + 1);
-    line[width] = weights[known_width];
+    converted[width] = weights[known_width];
     for (size_t column = 0; column < width; column++) {
         gk_symbol known = features[column];
         if (known != GK_NO_SYMBOL) {
             double scale = start->scale ? start->scale[known] : 1;
             double centre =
                 (problem->centre[column] - (start->shift ? start->shift[known] : 0)) / scale;
-            line[column] = weights[known] / scale;
-            line[width] += weights[known] * (centre - start->logistic.centre[known]);
+            converted[column] = weights[known] / scale;
+            converted[width] += weights[known] * (centre - start->logistic.centre[known]);
         }
     }
 }
@@ -82,8 +82,8 @@ static void copy_start(const gk_train_problem *problem, const gk_train_input *in
                     start->logistic.class_count, "classes");
     for (size_t label = 0; label < problem->data.classes; label++) {
         if (classes[label] != GK_NO_SYMBOL) {
-            convert_line(problem, start, features, classes[label],
-                         by_class + label * problem->pitch);
+            convert_class(problem, start, features, classes[label],
+                          by_class + label * problem->pitch);
         }
     }
     free(features);
@@ -109,24 +109,25 @@ void gk_prior_parameters(const gk_train_problem *problem, double *parameters) {
 
 double *gk_starting_parameters(const gk_train_problem *problem, const gk_train_input *input) {
     size_t pitch = problem->pitch;
-    double *lines = gk_alloc_zeroed(problem->data.classes, pitch * sizeof *lines);
+    double *parameters = gk_alloc_zeroed(problem->data.classes, pitch * sizeof *parameters);
     if (!input->start) {
-        gk_prior_parameters(problem, lines);
-        return lines;
+        gk_prior_parameters(problem, parameters);
+        return parameters;
     }
-    copy_start(problem, input, lines);
+    copy_start(problem, input, parameters);
 
-    // Only differences between classes count, and the optimum's lines sum to zero.
+    // Only differences between classes count, and the optimum's rows sum to zero.
     for (size_t column = 0; problem->scores == 1 && column < pitch; column++) {
-        lines[column] = lines[pitch + column] - lines[column];
+        parameters[column] = parameters[pitch + column] - parameters[column];
     }
     if (problem->scores > 1) {
-        gk_cpu_vector_ops.balance(&(gk_vectors){.lines = problem->scores, .pitch = pitch}, lines);
+        gk_cpu_vector_ops.balance(&(gk_vectors){.lines = problem->scores, .pitch = pitch},
+                                  parameters);
     }
     for (size_t at = 0; at < gk_parameter_count(problem); at++) {
-        lines[at] = problem->units[at % pitch] > 0 ? lines[at] : 0;
+        parameters[at] = problem->units[at % pitch] > 0 ? parameters[at] : 0;
     }
-    return lines;
+    return parameters;
 }
 
 void gk_parameters_to_model(const gk_train_problem *problem, const double *parameters,

@@ -12,7 +12,7 @@ enum { SAMPLE_ROWS = 129 };
 
 // Sums over any number of rows, and reciprocals, stay within float64 between these.
 static const double largest_reach = 1e280;
-static const double smallest_spread = 1e-280;
+static const double smallest_size = 1e-280;
 
 static void sum_class_weights(gk_train_problem *problem) {
     const gk_logreg_problem *data = &problem->data;
@@ -48,7 +48,7 @@ static void weigh_rows(gk_train_problem *problem, const double *given, bool bala
         gk_fail(GK_EXIT_DATA, "training needs two classes, but %s any weight",
                 classes ? "only one has" : "none has");
     }
-    if (!(problem->total_weight < largest_reach && problem->total_weight > smallest_spread)) {
+    if (!(problem->total_weight < largest_reach && problem->total_weight > smallest_size)) {
         gk_fail(GK_EXIT_DATA, "the weights add up to %g, which is too far from 1; rescale them",
                 problem->total_weight);
     }
@@ -78,7 +78,7 @@ typedef struct {
     double *sample; // of rows
     size_t sample_rows;
     double *outlier_ratios;
-} survey;
+} column_job;
 
 static int by_value(const void *left, const void *right) {
     double a = *(const double *)left;
@@ -121,21 +121,21 @@ static size_t drop_repeats(double *sorted, size_t count) {
 typedef struct {
     double middle;
     double distance;
-} bulk;
+} location;
 
-// Where a column's ordinary values lie. A code for a missing value may fill most of the rows, so
-// the distinct values are asked too.
-static bulk bulk_of(const gk_column_stats *column, double *sample, size_t count) {
+// Finds where a column's ordinary values lie. A code for a missing value may fill most of the rows,
+// so the same is found for the distinct values, and those decide if the two disagree widely.
+static location location_of(const gk_column_stats *column, double *sample, size_t count) {
     const double far = 1e3;
     qsort(sample, count, sizeof *sample, by_value);
-    bulk of_all = {usual_value(column, sample, count), usual_distance(sample, count)};
+    location of_all = {usual_value(column, sample, count), usual_distance(sample, count)};
     size_t distinct = drop_repeats(sample, count);
-    bulk of_distinct = {sample[distinct / 2], usual_distance(sample, distinct)};
+    location of_distinct = {sample[distinct / 2], usual_distance(sample, distinct)};
     return fabs(of_all.middle - of_distinct.middle) > far * of_distinct.distance ? of_distinct
                                                                                  : of_all;
 }
 
-static void survey_column(const survey *job, size_t column) {
+static void describe_column(const column_job *job, size_t column) {
     gk_train_problem *problem = job->problem;
     const gk_column_stats *stats = &job->input->columns[column];
     const gk_model *model = job->input->model;
@@ -143,33 +143,33 @@ static void survey_column(const survey *job, size_t column) {
     for (size_t at = 0; at < job->sample_rows; at++) {
         sample[at] = job->sample[at * problem->data.rows.width + column];
     }
-    bulk usual = bulk_of(stats, sample, job->sample_rows);
+    location usual = location_of(stats, sample, job->sample_rows);
 
     // Without an intercept to make up for it, the origin cannot move.
     double origin = model->shift ? model->shift[column] : 0;
     double centre = job->options->intercept ? usual.middle : origin;
     problem->centre[column] = centre;
     problem->reach[column] = fmax(fabs(stats->max - centre), fabs(stats->min - centre));
-    problem->spreads[column] = hypot(stats->deviation, stats->mean - centre);
+    problem->deviations[column] = hypot(stats->deviation, stats->mean - centre);
     problem->roots[column] = sqrt(job->options->l2) / sqrt(problem->weight_unit) *
                              (model->scale ? model->scale[column] : 1);
     double distance = usual.distance > 0 ? usual.distance : stats->deviation;
     job->outlier_ratios[column] = distance > 0 ? (stats->max - stats->min) / distance : 1;
 }
 
-static void survey_columns(void *context, size_t begin, size_t end, size_t worker) {
+static void describe_column_range(void *context, size_t begin, size_t end, size_t worker) {
     (void)worker;
     for (size_t column = begin; column < end; column++) {
-        survey_column(context, column);
+        describe_column(context, column);
     }
 }
 
-static void settle_unit(gk_train_problem *problem, const gk_train_input *input, size_t column) {
-    double size =
-        hypot(problem->spreads[column], 2 * problem->roots[column] / sqrt(problem->total_weight));
+static void choose_unit(gk_train_problem *problem, const gk_train_input *input, size_t column) {
+    double size = hypot(problem->deviations[column],
+                        2 * problem->roots[column] / sqrt(problem->total_weight));
     bool is_constant = problem->reach[column] == 0;
-    if (!is_constant && !(problem->reach[column] < largest_reach && size < largest_reach &&
-                          size > smallest_spread)) {
+    if (!is_constant &&
+        !(problem->reach[column] < largest_reach && size < largest_reach && size > smallest_size)) {
         gk_fail(GK_EXIT_DATA,
                 "column %s: with values from %g to %g, training would overflow float64; use other "
                 "units",
@@ -180,8 +180,8 @@ static void settle_unit(gk_train_problem *problem, const gk_train_input *input, 
     problem->roots[column] = is_constant ? 0 : problem->roots[column];
 }
 
-// The first rows, in a random order, that have any weight.
-static void draw_sample(survey *job) {
+// Samples the first rows, in a random order, whose weight is not zero.
+static void draw_sample(column_job *job) {
     const gk_logreg_problem *data = &job->problem->data;
     size_t total = gk_total_rows(&data->rows);
     gk_shuffle order = gk_shuffle_of(0, total);
@@ -205,15 +205,15 @@ static void draw_sample(survey *job) {
 static void describe_columns(gk_train_problem *problem, const gk_train_input *input,
                              const gk_train_options *options) {
     const gk_rows *rows = &input->rows;
-    survey job = {problem, input, options, .sample_rows = 0};
+    column_job job = {problem, input, options, .sample_rows = 0};
     job.sample = gk_alloc(gk_least(gk_total_rows(rows), SAMPLE_ROWS), rows->width * sizeof(double));
     job.outlier_ratios = gk_alloc(rows->width, sizeof(double));
     draw_sample(&job);
-    gk_parallel_ranges(rows->width, 64, survey_columns, &job);
+    gk_parallel_ranges(rows->width, 64, describe_column_range, &job);
     for (size_t column = 0; column < rows->width; column++) {
-        settle_unit(problem, input, column);
+        choose_unit(problem, input, column);
     }
-    problem->spreads[rows->width] = 1;
+    problem->deviations[rows->width] = 1;
     problem->units[rows->width] = options->intercept;
     problem->outlier_column = gk_highest(job.outlier_ratios, rows->width);
     problem->outlier_ratio = job.outlier_ratios[problem->outlier_column];
@@ -230,7 +230,7 @@ gk_train_problem gk_train_problem_of(const gk_train_input *input, const gk_train
         .class_weights = gk_alloc(classes, sizeof(double)),
     };
     problem.pitch = gk_logreg_pitch(&problem.data);
-    problem.spreads = gk_alloc_zeroed(problem.pitch, sizeof(double));
+    problem.deviations = gk_alloc_zeroed(problem.pitch, sizeof(double));
     problem.roots = gk_alloc_zeroed(problem.pitch, sizeof(double));
     problem.units = gk_alloc_zeroed(problem.pitch, sizeof(double));
     problem.data.centre = problem.centre = gk_alloc(input->rows.width, sizeof(double));
@@ -242,7 +242,7 @@ gk_train_problem gk_train_problem_of(const gk_train_input *input, const gk_train
 
 void gk_train_problem_release(gk_train_problem *problem) {
     free(problem->class_weights);
-    free(problem->spreads);
+    free(problem->deviations);
     free(problem->roots);
     free(problem->units);
     free(problem->centre);

@@ -18,26 +18,27 @@ typedef struct {
     double total_weight;
     double *class_weights;
 
-    // Lines of `pitch`, in which the intercept is one more column.
-    double *spreads; // root mean square about the centre
-    double *roots;   // a parameter's penalty is (root * parameter)^2 / 2
-    double *units;   // of a parameter that moves scores by about 1; 0 for one that stays at 0
+    // Each of these has `pitch` values: one for each column, one for the intercept, and then zeros.
+    double *deviations; // root mean square about the centre
+    double *roots;      // a parameter's penalty is (root * parameter)^2 / 2
+    double *units;      // the size of parameter that moves scores by about 1; 0 if it stays at 0
 
-    // How many times further a column's furthest value is than its usual ones, at the worst.
+    // The largest ratio, over the columns, of a column's range to its values' median deviation.
     double outlier_ratio;
     size_t outlier_column;
 
-    double *centre; // these three are what `data` points to
+    // The memory that `data` points into.
+    double *centre;
     double *reach;
     double *weights;
-    gk_row_copies dealt; // and these, once the rows have been dealt out anew
+    gk_row_copies dealt; // the rows themselves, if SGD has redistributed them among the ranks
 } gk_train_problem;
 
 // Ends the process on input that cannot be trained on.
 gk_train_problem gk_train_problem_of(const gk_train_input *input, const gk_train_options *options);
 void gk_train_problem_release(gk_train_problem *problem);
 
-// On all the ranks. `data` has this rank's.
+// The number of rows on all the ranks together. `data` holds only this rank's.
 static inline size_t gk_row_total(const gk_train_problem *problem) {
     return gk_total_rows(&problem->data.rows);
 }

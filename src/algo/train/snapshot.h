@@ -12,7 +12,8 @@ typedef struct {
     const gk_objective *objective;
 } gk_snapshot;
 
-// A line that begins some which a checkpoint may lack. Returns whether they follow.
+// Writes or reads the key that opens an optional section. `is_present` matters only when writing.
+// Returns whether the section's lines follow.
 bool gk_snapshot_section(const gk_snapshot *snapshot, const char *key, bool is_present);
 
 // Each returns what was written or read.

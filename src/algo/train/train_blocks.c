@@ -22,7 +22,7 @@ static double *vector(const trainer *self, size_t which) {
     return self->vectors.storage + which * gk_vector_length(&self->vectors);
 }
 
-// A replica needs a batch of its own.
+// Opens the back end on some of the rows, with no more replicas than they have batches.
 static void *open_on(const trainer *self, gk_logreg_problem part) {
     if (part.replicas > 0) {
         part.replicas = gk_clamp(gk_ceil_div(part.rows.count, part.batch), 1, part.replicas);
@@ -64,7 +64,7 @@ static gk_fit evaluate(void *state, gk_precision precision, const double *parame
             vectors->ops->combine(vectors, vector(self, GRADIENT), terms, 2);
         }
     }
-    if (gradient) { // with no rows it has stayed at zero
+    if (gradient) { // a rank with no rows contributes the zeros that it began with
         vectors->ops->get(vectors, gradient, vector(self, GRADIENT), length);
         gk_reduce_across(self->problem.rows.spread, gradient, length, GK_ADD_NUMBERS);
     }
@@ -97,7 +97,7 @@ static void descend_in_blocks(const trainer *self, gk_epoch epoch) {
     gk_free_big(chosen);
 }
 
-// Each rank's replicas count by its share of the rows.
+// The ranks' parameters are averaged, each weighted by its share of the rows.
 static void run_epoch(void *state, const gk_epoch *epoch, double *parameters) {
     const trainer *self = state;
     const gk_vectors *vectors = &self->vectors;

@@ -29,10 +29,10 @@ static double rounding_of_scores(const gk_train_problem *problem, const double *
     size_t width = problem->data.rows.width;
     double largest = 1;
     for (size_t score = 0; score < problem->scores; score++) {
-        const double *line = parameters + score * problem->pitch;
-        double sum = fabs(line[width]);
+        const double *weights = parameters + score * problem->pitch;
+        double sum = fabs(weights[width]);
         for (size_t column = 0; column < width; column++) {
-            sum += fabs(line[column]) * problem->reach[column];
+            sum += fabs(weights[column]) * problem->reach[column];
         }
         largest = fmax(largest, sum);
     }
@@ -67,7 +67,8 @@ bool gk_training_verify(gk_training *training, size_t wanted) {
     size_t *chosen =
         gk_own_rows_among(&data->rows, gk_shuffle_of(gk_scramble(training->options.seed), total),
                           gk_least(wanted, total), &count);
-    if (count > 0 && training->stand_in.state) { // which may have filled the card
+    // The stand-in's blocks may have filled the card, so they make room for the sample.
+    if (count > 0 && training->stand_in.state) {
         training->stand_in.kernel.close(training->stand_in.state);
         training->stand_in.state = training->objective.state = NULL;
     }

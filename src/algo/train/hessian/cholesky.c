@@ -1,6 +1,7 @@
-// Eliminating [matrix | identity] line by line leaves [U | V], where U is Cholesky's factor and V
-// is the inverse of its transpose. Both fit one square, which is cut into bands of lines and strips
-// of columns: a strip of U is last needed by the band in which the same strip of V begins.
+// Blocked, left-looking Cholesky factorisation (Golub and Van Loan, Matrix Computations, 4.2).
+// Eliminating [matrix | identity] row by row leaves [U | V], where U is the Cholesky factor and V
+// is the inverse of its transpose. Both fit in one square, which is cut into bands of rows and
+// strips of columns: a strip of U is last needed by the band in which the same strip of V begins.
 //
 // Given that strip, a band's other strips are independent, so threads and ranks share them out.
 #include "algo/train/hessian/cholesky.h"
@@ -16,13 +17,13 @@
 enum {
     BAND = 48,
     LEAST_SHARED_WORK = 1 << 21,
-    LEAST_SPREAD_SIDE = 8 * BAND, // a smaller square is done sooner than it is sent
+    LEAST_DISTRIBUTED_SIDE = 8 * BAND, // a smaller square is done sooner than it is sent
 };
 
 _Static_assert(BAND % GK_PITCH_STEP == 0, "strips begin at whole vectors");
 
 typedef struct {
-    double *values; // from the square's first line
+    double *values; // from the square's first row
     size_t pitch;
     size_t width;
 } strip;
@@ -31,9 +32,9 @@ typedef struct {
     double *square;
     size_t side;
     bool inverts; // false if only U is wanted
-    bool is_spread;
+    bool is_distributed;
 
-    // For the band in hand.
+    // These describe the current band.
     size_t first;
     size_t end;
     strip copy;          // of its strip of U
@@ -44,7 +45,7 @@ typedef struct {
 static elimination open_elimination(const gk_spread *spread, double *square, size_t side) {
     return (elimination){.square = square,
                          .side = side,
-                         .is_spread = spread && side >= LEAST_SPREAD_SIDE,
+                         .is_distributed = spread && side >= LEAST_DISTRIBUTED_SIDE,
                          .copy = {gk_alloc(side, BAND * sizeof(double)), BAND, 0},
                          .multipliers = gk_alloc(side, BAND * sizeof(double))};
 }
@@ -59,30 +60,30 @@ static strip strip_at(const elimination *job, size_t column) {
 }
 
 static size_t owner_of(const elimination *job, size_t column) {
-    return job->is_spread ? column / BAND % gk_rank_count() : gk_rank();
+    return job->is_distributed ? column / BAND % gk_rank_count() : gk_rank();
 }
 
-static void copy_lines(strip to, strip from, size_t first, size_t end) {
-    for (size_t line = first; line < end; line++) {
-        memcpy(to.values + line * to.pitch, from.values + line * from.pitch,
+static void copy_rows(strip to, strip from, size_t first, size_t end) {
+    for (size_t row = first; row < end; row++) {
+        memcpy(to.values + row * to.pitch, from.values + row * from.pitch,
                from.width * sizeof(double));
     }
 }
 
-// Gives every rank's copy these lines of a strip, as its owner has them.
+// Gives every rank's copy these rows of a strip, as its owner has them.
 static void fetch_strip(elimination *job, size_t column, size_t first, size_t end) {
     strip source = strip_at(job, column);
     job->copy.pitch = job->copy.width = source.width;
     if (owner_of(job, column) == gk_rank()) {
-        copy_lines(job->copy, source, first, end);
+        copy_rows(job->copy, source, first, end);
     }
-    if (job->is_spread) {
+    if (job->is_distributed) {
         gk_ranks_broadcast(job->copy.values + first * source.width,
                            (end - first) * source.width * sizeof(double), owner_of(job, column));
     }
 }
 
-// Takes the lines from `first_done` up to `first` out of the band's lines from there up to `end`.
+// Subtracts multiples of the finished rows [first_done, first) from the band's rows [first, end).
 static void eliminate(const elimination *job, strip part, size_t first_done, size_t first,
                       size_t end) {
     size_t step = job->copy.pitch;
@@ -99,7 +100,8 @@ static void eliminate(const elimination *job, strip part, size_t first_done, siz
                                  .sums_pitch = part.pitch});
 }
 
-// Every rank does this for itself, so all come to the same verdict.
+// Factorises the band's diagonal block, and returns false if a pivot is not above `least_pivot`.
+// Every rank does this for itself, so all get the same result.
 static bool find_multipliers(elimination *job, double least_pivot) {
     fetch_strip(job, job->first, 0, job->end);
     size_t width = job->copy.width;
@@ -109,14 +111,14 @@ static bool find_multipliers(elimination *job, double least_pivot) {
     eliminate(job, job->copy, 0, job->first, job->end);
     for (size_t row = job->first, own = 0; row < job->end; row++, own++) {
         eliminate(job, job->copy, job->first, row, row + 1);
-        double *line = job->copy.values + row * width;
-        if (!(line[own] > least_pivot)) {
+        double *entries = job->copy.values + row * width;
+        if (!(entries[own] > least_pivot)) {
             return false;
         }
-        job->reciprocals[own] = 1 / sqrt(line[own]);
+        job->reciprocals[own] = 1 / sqrt(entries[own]);
         for (size_t column = own; column < width; column++) {
-            line[column] *= job->reciprocals[own];
-            job->multipliers[row * width + column] = -line[column];
+            entries[column] *= job->reciprocals[own];
+            job->multipliers[row * width + column] = -entries[column];
         }
     }
     return true;
@@ -170,10 +172,10 @@ bool gk_is_positive_definite(const gk_spread *spread, double *matrix, size_t sid
 
 void gk_scale_to_unit_diagonal(double *matrix, size_t side, const double *scales) {
     for (size_t row = 0; row < side; row++) {
-        double *line = matrix + row * side;
-        line[row] = 1;
+        double *entries = matrix + row * side;
+        entries[row] = 1;
         for (size_t column = row + 1; column < side; column++) {
-            line[column] = line[column] * scales[row] * scales[column];
+            entries[column] = entries[column] * scales[row] * scales[column];
         }
     }
 }
@@ -181,18 +183,18 @@ void gk_scale_to_unit_diagonal(double *matrix, size_t side, const double *scales
 static bool factorise(elimination *job, const double *matrix, double ridge) {
     size_t side = job->side;
     for (size_t row = 0; row < side; row++) {
-        double *line = job->square + row * side;
-        memset(line, 0, row * sizeof *line);
-        memcpy(line + row, matrix + row * side + row, (side - row) * sizeof *line);
-        line[row] += ridge;
+        double *entries = job->square + row * side;
+        memset(entries, 0, row * sizeof *entries);
+        memcpy(entries + row, matrix + row * side + row, (side - row) * sizeof *entries);
+        entries[row] += ridge;
     }
     return eliminate_all(job, ridge / 2);
 }
 
 static void collect_strips(elimination *job) {
-    for (size_t column = 0; job->is_spread && column < job->side; column += BAND) {
+    for (size_t column = 0; job->is_distributed && column < job->side; column += BAND) {
         fetch_strip(job, column, column, job->side);
-        copy_lines(strip_at(job, column), job->copy, column, job->side);
+        copy_rows(strip_at(job, column), job->copy, column, job->side);
     }
 }
 
@@ -207,12 +209,12 @@ void gk_inverse_factor(const gk_spread *spread, const double *matrix, size_t sid
     }
     collect_strips(&job);
     for (size_t row = 0; row < side; row++) {
-        double *line = factor + row * side;
-        memset(line + row + 1, 0, (side - row - 1) * sizeof *line);
-        // Only a matrix that overflowed cannot be factorised, and the identity stands in for it.
+        double *entries = factor + row * side;
+        memset(entries + row + 1, 0, (side - row - 1) * sizeof *entries);
+        // Only a matrix that overflowed cannot be factorised, and it gets the identity instead.
         if (!is_done) {
-            memset(line, 0, row * sizeof *line);
-            line[row] = 1;
+            memset(entries, 0, row * sizeof *entries);
+            entries[row] = 1;
         }
     }
     close_elimination(&job);

@@ -1,7 +1,8 @@
-// Inverts a positive definite matrix in a form that rounding cannot make indefinite.
+// Inverts a positive definite matrix by Cholesky factorisation, in a form that rounding cannot make
+// indefinite.
 //
-// With a spread, every rank makes the call with the same matrix, and they share the work. The bits
-// depend on neither the ranks nor the threads.
+// If `spread` is not NULL, every rank makes the call with the same matrix, and they share the work.
+// The bits depend on neither the ranks nor the threads.
 #ifndef GK_ALGO_TRAIN_HESSIAN_CHOLESKY_H
 #define GK_ALGO_TRAIN_HESSIAN_CHOLESKY_H
 
@@ -15,7 +16,8 @@ void gk_inverse_factor(const gk_spread *spread, const double *matrix, size_t sid
 // Multiplies the upper triangle's rows and columns by `scales`, and puts ones on its diagonal.
 void gk_scale_to_unit_diagonal(double *matrix, size_t side, const double *scales);
 
-// For any diagonal, but otherwise as gk_inverse_factor. It overwrites the matrix.
+// Reads the matrix as gk_inverse_factor does, except that it may have any diagonal, and overwrites
+// it.
 bool gk_is_positive_definite(const gk_spread *spread, double *matrix, size_t side);
 
 #endif

@@ -46,7 +46,7 @@ static double *factor_of_upper_triangle(const double *matrix, size_t side) {
     return factor;
 }
 
-// V M V' is the identity, apart from the lines of the copies.
+// V M V' is the identity, apart from the rows of the copies.
 static void check_whitens(size_t side, size_t copies) {
     gk_test_context("side %zu, %zu copies", side, copies);
     double *matrix = correlations(side, copies);

@@ -1,7 +1,7 @@
 #include "algo/train/hessian/class_hessians.h"
 
 #include "algo/train/hessian/cholesky.h"
-#include "algo/train/hessian/survey.h"
+#include "algo/train/hessian/importance.h"
 #include "common/memory.h"
 #include "kernels/cpu/logreg/logreg_block.h"
 #include "kernels/cpu/simd/product.h"
@@ -16,22 +16,22 @@
 enum {
     BLOCK_ROWS = 128,
     LEAST_ROWS_PER_COLUMN = 4,
-    MOST_VALUES = 1 << 26, // of the factors, and of the survey
+    MOST_VALUES = 1 << 26, // of the factors, and of the importances
 };
 
 typedef struct {
-    gk_survey survey;
+    gk_importances importances;
     gk_class_hessians *hessians;
-    atomic_bool is_in_doubt;
+    atomic_bool has_failed;
 
-    // For a round of classes.
+    // The classes are estimated in rounds, one for each thread. These describe the current round.
     size_t first;
     double *matrices; // each followed by room for its factor
     double *usual_curvatures;
 } estimate;
 
-// Most rows matter to few classes.
-static size_t rows_to_survey(const gk_train_problem *problem, size_t rows) {
+// Most rows matter to few classes, so the candidates must outnumber one class's sample.
+static size_t candidates_for(const gk_train_problem *problem, size_t rows) {
     return gk_least(gk_least(2 * problem->scores * rows, MOST_VALUES / problem->scores),
                     gk_row_total(problem));
 }
@@ -40,11 +40,12 @@ static double work_for(const gk_train_problem *problem, size_t rows) {
     const double work_per_entry = 300; // to clear, scale and store it
     double pitch = (double)problem->pitch;
     double scores = (double)problem->scores;
-    return (double)rows_to_survey(problem, rows) * (scores + 16) * pitch +
+    return (double)candidates_for(problem, rows) * (scores + 16) * pitch +
            scores * pitch * pitch * ((double)rows / 2 + pitch / 3 + work_per_entry);
 }
 
-// They are applied on the host, twice in an iteration, which has to cost little beside a pass.
+// The factors are applied on the host twice in each iteration, which has to cost little beside a
+// pass over the rows.
 size_t gk_affordable_class_rows(const gk_train_problem *problem, double work) {
     size_t count = gk_row_total(problem);
     size_t pitch = problem->pitch;
@@ -59,37 +60,39 @@ size_t gk_affordable_class_rows(const gk_train_problem *problem, double work) {
     return rows;
 }
 
-static void add_drawn_rows(const gk_train_problem *problem, const gk_drawn_rows *drawn,
-                           double *matrix) {
+static void add_sample(const gk_train_problem *problem, const gk_importance_sample *sample,
+                       double *matrix) {
     gk_logreg_block block = gk_logreg_block_open(&problem->data, gk_isa_best(), BLOCK_ROWS);
-    for (size_t first = 0; first < drawn->count; first += BLOCK_ROWS) {
-        block.count = gk_least(drawn->count - first, BLOCK_ROWS);
-        memcpy(block.rows, drawn->rows + first, block.count * sizeof *block.rows);
-        gk_logreg_block_add_moments(&block, problem->units, drawn->curvatures + first, matrix);
+    for (size_t first = 0; first < sample->count; first += BLOCK_ROWS) {
+        block.count = gk_least(sample->count - first, BLOCK_ROWS);
+        memcpy(block.rows, sample->rows + first, block.count * sizeof *block.rows);
+        gk_logreg_block_add_moments(&block, problem->units, sample->curvatures + first, matrix);
     }
     gk_logreg_block_close(&block);
 }
 
 static double *matrix_of(const estimate *job, size_t task) {
-    size_t pitch = job->survey.problem->pitch;
+    size_t pitch = job->importances.problem->pitch;
     return job->matrices + task * 2 * pitch * pitch;
 }
 
 static void sum_class(void *context, size_t task, size_t worker) {
     (void)worker;
     estimate *job = context;
-    gk_drawn_rows drawn = gk_survey_draw(&job->survey, job->first + task, job->hessians->rows);
-    add_drawn_rows(job->survey.problem, &drawn, matrix_of(job, task));
-    job->usual_curvatures[task] = drawn.usual_curvature;
-    if (drawn.total == 0) {
-        job->is_in_doubt = true;
+    gk_importance_sample sample =
+        gk_draw_by_importance(&job->importances, job->first + task, job->hessians->rows);
+    add_sample(job->importances.problem, &sample, matrix_of(job, task));
+    job->usual_curvatures[task] = sample.usual_curvature;
+    if (sample.total == 0) {
+        job->has_failed = true;
     }
-    gk_drawn_rows_release(&drawn);
+    gk_importance_sample_release(&sample);
 }
 
-// To a unit diagonal. A column that the sample has missed gets the curvature of one row.
+// Scales a class's matrix to a unit diagonal. A column that the sample has missed gets the
+// curvature of one row.
 static void scale_class(const estimate *job, size_t task) {
-    const gk_train_problem *problem = job->survey.problem;
+    const gk_train_problem *problem = job->importances.problem;
     size_t pitch = problem->pitch;
     double *matrix = matrix_of(job, task);
     double *scales = job->hessians->scales + (job->first + task) * pitch;
@@ -104,29 +107,29 @@ static void scale_class(const estimate *job, size_t task) {
 }
 
 static void factorise_class(void *context, size_t task, size_t worker) {
-    const double doubtful_entry = 1e4; // of V, which float32 could not cancel
+    const double largest_entry = 1e4; // of V; larger ones need more than float32 to cancel
     (void)worker;
     estimate *job = context;
-    size_t pitch = job->survey.problem->pitch;
+    size_t pitch = job->importances.problem->pitch;
     double *matrix = matrix_of(job, task);
     double *factor = matrix + pitch * pitch;
     scale_class(job, task);
     gk_inverse_factor(NULL, matrix, pitch, factor);
     float *stored = job->hessians->factors + (job->first + task) * pitch * pitch;
     bool is_sound = true;
-    for (size_t line = 0; line < pitch; line++) {
-        for (size_t at = line * pitch; at <= line * pitch + line; at++) {
+    for (size_t row = 0; row < pitch; row++) {
+        for (size_t at = row * pitch; at <= row * pitch + row; at++) {
             stored[at] = (float)factor[at];
-            is_sound &= fabs(factor[at]) < doubtful_entry;
+            is_sound &= fabs(factor[at]) < largest_entry;
         }
     }
     if (!is_sound) {
-        job->is_in_doubt = true;
+        job->has_failed = true;
     }
 }
 
 static void estimate_round(estimate *job, size_t count) {
-    const gk_train_problem *problem = job->survey.problem;
+    const gk_train_problem *problem = job->importances.problem;
     size_t entries = problem->pitch * problem->pitch;
     job->matrices = gk_alloc_big(2 * count, entries * sizeof(double));
     job->usual_curvatures = gk_alloc(count, sizeof(double));
@@ -148,9 +151,9 @@ static void free_factors(gk_class_hessians *hessians) {
 
 void gk_class_hessians_compute(gk_class_hessians *hessians, const gk_train_problem *problem) {
     size_t length = gk_parameter_count(problem);
-    estimate job = {.survey =
-                        gk_survey_rows(problem, hessians->anchor,
-                                       rows_to_survey(problem, hessians->rows), problem->scores),
+    estimate job = {.importances =
+                        gk_importances_at(problem, hessians->anchor,
+                                          candidates_for(problem, hessians->rows), problem->scores),
                     .hessians = hessians};
     free_factors(hessians);
     hessians->scales = gk_alloc(length, sizeof(double));
@@ -158,10 +161,10 @@ void gk_class_hessians_compute(gk_class_hessians *hessians, const gk_train_probl
     for (size_t step = gk_thread_count(); job.first < problem->scores; job.first += step) {
         estimate_round(&job, gk_least(step, problem->scores - job.first));
     }
-    if (job.is_in_doubt) {
+    if (job.has_failed) {
         free_factors(hessians);
     }
-    gk_survey_release(&job.survey);
+    gk_importances_release(&job.importances);
 }
 
 typedef struct {
@@ -170,7 +173,8 @@ typedef struct {
     double *vector;
 } application;
 
-// Each line of V is read once, for its product with the vector and then for its share of V'V's.
+// Computes D V'V D x. Each row of V is read once, for its entry of V x and then for that entry's
+// part in V'(V x).
 GK_ALSO_FOR("avx2")
 static void apply_classes(void *context, size_t begin, size_t end, size_t worker) {
     (void)worker;
@@ -184,9 +188,9 @@ static void apply_classes(void *context, size_t begin, size_t end, size_t worker
             values[at] *= scales[at];
             sums[at] = (gk_f64x4){0};
         }
-        for (size_t line = 0; line < pitch; line++) {
-            const float *entries = job->hessians->factors + (first + line) * pitch;
-            size_t fours = gk_pitch_for(line + 1) / 4;
+        for (size_t row = 0; row < pitch; row++) {
+            const float *entries = job->hessians->factors + (first + row) * pitch;
+            size_t fours = gk_pitch_for(row + 1) / 4;
             gk_f64x4 even = {0};
             gk_f64x4 odd = {0};
             for (size_t at = 0; at < fours; at += 2) {

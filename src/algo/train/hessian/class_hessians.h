@@ -1,6 +1,6 @@
-// A preconditioner with a Hessian for each class: the diagonal blocks of the whole one, where that
-// is too large. Each class is in doubt among its own kind of rows, which a shared Hessian blurs. It
-// only gives directions, and has no say in convergence.
+// A block-Jacobi preconditioner: one Hessian for each class, which are the diagonal blocks of the
+// whole Hessian, for problems where that is too large. Each class is uncertain among its own kind
+// of rows, which a shared Hessian blurs. These only give directions, and never judge convergence.
 #ifndef GK_ALGO_TRAIN_HESSIAN_CLASS_HESSIANS_H
 #define GK_ALGO_TRAIN_HESSIAN_CLASS_HESSIANS_H
 
@@ -13,17 +13,19 @@ typedef struct {
     float *factors; // each class's lower triangular V, for which D V'V D is the inverse
 } gk_class_hessians;
 
-// The most rows for each class that take at most `work`; 0 if none that are any use do.
+// The largest sample for each class that takes at most `work`, or 0 if no useful one does.
 size_t gk_affordable_class_rows(const gk_train_problem *problem, double work);
 
-// Estimates them from `rows` at `anchor`. Leaves no factors if a class has no rows in doubt,
-// or if columns are so nearly dependent that only hessian_factor.h can tell them apart.
+// Estimates the Hessians from `rows` rows each, at `anchor`. Leaves `factors` NULL if a class has
+// no uncertain rows, or if columns are so nearly dependent that only hessian_factor.h can tell them
+// apart.
 void gk_class_hessians_compute(gk_class_hessians *hessians, const gk_train_problem *problem);
 
+// Multiplies each class's row of `vector`, on the host, by the inverse of that class's Hessian.
 void gk_class_hessians_apply(const gk_class_hessians *hessians, const gk_train_problem *problem,
                              double *vector);
 
-// Frees all but the anchor, and leaves no rows.
+// Frees everything but the anchor, and sets `rows` to 0.
 void gk_class_hessians_drop(gk_class_hessians *hessians);
 
 #endif

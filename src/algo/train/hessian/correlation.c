@@ -9,7 +9,7 @@ enum { BLOCK_ROWS = 128 };
 
 bool gk_columns_are_uncorrelated(const gk_train_problem *problem, size_t sample_rows) {
     const double least_share = 0.1;
-    const double most_doubt = 0.25; // p (1 - p)
+    const double largest_variance = 0.25; // p (1 - p)
     size_t side = problem->pitch;
     gk_logreg_block block = gk_logreg_block_open(&problem->data, gk_isa_best(), BLOCK_ROWS);
     double *products = gk_alloc_big(side, side * sizeof *products);
@@ -31,10 +31,10 @@ bool gk_columns_are_uncorrelated(const gk_train_problem *problem, size_t sample_
     gk_add_triangles_across(problem->data.rows.spread, products, side);
     gk_reduce_across(problem->data.rows.spread, &weight, 1, GK_ADD_NUMBERS);
     for (size_t column = 0; column < side; column++) {
-        double spread = problem->spreads[column] * problem->units[column];
+        double deviation = problem->deviations[column] * problem->units[column];
         double penalty =
-            gk_penalty_in_units(problem, column) / (most_doubt * problem->total_weight);
-        double margin = penalty - least_share * (spread * spread + penalty);
+            gk_penalty_in_units(problem, column) / (largest_variance * problem->total_weight);
+        double margin = penalty - least_share * (deviation * deviation + penalty);
         products[column * (side + 1)] += problem->units[column] > 0 ? weight * margin : 1;
     }
     bool is_uncorrelated = gk_is_positive_definite(problem->data.rows.spread, products, side);

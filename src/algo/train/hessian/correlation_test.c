@@ -10,7 +10,7 @@ static bool finds_uncorrelated(size_t width, double own, double root) {
     gk_test_random random = {width};
     size_t pitch = gk_pitch_for(width + 1);
     double *values = gk_alloc(ROWS, width * sizeof *values);
-    double *lines = gk_alloc_zeroed(3 * pitch, sizeof *lines);
+    double *columns = gk_alloc_zeroed(3 * pitch, sizeof *columns);
     for (size_t at = 0; at < ROWS * width; at++) {
         double noise = gk_test_normal(&random);
         bool is_last = at % width == width - 1;
@@ -18,20 +18,20 @@ static bool finds_uncorrelated(size_t width, double own, double root) {
     }
     gk_train_problem problem = {
         .data = {.rows = {.values = values, .type = GK_FLOAT64, .count = ROWS, .width = width},
-                 .centre = lines,
+                 .centre = columns,
                  .classes = 2},
         .pitch = pitch,
         .total_weight = ROWS,
-        .spreads = lines + pitch,
-        .units = lines + pitch,
-        .roots = lines + 2 * pitch};
+        .deviations = columns + pitch,
+        .units = columns + pitch,
+        .roots = columns + 2 * pitch};
     for (size_t column = 0; column <= width; column++) {
         problem.units[column] = 1;
         problem.roots[column] = column < width ? root : 0;
     }
     bool is_uncorrelated = gk_columns_are_uncorrelated(&problem, SAMPLE_ROWS);
     free(values);
-    free(lines);
+    free(columns);
     return is_uncorrelated;
 }
 

@@ -1,7 +1,10 @@
-// As in a pass over the rows, blocks are dealt to stripes that are summed in order.
+// Blocks of rows are dealt to stripes, whose number depends only on the problem's shape. Each
+// stripe sums its blocks in order and the stripes are then summed in order, so the thread count
+// changes no bit.
 #include "algo/train/hessian/hessian.h"
 
-#include "algo/train/hessian/survey.h"
+#include "algo/train/hessian/importance.h"
+#include "algo/train/hessian/probability_floor.h"
 #include "common/memory.h"
 #include "kernels/cpu/logreg/logreg_block.h"
 #include "kernels/cpu/simd/product.h"
@@ -17,33 +20,35 @@ typedef struct {
     const gk_train_problem *problem;
     gk_hessian_recipe recipe;
     gk_shuffle order;
-    size_t count;             // of this rank's rows in the sample
-    const size_t *rows;       // NULL for all of them in order
-    const double *stands_for; // NULL for one each
-    gk_drawn_rows drawn;
+    size_t count;                 // of this rank's rows in the sample
+    const size_t *rows;           // NULL for all of them in order
+    const double *multiplicities; // the sampled rows' weights; NULL for 1 each
+    gk_importance_sample sample;
     double *by_column;
     const double *basis;
-    double rows_for_each; // that is sampled
+    double rows_for_each; // the problem's rows divided by the sample's
     size_t side;
     size_t stripes;
     size_t stripe_size; // a matrix, then the classes' curvatures
     double *sums;
 } estimate;
 
-// A stripe's rows that count, with each one's weight and its probabilities in place of its scores.
+// One stripe's work. Its block holds the rows that have curvature, with probabilities in place of
+// their scores.
 typedef struct {
     const estimate *job;
     gk_logreg_block block;
     double weights[BLOCK_ROWS];
     double *weighted; // each row's values, times the curvature that is being added
     double *matrix;
-    size_t first_line; // of the matrix, that is being added to
+    size_t first_row; // of the block of the matrix that is being added to
 } stripe;
 
 size_t gk_hessian_side(const gk_train_problem *problem, bool is_whole) {
     return is_whole ? gk_parameter_count(problem) : problem->pitch;
 }
 
+// The share of the sampled rows that is expected to survive thinning.
 static double kept_share(gk_hessian_recipe recipe) {
     return recipe.negligible > 0 ? fmin(1, 20 * recipe.negligible) : 1;
 }
@@ -56,37 +61,27 @@ double gk_hessian_work(const gk_train_problem *problem, gk_hessian_recipe recipe
            side * side * (side + work_per_entry);
 }
 
-// Summed from the other classes if p is large, so that a row that is all but certain keeps its
-// digits.
-static double complement(const double *chances, size_t classes, size_t label) {
-    if (chances[label] <= 0.5) {
-        return 1 - chances[label];
+// Returns 1 - p. If p is large that is summed from the other classes, so that it keeps its digits.
+static double complement(const double *probabilities, size_t classes, size_t label) {
+    if (probabilities[label] <= 0.5) {
+        return 1 - probabilities[label];
     }
     double others = 0;
     for (size_t other = 0; other < classes; other++) {
-        others += other == label ? 0 : chances[other];
+        others += other == label ? 0 : probabilities[other];
     }
     return others;
 }
 
-static void rule_out_classes(double *chances, size_t classes, double least_chance) {
+static void rule_out_classes(double *probabilities, size_t classes, double least) {
     double dropped = 0;
     for (size_t label = 0; label < classes; label++) {
-        if (chances[label] < least_chance) {
-            dropped += chances[label];
-            chances[label] = 0;
+        if (probabilities[label] < least) {
+            dropped += probabilities[label];
+            probabilities[label] = 0;
         }
     }
-    chances[gk_highest(chances, classes)] += dropped;
-}
-
-void gk_raise_chance(double *chances, size_t classes, size_t raised, double least_chance) {
-    if (chances[raised] < least_chance) {
-        double kept = (1 - least_chance) / (1 - chances[raised]);
-        for (size_t label = 0; label < classes; label++) {
-            chances[label] = label == raised ? least_chance : kept * chances[label];
-        }
-    }
+    probabilities[gk_highest(probabilities, classes)] += dropped;
 }
 
 // Turns a row's scores into probabilities, and returns the sum of p (1 - p).
@@ -95,7 +90,7 @@ static double curvature_of_scores(const estimate *job, double *scores, size_t ro
     size_t classes = job->problem->data.classes;
     double weight = gk_logreg_weight(&job->problem->data, row);
     gk_probabilities(scores, classes, scores);
-    gk_raise_chance(scores, classes, job->problem->data.labels[row], job->recipe.least_own_chance);
+    gk_floor_probability(scores, classes, job->problem->data.labels[row], job->recipe.label_floor);
     if (job->recipe.settled > 0) {
         rule_out_classes(scores, classes,
                          fmin(job->recipe.settled / (weight * job->rows_for_each),
@@ -111,8 +106,9 @@ static double curvature_of_scores(const estimate *job, double *scores, size_t ro
     return sum;
 }
 
-// Moves the rows that count to the front. One that is kept by chance stands for those that are not.
-static void keep_curved_rows(stripe *part, const double *stands_for, double *curvatures) {
+// Moves the rows that have curvature to the front of the block. A row with little is kept with a
+// probability in proportion to it, and weighted by the reciprocal (Russian roulette).
+static void keep_curved_rows(stripe *part, const double *multiplicities, double *curvatures) {
     const gk_train_problem *problem = part->job->problem;
     gk_logreg_block *block = &part->block;
     size_t kept = 0;
@@ -128,13 +124,13 @@ static void keep_curved_rows(stripe *part, const double *stands_for, double *cur
         double curvature = curvature_of_scores(part->job, scores, block->rows[at]);
         double importance = weight * curvature * fmax(1, squares / (double)block->pitch);
         double negligible = part->job->recipe.negligible;
-        double chance = importance < negligible ? importance / negligible : 1;
+        double survival = importance < negligible ? importance / negligible : 1;
         gk_random draw = gk_random_stream(part->job->order.key, 0,
                                           gk_first_row(&problem->data.rows) + block->rows[at]);
-        if (importance > 0 && gk_random_unit(&draw) < chance) {
+        if (importance > 0 && gk_random_unit(&draw) < survival) {
             memmove(block->scores + kept * block->score_pitch, scores,
                     problem->data.classes * sizeof *scores);
-            part->weights[kept] = weight / chance * (stands_for ? stands_for[at] : 1);
+            part->weights[kept] = weight / survival * (multiplicities ? multiplicities[at] : 1);
             curvatures[kept++] = curvature;
         }
     }
@@ -154,22 +150,22 @@ static void add_band(void *context, size_t band, size_t worker) {
     (void)worker;
     const stripe *part = context;
     size_t side = part->job->side;
-    size_t line = part->first_line + band * BAND;
+    size_t row = part->first_row + band * BAND;
     gk_add_product(part->block.isa,
                    &(gk_product){.rows = gk_least(BAND, part->block.pitch - band * BAND),
-                                 .columns = side - line,
+                                 .columns = side - row,
                                  .depth = part->block.count,
                                  .left = part->block.values + band * BAND,
                                  .left_row_step = 1,
                                  .left_depth_step = part->block.pitch,
-                                 .right = part->weighted + line,
+                                 .right = part->weighted + row,
                                  .right_pitch = side,
-                                 .sums = part->matrix + line * side + line,
+                                 .sums = part->matrix + row * side + row,
                                  .sums_pitch = side});
 }
 
-static void add_lines(stripe *part, size_t score) {
-    part->first_line = score * part->block.pitch;
+static void add_block_row(stripe *part, size_t score) {
+    part->first_row = score * part->block.pitch;
     gk_parallel_for(gk_ceil_div(part->block.pitch, BAND), add_band, part);
 }
 
@@ -186,26 +182,28 @@ static void add_to_whole(stripe *part) {
     size_t scores = part->job->problem->scores;
     for (size_t score = 0; score < scores; score++) {
         for (size_t at = 0; at < part->block.count; at++) {
-            const double *chances = part->block.scores + at * part->block.score_pitch;
-            weigh_row(part, at, score, chances[score] * complement(chances, scores, score));
+            const double *probabilities = part->block.scores + at * part->block.score_pitch;
+            weigh_row(part, at, score,
+                      probabilities[score] * complement(probabilities, scores, score));
             for (size_t other = score + 1; other < scores; other++) {
-                weigh_row(part, at, other, -chances[score] * chances[other]);
+                weigh_row(part, at, other, -probabilities[score] * probabilities[other]);
             }
         }
-        add_lines(part, score);
+        add_block_row(part, score);
     }
 }
 
 static void add_to_shared(stripe *part, const double *curvatures) {
     double *class_curvatures = part->matrix + part->job->side * part->job->side;
     for (size_t at = 0; at < part->block.count; at++) {
-        const double *chances = part->block.scores + at * part->block.score_pitch;
+        const double *probabilities = part->block.scores + at * part->block.score_pitch;
         for (size_t score = 0; score < part->job->problem->scores; score++) {
-            class_curvatures[score] += part->weights[at] * chances[score] * (1 - chances[score]);
+            class_curvatures[score] +=
+                part->weights[at] * probabilities[score] * (1 - probabilities[score]);
         }
         weigh_row(part, at, 0, curvatures[at]);
     }
-    add_lines(part, 0);
+    add_block_row(part, 0);
 }
 
 static void run_stripe(void *context, size_t number, size_t worker) {
@@ -224,7 +222,8 @@ static void run_stripe(void *context, size_t number, size_t worker) {
         }
         double curvatures[BLOCK_ROWS] = {0};
         gk_logreg_block_score(&part.block, job->by_column);
-        keep_curved_rows(&part, job->stands_for ? job->stands_for + first : NULL, curvatures);
+        keep_curved_rows(&part, job->multiplicities ? job->multiplicities + first : NULL,
+                         curvatures);
         if (job->basis) {
             change_basis(&part);
         }
@@ -250,8 +249,9 @@ static void sum_stripes(void *context, size_t begin, size_t end, size_t worker) 
     }
 }
 
-// A class that the sample hardly shows would otherwise take enormous steps.
-static void share_out(double *curvatures, size_t scores) {
+// Turns the classes' curvatures into shares. These have a floor, or a class that is rare in the
+// sample would take enormous steps.
+static void normalise_shares(double *curvatures, size_t scores) {
     const double least_share = 1e-3; // of an even one
     double total = 0;
     for (size_t score = 0; score < scores; score++) {
@@ -263,26 +263,28 @@ static void share_out(double *curvatures, size_t scores) {
     }
 }
 
-// Wide rows cost far less to look at than to add, so where columns have rare values the sample is
-// chosen from many more. A card would wait too long for that, and a check of convergence, which
-// sets `settled`, keeps to an even sample.
+// Switches to importance sampling where columns have rare values. Scoring a wide row costs far less
+// than adding its outer product, so the sample can be sample from many more candidates. The sample
+// stays uniform on a card, which would wait too long, and in a check of convergence, which sets
+// `settled`.
 static void choose_sample(estimate *job, const double *parameters) {
     const double rare_ratio = 30;
     const gk_train_problem *problem = job->problem;
     gk_hessian_recipe recipe = job->recipe;
     size_t breadth = job->side / (gk_pitch_for(problem->scores) + 16);
-    size_t surveyed = gk_least(breadth * recipe.rows, gk_row_total(problem));
+    size_t candidates = gk_least(breadth * recipe.rows, gk_row_total(problem));
     if (problem->data.gpu || recipe.settled > 0 || problem->outlier_ratio < rare_ratio ||
-        surveyed < 4 * recipe.rows) {
+        candidates < 4 * recipe.rows) {
         return;
     }
-    gk_survey survey = gk_survey_rows(problem, parameters, surveyed, 1);
-    job->drawn = gk_survey_draw(&survey, 0, (size_t)ceil((double)recipe.rows * kept_share(recipe)));
-    gk_survey_release(&survey);
-    if (job->drawn.total > 0) {
-        job->count = job->drawn.count;
-        job->rows = job->drawn.rows;
-        job->stands_for = job->drawn.stands_for;
+    gk_importances importances = gk_importances_at(problem, parameters, candidates, 1);
+    job->sample = gk_draw_by_importance(&importances, 0,
+                                        (size_t)ceil((double)recipe.rows * kept_share(recipe)));
+    gk_importances_release(&importances);
+    if (job->sample.total > 0) {
+        job->count = job->sample.count;
+        job->rows = job->sample.rows;
+        job->multiplicities = job->sample.multiplicities;
         job->recipe.negligible = 0;
         job->rows_for_each = 1;
     }
@@ -301,9 +303,9 @@ gk_hessian gk_hessian_estimate(const gk_train_problem *problem, gk_hessian_recip
                     .side = side,
                     .stripe_size = side * side + gk_pitch_for(problem->scores)};
     choose_sample(&job, parameters);
-    size_t *sample = NULL;
+    size_t *uniform = NULL;
     if (!job.rows && recipe.rows < gk_row_total(problem)) {
-        job.rows = sample =
+        job.rows = uniform =
             gk_own_rows_among(&problem->data.rows, job.order, recipe.rows, &job.count);
     }
     job.stripes = gk_clamp(job.count / BLOCK_ROWS / 2, 1,
@@ -314,10 +316,10 @@ gk_hessian gk_hessian_estimate(const gk_train_problem *problem, gk_hessian_recip
     gk_add_triangles_across(problem->data.rows.spread, job.sums, side);
     gk_reduce_across(problem->data.rows.spread, job.sums + side * side, problem->scores,
                      GK_ADD_NUMBERS);
-    gk_free_big(sample);
+    gk_free_big(uniform);
     free(job.by_column);
-    gk_drawn_rows_release(&job.drawn);
-    share_out(job.sums + side * side, problem->scores);
+    gk_importance_sample_release(&job.sample);
+    normalise_shares(job.sums + side * side, problem->scores);
     return (gk_hessian){side, job.sums, job.sums + side * side};
 }
 
@@ -327,9 +329,9 @@ double *gk_hessian_rows(const gk_train_problem *problem, gk_hessian_recipe recip
     estimate job = {.problem = problem, .recipe = recipe, .rows_for_each = 1};
     double *by_column = gk_parameters_by_column(data, parameters);
     gk_logreg_block block = gk_logreg_block_open(data, gk_isa_best(), 1);
-    double *lines =
-        gk_alloc_big(gk_pitch_for(gk_row_total(problem)), problem->pitch * sizeof *lines);
-    double *own_lines = lines + gk_first_row(&data->rows) * problem->pitch;
+    double *roots =
+        gk_alloc_big(gk_pitch_for(gk_row_total(problem)), problem->pitch * sizeof *roots);
+    double *own_roots = roots + gk_first_row(&data->rows) * problem->pitch;
     block.count = 1;
     for (size_t row = 0; row < data->rows.count; row++) {
         block.rows[0] = row;
@@ -337,15 +339,15 @@ double *gk_hessian_rows(const gk_train_problem *problem, gk_hessian_recipe recip
         double root =
             sqrt(gk_logreg_weight(data, row) * curvature_of_scores(&job, block.scores, row));
         for (size_t column = 0; column < problem->pitch; column++) {
-            own_lines[row * problem->pitch + column] =
+            own_roots[row * problem->pitch + column] =
                 root * (block.values[column] * problem->units[column]);
         }
     }
     gk_logreg_block_close(&block);
     free(by_column);
-    gk_reduce_across(data->rows.spread, lines, gk_row_total(problem) * problem->pitch,
+    gk_reduce_across(data->rows.spread, roots, gk_row_total(problem) * problem->pitch,
                      GK_ADD_NUMBERS);
-    return lines;
+    return roots;
 }
 
 void gk_hessian_release(gk_hessian *hessian) {

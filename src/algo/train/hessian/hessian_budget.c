@@ -25,7 +25,7 @@ gk_hessian_recipe gk_exact_hessian(const gk_train_problem *problem) {
     return (gk_hessian_recipe){.rows = gk_row_total(problem), .is_whole = true};
 }
 
-// A host's threads sleep while its card works.
+// The host's threads sleep while its card works, and waking them for a Hessian takes time.
 static double work_to_wake_the_host(const gk_train_problem *problem) {
     return problem->data.gpu ? 5e8 : 0;
 }
@@ -43,18 +43,20 @@ bool gk_newton_is_cheap(const gk_train_problem *problem) {
            gk_hessian_work(problem, newton) <= fmax(3 * gk_iteration_work(problem), unnoticed_work);
 }
 
-// With fewer rows in doubt than a few for each column, the estimate is mostly noise.
+// The smallest useful sample. Unless it has a few uncertain rows for each column, the estimate is
+// mostly noise.
 static gk_hessian_recipe least_useful(const gk_train_problem *problem, double loss, bool is_whole) {
     const double rows_per_column = 4;
     if (!gk_can_invert_hessian(problem, is_whole)) {
         return (gk_hessian_recipe){0};
     }
-    double in_doubt = fmin(fmax(2 * loss / problem->total_weight, 1e-9), 1);
+    double uncertain_share = fmin(fmax(2 * loss / problem->total_weight, 1e-9), 1);
     double wanted = rows_per_column * (double)gk_most(gk_hessian_side(problem, is_whole), 256);
-    double rows = fmin(wanted / in_doubt, (double)gk_row_total(problem));
+    double rows = fmin(wanted / uncertain_share, (double)gk_row_total(problem));
     return (gk_hessian_recipe){.rows = (size_t)rows,
                                .is_whole = is_whole,
-                               .negligible = in_doubt / 20 * fmin(1, rows * in_doubt / wanted)};
+                               .negligible =
+                                   uncertain_share / 20 * fmin(1, rows * uncertain_share / wanted)};
 }
 
 gk_hessian_recipe gk_cheapest_hessian(const gk_train_problem *problem, double loss) {

@@ -1,6 +1,8 @@
-// Forming a Hessian squares the columns' condition number, so it loses a difference below 1e-7 of
-// their spread: that between a start and an end time, say. Its factor still whitens the columns
-// well enough for a second estimate, made from whitened rows, to find that difference.
+// Forming a Hessian squares the columns' condition number, so it loses any difference between
+// columns that is below 1e-7 of their standard deviation, such as that between a start time and an
+// end time. Its factor still whitens the columns well enough for a second estimate, made from the
+// whitened rows, to find that difference. This is the idea of CholeskyQR2 (Fukaya, Nakatsukasa,
+// Yanagisawa and Yamamoto, 2014).
 #include "algo/train/hessian/hessian_factor.h"
 
 #include "algo/train/hessian/cholesky.h"
@@ -11,17 +13,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-// A line of a factor is a direction in which the curvature is 1. Its stretch is the curvature that
-// its terms would have if none cancelled.
-static const double doubtful_stretch = 1e11;
-static const double rounding_stretch = 1e23; // beyond it, the gradient is rounding error too
+// Each row of a factor is a direction in which the curvature is 1. Its cancellation is the
+// curvature that its terms would have if none of them cancelled, and so measures how much rounding
+// is amplified in that direction.
+static const double harmful_cancellation = 1e11;
+static const double total_cancellation = 1e23; // beyond it, the gradient is rounding error too
 
 typedef struct {
     const gk_train_problem *problem;
     gk_hessian_recipe recipe;
     const double *parameters;
-    double *basis;   // a line for each whitened column; NULL for the columns as they are
-    double *damping; // curvature that each of the columns as they are gets besides its penalty
+    double *basis;   // a row for each whitened column; NULL for the original columns
+    double *damping; // extra curvature for each original column, besides its penalty
 } factoring;
 
 static double *new_square(size_t side) {
@@ -69,8 +72,8 @@ static double *penalty_in_basis(const factoring *job) {
     return penalty;
 }
 
-// Adding one line to every class leaves the loss as it is. The penalty is taken about the classes'
-// mean so that it does the same.
+// Adding one row of parameters to every class leaves the loss as it is. The penalty is taken about
+// the classes' mean so that it has the same invariance.
 static void add_penalty(const factoring *job, const gk_hessian *hessian) {
     size_t pitch = job->problem->pitch;
     size_t side = hessian->side;
@@ -79,19 +82,20 @@ static void add_penalty(const factoring *job, const gk_hessian *hessian) {
     for (size_t row = 0, own = 0; row < side; row++, own = own + 1 < pitch ? own + 1 : 0) {
         for (size_t first = row - own; first < side; first += pitch) {
             double share = (first <= row) - mean_share;
-            double *line = hessian->matrix + row * side + first;
+            double *entries = hessian->matrix + row * side + first;
             for (size_t column = 0; penalty && column < pitch; column++) {
-                line[column] += share * penalty[own * pitch + column];
+                entries[column] += share * penalty[own * pitch + column];
             }
-            line[own] += penalty ? 0 : share * gk_penalty_in_units(job->problem, own);
+            entries[own] += penalty ? 0 : share * gk_penalty_in_units(job->problem, own);
         }
     }
     gk_free_big(penalty);
 }
 
-// That leaves the matrix singular. Holding one class in each column cures it without changing any
-// difference between classes, and the most curved class disturbs the others least.
-static void hold_one_class(const gk_hessian *hessian, size_t pitch) {
+// The invariance above makes the matrix singular. Extra curvature for one class in each column
+// cures that without changing any difference between classes, and choosing the class with the most
+// curvature disturbs the others least.
+static void pin_one_class(const gk_hessian *hessian, size_t pitch) {
     size_t step = hessian->side + 1;
     for (size_t column = 0; column < pitch; column++) {
         size_t held = column;
@@ -116,7 +120,7 @@ static void invert(const factoring *job, gk_hessian *hessian, double *factor, do
     }
     add_penalty(job, hessian);
     if (side > job->problem->pitch) {
-        hold_one_class(hessian, job->problem->pitch);
+        pin_one_class(hessian, job->problem->pitch);
     }
     double *scales = gk_alloc(side, sizeof *scales);
     for (size_t at = 0; at < side; at++) {
@@ -140,28 +144,29 @@ static void estimate_and_invert(const factoring *job, double *factor, double *si
     invert(job, &hessian, factor, sizes);
 }
 
-static double stretch_of(const double *factor, const double *sizes, size_t side, size_t line) {
-    double stretch = 0;
-    for (size_t column = 0; column <= line; column++) {
-        double term = factor[line * side + column] * sizes[column];
-        stretch += term * term;
+static double cancellation_of(const double *factor, const double *sizes, size_t side, size_t row) {
+    double cancellation = 0;
+    for (size_t column = 0; column <= row; column++) {
+        double term = factor[row * side + column] * sizes[column];
+        cancellation += term * term;
     }
-    return stretch;
+    return cancellation;
 }
 
-static bool is_in_doubt(const double *factor, const double *sizes, size_t side) {
-    size_t line = 0;
-    while (line < side && stretch_of(factor, sizes, side, line) < doubtful_stretch) {
-        line++;
+static bool is_ill_conditioned(const double *factor, const double *sizes, size_t side) {
+    size_t row = 0;
+    while (row < side && cancellation_of(factor, sizes, side, row) < harmful_cancellation) {
+        row++;
     }
-    return line < side;
+    return row < side;
 }
 
-// Damps the columns that depend on others exactly, as a full one-hot group does, so that rounding
-// errors do not drive them. `sizes` are the basis's. Returns whether any others were in doubt.
+// Damps the columns that depend exactly on others, as those of a full one-hot group do, so that
+// rounding errors do not drive their parameters. `sizes` are those of the basis. Returns whether
+// any other column is nearly dependent, which is when whitening helps.
 static bool damp_redundant_columns(const factoring *shared, const double *sizes) {
-    const double least_damping = 1e-3 / rounding_stretch;
-    const double damped_stretch = 1e13;
+    const double least_damping = 1e-3 / total_cancellation;
+    const double damped_cancellation = 1e13;
     size_t pitch = shared->problem->pitch;
     for (size_t column = 0; column < pitch; column++) {
         shared->damping[column] = least_damping * sizes[column] * sizes[column];
@@ -172,20 +177,21 @@ static bool damp_redundant_columns(const factoring *shared, const double *sizes)
     bool is_needed = false;
     for (size_t column = 0; column < pitch; column++) {
         size_t at = column * pitch + column;
-        double first_stretch = stretch_of(shared->basis, sizes, pitch, column);
-        double stretch = first_stretch * factor[at] * factor[at];
-        if (stretch > rounding_stretch) {
+        double first_cancellation = cancellation_of(shared->basis, sizes, pitch, column);
+        double cancellation = first_cancellation * factor[at] * factor[at];
+        if (cancellation > total_cancellation) {
             shared->damping[column] =
-                first_stretch / damped_stretch / (shared->basis[at] * shared->basis[at]);
+                first_cancellation / damped_cancellation / (shared->basis[at] * shared->basis[at]);
         }
-        is_needed |= stretch > doubtful_stretch && stretch <= rounding_stretch;
+        is_needed |= cancellation > harmful_cancellation && cancellation <= total_cancellation;
     }
     free(whitened_sizes);
     gk_free_big(factor);
     return is_needed;
 }
 
-// From a first factor. Returns false if whitening would not improve on it.
+// Sets the job's whitening basis and damping from a first factor. Returns false if whitening would
+// not improve on that factor.
 static bool find_basis(factoring *job, const double *factor, const double *factor_sizes) {
     size_t pitch = job->problem->pitch;
     factoring shared = *job;
@@ -202,7 +208,7 @@ static bool find_basis(factoring *job, const double *factor, const double *facto
     shared.basis = job->basis;
     shared.damping = job->damping;
     bool is_needed =
-        is_in_doubt(job->basis, sizes, pitch) && damp_redundant_columns(&shared, sizes);
+        is_ill_conditioned(job->basis, sizes, pitch) && damp_redundant_columns(&shared, sizes);
     free(sizes);
     return is_needed;
 }
@@ -232,7 +238,7 @@ gk_hessian_factor gk_factor_hessian(const gk_train_problem *problem, gk_hessian_
 
     double *sizes = gk_alloc(side, sizeof *sizes);
     invert(&job, &hessian, factor, sizes);
-    if (is_in_doubt(factor, sizes, side) && find_basis(&job, factor, sizes)) {
+    if (is_ill_conditioned(factor, sizes, side) && find_basis(&job, factor, sizes)) {
         invert_in_basis(&job, factor, sizes);
     }
 

@@ -1,5 +1,5 @@
 // Factorises the Hessian of the penalised loss, even where columns are so nearly dependent that
-// their products round the difference away.
+// rounding in their products hides the difference between them.
 #ifndef GK_ALGO_TRAIN_HESSIAN_HESSIAN_FACTOR_H
 #define GK_ALGO_TRAIN_HESSIAN_HESSIAN_FACTOR_H
 
@@ -10,9 +10,12 @@ typedef struct {
     double *class_shares; // as in gk_hessian
 } gk_hessian_factor;
 
-// Writes the square V for which V'V inverts the penalised Hessian, once that is scaled by its
-// diagonal. A shared Hessian is that of a class with an even share. With several scores, the
-// inverse holds for vectors whose lines sum to zero, and up to a line that is added to them all.
+// Writes to `factor` the square V for which V'V inverts the penalised Hessian after that has been
+// scaled to a unit diagonal. A shared Hessian is scaled to that of a class with an even share.
+//
+// With several scores the Hessian is singular, as adding one row of parameters to every class
+// changes no probability. The inverse then holds for vectors whose rows sum to zero, and its result
+// is defined only up to such an addition.
 gk_hessian_factor gk_factor_hessian(const gk_train_problem *problem, gk_hessian_recipe recipe,
                                     const double *parameters, double *factor);
 void gk_hessian_factor_release(gk_hessian_factor *found);

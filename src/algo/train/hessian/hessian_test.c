@@ -95,14 +95,14 @@ static void the_hessian_is_the_slope_of_the_gradient(void) {
     }
 }
 
-static void samples_and_thinned_rows_stand_for_the_rest(void) {
+static void samples_and_thinned_rows_represent_the_rest(void) {
     case_plan plan = {"sampled", 8000, 3, 3, 0, 0, PLAIN, false};
     check_estimate(plan, (gk_hessian_recipe){.rows = 3000, .is_whole = true}, 0.02);
     check_estimate(plan, (gk_hessian_recipe){.rows = 8000, .negligible = 2}, 0.04);
 }
 
-// Most of such a column's curvature lies in a few rows, which an even sample would miss.
-static void a_survey_finds_the_rows_with_rare_values(void) {
+// Most of such a column's curvature lies in a few rows, which a uniform sample would miss.
+static void importance_sampling_finds_the_rows_with_rare_values(void) {
     case_plan plan = {"heavy tails", 6000, 150, 3, 2.5, 0, HEAVY_TAILS, false};
     bench *at = open_bench(&plan);
     memset(at->parameters, 0, at->length * sizeof(double));
@@ -185,8 +185,8 @@ static void even_between_columns_that_agree_to_nine_digits(void) {
 
 int main(void) {
     GK_RUN(the_hessian_is_the_slope_of_the_gradient);
-    GK_RUN(samples_and_thinned_rows_stand_for_the_rest);
-    GK_RUN(a_survey_finds_the_rows_with_rare_values);
+    GK_RUN(samples_and_thinned_rows_represent_the_rest);
+    GK_RUN(importance_sampling_finds_the_rows_with_rare_values);
     GK_RUN(each_class_hessian_is_undone_by_its_factor);
     GK_RUN(class_hessians_decline_columns_that_they_cannot_tell_apart);
     GK_RUN(the_inverse_undoes_the_hessian);

@@ -32,19 +32,20 @@ void gk_inverse_hessian_close(gk_inverse_hessian *inverse) {
 // Sets D from each class's share of a diagonal, which is in the problem's units.
 static void set_scales(gk_inverse_hessian *inverse, const gk_train_problem *problem,
                        const double *shares, const double *diagonal) {
-    size_t line_step = inverse->recipe.is_whole ? problem->pitch : 0;
+    size_t row_step = inverse->recipe.is_whole ? problem->pitch : 0;
     double *scales = inverse->scales;
     for (size_t score = 0; score < problem->scores; score++) {
         for (size_t column = 0; column < problem->pitch; column++) {
-            double curvature = (shares ? shares[score] : 1) * diagonal[score * line_step + column] +
+            double curvature = (shares ? shares[score] : 1) * diagonal[score * row_step + column] +
                                gk_penalty_in_units(problem, column);
             *scales++ = curvature > 0 ? problem->units[column] / sqrt(curvature) : 0;
         }
     }
 }
 
-// The Hessian's diagonal where the features are ignored.
-static void compute_from_spreads(gk_inverse_hessian *inverse, const gk_train_problem *problem) {
+// The Jacobi preconditioner of a model that ignores the features, whose Hessian's diagonal follows
+// from the class weights and the columns' variances.
+static void compute_from_variances(gk_inverse_hessian *inverse, const gk_train_problem *problem) {
     double *shares = gk_alloc(problem->scores, sizeof *shares);
     double *diagonal = gk_alloc(problem->pitch, sizeof *diagonal);
     for (size_t score = 0; score < problem->scores; score++) {
@@ -52,8 +53,8 @@ static void compute_from_spreads(gk_inverse_hessian *inverse, const gk_train_pro
         shares[score] = fmax(weight * (1 - weight / problem->total_weight), 1);
     }
     for (size_t column = 0; column < problem->pitch; column++) {
-        double spread = problem->spreads[column] * problem->units[column];
-        diagonal[column] = spread * spread;
+        double deviation = problem->deviations[column] * problem->units[column];
+        diagonal[column] = deviation * deviation;
     }
     set_scales(inverse, problem, shares, diagonal);
     free(shares);
@@ -70,7 +71,8 @@ static void compute_from_hessian(gk_inverse_hessian *inverse, const gk_train_pro
     gk_hessian_factor_release(&found);
 }
 
-// Fresh pages cost every rank as much as they cost one process, so the old ones are kept.
+// The memory is kept while the size stays the same, since faulting in fresh pages is work that
+// ranks cannot share.
 static void size_factors(gk_inverse_hessian *inverse, size_t side) {
     if (side != inverse->side) {
         gk_free_big(inverse->factors);
@@ -88,6 +90,6 @@ void gk_inverse_hessian_compute(gk_inverse_hessian *inverse, const gk_train_prob
         inverse->low_rank =
             gk_low_rank_inverse(problem, inverse->recipe, inverse->anchor, inverse->scales);
     } else {
-        (has_factors ? compute_from_hessian : compute_from_spreads)(inverse, problem);
+        (has_factors ? compute_from_hessian : compute_from_variances)(inverse, problem);
     }
 }

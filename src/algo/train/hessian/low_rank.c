@@ -1,5 +1,5 @@
-// By Woodbury's identity. With the Hessian's rows B scaled so that the penalty is I, the inverse of
-// I + B'B is I - B' (I + BB')^-1 B.
+// The Sherman-Morrison-Woodbury identity. With B from gk_hessian_rows, scaled so that the penalty
+// is I, the inverse of I + B'B is I - B' (I + BB')^-1 B.
 #include "algo/train/hessian/low_rank.h"
 
 #include "algo/train/hessian/cholesky.h"
@@ -21,8 +21,8 @@ static size_t rank_of(const gk_train_problem *problem) {
     return gk_pitch_for(gk_row_total(problem));
 }
 
-// The identity subtracts nearly equal numbers, so a penalty far below the rows' curvature is
-// raised.
+// Scales the columns of B so that the penalty is I, and writes D. The identity subtracts nearly
+// equal numbers, so a penalty far below the rows' curvature is first raised.
 static void scale_rows(const gk_train_problem *problem, double *rows, double *scales) {
     const double least_penalty = 1e-9; // as a share of that curvature
     size_t pitch = problem->pitch;
@@ -70,7 +70,7 @@ static void transpose(const double *from, size_t height, size_t width, double *t
     gk_transpose(from, height, width, from_step, to, to_step);
 }
 
-// Q is followed by its transpose.
+// The result holds Q and then its transpose.
 double *gk_low_rank_inverse(const gk_train_problem *problem, gk_hessian_recipe recipe,
                             const double *parameters, double *scales) {
     size_t pitch = problem->pitch;
@@ -93,14 +93,14 @@ double *gk_low_rank_inverse(const gk_train_problem *problem, gk_hessian_recipe r
 void gk_low_rank_apply(const gk_train_problem *problem, const double *low_rank, double *vector) {
     size_t pitch = problem->pitch;
     size_t rank = rank_of(problem);
-    size_t lines = problem->scores;
-    double *shares = gk_alloc_big(lines, rank * sizeof *shares);
-    gk_add_product(gk_isa_best(), &(gk_product){lines, rank, pitch, vector, pitch, 1,
+    size_t scores = problem->scores;
+    double *shares = gk_alloc_big(scores, rank * sizeof *shares);
+    gk_add_product(gk_isa_best(), &(gk_product){scores, rank, pitch, vector, pitch, 1,
                                                 low_rank + rank * pitch, rank, shares, rank});
-    for (size_t at = 0; at < lines * rank; at++) {
+    for (size_t at = 0; at < scores * rank; at++) {
         shares[at] = -shares[at];
     }
-    gk_add_product(gk_isa_best(), &(gk_product){lines, pitch, rank, shares, rank, 1, low_rank,
+    gk_add_product(gk_isa_best(), &(gk_product){scores, pitch, rank, shares, rank, 1, low_rank,
                                                 pitch, vector, pitch});
     gk_free_big(shares);
 }

@@ -13,20 +13,21 @@ typedef struct {
     gk_spread *spread;
 } gk_row_copies;
 
-// Chosen among this rank's rows.
+// Copies the `count` rows that `chosen` lists by their numbers on this rank.
 gk_row_copies gk_row_copies_gather(const gk_logreg_problem *problem, const size_t *chosen,
                                    size_t count);
 
-// Deals rows that are spread out anew, at random. Every rank must call it.
+// Redistributes spread rows among the ranks, by a hash of each row's number. Every rank must call
+// it.
 gk_row_copies gk_row_copies_deal(const gk_logreg_problem *problem);
 
 void gk_row_copies_free(gk_row_copies *copies);
 
-// The problem with these for its rows.
+// Returns `problem` with its rows, labels and weights replaced by the copies.
 gk_logreg_problem gk_problem_on(const gk_logreg_problem *problem, const gk_row_copies *copies);
 
-// This rank's rows among the first `count` of the whole table in that order. Sets *own to their
-// number; release them with gk_free_big.
+// Takes the first `count` rows of the whole table in `order`, and returns the local numbers of
+// those that this rank holds. Sets *own to how many there are. Release them with gk_free_big.
 size_t *gk_own_rows_among(const gk_rows *rows, gk_shuffle order, size_t count, size_t *own);
 
 #endif

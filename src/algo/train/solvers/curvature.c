@@ -3,19 +3,21 @@
 #include "algo/train/hessian/correlation.h"
 #include "algo/train/hessian/hessian_budget.h"
 #include "algo/train/hessian/low_rank.h"
+#include "algo/train/hessian/probability_floor.h"
 #include "algo/train/parameters.h"
 #include "common/memory.h"
 
 #include <stdlib.h>
 
-// A run of more iterations shows that the curvature is not that of the columns alone.
+// A run that needs more iterations than this shows that the columns' variances do not describe its
+// curvature.
 enum { LONG_RUN = 60 };
 
 static const double unnoticed_work = 1e9;
 
 // Starts from the Hessian of a model that ignores the features, if that is cheap and tells more
-// than the columns' spreads. Those are misleading in a column with a far value.
-static void survey_correlations(gk_curvature *curvature) {
+// than the columns' variances do. A variance is misleading in a column with a far value.
+static void choose_first_hessian(gk_curvature *curvature) {
     const double usual_outlier_ratio = 100;
     const gk_train_problem *problem = curvature->problem;
     gk_inverse_hessian *inverse = &curvature->inverse;
@@ -49,7 +51,7 @@ gk_curvature gk_curvature_open(gk_objective *objective, const gk_iterate *iterat
     curvature.preconditioner.by_class.anchor =
         gk_alloc(gk_parameter_count(problem), sizeof(double));
     if (!curvature.is_newton) {
-        survey_correlations(&curvature);
+        choose_first_hessian(&curvature);
     }
     if (!gk_has_full_hessian(&curvature)) {
         gk_curvature_compute(&curvature);
@@ -68,8 +70,8 @@ void gk_curvature_drop_classes(gk_curvature *curvature) {
     gk_class_hessians_drop(&curvature->preconditioner.by_class);
 }
 
-void gk_curvature_aim(gk_curvature *curvature, gk_hessian_recipe recipe) {
-    recipe.least_own_chance = recipe.settled > 0 ? 0 : GK_CAUTIOUS_OWN_CHANCE;
+void gk_curvature_plan(gk_curvature *curvature, gk_hessian_recipe recipe) {
+    recipe.label_floor = recipe.settled > 0 ? 0 : GK_LABEL_PROBABILITY_FLOOR;
     curvature->inverse.recipe = recipe;
     curvature->hessian_iteration = curvature->iterate->iterations;
     gk_get_vector(curvature->preconditioner.objective, curvature->inverse.anchor,
@@ -88,7 +90,7 @@ void gk_curvature_install(gk_curvature *curvature) {
 }
 
 void gk_curvature_renew(gk_curvature *curvature, gk_hessian_recipe recipe) {
-    gk_curvature_aim(curvature, recipe);
+    gk_curvature_plan(curvature, recipe);
     gk_curvature_compute(curvature);
     gk_curvature_install(curvature);
 }
@@ -102,7 +104,7 @@ void gk_curvature_consider_newton(gk_curvature *curvature, size_t steps) {
                                                     fmax(work_so_far(curvature), unnoticed_work));
 }
 
-bool gk_spreads_suffice(const gk_curvature *curvature) {
+bool gk_variances_suffice(const gk_curvature *curvature) {
     return curvature->is_uncorrelated && !gk_has_full_hessian(curvature) &&
            curvature->iterate->iterations < LONG_RUN;
 }
@@ -111,9 +113,10 @@ static bool is_whole(const gk_train_problem *problem, gk_hessian_recipe recipe) 
     return recipe.is_whole || problem->scores == 1;
 }
 
-// The first are bought once the run has cost as much, and later ones like any Hessian. Returns
-// whether they are in use.
-static bool renew_classes_if_paid_for(gk_curvature *curvature) {
+// Computes a Hessian for each class when it is due, and returns whether they are in use. The first
+// set may cost as much as all the iterations so far, and each later set half as much as the
+// iterations since the last.
+static bool renew_classes_if_affordable(gk_curvature *curvature) {
     const gk_train_problem *problem = curvature->problem;
     gk_class_hessians *by_class = &curvature->preconditioner.by_class;
     size_t last = curvature->class_iteration;
@@ -137,16 +140,16 @@ static bool renew_classes_if_paid_for(gk_curvature *curvature) {
     return by_class->factors != NULL;
 }
 
-// Spends on each Hessian half of what the iterations since the last one cost. The intervals grow
-// until that buys the exact one.
-static void renew_if_paid_for(gk_curvature *curvature) {
+// Computes a new Hessian when it is due. Each may cost half as much as the iterations since the
+// last one, and the intervals grow until that is enough for the exact Hessian.
+static void renew_if_affordable(gk_curvature *curvature) {
     const gk_train_problem *problem = curvature->problem;
     gk_hessian_recipe last = curvature->inverse.recipe;
     size_t age = curvature->iterate->iterations - curvature->hessian_iteration;
     double work = (double)age * gk_iteration_work(problem) / 2;
     gk_hessian_recipe recipe =
         gk_affordable_hessian(problem, curvature->iterate->value.fit.loss, work);
-    if ((!recipe.is_whole && renew_classes_if_paid_for(curvature)) ||
+    if ((!recipe.is_whole && renew_classes_if_affordable(curvature)) ||
         age < GK_ITERATIONS_PER_HESSIAN) {
         return;
     }
@@ -155,7 +158,7 @@ static void renew_if_paid_for(gk_curvature *curvature) {
     }
     bool is_exact = is_whole(problem, recipe) && recipe.rows == gk_row_total(problem);
     bool is_better = recipe.is_whole && problem->scores > 1;
-    is_better |= !gk_spreads_suffice(curvature) && (recipe.is_whole || !last.is_whole);
+    is_better |= !gk_variances_suffice(curvature) && (recipe.is_whole || !last.is_whole);
     if (recipe.rows > 0 && is_better && (is_exact || age >= curvature->hessian_iteration / 2)) {
         gk_curvature_renew(curvature, recipe);
     }
@@ -169,7 +172,7 @@ void gk_curvature_renew_if_due(gk_curvature *curvature, bool is_fast) {
     if (curvature->is_newton) {
         gk_curvature_renew(curvature, gk_exact_hessian(curvature->problem));
     } else if (!is_fast) {
-        renew_if_paid_for(curvature);
+        renew_if_affordable(curvature);
     }
 }
 
@@ -187,7 +190,7 @@ gk_hessian_recipe gk_next_hessian(const gk_curvature *curvature) {
     return recipe;
 }
 
-bool gk_hessian_is_dear(const gk_curvature *curvature) {
+bool gk_hessian_is_costly(const gk_curvature *curvature) {
     return !gk_has_full_hessian(curvature) &&
            gk_hessian_work(curvature->problem, gk_next_hessian(curvature)) >
                fmax(work_so_far(curvature), unnoticed_work);
@@ -232,8 +235,7 @@ void gk_curvature_transfer(gk_curvature *curvature, const gk_snapshot *snapshot)
                                          recipe->rows > 0 && can_be_whole);
     recipe->negligible = gk_snapshot_number(snapshot, "hessian-negligible", recipe->negligible);
     recipe->settled = gk_snapshot_number(snapshot, "hessian-settled", recipe->settled);
-    recipe->least_own_chance =
-        gk_snapshot_number(snapshot, "hessian-own-chance", recipe->least_own_chance);
+    recipe->label_floor = gk_snapshot_number(snapshot, "hessian-own-chance", recipe->label_floor);
     gk_snapshot_numbers(snapshot, "hessian-at", curvature->inverse.anchor,
                         recipe->rows ? gk_parameter_count(problem) : 0);
     if (snapshot->reader) {

@@ -1,5 +1,5 @@
-// The two loops of L-BFGS run on the stored products, so that a direction costs a few trips to the
-// device however many pairs there are.
+// The two-loop recursion (Nocedal and Wright, Numerical Optimization, algorithm 7.4) runs on stored
+// dot products, so that a direction costs a few trips to the device however many pairs there are.
 #include "algo/train/solvers/lbfgs.h"
 
 #include <string.h>
@@ -67,7 +67,7 @@ void gk_lbfgs_remember(gk_lbfgs *memory, const double *direction, double length,
     }
 }
 
-// Scales the preconditioner to match the curvature along the last step.
+// Returns the factor that makes the preconditioner match the curvature along the last step.
 static double size_of_preconditioner(const gk_lbfgs *memory,
                                      const gk_preconditioner *preconditioner, double *scratch) {
     if (memory->count == 0) {

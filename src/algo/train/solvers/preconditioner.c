@@ -69,8 +69,9 @@ void gk_precondition(const gk_preconditioner *preconditioner, double *target,
     } else {
         apply_inverse(preconditioner, target, source);
     }
-    // Adding the same line to every class changes only the penalty, so there is next to no
-    // curvature that way. The optimum's lines sum to zero, and so does every step.
+    // Adding the same row of parameters to every class changes only the penalty, so there is almost
+    // no curvature in that direction. The optimum's rows sum to zero, so every step is projected to
+    // do the same.
     if (vectors->lines > 1) {
         vectors->ops->balance(vectors, target);
     }

@@ -14,16 +14,19 @@ typedef struct {
     double *transposed_factor;
     double *scratch;
     const double *low_rank;     // the inverse's own, which is applied on the host; may be NULL
-    gk_class_hessians by_class; // while these have factors, gk_precondition uses nothing else
+    gk_class_hessians by_class; // used instead of all the above while it has factors
 } gk_preconditioner;
 
+// How many values gk_preconditioner_open takes from the objective.
 size_t gk_preconditioner_storage(const gk_train_problem *problem);
 gk_preconditioner gk_preconditioner_open(gk_objective *objective);
 
+// Copies an inverse to the device. A low-rank one stays on the host, and must stay as it is while
+// in use.
 void gk_preconditioner_install(gk_preconditioner *preconditioner,
                                const gk_inverse_hessian *inverse);
 
-// `target` may be `source`.
+// Multiplies `source` by the estimated inverse. `target` may be `source`.
 void gk_precondition(const gk_preconditioner *preconditioner, double *target, const double *source);
 
 #endif

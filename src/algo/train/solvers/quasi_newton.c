@@ -1,10 +1,11 @@
-// The default solver: L-BFGS with a line search, on a preconditioner that is improved as the passes
-// pay for it. Where the whole Hessian is cheap it is renewed at every step, which is Newton's
-// method.
+// The default solver: preconditioned L-BFGS with a Wolfe line search. The preconditioner is
+// improved as the run goes on (curvature.h). Where the exact Hessian is cheap it is computed at
+// every step, which is Newton's method.
 //
-// Each direction predicts how much is left to gain. When the recent predictions are small they are
-// checked, with a float64 gradient and a Hessian that leaves out the rows that are already certain.
-// One such row with a far value would otherwise hide all that the others have to gain.
+// Each direction predicts a gain, which is a fall in the objective. When the recent predictions are
+// small, convergence is checked with a float64 gradient and a Hessian that leaves out the rows
+// whose class is already certain. The curvature of one such row with a far value would otherwise
+// hide all that the others have to gain.
 #include "algo/train/parameters.h"
 #include "algo/train/solvers/curvature.h"
 #include "algo/train/solvers/gap.h"
@@ -16,9 +17,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OWN_VECTORS = 4, REMEMBERED_GAINS = 64, MOST_LAST_RESORTS = 5 };
+enum { OWN_VECTORS = 4, REMEMBERED_GAINS = 64, MOST_RESTARTS = 5 };
 
-// Like `remaining` and every gap here, these are shares of the objective.
+// These are shares of the objective, as are `remaining` and every gap in this file.
 static const double finest_tol = 1e-17;
 static const double value_noise = 1e-12;
 static const double acceptable_gap = 1e-7; // when rounding allows no better
@@ -35,7 +36,8 @@ typedef struct {
     double gains[REMEMBERED_GAINS]; // predicted for the steps so far, the latest first
     double next_check;              // convergence is checked when `remaining` is below this
 
-    // A checkpoint may be made after the last `step`, and the next must not do its work again.
+    // Whether the Hessian and the check of convergence are done for this iterate. A run that stops
+    // at --max-iter has done them, and must not repeat them when it resumes from its checkpoint.
     bool is_prepared;
     gk_train_state verdict;
 
@@ -43,7 +45,7 @@ typedef struct {
     double best_objective;
     double least_remaining;
     size_t progress_iteration;
-    size_t last_resorts; // since the objective fell by an amount that matters
+    size_t restarts; // since the objective last fell by more than acceptable_gap
 
     double *direction;
     double *trial;
@@ -123,13 +125,14 @@ static void begin(void *opened) {
     }
 }
 
-// Far from the optimum the loss has corners instead of curvature, and no method is quick.
-static bool is_wild_start(const solver *run) {
+// Whether the starting model is much worse than guessing. So far from the optimum the loss is
+// piecewise linear, and no method is as quick as starting again.
+static bool is_far_start(const solver *run) {
     double guessing = run->problem->total_weight * log((double)run->problem->data.classes);
     return run->iterate->iterations == 0 && run->iterate->value.objective > 2 * guessing;
 }
 
-static gk_train_state start_afresh(solver *run) {
+static gk_train_state restart_from_prior(solver *run) {
     double *prior = gk_alloc_zeroed(gk_parameter_count(run->problem), sizeof *prior);
     gk_prior_parameters(run->problem, prior);
     gk_put_vector(run->objective, run->iterate->parameters, prior);
@@ -139,7 +142,8 @@ static gk_train_state start_afresh(solver *run) {
     return GK_RUNNING;
 }
 
-// L-BFGS underrates what is left when it is slow, and then it has a long record to judge by.
+// Estimates what is left to gain as this step's prediction plus those of the last sixth of the run.
+// One step's prediction is too low when L-BFGS converges slowly.
 static double recent_gains(const solver *run, double gain) {
     size_t iterations = run->iterate->iterations;
     size_t recent = run->curvature.is_newton ? gk_least(iterations, 1) : iterations / 6;
@@ -181,31 +185,33 @@ static void prepare_parts(solver *run, size_t parts) {
     }
 }
 
-// Leaves a float64 gradient, and the preconditioner that it judged by. `tol` is the gap that
-// matters. A dear Hessian is bought only `at_any_cost`.
+// Returns the optimality gap as a share of the objective, and leaves a float64 gradient and the
+// preconditioner that it judged by. `tol` is the gap that matters. A costly Hessian is computed
+// only if `at_any_cost` is set.
 static double measure_gap(solver *run, double tol, bool at_any_cost) {
     gk_curvature *curvature = &run->curvature;
-    bool spreads_suffice = gk_spreads_suffice(curvature) && !at_any_cost;
+    bool variances_suffice = gk_variances_suffice(curvature) && !at_any_cost;
     gk_hessian_recipe recipe = gk_next_hessian(curvature);
     // A row's own Newton step gains half its loss, so any row that is kept shows in the gap.
     recipe.settled = 4 * tol * run->iterate->value.objective;
     bool uses_hessian =
-        recipe.rows > 0 && !spreads_suffice && (at_any_cost || !gk_hessian_is_dear(curvature));
+        recipe.rows > 0 && !variances_suffice && (at_any_cost || !gk_hessian_is_costly(curvature));
     if (uses_hessian) {
-        gk_curvature_aim(curvature, recipe);
+        gk_curvature_plan(curvature, recipe);
     }
     prepare_parts(run, uses_hessian ? 2 : 1);
     if (uses_hessian) {
         gk_curvature_install(curvature);
     }
     double gap =
-        uses_hessian || spreads_suffice
+        uses_hessian || variances_suffice
             ? gk_gap_by_preconditioner(&curvature->preconditioner, run->gradient, run->trial)
             : gk_gap_without_hessian(&curvature->preconditioner, run->gradient, run->trial);
     return gap / run->iterate->value.objective;
 }
 
-// After a check has found far more to gain than the steps promised.
+// Discards L-BFGS's pairs and the cheaper preconditioners, after a check has found far more to gain
+// than they predicted.
 static void distrust_memory(solver *run) {
     run->curvature.is_uncorrelated = false;
     run->memory.count = 0;
@@ -213,6 +219,7 @@ static void distrust_memory(solver *run) {
     gk_curvature_consider_newton(&run->curvature, 2);
 }
 
+// Checks a claim to have converged. If the claim fails, this also decides when to check next.
 static bool passes_check(solver *run) {
     const double surprise = 1e3;
     const double longest_wait = 1e-4;
@@ -221,7 +228,7 @@ static bool passes_check(solver *run) {
     double tol = tolerance(run);
     double promised = iterate->remaining;
     double gap = measure_gap(run, tol, false);
-    bool is_bound = !gk_has_full_hessian(&run->curvature) && !gk_spreads_suffice(&run->curvature);
+    bool is_bound = !gk_has_full_hessian(&run->curvature) && !gk_variances_suffice(&run->curvature);
     find_direction(run);
     if (iterate->remaining <= tol && gap <= (is_bound ? fmax(tol, acceptable_gap) : tol)) {
         return true;
@@ -262,7 +269,7 @@ static void note_progress(solver *run) {
         expect_convergence(run);
     }
     if (fall > acceptable_gap) {
-        run->last_resorts = 0;
+        run->restarts = 0;
     }
     if (fall > 10 * value_noise) {
         reset_records(run);
@@ -272,13 +279,15 @@ static void note_progress(solver *run) {
     }
 }
 
+// Whether the steps have stopped making progress, although the line searches succeed.
 static bool is_idle(const solver *run) {
     size_t iterations = run->iterate->iterations;
     size_t patience = run->curvature.is_newton ? 10 : 20 + iterations / 4;
     return iterations - run->progress_iteration > patience;
 }
 
-// In low precision a step that is hard to find has most likely met the noise.
+// In low precision, a line search that needs many probes has most likely reached the rounding
+// noise.
 static int most_probes(const solver *run, double gain) {
     if (run->iterate->precision == GK_EXACT) {
         return 100;
@@ -312,8 +321,9 @@ static bool try_step(solver *run, double gain) {
     return true;
 }
 
-// When float64 steps fail or get nowhere: either this is the optimum, or a new start may help.
-static gk_train_state last_resort(solver *run) {
+// Called when float64 steps fail or make no progress. Either this is the optimum, or a restart from
+// a fresh Hessian may help.
+static gk_train_state restart_or_stop(solver *run) {
     double tol = fmax(tolerance(run), acceptable_gap);
     distrust_memory(run);
     double gap = measure_gap(run, tol, true);
@@ -321,13 +331,15 @@ static gk_train_state last_resort(solver *run) {
         run->iterate->remaining = gap;
         return GK_CONVERGED;
     }
-    if (++run->last_resorts == MOST_LAST_RESORTS) {
+    if (++run->restarts == MOST_RESTARTS) {
         return GK_STALLED;
     }
     reset_records(run);
     return try_step(run, find_direction(run)) ? GK_RUNNING : GK_STALLED;
 }
 
+// Without a penalty, separable classes have no optimum: the loss falls for ever as the parameters
+// grow.
 static bool is_separated(const solver *run) {
     const double vanished_loss = 1e-8; // per row
     const gk_value *value = &run->iterate->value;
@@ -353,8 +365,8 @@ static gk_train_state advance(solver *run) {
     if (is_separated(run)) {
         return GK_SEPARABLE;
     }
-    if (is_wild_start(run)) {
-        return is_last ? GK_OUT_OF_ITERATIONS : start_afresh(run);
+    if (is_far_start(run)) {
+        return is_last ? GK_OUT_OF_ITERATIONS : restart_from_prior(run);
     }
     if (!run->is_prepared) {
         gk_curvature_renew_if_due(&run->curvature,
@@ -372,7 +384,7 @@ static gk_train_state advance(solver *run) {
             return GK_RUNNING;
         }
         if (iterate->precision == GK_EXACT) {
-            return last_resort(run);
+            return restart_or_stop(run);
         }
         evaluate_at(run, iterate->precision == GK_ROUGH ? GK_FINE : GK_EXACT);
     }
@@ -398,8 +410,7 @@ static void transfer(void *opened, const gk_snapshot *snapshot) {
     run->least_remaining = gk_snapshot_number(snapshot, "least-remaining", run->least_remaining);
     run->progress_iteration = gk_snapshot_count(snapshot, "progress-iteration",
                                                 run->progress_iteration, run->iterate->iterations);
-    run->last_resorts =
-        gk_snapshot_count(snapshot, "last-resorts", run->last_resorts, MOST_LAST_RESORTS);
+    run->restarts = gk_snapshot_count(snapshot, "last-resorts", run->restarts, MOST_RESTARTS);
     gk_curvature_transfer(&run->curvature, snapshot);
     gk_lbfgs_transfer(&run->memory, snapshot);
 }

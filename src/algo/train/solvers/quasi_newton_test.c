@@ -156,7 +156,7 @@ static void an_easy_problem_takes_one_float64_pass(void) {
     close_job(run);
 }
 
-static void a_wild_start_reaches_the_optimum(void) {
+static void a_far_start_reaches_the_optimum(void) {
     static const double sizes[] = {1, 1e3, 1e30};
     for (size_t trial = 0; trial < 2 * COUNT(sizes); trial++) {
         job *run = open_job(&cases[HEAVY], trial % 2 ? GK_SOLVER_LBFGS : GK_SOLVER_AUTO,
@@ -298,7 +298,7 @@ int main(void) {
     GK_RUN(the_cpu_reaches_the_optimum);
     GK_RUN(low_precision_leads_to_the_same_optimum);
     GK_RUN(an_easy_problem_takes_one_float64_pass);
-    GK_RUN(a_wild_start_reaches_the_optimum);
+    GK_RUN(a_far_start_reaches_the_optimum);
     GK_RUN(convergence_is_not_claimed_short_of_the_optimum);
     GK_RUN(neither_resuming_nor_threads_change_a_bit);
     test_cuda_back_ends();

@@ -1,5 +1,7 @@
-// Mini-batch descent. Steps are taken as if the columns were standardised, so one step size suits
-// them all, and the penalty is applied implicitly, so that no strength of it can overshoot.
+// Mini-batch stochastic gradient descent, on replicas whose parameters are averaged after each
+// epoch (iterative parameter mixing: McDonald, Hall and Mann, 2010). Steps are taken as if the
+// columns were standardised, so one step size suits them all. The penalty is applied as a proximal
+// step, so that no strength of it can overshoot.
 #include "algo/train/solvers/solver.h"
 #include "common/memory.h"
 #include "kernels/cpu/logreg/logreg_block.h"
@@ -65,10 +67,11 @@ static double widest_variance(const gk_train_problem *problem) {
     return fmax(length, 1);
 }
 
-// The reciprocal of the curvature that a batch can be expected to have. Its rows add their own
-// lengths to that of the whole table, and more so if their weights are uneven.
+// Returns the reciprocal of the curvature that a batch can be expected to have. That is the whole
+// table's largest curvature plus a term for the batch's own rows, which shrinks with the batch size
+// and grows with the unevenness of the weights.
 static double stable_step(const gk_train_problem *problem, size_t batch) {
-    const double most_doubt = 0.25; // p (1 - p)
+    const double largest_variance = 0.25; // p (1 - p)
     size_t rows = gk_row_total(problem);
     double mean_weight = problem->total_weight / (double)rows;
     double unevenness = 1;
@@ -79,7 +82,7 @@ static double stable_step(const gk_train_problem *problem, size_t batch) {
         unevenness = squares / (double)rows / mean_weight / mean_weight;
     }
     double own = (double)(problem->data.rows.width + 1) * unevenness / (double)batch;
-    return 1 / (most_doubt * (widest_variance(problem) + own));
+    return 1 / (largest_variance * (widest_variance(problem) + own));
 }
 
 static void settle(gk_train_options *options, gk_train_problem *problem) {
@@ -98,14 +101,16 @@ static void settle(gk_train_options *options, gk_train_problem *problem) {
         options->max_iterations = gk_clamp(20000 / gk_ceil_div(share, options->batch), 20, 1000);
     }
     if (options->step == 0) {
-        // Twice that is the edge of stability while every row is in doubt, which does not last. It
-        // halves what is left to gain on well separated classes, but needs a decay to settle it.
+        // Twice the stable step is the edge of stability while every row is uncertain, which is
+        // soon over. It halves the final gap on well separated classes, but it needs the default
+        // decay to settle.
         options->step = (options->decay == 0 ? 2 : 1) * stable_step(problem, options->batch);
     }
     if (options->decay == 0) {
         options->decay = pow(last_step_share, 1 / (double)gk_most(options->max_iterations, 2));
     }
-    if (ranks > 1) { // or the replicas of a rank whose files hold one class would never see another
+    // A rank's files may hold only one class, and its replicas would then never see another.
+    if (ranks > 1) {
         problem->dealt = gk_row_copies_deal(&problem->data);
         problem->data = gk_problem_on(&problem->data, &problem->dealt);
     }
@@ -165,7 +170,7 @@ static void run_epoch(solver *run) {
     objective->evaluations++;
 }
 
-// Without a goal of the user's, the epochs are enough if the last of them changed little.
+// Unless the user has set a goal, the run has converged if its last epoch changed little.
 static gk_train_state verdict(const solver *run) {
     const double settled = 0.01;
     const gk_train_options *options = run->options;

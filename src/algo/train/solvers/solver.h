@@ -13,7 +13,7 @@ typedef enum {
     GK_DIVERGED,
 } gk_train_state;
 
-// Where a solver stands.
+// A solver's current point.
 typedef struct {
     double *parameters; // on the device
     gk_value value;
