@@ -65,7 +65,7 @@ CUDA_TARGETS := $(filter sm_75 sm_80 sm_90 sm_100 sm_120,$(shell $(NVCC) --list-
 endif
 comma := ,
 gencode = $(if $(filter sm_% compute_%,$(1)),-gencode arch=$(1:sm_%=compute_%)$(comma)code=$(1),$(1))
-LIBS := -lz -lzstd -lm -ldl -pthread $(SANITIZER_FLAGS)
+LIBS := -lz -lzstd -lm -ldl -pthread $(LDLIBS) $(SANITIZER_FLAGS)
 
 SOURCES := $(sort $(shell find src kernels -name '*.c' -o -name '*.cpp' -o -name '*.cu'))
 SOURCES := $(filter-out src/plugins/%,$(SOURCES))
