@@ -29,7 +29,8 @@ typedef struct {
     size_t gate_capacity;
 } settings;
 
-enum {
+typedef enum {
+    KEY_MODEL = 'm',
     KEY_PREDICTED = GK_FIRST_LONG_KEY,
     KEY_INTERNAL,
     KEY_TRUTH,
@@ -38,11 +39,11 @@ enum {
     KEY_JSON,
     KEY_CONFUSION,
     KEY_PER_CLASS,
-};
+} flag_key;
 
 static const gk_flag flags[] = {
     {KEY_PREDICTED, "predicted", "COL", "what to score (default: prediction, else cluster)"},
-    {'m', "model", "FILE", "score the rows with this model instead"},
+    {KEY_MODEL, "model", "FILE", "score the rows with this model instead"},
     {KEY_INTERNAL, "internal", NULL, "also judge clusters by their features"},
     {KEY_TRUTH, "truth", "FILE", "the true neighbours: a list, .ivecs or .npy"},
     {KEY_MIN, "min", "NAME=X", "exit 1 unless the metric is at least X"},
@@ -63,11 +64,11 @@ static void choose_view(settings *chosen, view wanted, const char *flag) {
 
 static void take_flag(void *context, int key, gk_argument argument) {
     settings *chosen = context;
-    switch (key) {
+    switch ((flag_key)key) {
     case KEY_PREDICTED:
         chosen->predicted = gk_argument_text(argument);
         break;
-    case 'm':
+    case KEY_MODEL:
         chosen->model = gk_argument_text(argument);
         break;
     case KEY_INTERNAL:
@@ -85,10 +86,12 @@ static void take_flag(void *context, int key, gk_argument argument) {
     case KEY_PER_CLASS:
         choose_view(chosen, SHOW_PER_CLASS, argument.flag);
         break;
-    default:
+    case KEY_MIN:
+    case KEY_MAX:
         chosen->gates = gk_grow(chosen->gates, &chosen->gate_capacity, chosen->gate_count + 1,
                                 sizeof *chosen->gates);
         chosen->gates[chosen->gate_count++] = gk_parse_gate(argument, key == KEY_MIN);
+        break;
     }
 }
 
@@ -195,7 +198,7 @@ static bool shows_classes(const settings *chosen) {
     return chosen->view == SHOW_CONFUSION || chosen->view == SHOW_PER_CLASS;
 }
 
-// They take memory for every row.
+// Probabilities take memory for every row, so they are kept only if the view or a gate uses them.
 static bool wants_probabilities(const settings *chosen) {
     bool wanted = !shows_classes(chosen);
     for (size_t i = 0; i < chosen->gate_count; i++) {

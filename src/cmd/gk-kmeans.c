@@ -14,7 +14,8 @@
 
 #include <stdlib.h>
 
-enum {
+typedef enum {
+    KEY_K = 'k',
     KEY_INIT = GK_FIRST_LONG_KEY,
     KEY_RESTARTS,
     KEY_REFINE,
@@ -24,10 +25,10 @@ enum {
     KEY_METRIC,
     KEY_SAVE,
     KEY_CENTROIDS,
-};
+} flag_key;
 
 static const gk_flag flags[] = {
-    {'k', NULL, "N",
+    {KEY_K, NULL, "N",
      "the number of clusters; A:B tries each, and keeps\nthe one with the best silhouette"},
     {KEY_INIT, "init", "HOW",
      "kmeans++ (default), random, first, or a FILE of\ncentroids or a model, which implies -k"},
@@ -90,8 +91,8 @@ static void take_k(command *run, gk_argument argument) {
 
 static void take_flag(void *context, int key, gk_argument argument) {
     command *run = context;
-    switch (key) {
-    case 'k':
+    switch ((flag_key)key) {
+    case KEY_K:
         take_k(run, argument);
         break;
     case KEY_INIT:
@@ -118,7 +119,7 @@ static void take_flag(void *context, int key, gk_argument argument) {
     case KEY_SAVE:
         run->save_path = gk_argument_text(argument);
         break;
-    default:
+    case KEY_CENTROIDS:
         run->centroids_path = gk_argument_text(argument);
         break;
     }

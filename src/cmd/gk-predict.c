@@ -8,17 +8,22 @@
 #include "io/progress.h"
 #include "runtime/relay.h"
 
-enum { KEY_PROBA = GK_FIRST_LONG_KEY, KEY_TOP, KEY_THRESHOLD };
+typedef enum {
+    KEY_MODEL = 'm',
+    KEY_PROBA = GK_FIRST_LONG_KEY,
+    KEY_TOP,
+    KEY_THRESHOLD,
+} flag_key;
 
 static const gk_flag flags[] = {
-    {'m', "model", "FILE", "from gk-lrtrain or gk-kmeans"},
+    {KEY_MODEL, "model", "FILE", "from gk-lrtrain or gk-kmeans"},
     {KEY_PROBA, "proba", NULL, "add each class's probability, as p_CLASS"},
     {KEY_TOP, "top", "N", "give the N likeliest classes (default 1)"},
     {KEY_THRESHOLD, "threshold", "X", "predict the second of two classes when its p >= X"},
     {0},
 };
 
-// A batch on its way, with the totals so far.
+// A batch as it is passed from thread to thread, with the totals so far.
 typedef struct {
     gk_table *table;
     gk_scored scored;
@@ -37,14 +42,15 @@ typedef struct {
     gk_row_writer *writer;
     gk_output *output;
 
-    // As of the batch being written. It is the writing thread's, where a closed pipe shows.
+    // Totals up to the batch being written. Only the writing thread touches it, as that is the
+    // thread that meets a closed pipe and must then write the report.
     gk_report report;
 } command;
 
 static void take_flag(void *context, int key, gk_argument argument) {
     command *run = context;
-    switch (key) {
-    case 'm':
+    switch ((flag_key)key) {
+    case KEY_MODEL:
         run->model_path = gk_argument_text(argument);
         return;
     case KEY_PROBA:
@@ -53,11 +59,12 @@ static void take_flag(void *context, int key, gk_argument argument) {
     case KEY_TOP:
         run->layout.top = gk_argument_integer(argument, 1, SIZE_MAX);
         break;
-    default:
+    case KEY_THRESHOLD:
         run->layout.threshold = gk_argument_number(argument, -INFINITY);
         if (run->layout.threshold < 0 || run->layout.threshold > 1) {
             gk_fail_argument(argument, "a probability, from 0 to 1");
         }
+        break;
     }
     run->classifier_flag = argument.flag;
 }

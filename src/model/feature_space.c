@@ -11,7 +11,7 @@
 // A spreadsheet's last line, which would pass for a far outlier and distort the scaling.
 static bool ends_in_totals(const gk_rows *rows, const gk_column_stats *columns,
                            const bool *one_hot) {
-    const size_t fewest_rows = 8; // below this, such a row is often chance
+    const size_t fewest_rows = 8; // below this, such a row is often a coincidence
     const double rounding = 1e-4; // cells are often saved with fewer digits than were added
     size_t count = gk_total_rows(rows);
     double *last_row = gk_alloc(rows->width, sizeof *last_row);

@@ -17,7 +17,7 @@ static const char *const missing_policies[] = {"error", "skip", "mean"};
 static const char *const scalings[] = {"none", "standard", "minmax"};
 static const char *const metrics[] = {"euclidean", "cosine"};
 
-// The default has no word, as its line is left out.
+// These lines are written only for a value other than the default, which so needs no word.
 static const char *const precisions[] = {"32"};
 static const char *const decimal_marks[] = {"comma"};
 

@@ -1,6 +1,7 @@
 #include "algo/kmeans/kmeans_range.h"
 
 #include "algo/kmeans/kmeans_effort.h"
+#include "algo/metrics/internal_metrics.h"
 #include "algo/metrics/silhouette.h"
 #include "common/clock.h"
 #include "common/error.h"

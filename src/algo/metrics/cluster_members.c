@@ -45,8 +45,8 @@ static void sort_cluster(void *context, size_t cluster, size_t worker) {
 static gk_member *sorted_members(const uint32_t *clusters, const uint64_t *digests, size_t rows,
                                  size_t cluster_count, size_t *starts) {
     gk_member *members = gk_alloc(rows, sizeof *members);
-    // Counted two places on, each start moves into its own place as its cluster's predecessor
-    // fills.
+    // A counting sort. Sizes are counted two entries on, so that starts[c + 1] serves as cluster
+    // c's cursor and ends up at that cluster's end, which is the start of the next.
     for (size_t row = 0; row < rows; row++) {
         starts[clusters[row] + 2]++;
     }

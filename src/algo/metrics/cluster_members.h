@@ -3,15 +3,15 @@
 #ifndef GK_ALGO_METRICS_CLUSTER_MEMBERS_H
 #define GK_ALGO_METRICS_CLUSTER_MEMBERS_H
 
-#include "algo/metrics/internal_metrics.h"
+#include "algo/metrics/clustering.h"
 
 typedef struct {
-    uint64_t digest; // of the row's values
+    uint64_t digest; // a hash of the row's values
     size_t row;
 } gk_member;
 
 typedef struct {
-    gk_member *members; // of rows that are spread, on rank 0 alone
+    gk_member *members; // if the rows are spread over ranks, only rank 0 has them
     size_t *starts;     // of each cluster among them, and then their end
 } gk_cluster_members;
 

@@ -81,10 +81,10 @@ double gk_normalized_mutual_information(const gk_contingency *table) {
     long double information = 0;
     for (size_t i = 0; i < table->cell_count; i++) {
         gk_pair_count cell = table->cells[i];
-        gk_wide_count by_chance =
+        gk_wide_count if_independent =
             (gk_wide_count)table->class_rows[cell.first] * table->answer_rows[cell.second];
-        information +=
-            (long double)cell.count * log_ratio((gk_wide_count)cell.count * table->rows, by_chance);
+        information += (long double)cell.count *
+                       log_ratio((gk_wide_count)cell.count * table->rows, if_independent);
     }
     long double entropies = entropy(table->class_rows, table->class_count, table->rows) +
                             entropy(table->answer_rows, table->answer_count, table->rows);

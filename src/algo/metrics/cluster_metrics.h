@@ -7,9 +7,10 @@
 // The share of rows that belong to their cluster's commonest class.
 double gk_purity(const gk_contingency *table);
 
+// Hubert and Arabie (1985).
 double gk_adjusted_rand_index(const gk_contingency *table);
 
-// Mutual information over the arithmetic mean of the two entropies.
+// Mutual information over the arithmetic mean of the two entropies (Vinh, Epps and Bailey, 2010).
 double gk_normalized_mutual_information(const gk_contingency *table);
 
 #endif

@@ -62,6 +62,8 @@ static void measure_cluster(void *context, size_t cluster, size_t worker) {
     free(scratch);
 }
 
+// The between-cluster sum of squares: each centroid's squared distance from the overall mean, times
+// its cluster's size.
 static long double squares_between(const dispersion *job) {
     const gk_clustering *clustering = job->clustering;
     size_t width = clustering->rows.width;
@@ -82,7 +84,9 @@ static long double squares_between(const dispersion *job) {
     return squares;
 }
 
-// As in scikit-learn, a centroid that coincides with this one is passed over.
+// The cluster's term of the Davies-Bouldin index: the greatest ratio, over the other clusters, of
+// the two mean radii to the distance between the centroids. As in scikit-learn, a centroid that
+// coincides with this one is passed over.
 static void find_worst_ratio(void *context, size_t cluster, size_t worker) {
     (void)worker;
     const dispersion *job = context;
@@ -110,7 +114,7 @@ gk_internal_metrics gk_score_clustering(const gk_clustering *clustering, size_t 
     if (!gk_has_internal_metrics(clustering)) {
         return (gk_internal_metrics){NAN, NAN, NAN};
     }
-    // Rows are visited in no order, which paging could not keep up with.
+    // Rows are visited in random order, which would thrash if they had to be paged in.
     gk_require_memory(gk_rows_bytes(&clustering->rows) + 2 * rows * sizeof(gk_member));
     dispersion job = {gk_cpu_ops_for(gk_isa_best()),
                       clustering,

@@ -3,17 +3,7 @@
 #ifndef GK_ALGO_METRICS_INTERNAL_METRICS_H
 #define GK_ALGO_METRICS_INTERNAL_METRICS_H
 
-#include "rows/spread.h"
-
-#include <stdbool.h>
-#include <stdint.h>
-
-typedef struct {
-    gk_rows rows;        // with norms, the silhouette uses the cosine distance
-    const bool *is_zero; // the rows that then have no direction; may be NULL
-    const uint32_t *clusters;
-    size_t cluster_count; // each has a row
-} gk_clustering;
+#include "algo/metrics/clustering.h"
 
 static inline bool gk_has_internal_metrics(const gk_clustering *clustering) {
     return clustering->cluster_count >= 2 &&
@@ -22,9 +12,9 @@ static inline bool gk_has_internal_metrics(const gk_clustering *clustering) {
 
 // All are NaN unless gk_has_internal_metrics.
 typedef struct {
-    double silhouette;
-    double davies_bouldin;
-    double calinski_harabasz;
+    double silhouette;        // Rousseeuw (1987)
+    double davies_bouldin;    // Davies and Bouldin (1979); lower is better
+    double calinski_harabasz; // the variance ratio criterion of Calinski and Harabasz (1974)
 } gk_internal_metrics;
 
 // About how many rows the silhouette measures against one another; `rows` for a small table.

@@ -1,4 +1,5 @@
-// Counts pairs of small integers, in memory that grows with the number of distinct pairs.
+// Counts pairs of small integers in a hash table with linear probing, whose memory grows with the
+// number of distinct pairs.
 #ifndef GK_ALGO_METRICS_PAIR_COUNTS_H
 #define GK_ALGO_METRICS_PAIR_COUNTS_H
 

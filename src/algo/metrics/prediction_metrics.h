@@ -16,7 +16,7 @@ typedef struct {
     double accuracy;
     double balanced_accuracy; // the mean recall of the classes that have true rows
     gk_class_scores macro;    // the means over the classes that are true or predicted
-    double mcc;
+    double mcc;               // Matthews (1975), for any number of classes as in Gorodkin (2004)
 } gk_prediction_metrics;
 
 gk_prediction_metrics gk_score_predictions(const gk_contingency *table);

@@ -95,7 +95,8 @@ static void multiply(const sample *centred, double *const axes[2], double *const
     }
 }
 
-// Turns the axes within their plane until the coordinates are uncorrelated, the wider one first.
+// The Rayleigh-Ritz step: turns the axes within their plane until the coordinates are uncorrelated,
+// with the greater variance first.
 static void turn(gk_principal_plane *plane, double *const products[2], double squares) {
     double *const *axes = plane->axes;
     double first = dot(axes[0], products[0], plane->width);
@@ -118,7 +119,7 @@ static void turn(gk_principal_plane *plane, double *const products[2], double sq
     }
 }
 
-// Returns where the largest entry is.
+// Flips the axis so that its largest entry is positive, and returns where that entry is.
 static size_t orient(double *axis, size_t width) {
     size_t leader = 0;
     for (size_t column = 1; column < width; column++) {

@@ -1,4 +1,5 @@
-// The plane of a sample's first two principal components, by subspace iteration on one thread.
+// The plane of a sample's first two principal components, by subspace (orthogonal) iteration
+// with a Rayleigh-Ritz step at the end, on one thread.
 #ifndef GK_ALGO_METRICS_PRINCIPAL_PLANE_H
 #define GK_ALGO_METRICS_PRINCIPAL_PLANE_H
 

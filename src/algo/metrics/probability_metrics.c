@@ -110,7 +110,7 @@ gk_ranking_metrics gk_ranking_curve_metrics(const gk_ranking_curve *curve) {
     return (gk_ranking_metrics){(double)area_under(curve), (double)mean_precision(curve)};
 }
 
-// A radix sort, whose even number of passes ends in `keys`.
+// A least-significant-digit radix sort. The number of passes is even, so the result is in `keys`.
 static void sort_keys(uint64_t *keys, uint64_t *spare, size_t count) {
     enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, PASSES = 6 };
     for (int shift = 0; shift < PASSES * DIGIT_BITS; shift += DIGIT_BITS) {
@@ -154,7 +154,8 @@ static void extend_trace(gk_roc_curve *trace, const gk_ranking_curve *so_far, ui
     }
 }
 
-// Numbers from 0 up sort as their bits do, and dropping the sign makes room for the truth.
+// Non-negative doubles sort as their bits do. Shifting out the sign bit leaves the lowest bit of
+// each key free to say whether the row is positive.
 static void trace_curve(void *context, size_t task, size_t worker) {
     (void)worker;
     const ranking_job *job = context;

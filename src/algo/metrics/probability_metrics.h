@@ -31,12 +31,15 @@ double gk_log_loss(const gk_probability_tally *tally);
 double gk_top5_accuracy(const gk_probability_tally *tally);
 
 typedef struct {
-    double roc_auc; // NaN unless at least two classes have true rows
+    // The Mann-Whitney statistic (Hanley and McNeil, 1982), with a tie counting half. It is NaN
+    // unless at least two classes have true rows.
+    double roc_auc;
+    // The precision at each threshold, weighted by the gain in recall there, without interpolation.
     double average_precision;
 } gk_ranking_metrics;
 
-// Of two classes, the second's. Of more, the mean of each against the rest, over those that have
-// true rows.
+// With two classes, the second is the positive one. With more, each class that has true rows is
+// scored against the rest, and the scores are averaged.
 gk_ranking_metrics gk_score_ranking(const gk_class_probabilities *all);
 
 enum { GK_ROC_RESOLUTION = 256, GK_MOST_ROC_POINTS = 2 * GK_ROC_RESOLUTION + 2 };
@@ -51,7 +54,8 @@ typedef struct {
     float true_rates[GK_MOST_ROC_POINTS];
 } gk_roc_curve;
 
-// The same, with the curves of the classes that count. Free them. There are none if roc_auc is NaN.
+// As gk_score_ranking, and gives the ROC curve of each class that was scored, for the caller to
+// free. There are none if roc_auc is NaN.
 gk_ranking_metrics gk_trace_ranking(const gk_class_probabilities *all, gk_roc_curve **curves,
                                     size_t *curve_count);
 

@@ -1,6 +1,6 @@
-// The share of true neighbours that a search found. Queries and neighbours are named by text, and
-// may come in any order: first all that was found, then the truth. Rows that share a name cannot be
-// told apart, so their lists are pooled.
+// Recall at k: the share of the true k nearest neighbours that a search found. Queries and
+// neighbours are named by text, and may come in any order: first all that was found, then the
+// truth. Rows that share a name cannot be told apart, so their lists are pooled.
 #ifndef GK_ALGO_METRICS_RECALL_H
 #define GK_ALGO_METRICS_RECALL_H
 

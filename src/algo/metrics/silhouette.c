@@ -12,7 +12,7 @@
 // A task's rows meet each block of the others while that is in the cache.
 enum { LEAST_PER_CLUSTER = 8, TASK_ROWS = 32, BLOCK_VALUES = 1 << 12, MOST_BLOCK_ROWS = 256 };
 
-// Its rows are in order of cluster.
+// The sampled rows, in order of cluster.
 typedef struct {
     const gk_cpu_ops *ops;
     size_t width;
@@ -53,7 +53,7 @@ static sample draw_sample(const gk_clustering *clustering, const gk_cluster_memb
     for (size_t cluster = 0; members->members && cluster < drawn.cluster_count; cluster++) {
         size_t first = drawn.starts[cluster];
         size_t taken = drawn.starts[cluster + 1] - first;
-        // Equal rows lie together, so even steps take each in proportion.
+        // Systematic sampling. Equal rows are adjacent, so each value is taken in proportion.
         for (size_t at = 0; at < taken; at++) {
             size_t place = (2 * at + 1) * gk_cluster_size(members, cluster) / (2 * taken);
             chosen[first + at] = members->members[members->starts[cluster] + place].row;

@@ -19,7 +19,7 @@ struct gk_classifier {
     size_t class_count;
     gk_score_problem problem;
     gk_device device;
-    double seconds_lost; // on the CPU, that a GPU would have saved
+    double seconds_lost; // what a GPU would have saved on the batches scored so far
     const gk_score_kernel *kernel;
     void *state;
     double *scores;
@@ -52,7 +52,7 @@ static const gk_score_kernel *choose_kernel(const gk_classifier *classifier) {
     return gk_choose_isa(forced, &isa) ? gk_score_cpu_kernel(isa) : &gk_score_ref_kernel;
 }
 
-// Half of a limit is for the model, and half for a batch.
+// The model may take half of the card's memory limit, which leaves the other half for a batch.
 static size_t least_gpu_memory(const gk_score_problem *problem) {
     return 2 * (problem->width + 2) * (gk_pitch_for(problem->score_count) + 4) * sizeof(double);
 }
@@ -65,7 +65,8 @@ static size_t batch_rows(size_t values_per_row, const gk_device_request *request
     return gk_clamp(values / values_per_row, 1, MOST_BATCH_ROWS);
 }
 
-// As with a search, work starts on the CPU and moves once it has lost what starting a GPU costs.
+// A stream's length is unknown, so work starts on the CPU and moves to the GPU once the time lost
+// equals the cost of starting one: the break-even rule of the ski-rental problem.
 static void ready_kernel(gk_classifier *classifier) {
     gk_score_problem *problem = &classifier->problem;
     if (problem->gpu) {
@@ -120,7 +121,7 @@ static bool ranks_below(const double *scores, uint32_t a, uint32_t b) {
     return scores[a] < scores[b] || (scores[a] == scores[b] && a > b);
 }
 
-// In a heap whose root ranks lowest.
+// Restores a binary heap of classes whose root is the one that ranks lowest.
 static void sift_down(const double *scores, uint32_t *heap, size_t count, size_t at) {
     uint32_t moving = heap[at];
     for (size_t child; (child = 2 * at + 1) < count; at = child) {
@@ -133,7 +134,8 @@ static void sift_down(const double *scores, uint32_t *heap, size_t count, size_t
     heap[at] = moving;
 }
 
-// By score, which still tells classes apart when their probabilities round to the same number.
+// Lists the `top` likeliest classes by a partial heapsort. It compares scores, which still tell
+// classes apart when their probabilities round to the same number.
 static void rank_classes(const double *scores, size_t classes, size_t top, uint32_t *ranked) {
     for (size_t at = 0; at < top; at++) {
         ranked[at] = (uint32_t)at;
@@ -161,9 +163,9 @@ static gk_predictions predictions_from(const gk_predictions *all, size_t classes
                             all->probabilities ? all->probabilities + row * classes : NULL};
 }
 
-// The scores have room for every class, and become the probabilities if the row has no place for
-// those. A sum that has overflowed might have come back within range, so not even its sign can be
-// trusted, and then this returns false.
+// Turns one row's scores into its predictions by the softmax. `scores` has room for every class,
+// and is overwritten by the probabilities if `row` has no array for them. Returns false if a score
+// is not finite: the exact sum might be within range, so not even the sign can be trusted.
 static bool predict_row(double *scores, size_t classes, gk_predictions row) {
     for (size_t at = 0; at < gk_score_count(classes); at++) {
         if (!isfinite(scores[at])) {

@@ -10,7 +10,7 @@
 
 typedef struct gk_classifier gk_classifier;
 
-// The caller's arrays, each with a line for every row.
+// The caller's arrays, each with entries for every row.
 typedef struct {
     size_t top;            // from 1 to the number of classes
     uint32_t *classes;     // the `top` likeliest, in order of score; a tie goes to the earlier

@@ -1,5 +1,6 @@
 #include "cmd/cli/file_clashes.h"
 
+#include "common/error.h"
 #include "io/output.h"
 #include "runtime/ranks.h"
 #include "table/share.h"
@@ -40,7 +41,8 @@ static bool is_at(const output_file *output, const struct stat *file) {
            output->status.st_ino == file->st_ino;
 }
 
-// Two hard links each get a file of their own, and streams take their turns.
+// Whether one output would overwrite the other. Two hard links do not, as each is replaced by a new
+// file, and nor do two streams, which are written one after the other.
 static bool collide(const output_file *a, const output_file *b) {
     if (a->destination && b->destination) {
         return gk_same_destination(a->destination, b->destination);
@@ -48,7 +50,7 @@ static bool collide(const output_file *a, const output_file *b) {
     return !(a->is_stream && b->is_stream) && b->holds_data && is_at(a, &b->status);
 }
 
-// The rows have no flag.
+// Refuses an output that is the same file as `input`, whose `flag` is NULL for an operand.
 static void protect_input(const output_file *output, gk_argument input) {
     if (!input.text || !output->holds_data) {
         return;
@@ -72,7 +74,8 @@ static void protect_rows(const output_file *output, const gk_options *options) {
     }
 }
 
-// What is written directly would mix with the input as that is read.
+// Only an output that is renamed into place may replace an input. One that is written directly
+// would overwrite the input while it is being read.
 static bool may_replace(const output_file *output, const char *const *flags) {
     while (*flags && strcmp(*flags, output->argument.flag) != 0) {
         flags++;

@@ -3,13 +3,13 @@
 #ifndef GK_CMD_CLI_FILE_CLASHES_H
 #define GK_CMD_CLI_FILE_CLASHES_H
 
-#include "cmd/cli/options.h"
+#include "cmd/cli/tool.h"
 
 // For each file that a tool will write: fails now if it cannot be written, or is the rows, their
 // labels or another output. Only --output may replace the rows, and only if they are written back.
 void gk_check_output_flag(const gk_options *options, gk_argument argument);
 
-// The rest follow the last call of that.
+// Call the following only after every output has been checked.
 
 // For each further file that a tool reads.
 void gk_check_input_flag(gk_argument argument);
@@ -17,10 +17,11 @@ void gk_check_input_flag(gk_argument argument);
 // The same for a starting point, which the flags in `successors`, ending in NULL, may replace.
 void gk_check_start_flag(gk_argument argument, const char *const *successors);
 
-// For when it turns out that the rows are not written back, so that --output may not replace them.
+// Refuses an --output that would replace the input. Call it once it is known that the output will
+// not hold the input's rows.
 void gk_protect_rows(const gk_options *options);
 
-// Calls that for a format whose rows never are.
+// Calls gk_protect_rows unless the input is text, the only kind whose rows are written back.
 void gk_protect_rows_unless_text(const gk_options *options, const gk_reader *reader);
 
 #endif

@@ -33,7 +33,8 @@ typedef struct {
     struct option names[MAX_FLAGS + 1];
 } flag_table;
 
-// getopt_long's code for a flag given by name. Keys will not do: a tool's overlap the shared ones.
+// getopt_long's code for a flag given by name. It cannot be the flag's key, since a tool's own keys
+// overlap those of the shared flags.
 static int code_of(size_t position) {
     return GK_FIRST_LONG_KEY + (int)position;
 }
@@ -75,7 +76,7 @@ static size_t position_of(const flag_table *table, int code) {
     return position;
 }
 
-// It lasts as long as the process, so that a tool may keep a gk_argument for later.
+// The text lasts as long as the process, so that a tool may keep a gk_argument for later.
 static const char *flag_name(const flag_table *table, size_t position) {
     static char names[MAX_FLAGS][32];
     const gk_flag *flag = &table->flags[position];
@@ -195,7 +196,7 @@ gk_options gk_parse_options(const gk_tool *tool, void *context, int argc, char *
     options.file_count = (size_t)(argc - optind);
 
     if (!(tool->shared_flags & GK_FLAGS_RANKS)) {
-        gk_require_memory(0); // the others can say what they need once they have their table
+        gk_require_memory(0); // a tool that holds its table checks once it knows the size
     }
 
     gk_set_quiet(options.quiet);

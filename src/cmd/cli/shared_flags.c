@@ -1,5 +1,6 @@
 #include "cmd/cli/shared_flags.h"
 
+#include "common/error.h"
 #include "common/memory.h"
 #include "device/card_sharers.h"
 #include "runtime/budget.h"
@@ -12,30 +13,54 @@
 #include <string.h>
 #include <strings.h>
 
-enum {
-    KEY_ID = GK_KEY_MPI + 1,
+// Which columns are used, and how.
+typedef enum {
+    KEY_COLUMNS = 'c',
+    KEY_IGNORE = 'x',
+    KEY_LABEL = 'l',
+    KEY_ID = 2 * GK_FIRST_LONG_KEY,
     KEY_LABELS,
     KEY_WEIGHT,
     KEY_CATEGORICAL,
     KEY_MISSING,
     KEY_SCALE,
-    KEY_WIDTH,
+} column_key;
+
+// How the input is laid out.
+typedef enum {
+    KEY_FORMAT = 'f',
+    KEY_DELIMITER = 'd',
+    KEY_WIDTH = 3 * GK_FIRST_LONG_KEY,
     KEY_DECIMAL,
     KEY_HEADER,
     KEY_NO_HEADER,
     KEY_SKIP,
     KEY_PRECISION,
-    KEY_PREFIX,
+} format_key;
+
+// What is written, and where.
+typedef enum {
+    KEY_OUTPUT = 'o',
+    KEY_BRIEF = 'b',
+    KEY_VERBOSE = 'v',
+    KEY_QUIET = 'q',
+    KEY_PREFIX = 4 * GK_FIRST_LONG_KEY,
     KEY_ESCAPE_FORMULAS,
-    KEY_DEVICE,
-    KEY_SEED,
-    KEY_VERIFY,
     KEY_REPORT,
     KEY_PLOT,
     KEY_STRICT,
+} output_key;
+
+// Where the work runs, and with what resources.
+typedef enum {
+    KEY_THREADS = 'j',
+    KEY_MPI = GK_KEY_MPI,
+    KEY_DEVICE,
     KEY_MEMORY,
     KEY_GPU_MEMORY,
-};
+    KEY_SEED,
+    KEY_VERIFY,
+} compute_key;
 
 enum {
     EVERY_TOOL = 0,
@@ -47,22 +72,22 @@ static const struct {
     unsigned groups;
     gk_flag flag;
 } shared_flags[] = {
-    {ANY_FEATURES, {'c', "columns", "COLS", "the features: names, numbers, 2-5, emb_*"}},
-    {ANY_FEATURES, {'x', "ignore", "COLS", "columns that are not features"}},
+    {ANY_FEATURES, {KEY_COLUMNS, "columns", "COLS", "the features: names, numbers, 2-5, emb_*"}},
+    {ANY_FEATURES, {KEY_IGNORE, "ignore", "COLS", "columns that are not features"}},
     {GK_FLAGS_ID, {KEY_ID, "id", "COL", "the column that names each row"}},
-    {GK_FLAGS_LABEL, {'l', "label", "COL", "the true class (--labels FILE: from a file)"}},
+    {GK_FLAGS_LABEL, {KEY_LABEL, "label", "COL", "the true class (--labels FILE: from a file)"}},
     {GK_FLAGS_FEATURES, {KEY_SCALE, "scale", "HOW", "none (default), standard or minmax"}},
     {ANY_FEATURES, {KEY_MISSING, "missing", "HOW", "error, skip or mean, for a missing feature"}},
-    {EVERY_TOOL, {'o', "output", "FILE", "write here, whole or not at all"}},
+    {EVERY_TOOL, {KEY_OUTPUT, "output", "FILE", "write here, whole or not at all"}},
     {GK_FLAGS_PLOT, {KEY_PLOT, "plot", "FILE", "also draw the result, as SVG"}},
-    {GK_FLAGS_ROWS_OUT, {'b', "brief", NULL, "write only ids, labels and results"}},
+    {GK_FLAGS_ROWS_OUT, {KEY_BRIEF, "brief", NULL, "write only ids, labels and results"}},
     {ANY_COMPUTE, {KEY_DEVICE, "device", "WHICH", "auto (default), cpu, gpu or gpu:N"}},
     {GK_FLAGS_LABEL, {KEY_LABELS, "labels", "FILE", NULL}},
     {GK_FLAGS_WEIGHT, {KEY_WEIGHT, "weight", "COL", NULL}},
     {GK_FLAGS_FEATURES, {KEY_CATEGORICAL, "categorical", "COLS", NULL}},
-    {EVERY_TOOL, {'f', "format", "NAME", NULL}},
+    {EVERY_TOOL, {KEY_FORMAT, "format", "NAME", NULL}},
     {ANY_FEATURES, {KEY_WIDTH, "width", "N", NULL}},
-    {EVERY_TOOL, {'d', "delimiter", "C", NULL}},
+    {EVERY_TOOL, {KEY_DELIMITER, "delimiter", "C", NULL}},
     {ANY_FEATURES, {KEY_DECIMAL, "decimal", "C", NULL}},
     {EVERY_TOOL, {KEY_HEADER, "header", NULL, NULL}},
     {EVERY_TOOL, {KEY_NO_HEADER, "no-header", NULL, NULL}},
@@ -70,16 +95,16 @@ static const struct {
     {ANY_FEATURES, {KEY_PRECISION, "precision", "32|64", NULL}},
     {GK_FLAGS_ROWS_OUT, {KEY_PREFIX, "prefix", "TEXT", NULL}},
     {GK_FLAGS_ROWS_OUT | GK_FLAGS_TEXT_OUT, {KEY_ESCAPE_FORMULAS, "escape-formulas", NULL, NULL}},
-    {EVERY_TOOL, {'j', "threads", "N", NULL}},
+    {EVERY_TOOL, {KEY_THREADS, "threads", "N", NULL}},
     {EVERY_TOOL, {KEY_MEMORY, "memory", "SIZE", NULL}},
     {ANY_COMPUTE, {KEY_GPU_MEMORY, "gpu-memory", "SIZE", NULL}},
-    {GK_FLAGS_RANKS, {GK_KEY_MPI, "mpi", NULL, NULL}},
+    {GK_FLAGS_RANKS, {KEY_MPI, "mpi", NULL, NULL}},
     {ANY_COMPUTE, {KEY_SEED, "seed", "N", NULL}},
     {ANY_COMPUTE, {KEY_VERIFY, "verify", "N", NULL}},
     {GK_FLAGS_COMPUTE, {KEY_REPORT, "report", "FILE", NULL}},
     {GK_FLAGS_STRICT, {KEY_STRICT, "strict", NULL, NULL}},
-    {GK_FLAGS_COMPUTE, {'v', "verbose", NULL, NULL}},
-    {EVERY_TOOL, {'q', "quiet", NULL, NULL}},
+    {GK_FLAGS_COMPUTE, {KEY_VERBOSE, "verbose", NULL, NULL}},
+    {EVERY_TOOL, {KEY_QUIET, "quiet", NULL, NULL}},
     {EVERY_TOOL, {'h', "help", NULL, NULL}},
     {EVERY_TOOL, {'V', "version", NULL, NULL}},
 };
@@ -146,22 +171,20 @@ static void extend_list(const char **list, gk_argument argument) {
     *list = *list ? gk_format_text("%s,%s", *list, more) : more;
 }
 
-static void take_read_flag(gk_read_options *read, int key, gk_argument argument) {
-    switch (key) {
-    case 'c':
+static void take_column_flag(gk_options *options, int key, gk_argument argument) {
+    gk_read_options *read = &options->read;
+    switch ((column_key)key) {
+    case KEY_COLUMNS:
         extend_list(&read->columns, argument);
         break;
-    case 'x':
+    case KEY_IGNORE:
         extend_list(&read->ignore, argument);
         break;
-    case KEY_CATEGORICAL:
-        extend_list(&read->categorical, argument);
+    case KEY_LABEL:
+        read->label = gk_argument_text(argument);
         break;
     case KEY_ID:
         read->id = gk_argument_text(argument);
-        break;
-    case 'l':
-        read->label = gk_argument_text(argument);
         break;
     case KEY_LABELS:
         read->labels = gk_argument_text(argument);
@@ -169,14 +192,30 @@ static void take_read_flag(gk_read_options *read, int key, gk_argument argument)
     case KEY_WEIGHT:
         read->weight = gk_argument_text(argument);
         break;
-    case 'f':
+    case KEY_CATEGORICAL:
+        extend_list(&read->categorical, argument);
+        break;
+    case KEY_MISSING:
+        read->missing = gk_argument_choice(argument, "error|skip|mean");
+        options->missing_given = true;
+        break;
+    case KEY_SCALE:
+        options->scale = gk_argument_choice(argument, "none|standard|minmax");
+        break;
+    }
+}
+
+static void take_format_flag(gk_options *options, int key, gk_argument argument) {
+    gk_read_options *read = &options->read;
+    switch ((format_key)key) {
+    case KEY_FORMAT:
         read->format = parse_format(argument);
+        break;
+    case KEY_DELIMITER:
+        read->delimiter = parse_delimiter(argument);
         break;
     case KEY_WIDTH:
         read->width = gk_argument_integer(argument, 1, UINT32_MAX);
-        break;
-    case 'd':
-        read->delimiter = parse_delimiter(argument);
         break;
     case KEY_DECIMAL:
         read->decimal = gk_argument_choice(argument, ".|,") == 0 ? '.' : ',';
@@ -193,53 +232,28 @@ static void take_read_flag(gk_read_options *read, int key, gk_argument argument)
     case KEY_PRECISION:
         read->precision = gk_argument_choice(argument, "32|64") == 0 ? 32 : 64;
         break;
-    default:
-        abort(); // a flag in the table that no case handles
     }
 }
 
-void gk_take_shared_flag(gk_options *options, int key, gk_argument argument) {
-    switch (key) {
-    case KEY_MISSING:
-        options->read.missing = gk_argument_choice(argument, "error|skip|mean");
-        options->missing_given = true;
-        break;
-    case KEY_SCALE:
-        options->scale = gk_argument_choice(argument, "none|standard|minmax");
-        break;
-    case 'o':
+static void take_output_flag(gk_options *options, int key, gk_argument argument) {
+    switch ((output_key)key) {
+    case KEY_OUTPUT:
         options->output = gk_argument_text(argument);
         break;
-    case 'b':
+    case KEY_BRIEF:
         options->write.brief = true;
+        break;
+    case KEY_VERBOSE:
+        options->verbose = true;
+        break;
+    case KEY_QUIET:
+        options->quiet = true;
         break;
     case KEY_PREFIX:
         options->write.prefix = argument.text;
         break;
     case KEY_ESCAPE_FORMULAS:
         options->write.escape_formulas = true;
-        break;
-    case KEY_DEVICE:
-        take_device(&options->device, argument);
-        options->device_given = true;
-        break;
-    case 'j':
-        options->threads = gk_argument_integer(argument, 1, GK_MAX_THREADS);
-        break;
-    case KEY_MEMORY:
-        options->memory = gk_argument_size(argument);
-        break;
-    case KEY_GPU_MEMORY:
-        options->device.memory = gk_argument_size(argument);
-        break;
-    case GK_KEY_MPI:
-        options->read.across_ranks = true;
-        break;
-    case KEY_SEED:
-        options->seed = gk_argument_integer(argument, 0, UINT64_MAX);
-        break;
-    case KEY_VERIFY:
-        options->verify = gk_argument_integer(argument, 0, SIZE_MAX);
         break;
     case KEY_REPORT:
         options->report = gk_argument_text(argument);
@@ -250,15 +264,42 @@ void gk_take_shared_flag(gk_options *options, int key, gk_argument argument) {
     case KEY_STRICT:
         options->strict = true;
         break;
-    case 'v':
-        options->verbose = true;
-        break;
-    case 'q':
-        options->quiet = true;
-        break;
-    default:
-        take_read_flag(&options->read, key, argument);
     }
+}
+
+static void take_compute_flag(gk_options *options, int key, gk_argument argument) {
+    switch ((compute_key)key) {
+    case KEY_THREADS:
+        options->threads = gk_argument_integer(argument, 1, GK_MAX_THREADS);
+        break;
+    case KEY_MPI:
+        options->read.across_ranks = true;
+        break;
+    case KEY_DEVICE:
+        take_device(&options->device, argument);
+        options->device_given = true;
+        break;
+    case KEY_MEMORY:
+        options->memory = gk_argument_size(argument);
+        break;
+    case KEY_GPU_MEMORY:
+        options->device.memory = gk_argument_size(argument);
+        break;
+    case KEY_SEED:
+        options->seed = gk_argument_integer(argument, 0, UINT64_MAX);
+        break;
+    case KEY_VERIFY:
+        options->verify = gk_argument_integer(argument, 0, SIZE_MAX);
+        break;
+    }
+}
+
+void gk_take_shared_flag(gk_options *options, int key, gk_argument argument) {
+    // No two of these share a key, so exactly one acts.
+    take_column_flag(options, key, argument);
+    take_format_flag(options, key, argument);
+    take_output_flag(options, key, argument);
+    take_compute_flag(options, key, argument);
 }
 
 void gk_settle_shared_flags(gk_options *options, unsigned groups) {

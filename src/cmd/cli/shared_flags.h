@@ -2,9 +2,9 @@
 #ifndef GK_CMD_CLI_SHARED_FLAGS_H
 #define GK_CMD_CLI_SHARED_FLAGS_H
 
-#include "cmd/cli/options.h"
+#include "cmd/cli/tool.h"
 
-enum { GK_MAX_SHARED_FLAGS = 48, GK_KEY_MPI = GK_FIRST_LONG_KEY };
+enum { GK_MAX_SHARED_FLAGS = 64, GK_KEY_MPI = GK_FIRST_LONG_KEY };
 
 // Copies out the flags of these groups and those that every tool has, and returns how many.
 size_t gk_list_shared_flags(unsigned groups, gk_flag *flags);

@@ -42,7 +42,7 @@ static size_t requested_column(const gk_reader *reader, size_t request) {
     return reader->plan.slots[GK_FIRST_REQUESTED_SLOT + request].column;
 }
 
-// Asking for a column's text keeps it from being a feature.
+// Keeps the columns that gk-kmeans appended from being features, by asking for their text.
 static void set_results_aside(gk_read_options *read, gk_eval_columns *columns,
                               const char *predicted) {
     char *prefix = text_before(predicted, "cluster");

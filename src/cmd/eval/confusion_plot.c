@@ -5,23 +5,23 @@
 
 #include <inttypes.h>
 
-enum { MOST = GK_MOST_CONFUSION_LINES, LABEL_ROOM = 150, KEY_WIDTH = 110, KEY_STEPS = 20 };
+enum { MOST = GK_MOST_CONFUSION_SIDE, LABEL_ROOM = 150, KEY_WIDTH = 110, KEY_STEPS = 20 };
 
-static bool is_pool(const gk_confusion_side *side, size_t line) {
-    return side->pooled > 0 && line == side->count - 1;
+static bool is_pool(const gk_confusion_side *side, size_t place) {
+    return side->pooled > 0 && place == side->count - 1;
 }
 
-static gk_caption label_of(const gk_confusion_side *side, size_t line) {
-    return is_pool(side, line) ? gk_caption_of("%s others", gk_grouped(side->pooled).text)
-                               : gk_caption_of("%s", side->all->names[side->shown[line]]);
+static gk_caption label_of(const gk_confusion_side *side, size_t place) {
+    return is_pool(side, place) ? gk_caption_of("%s others", gk_grouped(side->pooled).text)
+                                : gk_caption_of("%s", side->all->names[side->shown[place]]);
 }
 
-static size_t line_of(const gk_confusion_side *side, size_t index) {
-    size_t line = 0;
-    while (line < side->count - 1 && side->shown[line] != index) {
-        line++;
+static size_t place_of(const gk_confusion_side *side, size_t index) {
+    size_t place = 0;
+    while (place < side->count - 1 && side->shown[place] != index) {
+        place++;
     }
-    return line;
+    return place;
 }
 
 static gk_confusion_side choose_lines(const gk_classes *all, const uint64_t *rows, size_t count) {
@@ -33,18 +33,18 @@ static gk_confusion_side choose_lines(const gk_classes *all, const uint64_t *row
             continue;
         }
         size_t smallest = 0;
-        for (size_t line = 1; line < named; line++) {
-            smallest = rows[side.shown[line]] <= rows[side.shown[smallest]] ? line : smallest;
+        for (size_t place = 1; place < named; place++) {
+            smallest = rows[side.shown[place]] <= rows[side.shown[smallest]] ? place : smallest;
         }
         if (rows[index] > rows[side.shown[smallest]]) {
-            for (size_t line = smallest; line + 1 < named; line++) {
-                side.shown[line] = side.shown[line + 1];
+            for (size_t place = smallest; place + 1 < named; place++) {
+                side.shown[place] = side.shown[place + 1];
             }
             side.shown[named - 1] = index;
         }
     }
-    for (size_t line = 0; line < side.count; line++) {
-        double width = gk_svg_text_width(label_of(&side, line).text, GK_SVG_FONT);
+    for (size_t place = 0; place < side.count; place++) {
+        double width = gk_svg_text_width(label_of(&side, place).text, GK_SVG_FONT);
         side.label_width = fmin(fmax(side.label_width, ceil(width)), LABEL_ROOM);
     }
     return side;
@@ -57,8 +57,8 @@ gk_confusion_plot gk_lay_out_confusion(const gk_labelled *labelled) {
     gk_confusion_plot plot = {
         labelled, choose_lines(&labelled->classes, table->class_rows, table->class_count),
         .answers = choose_lines(&labelled->answers, answer_rows, table->answer_count)};
-    size_t lines = gk_clamp(gk_most(plot.classes.count, plot.answers.count), 1, MOST);
-    plot.cell = (double)gk_clamp(360 / lines, 28, 120);
+    size_t longer_side = gk_clamp(gk_most(plot.classes.count, plot.answers.count), 1, MOST);
+    plot.cell = (double)gk_clamp(360 / longer_side, 28, 120);
     plot.slants_answers = plot.answers.label_width > plot.cell - 4;
     double slant = plot.slants_answers ? ceil(0.71 * plot.answers.label_width) : 0;
     plot.grid =
@@ -116,8 +116,8 @@ static void draw_cells(gk_output *svg, const gk_confusion_plot *plot, gk_box gri
     uint64_t totals[MOST] = {0};
     for (size_t at = 0; at < table->cell_count; at++) {
         const gk_pair_count *cell = &table->cells[at];
-        size_t row = line_of(&plot->classes, cell->first);
-        counts[row][line_of(&plot->answers, cell->second)] += cell->count;
+        size_t row = place_of(&plot->classes, cell->first);
+        counts[row][place_of(&plot->answers, cell->second)] += cell->count;
         totals[row] += cell->count;
     }
     for (size_t row = 0; row < plot->classes.count; row++) {

@@ -5,14 +5,14 @@
 #include "cmd/eval/labelled.h"
 #include "cmd/plot/svg.h"
 
-enum { GK_MOST_CONFUSION_LINES = 30 };
+enum { GK_MOST_CONFUSION_SIDE = 30 };
 
-// The rows or the columns. When there are too many, the largest keep their order and the last line
-// pools the rest.
+// The matrix's rows, or its columns. When there are too many, the largest keep their order and the
+// last one pools the rest.
 typedef struct {
     size_t count;
-    size_t pooled; // how many the last line stands for, or 0
-    size_t shown[GK_MOST_CONFUSION_LINES];
+    size_t pooled; // how many the last one stands for, or 0
+    size_t shown[GK_MOST_CONFUSION_SIDE];
     const gk_classes *all;
     double label_width;
 } gk_confusion_side;

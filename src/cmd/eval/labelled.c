@@ -173,7 +173,8 @@ static bool holds(const gk_symbols *symbols, const char *name) {
     return name && gk_symbols_find(symbols, name, strlen(name)) != GK_NO_SYMBOL;
 }
 
-// Where every cell is text, nothing else tells a header from a row.
+// Where every cell is text, a class that equals its column's name is the only sign that a header
+// has been taken for a row, or a row for the header.
 static void warn_of_names_among_classes(gk_labelled *labelled) {
     const gk_eval_columns *columns = &labelled->columns;
     if (holds(&labelled->class_symbols, columns->label_name) &&

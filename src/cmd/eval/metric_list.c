@@ -94,7 +94,7 @@ bool gk_gate_needs_probabilities(const gk_gate *gate) {
     return known[gate->metric].input == GK_EVAL_PROBABILITIES;
 }
 
-static const char *describe_input(unsigned input) {
+static const char *describe_input(gk_eval_input input) {
     switch (input) {
     case GK_EVAL_PREDICTIONS:
         return "predictions and labels";
@@ -104,9 +104,10 @@ static const char *describe_input(unsigned input) {
         return "clusters and labels";
     case GK_EVAL_INTERNAL:
         return "clusters and --internal";
-    default:
+    case GK_EVAL_NEIGHBOURS:
         return "a neighbour list and --truth";
     }
+    return "any input";
 }
 
 void gk_require_gate_metric(const gk_gate *gate, unsigned input) {

@@ -32,13 +32,13 @@ typedef enum {
 } gk_eval_metric;
 
 // What the input holds, as bits.
-enum {
+typedef enum {
     GK_EVAL_PREDICTIONS = 1 << 0, // these three with labels
     GK_EVAL_PROBABILITIES = 1 << 1,
     GK_EVAL_CLUSTERS = 1 << 2,
     GK_EVAL_INTERNAL = 1 << 3, // clusters with features
     GK_EVAL_NEIGHBOURS = 1 << 4,
-};
+} gk_eval_input;
 
 typedef struct {
     unsigned input;

@@ -36,7 +36,8 @@ static void add_columns(gk_probability_store *store, const gk_plan *plan, const 
     }
 }
 
-// The tools append their results, so what comes before a prediction and its confidence is input.
+// gk-predict appends its results, so if the prediction is followed by a confidence, any p_ column
+// before it belongs to the input and is not looked at.
 void gk_find_probability_columns(gk_probability_store *store, const gk_reader *reader,
                                  size_t answer_column, const char *prefix) {
     const gk_names *names = reader->plan.names;
@@ -159,7 +160,8 @@ static void respell_classes(gk_probability_store *store, const gk_symbols *symbo
     gk_names_release(&columns);
 }
 
-// Names the classes, and gives that of each column, and after those of each symbol.
+// Merges the columns' names and the symbols into one list of classes, `class_names`. Returns the
+// class of each column, followed by the class of each symbol.
 static uint32_t *merge_classes(gk_probability_store *store, const gk_symbols *symbols) {
     const gk_texts *names = &store->classes;
     size_t total = names->count + symbols->texts.count;

@@ -95,7 +95,8 @@ static void mark_percentiles(gk_chart *chart, const gk_point *curve, size_t coun
     }
 }
 
-// A few far rows would flatten the curve.
+// The top of the distance axis. It leaves out the last 1% of queries if they would flatten the
+// curve.
 static double top_for(const gk_point *curve, size_t count, double bottom) {
     if (count == 0) {
         return -INFINITY;
@@ -114,7 +115,8 @@ void gk_distance_plot_write(gk_distance_plot *plot, const char *path) {
     gk_point *curve = sorted_curve(plot, count);
     gk_caption neighbour = name_neighbour(plot->rank);
     double radius = plot->search.radius;
-    // So would a radius far above every distance.
+    // A radius far above every distance would flatten it too, so it shows only if it cut a list
+    // short.
     bool shows_radius = isfinite(radius) && plot->reached < plot->queries;
     double bottom = plot->search.metric == GK_DOT ? plot->least : 0;
     double top = shows_radius ? radius : top_for(curve, count, bottom);

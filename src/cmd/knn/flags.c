@@ -8,19 +8,21 @@
 
 enum { DEFAULT_K = 5 };
 
-enum {
+typedef enum {
+    KEY_REF = 'r',
+    KEY_K = 'k',
     KEY_REF_LABELS = GK_FIRST_LONG_KEY,
     KEY_SELF,
     KEY_RADIUS,
     KEY_METRIC,
     KEY_VOTE,
     KEY_GROUPS,
-};
+} flag_key;
 
 static const gk_flag own_flags[] = {
-    {'r', "ref", "FILE", "the rows to search; each other FILE holds queries"},
+    {KEY_REF, "ref", "FILE", "the rows to search; each other FILE holds queries"},
     {KEY_SELF, "self", NULL, "search the input against itself instead"},
-    {'k', NULL, "N", "the number of neighbours (default 5)"},
+    {KEY_K, NULL, "N", "the number of neighbours (default 5)"},
     {KEY_RADIUS, "radius", "R", "every neighbour at a distance of at most R"},
     {KEY_METRIC, "metric", "NAME", "euclidean (default), cosine, dot or manhattan"},
     {KEY_VOTE, "vote", "[HOW]", "predict labels; uniform (default) or by distance"},
@@ -31,8 +33,8 @@ static const gk_flag own_flags[] = {
 
 static void take_flag(void *context, int key, gk_argument argument) {
     gk_knn_flags *flags = context;
-    switch (key) {
-    case 'r':
+    switch ((flag_key)key) {
+    case KEY_REF:
         if (flags->reference) {
             gk_fail_usage("--ref takes one file");
         }
@@ -44,7 +46,7 @@ static void take_flag(void *context, int key, gk_argument argument) {
     case KEY_SELF:
         flags->search.self = true;
         break;
-    case 'k':
+    case KEY_K:
         flags->search.k = gk_argument_integer(argument, 1, INT64_MAX);
         break;
     case KEY_RADIUS:
@@ -58,7 +60,7 @@ static void take_flag(void *context, int key, gk_argument argument) {
         flags->weights =
             argument.text ? gk_argument_choice(argument, "uniform|distance") : GK_VOTE_UNIFORM;
         break;
-    default:
+    case KEY_GROUPS:
         flags->groups = true;
         break;
     }

@@ -16,16 +16,16 @@ typedef struct {
 typedef struct {
     gk_search *search;
     gk_query_feed *feed;       // NULL when the queries are the reference
-    const gk_table *reference; // its directory
-    const bool *left_out;      // as the search was told
+    const gk_table *reference; // its ids and labels, from gk_table_directory
+    const bool *left_out;      // the same array as in gk_search_reference
     gk_answer_writer *writer;
     gk_output *output;
     gk_verifier *verifier;
     gk_distance_plot *plot; // may be NULL
     bool verbose;
 
-    // As of the answers being written. Until the end, it is for the writing thread alone, which is
-    // where a closed pipe shows.
+    // Totals up to the answers being written. Until the end only the writing thread touches them,
+    // as that is the thread that meets a closed pipe and must then write the report.
     gk_pipeline_totals totals;
 } gk_pipeline;
 

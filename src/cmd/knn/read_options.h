@@ -1,4 +1,4 @@
-// Shares the flags that describe input out between the reference and the queries.
+// Decides which of the flags that describe input apply to the reference, and which to the queries.
 #ifndef GK_CMD_KNN_READ_OPTIONS_H
 #define GK_CMD_KNN_READ_OPTIONS_H
 

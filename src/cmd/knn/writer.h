@@ -12,7 +12,7 @@ typedef struct gk_answer_writer gk_answer_writer;
 struct gk_answer_writer {
     void (*take)(gk_answer_writer *writer, const gk_table *queries, const gk_answers *answers);
     void (*end_table)(gk_answer_writer *writer, const gk_table *queries);
-    void (*close)(gk_answer_writer *writer); // before the output is
+    void (*close)(gk_answer_writer *writer); // call it before closing the output
 };
 
 typedef struct {

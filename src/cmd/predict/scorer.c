@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-// gk-predict has up to five batches under way.
+// Batches are small because gk-predict holds up to five at once, across its three threads.
 enum { BATCH_VALUES = 1 << 20, BATCH_TEXT_BYTES = 6 << 20, MOST_BATCH_ROWS = 1 << 16 };
 
 static void refuse_repeated_classes(const gk_model *model, const char *path) {
@@ -107,8 +107,9 @@ typedef struct {
     const gk_scored *scored;
 } verify_job;
 
-// Checks each row that would enter a reservoir sample, as it comes. However the stream ends, those
-// include an even sample of --verify rows, and none has been written unchecked.
+// Checks each row that would enter a reservoir sample (Vitter's algorithm R), as it comes. However
+// the stream ends, those include an even sample of --verify rows, and none has been written
+// unchecked.
 static void verify_range(void *context, size_t begin, size_t end, size_t worker) {
     (void)worker;
     const verify_job *job = context;

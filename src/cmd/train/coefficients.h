@@ -4,7 +4,7 @@
 
 #include "model/model.h"
 
-// A logistic model's, in the input's own units.
+// Writes a logistic model's coefficients as CSV, in the input's own units.
 void gk_write_coefficients(const char *path, const gk_model *model, bool escape_formulas);
 
 #endif

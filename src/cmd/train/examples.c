@@ -52,7 +52,7 @@ static size_t number_labels(const gk_table *table, gk_symbols *symbols, uint32_t
     return labelled;
 }
 
-// The ranks then number them differently, but classes are in an order of their own.
+// Each rank then numbers the labels differently, which is harmless: classes are sorted by name.
 static void add_labels_of_other_ranks(gk_symbols *symbols) {
     gk_texts all = gk_texts_joined(&symbols->texts, gk_join_everywhere);
     for (size_t at = 0; at < all.count; at++) {

@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-enum {
+typedef enum {
+    KEY_C = 'C',
     KEY_L2 = GK_FIRST_LONG_KEY,
     KEY_SOLVER,
     KEY_MAX_ITER,
@@ -18,16 +19,20 @@ enum {
     KEY_TEST_EVERY,
     KEY_CHECKPOINT,
     KEY_COEFFICIENTS,
-    KEY_STEP,
+} flag_key;
+
+// The flags that only --solver sgd takes.
+typedef enum {
+    KEY_STEP = 2 * GK_FIRST_LONG_KEY,
     KEY_DECAY,
     KEY_BATCH,
     KEY_EPOCHS,
     KEY_REPLICAS,
     KEY_STOP_ERRORS,
-};
+} sgd_key;
 
 static const gk_flag own_flags[] = {
-    {'C', NULL, "X", "less penalty when larger (default 1; --l2 is 1/C)"},
+    {KEY_C, NULL, "X", "less penalty when larger (default 1; --l2 is 1/C)"},
     {KEY_SOLVER, "solver", "NAME", "auto (default), lbfgs or sgd"},
     {KEY_CLASS_WEIGHT, "class-weight", "HOW", "none (default) or balanced"},
     {KEY_INIT, "init", "MODEL", "start from this model"},
@@ -72,7 +77,7 @@ static void take_penalty(parser *parse, int key, gk_argument argument) {
         key == KEY_L2 ? gk_argument_number(argument, 0) + 0.0 : 1 / positive_number(argument);
 }
 
-static void take_sgd_flag(gk_train_options *train, int key, gk_argument argument) {
+static void take_sgd_flag(gk_train_options *train, sgd_key key, gk_argument argument) {
     switch (key) {
     case KEY_STEP:
         train->step = positive_number(argument);
@@ -92,7 +97,7 @@ static void take_sgd_flag(gk_train_options *train, int key, gk_argument argument
     case KEY_REPLICAS:
         train->replicas = gk_argument_integer(argument, 1, 65536);
         break;
-    default:
+    case KEY_STOP_ERRORS:
         train->stop_errors = gk_argument_integer(argument, 1, INT64_MAX);
         break;
     }
@@ -101,8 +106,13 @@ static void take_sgd_flag(gk_train_options *train, int key, gk_argument argument
 static void take_flag(void *context, int key, gk_argument argument) {
     parser *parse = context;
     gk_train_flags *flags = &parse->flags;
-    switch (key) {
-    case 'C':
+    if (key >= KEY_STEP) {
+        parse->sgd_flag = argument.flag;
+        take_sgd_flag(&flags->train, (sgd_key)key, argument);
+        return;
+    }
+    switch ((flag_key)key) {
+    case KEY_C:
     case KEY_L2:
         take_penalty(parse, key, argument);
         break;
@@ -138,10 +148,6 @@ static void take_flag(void *context, int key, gk_argument argument) {
         break;
     case KEY_COEFFICIENTS:
         flags->coefficients = gk_argument_text(argument);
-        break;
-    default:
-        parse->sgd_flag = argument.flag;
-        take_sgd_flag(&flags->train, key, argument);
         break;
     }
 }

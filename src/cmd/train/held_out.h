@@ -7,7 +7,7 @@
 
 typedef struct gk_held_out gk_held_out;
 
-// As gk-eval --model gives them.
+// The same figures that gk-eval --model would give.
 typedef struct {
     double log_loss;
     double accuracy;
@@ -19,7 +19,7 @@ typedef struct {
 gk_held_out *gk_held_out_open(const gk_read_options *training, const gk_model *model,
                               const char *path, const char *labels);
 
-// On the CPU. The model has the schema and the classes that it had.
+// Scores on the CPU. The model must have the schema and classes that it had when the file was read.
 gk_held_out_scores gk_held_out_score(gk_held_out *held_out, const gk_model *model);
 
 void gk_held_out_close(gk_held_out *held_out);

@@ -16,7 +16,7 @@ typedef struct {
     gk_held_out_scores test;
 } gk_history_entry;
 
-// Set the first four.
+// The caller sets the members down to `verbose`, and zeroes the rest.
 typedef struct {
     const gk_training *training;
     gk_held_out *held_out; // may be NULL
@@ -26,11 +26,11 @@ typedef struct {
     gk_history_entry *entries;
     size_t count;
     size_t capacity;
-    double seconds_before; // the job's, at the last entry
+    double seconds_before; // the job's compute time when the last entry was made
     size_t evaluations_before;
 } gk_history;
 
-// After each iteration.
+// Records the iteration that has just ended.
 void gk_history_add(gk_history *history);
 
 // After the job has ended. The last entry then holds the final figures, the held-out ones too.

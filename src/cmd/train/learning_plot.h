@@ -4,7 +4,7 @@
 
 #include "cmd/train/history.h"
 
-// After gk_history_finish.
+// Call it after gk_history_finish.
 void gk_write_learning_plot(const char *path, const gk_history *history);
 
 #endif
