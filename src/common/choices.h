@@ -11,9 +11,9 @@ typedef enum { GK_DEVICE_AUTO, GK_DEVICE_CPU, GK_DEVICE_GPU } gk_device_kind;
 
 typedef struct {
     gk_device_kind kind;
-    bool is_numbered; // else ranks take the cards in turn
+    bool is_numbered; // whether `ordinal` was given; if not, ranks take the cards in turn
     int ordinal;
-    size_t memory;          // the most to hold on it; 0 for all that is free
+    size_t memory;          // the most to allocate on the card; 0 for all that is free
     size_t other_sharers;   // ranks that are offered the same cards
     size_t earlier_sharers; // those of them with lower numbers
 } gk_device_request;

@@ -1,11 +1,11 @@
 #include "common/error.h"
 
 #include "common/utf8.h"
-#include "runtime/temporary.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -21,6 +21,7 @@ static pthread_mutex_t terminal_lock = PTHREAD_MUTEX_INITIALIZER;
 static bool status_shown;
 static gk_message_filter *message_filter;
 static void (*stop_others)(int status);
+static _Atomic(gk_cleanup_function *) cleanup;
 
 void gk_set_tool_name(const char *name) {
     tool_name = name;
@@ -37,17 +38,22 @@ void gk_redirect_messages(gk_message_filter *filter, void (*stop)(int status)) {
     stop_others = stop;
 }
 
+void gk_set_failure_cleanup(gk_cleanup_function *function) {
+    cleanup = function;
+}
+
 const char *gk_tool_name(void) {
     return tool_name;
 }
 
-// Controls, and the characters that reorder or break a line or hide in it.
+// Control characters, and those that reorder a line, break it, or are invisible in it.
 static bool misleads_reader(uint32_t c) {
     return c < 0x20 || (c >= 0x7F && c <= 0x9F) || (c >= 0x2028 && c <= 0x202E) ||
            (c >= 0x2066 && c <= 0x2069) || c == 0xFEFF;
 }
 
-// Spells the first character of `text` harmlessly, and returns how many bytes it took.
+// Writes the first character of `text` in a form that is safe on a terminal, and returns how many
+// bytes of `text` it took.
 static size_t escape_character(const char *text, size_t length, bool in_quotes,
                                char spelling[ESCAPE_SIZE]) {
     uint32_t c = 0;
@@ -138,7 +144,10 @@ void gk_fail(gk_exit status, const char *format, ...) {
     va_start(arguments, format);
     print_message(GK_ERROR, status, format, arguments);
     va_end(arguments);
-    gk_temporary_remove_all();
+    gk_cleanup_function *clean_up = cleanup;
+    if (clean_up) {
+        clean_up();
+    }
     if (stop_others) {
         stop_others((int)status);
     }

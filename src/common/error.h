@@ -30,11 +30,16 @@ const char *gk_tool_name(void);
 // A message is one line: the functions below add the newline, and escape control characters and
 // invalid UTF-8, so that no file name or cell can command the terminal.
 
-// Prints the message, removes unfinished output files and ends the process. Any thread may call it.
+// Prints the message, runs the failure cleanup and ends the process. Any thread may call it.
 // Exit handlers do not run, as CUDA's are unsafe while another thread is starting it.
 GK_NORETURN GK_PRINTF(2) void gk_fail(gk_exit status, const char *format, ...);
 
-// The status for a file operation that failed with this errno, which may be for want of memory.
+typedef void gk_cleanup_function(void);
+
+// Sets what gk_fail does before the process ends, such as removing unfinished output files.
+void gk_set_failure_cleanup(gk_cleanup_function *function);
+
+// The status for a file operation that failed with this errno, which may mean a lack of memory.
 gk_exit gk_exit_for_errno(int error);
 
 // Prints a warning, unless --quiet was given.
@@ -48,7 +53,8 @@ typedef enum { GK_NOTE, GK_WARNING, GK_ERROR } gk_message_kind;
 // Sees each message, one at a time, and says whether to print it.
 typedef bool gk_message_filter(gk_message_kind kind, gk_exit status, const char *text);
 
-// `stop` is called last when the process fails. Call it before any thread starts.
+// Passes every later message through `filter`. gk_fail calls `stop` just before it exits, so that
+// other processes of the job can be ended too. Call it before any thread starts.
 void gk_redirect_messages(gk_message_filter *filter, void (*stop)(int status));
 
 // Shows `text` on the terminal's last line until the next message or call. NULL erases it.

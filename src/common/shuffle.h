@@ -18,8 +18,8 @@ GK_INLINE gk_shuffle gk_shuffle_of(uint64_t key, uint64_t count) {
     return shuffle;
 }
 
-// A Feistel network permutes the next power of four. Following it until it comes back within the
-// count permutes the count.
+// Cycle walking (Black and Rogaway, 2002): a Feistel network permutes the numbers below the next
+// power of four, and applying it until the result is below `count` permutes those below `count`.
 GK_INLINE uint64_t gk_shuffled(const gk_shuffle *shuffle, uint64_t place) {
     uint64_t mask = ((uint64_t)1 << shuffle->half_bits) - 1;
     do {

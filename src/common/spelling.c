@@ -12,7 +12,8 @@ static bool alike(char a, char b) {
     return a == b || (is_letter && (a ^ b) == ' ');
 }
 
-// An edit adds, drops or changes a byte, or exchanges two neighbours. Case is free.
+// The Damerau-Levenshtein distance, in its restricted form: an edit adds, drops or changes a byte,
+// or exchanges two neighbours. Letter case is ignored.
 static size_t count_edits(const char *a, size_t a_length, const char *b, size_t b_length) {
     unsigned char edits[LONGEST_WORD + 1][LONGEST_WORD + 1];
     for (size_t i = 0; i <= a_length; i++) {

@@ -4,11 +4,11 @@
 
 #include <stddef.h>
 
-// Set the first two members, and offer every word that would have been right.
+// Set `typed` and `typed_length`, zero the rest, and call gk_spelling_offer with every valid word.
 typedef struct {
     const char *typed;
     size_t typed_length;
-    const char *best; // NULL until a word is near enough; the first of several as near
+    const char *best; // the nearest word so far (the first, in a tie); NULL if none is near
     size_t best_length;
     size_t best_edits;
 } gk_spelling;

@@ -10,7 +10,7 @@
 
 enum { GK_BUFFER_PADDING = 32 };
 
-// Zero it to start.
+// A zeroed struct is an empty buffer.
 typedef struct {
     char *bytes;
     size_t length;

@@ -1,5 +1,5 @@
-// An error that waits its turn. Work that runs ahead or in parallel records its faults, and they
-// are raised in file order, so that the message does not depend on timing.
+// An error that is recorded now and raised later. Work that runs ahead or in parallel records its
+// faults, and they are raised in file order, so that the message does not depend on timing.
 #ifndef GK_IO_FAULT_H
 #define GK_IO_FAULT_H
 

@@ -8,7 +8,7 @@
 // Half of Linux's default limit on a process's mappings, which malloc and threads also need.
 enum { GK_MOST_MAPPED_FILES = 32000 };
 
-// The newest of a list. NULL is the empty list.
+// A linked list, newest first. NULL is the empty list.
 typedef struct gk_mapped_file gk_mapped_file;
 
 // What a source has not yet consumed.
@@ -21,8 +21,8 @@ typedef struct {
 // Adds the source's file to the list, and consumes nothing. Its name must outlive the list.
 gk_mapped_rest gk_map_rest(gk_mapped_file **files, const gk_source *source);
 
-// Fails with exit 4 if a file has been written to since it was mapped. No fault gives that away
-// when it was overwritten, or cut within its last page.
+// Fails with exit 4 if a file has been written to since it was mapped. Reading raises no
+// signal when a file was overwritten, or cut within its last page, so this must be checked.
 void gk_check_mapped_files(const gk_mapped_file *files);
 
 void gk_unmap_files(gk_mapped_file **files);

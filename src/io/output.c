@@ -233,7 +233,7 @@ gk_output *gk_output_open(const char *path) {
     return open_target(path, &found);
 }
 
-// A container that is given a single file sees it so.
+// Whether the file is itself a mount point, as a single file bound into a container is.
 static bool is_mount_point(const char *path) {
 #ifdef STATX_ATTR_MOUNT_ROOT
     struct statx status;
@@ -270,7 +270,7 @@ static bool is_kept_by_sticky_bit(const char *path, const struct stat *status) {
     return is_kept;
 }
 
-// Either file may be written in place, but its rename would fail after all the work.
+// Such files could be written in place, but the rename over them would fail after all the work.
 static void check_replaceable(const char *path, const struct stat *status) {
     if (is_mount_point(path)) {
         gk_fail(GK_EXIT_IO,

@@ -19,7 +19,7 @@ typedef size_t gk_produce_function(gk_source *source, char *into, size_t room, b
 struct gk_source {
     const char *name;
     gk_buffer window;
-    size_t consumed; // of the window
+    size_t consumed; // bytes at the start of the window
     bool ended;      // nothing will be added to the window
     gk_fault fault;  // why it ended, if early
 
@@ -70,14 +70,14 @@ const char *gk_source_detach(gk_source *source, size_t length, gk_buffer *spare)
 // Ends the source early.
 void gk_source_break(gk_source *source, gk_fault fault);
 
-// The rest need `random_access`. The offset is that of the first unconsumed byte.
+// The functions below need `random_access`. The offset is that of the first unconsumed byte.
 static inline uint64_t gk_source_offset(const gk_source *source) {
     return source->produced - gk_source_available(source);
 }
 
 void gk_source_seek(gk_source *source, uint64_t offset);
 
-// Takes the file to end there. Seek next.
+// Treats the file as ending at `offset`. Call gk_source_seek afterwards.
 void gk_source_end_at(gk_source *source, uint64_t offset);
 
 // Reads exactly `length` bytes, from any thread.

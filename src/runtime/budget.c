@@ -4,7 +4,6 @@
 #include "common/memory.h"
 #include "common/sizes.h"
 #include "runtime/cgroup.h"
-#include "runtime/ranks.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -12,8 +11,13 @@
 
 enum { KIB = 1 << 10, MIB = 1 << 20, LEAST_BUDGET = 4 * MIB };
 
-static size_t given;
-static size_t allowed;
+static size_t given;   // by --memory, or 0
+static size_t allowed; // by the machine and the cgroup
+static size_t sharers = 1;
+
+void gk_share_memory(size_t processes) {
+    sharers = processes;
+}
 
 void gk_set_memory_budget(size_t bytes) {
     given = bytes;
@@ -25,10 +29,11 @@ bool gk_memory_budget_is_given(void) {
 
 static void find_what_is_allowed(void) {
     size_t machine = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-    allowed = gk_least(gk_own_cgroup_limit(GK_CGROUP_BYTES), machine) / gk_ranks_on_node();
+    allowed = gk_least(gk_own_cgroup_limit(GK_CGROUP_BYTES), machine) / sharers;
 }
 
-// One that is too small still lets the input be read, to learn what the job needs.
+// Never below LEAST_BUDGET, so that even under too small a --memory the input can be read, and the
+// error can say how much the job needs.
 size_t gk_memory_budget(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (!given) {
@@ -41,7 +46,7 @@ size_t gk_budget_share(size_t wanted, size_t parts) {
     return wanted <= LEAST_BUDGET / parts ? wanted : gk_least(wanted, gk_memory_budget() / parts);
 }
 
-// Where nobody has asked for a budget, spooling waits until memory is nearly full.
+// Without --memory, spooling waits until memory is nearly full.
 size_t gk_budget_for_regions(void) {
     const size_t ample = (size_t)512 * MIB;
     size_t budget = gk_memory_budget();

@@ -14,21 +14,29 @@ GK_BEGIN_C
 void gk_set_memory_budget(size_t bytes);
 bool gk_memory_budget_is_given(void);
 
+// Says that this many processes, this one among them, divide equally what the machine and their
+// cgroup allow. It does not change --memory. Call it before any thread starts.
+void gk_share_memory(size_t processes);
+
 size_t gk_memory_budget(void);
 
-// The size for a buffer: `wanted`, or one of so many `parts` of the budget if that is less.
+// The size for a buffer: `wanted`, or the budget divided by `parts` if that is less.
 size_t gk_budget_share(size_t wanted, size_t parts);
 
 // How much the arrays that can be spooled may keep in memory, all together.
 size_t gk_budget_for_regions(void);
 
-// `bytes` is all that a job needs besides those arrays and such buffers. The second function ends
-// the process, saying what budget would do, unless the first is true.
+// Whether a job fits that must keep `bytes` resident, not counting arrays that can be spooled or
+// buffers sized by gk_budget_share.
 bool gk_budget_affords(size_t bytes);
+
+// Unless the budget affords `bytes`, fails with exit 5 and names a --memory that would.
 void gk_require_memory(size_t bytes);
 
-// The same for a table that is probed at random, and may yet grow.
+// The same for a hash table, which cannot be spooled and whose final size is not yet known.
 void gk_require_memory_so_far(size_t bytes);
+
+// Fails with exit 5, saying that the job needs a --memory of at least `least_budget`.
 GK_NORETURN void gk_fail_outgrown(size_t least_budget);
 
 typedef struct {

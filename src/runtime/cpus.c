@@ -2,10 +2,15 @@
 
 #include "common/sizes.h"
 #include "runtime/cgroup.h"
-#include "runtime/ranks.h"
 
 #include <sched.h>
 #include <unistd.h>
+
+static size_t sharers = 1;
+
+void gk_share_cpus(size_t processes) {
+    sharers = processes;
+}
 
 static size_t online_cpus(void) {
     long count = sysconf(_SC_NPROCESSORS_ONLN);
@@ -20,8 +25,8 @@ static size_t affinity_size(void) {
 
 size_t gk_usable_cpus(void) {
     size_t shared = gk_own_cgroup_limit(GK_CGROUP_CPUS);
-    if (gk_ranks_on_node() > 1) {
-        shared = gk_least(shared, online_cpus()) / gk_ranks_on_node();
+    if (sharers > 1) {
+        shared = gk_least(shared, online_cpus()) / sharers;
     }
     return gk_most(gk_least(shared, affinity_size()), 1);
 }

@@ -8,8 +8,11 @@
 
 GK_BEGIN_C
 
-// The smaller of the affinity mask's size and the cgroup's quota; at least 1. Ranks on one machine
-// divide the quota, or its CPUs, among them.
+// Says that this many processes, this one among them, divide the machine's CPUs or their cgroup's
+// quota equally. Call it before any thread starts.
+void gk_share_cpus(size_t processes);
+
+// The smaller of the affinity mask's size and this process's share of the quota; at least 1.
 size_t gk_usable_cpus(void);
 
 GK_END_C

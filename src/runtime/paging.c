@@ -4,7 +4,6 @@
 #include "common/memory.h"
 #include "common/sizes.h"
 #include "runtime/budget.h"
-#include "runtime/parallel.h"
 #include "runtime/temporary.h"
 
 #include <fcntl.h>
@@ -21,12 +20,12 @@
 
 enum {
     MIB = 1 << 20,
-    STRETCH = 256 << 10,    // that a thread may touch between two looks
-    LEAST_ROOM = 12 * MIB,  // for pages, however much else is resident
-    PROMISED = 64 * MIB,    // that the process never exceeds its budget by
-    THREAD_ROOM = 4 * MIB,  // one fault may map a whole huge page
-    THREADS_IN_PROMISE = 6, // whose room need not come out of the budget
-    GAUGES = 16,            // threads that read the same open file queue
+    STRETCH = 256 << 10,    // how much a thread may touch between two checks of the budget
+    LEAST_ROOM = 12 * MIB,  // kept for mapped pages, however much else is resident
+    PROMISED = 64 * MIB,    // the most by which the process may exceed its budget
+    THREAD_ROOM = 4 * MIB,  // set aside for each thread, as one fault may map a whole huge page
+    THREADS_IN_PROMISE = 6, // this many threads' room comes out of PROMISED, not the budget
+    GAUGES = 16,            // descriptors of /proc/self/statm, as readers of one would queue
 };
 
 struct gk_paged_range {
@@ -39,8 +38,9 @@ struct gk_paged_range {
 static LIST_HEAD(, gk_paged_range) ranges;
 static pthread_mutex_t ranges_lock = PTHREAD_MUTEX_INITIALIZER;
 bool gk_paging_has_begun;
-static atomic_size_t unpaged_bytes; // resident when the pages were last let go
+static atomic_size_t unpaged_bytes; // what stayed resident when pages were last evicted
 static bool is_watched;
+static size_t thread_count;
 static int gauges[GAUGES];
 
 static const gk_paged_range *range_of(const void *address) {
@@ -81,12 +81,12 @@ static size_t resident_bytes(void) {
 
 static bool is_over_budget(void) {
     size_t budget = gk_memory_budget();
-    size_t threads = gk_most(gk_thread_count(), THREADS_IN_PROMISE) - THREADS_IN_PROMISE;
+    size_t threads = gk_most(thread_count, THREADS_IN_PROMISE) - THREADS_IN_PROMISE;
     size_t limit = budget - gk_least(budget, threads * THREAD_ROOM);
     return resident_bytes() > gk_most(limit, unpaged_bytes + LEAST_ROOM);
 }
 
-static size_t let_pages_go(void) {
+static size_t evict_pages(void) {
     const gk_paged_range *range = NULL;
     LIST_FOREACH(range, &ranges, among_all) {
         madvise(range->start, range->length, MADV_DONTNEED);
@@ -94,22 +94,23 @@ static size_t let_pages_go(void) {
     return resident_bytes();
 }
 
-// Other threads go on touching pages until they next look, so the first count may hold theirs.
+// Other threads go on touching pages until their next check, so the first count may include pages
+// that they have just brought back.
 static void make_room(void) {
     enum { TRIES = 8 };
     size_t budget = gk_memory_budget();
-    size_t left = let_pages_go();
+    size_t left = evict_pages();
     for (int tried = 0; left > budget + PROMISED - LEAST_ROOM; tried++) {
         if (tried == TRIES) {
             gk_fail_outgrown(2 * left);
         }
         malloc_trim(0);
-        left = let_pages_go();
+        left = evict_pages();
     }
     unpaged_bytes = gk_least(left, budget + LEAST_ROOM);
 }
 
-static void look(void) {
+static void check_budget(void) {
     if (is_over_budget()) {
         pthread_mutex_lock(&ranges_lock);
         if (is_over_budget()) {
@@ -121,7 +122,7 @@ static void look(void) {
 
 void gk_keep_to_budget(void) {
     if (gk_is_paging()) {
-        look();
+        check_budget();
     }
 }
 
@@ -136,7 +137,7 @@ void gk_keep_to_budget_at(const void *address) {
 static void *watch(void *unused) {
     for (;;) {
         usleep(gk_is_paging() ? 1000 : 5000);
-        look();
+        check_budget();
     }
     return unused;
 }
@@ -147,7 +148,8 @@ static void catch_bus_errors(void) {
     sigaction(SIGBUS, &explain, NULL);
 }
 
-void gk_watch_memory(void) {
+void gk_watch_memory(size_t threads) {
+    thread_count = threads;
     for (size_t at = 0; at < GAUGES; at++) {
         gauges[at] = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
     }

@@ -74,7 +74,7 @@ static size_t ration_address_space(void) {
 
 static size_t wanted_threads;
 
-// Each has buffers and pages of its own.
+// How many threads --memory allows, as each has buffers and mapped pages of its own.
 static size_t ration_memory(void) {
     enum { ALWAYS = 4, BYTES_EACH = 8 << 20 };
     return gk_memory_budget_is_given() ? ALWAYS + gk_memory_budget() / BYTES_EACH : GK_MAX_THREADS;
@@ -88,7 +88,7 @@ void gk_set_thread_count(size_t count) {
 }
 
 size_t gk_threads_in_ample_memory(void) {
-    size_t count = gk_thread_count(); // which may be what sets the other
+    size_t count = gk_thread_count(); // its first call sets wanted_threads
     return gk_most(count, wanted_threads);
 }
 
@@ -136,7 +136,7 @@ static loop *loop_wanting_help(void) {
     return work;
 }
 
-// Called, like the next function, with the lock held.
+// This function and the next are called with the pool's lock held.
 static void help(loop *work) {
     size_t worker = work->workers_joined++;
     work->helpers_inside++;

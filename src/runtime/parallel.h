@@ -20,8 +20,8 @@ enum { GK_MAX_THREADS = 1024 };
 
 size_t gk_thread_count(void);
 
-// For saying what --memory a job needs, which must still hold when a larger one allows more
-// threads.
+// The thread count if --memory did not limit it. A message that says what --memory a job needs must
+// count on this many, since the larger budget will allow them.
 size_t gk_threads_in_ample_memory(void);
 
 // 0 restores the default, which is gk_usable_cpus(). A limit on the address space, or a small

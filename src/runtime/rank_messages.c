@@ -1,7 +1,6 @@
 #include "runtime/rank_messages.h"
 
 #include "common/error.h"
-#include "runtime/ranks.h"
 
 #include <pthread.h>
 #include <search.h>
@@ -16,6 +15,7 @@ typedef struct {
 } notice;
 
 static const gk_transport *network;
+static gk_rank_place place;
 static pthread_t listener;
 
 static void post(gk_exit status, const char *text) {
@@ -24,7 +24,8 @@ static void post(gk_exit status, const char *text) {
     network->post_notice(&posted, offsetof(notice, text) + strlen(posted.text) + 1);
 }
 
-// A rank that has failed expects to be stopped. If it is not, it speaks for itself.
+// The message filter of every rank but 0. After an error it waits for rank 0 to print the message
+// and abort the job, and prints it itself only if that does not happen.
 static bool pass_on(gk_message_kind kind, gk_exit status, const char *text) {
     enum { PATIENCE_SECONDS = 10 };
     if (kind != GK_NOTE) {
@@ -40,6 +41,7 @@ static int compare_texts(const void *a, const void *b) {
     return strcmp(a, b);
 }
 
+// The message filter of rank 0, which drops a warning that has been printed already.
 static bool is_news(gk_message_kind kind, gk_exit status, const char *text) {
     static void *said;
     (void)status;
@@ -57,7 +59,7 @@ static bool is_news(gk_message_kind kind, gk_exit status, const char *text) {
 
 static void *listen_to_ranks(void *unused) {
     enum { PAUSE_MICROSECONDS = 5000 };
-    for (size_t working = gk_rank_count() - 1; working > 0;) {
+    for (size_t working = place.count - 1; working > 0;) {
         notice taken;
         if (!network->take_notice(&taken, sizeof taken)) {
             usleep(PAUSE_MICROSECONDS);
@@ -72,17 +74,18 @@ static void *listen_to_ranks(void *unused) {
     return unused;
 }
 
-void gk_rank_messages_start(const gk_transport *transport) {
+void gk_rank_messages_start(const gk_transport *transport, gk_rank_place own_place) {
     network = transport;
-    gk_redirect_messages(gk_rank() == 0 ? is_news : pass_on, transport->abort);
-    int error = gk_rank() == 0 ? pthread_create(&listener, NULL, listen_to_ranks, NULL) : 0;
+    place = own_place;
+    gk_redirect_messages(place.rank == 0 ? is_news : pass_on, transport->abort);
+    int error = place.rank == 0 ? pthread_create(&listener, NULL, listen_to_ranks, NULL) : 0;
     if (error) {
         gk_fail(GK_EXIT_DEVICE, "cannot start a thread: %s", strerror(error));
     }
 }
 
 void gk_rank_messages_finish(void) {
-    if (gk_rank() == 0) {
+    if (place.rank == 0) {
         pthread_join(listener, NULL);
     } else {
         post(GK_EXIT_OK, "");

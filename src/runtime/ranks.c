@@ -3,6 +3,8 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/sizes.h"
+#include "runtime/budget.h"
+#include "runtime/cpus.h"
 #include "runtime/paging.h"
 #include "runtime/parallel.h"
 #include "runtime/rank_messages.h"
@@ -14,7 +16,8 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { PIECE_BYTES = 2 << 20 }; // of a long message, which bounds the memory that MPI takes for it
+// A long message is sent in pieces of this size, which bounds the memory that MPI takes for it.
+enum { PIECE_BYTES = 2 << 20 };
 
 static const gk_transport *transport;
 static gk_rank_place place = {.count = 1, .count_on_node = 1};
@@ -58,7 +61,9 @@ void gk_ranks_join(void) {
         gk_fail(GK_EXIT_DEVICE, "--mpi: %s", problem);
     }
     transport = loaded;
-    gk_rank_messages_start(transport);
+    gk_share_cpus(place.count_on_node);
+    gk_share_memory(place.count_on_node);
+    gk_rank_messages_start(transport, place);
 }
 
 bool gk_ranks_have_joined(void) {
@@ -82,10 +87,6 @@ size_t gk_rank(void) {
 
 size_t gk_rank_count(void) {
     return place.count;
-}
-
-size_t gk_ranks_on_node(void) {
-    return place.count_on_node;
 }
 
 static size_t next_piece(size_t done, size_t length) {

@@ -13,7 +13,8 @@ GK_BEGIN_C
 // Whether this installation has the library that --mpi loads.
 bool gk_ranks_are_built_in(void);
 
-// --mpi. Call it before any thread starts. From then on rank 0 speaks for all (rank_messages.h).
+// --mpi. Call it before any thread starts. From then on rank 0 prints all messages
+// (rank_messages.h), and the ranks on one machine divide its CPUs and memory.
 void gk_ranks_join(void);
 bool gk_ranks_have_joined(void);
 
@@ -22,9 +23,8 @@ void gk_ranks_leave(void (*last_step)(void));
 
 size_t gk_rank(void);
 size_t gk_rank_count(void);
-size_t gk_ranks_on_node(void);
 
-// These take any length.
+// Unlike the transport's own functions, these take messages of any length.
 void gk_ranks_broadcast(void *bytes, size_t length, size_t from);
 void gk_ranks_reduce(void *values, size_t count, gk_reduction how);
 void gk_rank_send(size_t to, const void *bytes, size_t length);

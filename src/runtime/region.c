@@ -53,7 +53,7 @@ static bool lacks_room(int spool, size_t bytes) {
            bytes / disk.f_frsize > disk.f_bavail;
 }
 
-// The disk's room is claimed now, since a lack of it would later be a fault, not an error.
+// The disk's room is claimed now, since a full disk would later raise SIGBUS instead of an error.
 static void extend_spool(int spool, size_t from, size_t to) {
     int error = lacks_room(spool, to - from) ? ENOSPC : EINTR;
     while (error == EINTR) {
@@ -93,7 +93,8 @@ static bool try_map(gk_region *region, size_t bytes, bool is_spooled) {
     return start != MAP_FAILED;
 }
 
-// Untouched pages are free, and a move may split huge pages, so moves are made rare.
+// Maps far more than is asked for, so that the region seldom moves: untouched pages cost nothing,
+// and a move may split huge pages.
 static void map(gk_region *region, size_t bytes, bool is_spooled) {
     size_t generous = gk_size_product(region->capacity, 8);
     if (!(generous > bytes && try_map(region, generous, is_spooled)) &&
@@ -211,8 +212,8 @@ void gk_region_free(gk_region *region, void *items) {
     }
 }
 
-// The region's description lies just before the items, so that gk_free_big needs no size. It stays
-// off their huge pages, as it would take one to itself.
+// The region's description lies just before the items, so that gk_free_big needs no size. It is
+// kept off their huge pages, where it would occupy a whole one.
 void *gk_alloc_big(size_t count, size_t size) {
     size_t bytes = gk_size_product(count, size);
     size_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : (size_t)sysconf(_SC_PAGESIZE);

@@ -1,4 +1,5 @@
-// Hands parcels, in order, to a thread that works on one while the next is made.
+// A producer-consumer queue of one slot: a second thread works on each parcel, in order, while the
+// caller makes the next.
 #ifndef GK_RUNTIME_RELAY_H
 #define GK_RUNTIME_RELAY_H
 
@@ -10,8 +11,8 @@ typedef void gk_parcel_function(void *context, void *parcel);
 
 gk_relay *gk_relay_start(size_t parcel_size, gk_parcel_function *take, void *context);
 
-// Waits until no parcel is waiting. Three go round, so that their buffers can be used again: this
-// leaves in *parcel one that has been taken, or at first zeros.
+// Waits until the slot is free, and swaps *parcel into it. In exchange *parcel gets one that the
+// consumer has finished with (all zeros at first), so that the buffers it points to can be reused.
 void gk_relay_post(gk_relay *relay, void *parcel);
 
 // Waits until every parcel has been taken. `release`, which may be NULL, then gets the two that the

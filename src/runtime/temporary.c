@@ -1,5 +1,7 @@
 #include "runtime/temporary.h"
 
+#include "common/error.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -44,7 +46,9 @@ static void forget(const gk_temporary *file) {
     *link = file->next_named;
 }
 
-void gk_temporary_remove_all(void) {
+// For a process that is about to end. The lock is never released, so this thread's signals stay
+// blocked and no other thread can name a file. Safe in a signal handler.
+static void remove_all(void) {
     lock_list();
     for (const gk_temporary *file = named_files; file; file = file->next_named) {
         unlink(file->path);
@@ -52,7 +56,7 @@ void gk_temporary_remove_all(void) {
 }
 
 void gk_die_by_signal(int signal_number) {
-    gk_temporary_remove_all();
+    remove_all();
     struct sigaction by_default = {.sa_handler = SIG_DFL};
     sigaction(signal_number, &by_default, NULL);
     sigset_t only;
@@ -66,6 +70,7 @@ void gk_die_by_signal(int signal_number) {
 static void install_handlers(void) {
     static const int fatal[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGABRT, SIGBUS,  SIGFPE,
                                 SIGSEGV, SIGPIPE, SIGALRM, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU};
+    gk_set_failure_cleanup(remove_all);
     struct sigaction clean_up = {.sa_handler = gk_die_by_signal};
     sigfillset(&clean_up.sa_mask);
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
@@ -199,7 +204,8 @@ static bool move(gk_temporary *file, bool may_be_taken_back) {
     return rename(file->path, file->destination) == 0;
 }
 
-// Takes a file that has moved back, unless it is to stay. An old file that cannot return is kept.
+// Finishes a move: if the new file `stays`, the old one is deleted, and otherwise the move is
+// undone. An old file that cannot be put back is kept under the temporary name.
 static void settle(gk_temporary *file, bool stays) {
     if (file->old == GK_OLD_FILE_AT_PATH && (stays || exchange_with_destination(file))) {
         unlink(file->path);

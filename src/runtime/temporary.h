@@ -26,8 +26,8 @@ bool gk_temporary_create(gk_temporary *file, const char *destination, mode_t mod
 
 // Closes the files and moves each to its destination; a signal waits until all have moved. Returns
 // `count`, or the position of one that failed, with errno set. Those that had moved are then
-// taken back, and `old` shows any that could not be. Room in the directories is found first, so
-// that a full disk replaces none even on a file system that cannot exchange two names.
+// moved back, and `old` shows any that could not be. Every file gets its directory entry before any
+// moves, so that a full disk replaces none even on a file system that cannot exchange two names.
 size_t gk_temporary_place(gk_temporary *const *files, size_t count);
 
 void gk_temporary_remove(gk_temporary *file);
@@ -35,14 +35,11 @@ void gk_temporary_remove(gk_temporary *file);
 // Opens a new file that will never have a name, to read and write. On failure it sets errno.
 int gk_nameless_file(const char *directory);
 
-// Has the signals that would end the process go through gk_die_by_signal. Creating a file does too.
+// Has gk_fail, and the signals that would end the process, remove unfinished files first. Creating
+// a file calls it too.
 void gk_catch_fatal_signals(void);
 
-// For a process that is about to end: it blocks this thread's signals, and other threads wait for
-// ever in the functions above. Safe in a signal handler.
-void gk_temporary_remove_all(void);
-
-// Removes them all, then lets the signal end the process as it would by default.
+// Removes all unfinished files, then lets the signal end the process as it would by default.
 GK_NORETURN void gk_die_by_signal(int signal_number);
 
 GK_END_C

@@ -1,4 +1,5 @@
-// What gk needs of MPI. src/mpi supplies it in a library of its own, which only --mpi loads.
+// What gk needs of MPI. src/plugins/mpi supplies it in a library of its own, which only --mpi
+// loads.
 #ifndef GK_RUNTIME_TRANSPORT_H
 #define GK_RUNTIME_TRANSPORT_H
 
@@ -21,7 +22,7 @@ typedef struct {
 
 // Lengths and counts fit an int. A failure of the network ends the job.
 typedef struct {
-    // NULL, or what is wrong.
+    // Joins the job and fills in `place`. Returns NULL, or a message that says what is wrong.
     const char *(*start)(gk_rank_place *place);
     void (*finish)(void);
     void (*abort)(int status);
@@ -32,7 +33,8 @@ typedef struct {
     void (*send)(size_t to, const void *bytes, size_t length);
     void (*receive)(size_t from, void *bytes, size_t length);
 
-    // Notices go to rank 0 from any thread, apart from the rest. Taking one does not wait.
+    // Notices go to rank 0 from any thread, on a channel of their own. take_notice returns false
+    // at once if none has arrived.
     void (*post_notice)(const void *bytes, size_t length);
     bool (*take_notice)(void *bytes, size_t room);
 } gk_transport;

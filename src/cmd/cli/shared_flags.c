@@ -313,7 +313,7 @@ void gk_settle_shared_flags(gk_options *options, unsigned groups) {
     gk_set_memory_budget(options->memory);
     gk_set_thread_count(options->threads);
     if (options->memory) {
-        gk_watch_memory();
+        gk_watch_memory(gk_thread_count());
     }
     options->read.mapping = groups & GK_FLAGS_RANKS ? GK_MAP_BEYOND_BUDGET : GK_MAP_NEVER;
     options->read.keep_text = (groups & GK_FLAGS_ROWS_OUT) && !options->write.brief;

@@ -11,7 +11,7 @@
 
 enum { COLUMN_GRAIN = 8, ROW_GRAIN = 4096 };
 
-// The shrunk sum serves where the plain one overflows.
+// `shrunk` sums the values times `shrinkage`, and is used only if the plain sum overflows.
 typedef struct {
     gk_wide plain;
     gk_wide shrunk;

@@ -4,7 +4,7 @@
 
 #include "table/storage.h"
 
-// Closes up the values and weights over rows that miss any, and fills in `input_rows` and `count`.
+// Removes the rows that miss a value or a weight, and sets `input_rows` and `count` to match.
 void gk_skip_incomplete_rows(gk_table_storage *storage);
 
 // Sets the schema's means to those of the values that are present.

@@ -14,7 +14,7 @@ typedef struct {
     gk_plan plan;
     unsigned char *marks;
     size_t label;
-    bool lenient; // the flags were meant for the schema's table too
+    bool lenient; // flags may name absent columns, as they also apply to the schema's table
 } planner;
 
 static void mark_list(planner *p, const char *flag, const char *list, unsigned char mark) {

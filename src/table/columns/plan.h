@@ -5,7 +5,8 @@
 #include "table/columns/names.h"
 #include "table/options.h"
 
-// Text is kept in slots: these two, then the options' text columns, then the categorical columns.
+// Each column that is kept as text has a slot, an index into the table's text columns. The slots
+// are these two, then the options' text columns, then the categorical columns.
 enum { GK_ID_SLOT, GK_LABEL_SLOT, GK_FIRST_REQUESTED_SLOT };
 
 typedef struct {

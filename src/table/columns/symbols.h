@@ -1,4 +1,4 @@
-// Numbers distinct strings from 0, in order of first appearance.
+// Interns strings: numbers the distinct ones from 0, in order of first appearance.
 #ifndef GK_TABLE_COLUMNS_SYMBOLS_H
 #define GK_TABLE_COLUMNS_SYMBOLS_H
 
@@ -9,7 +9,7 @@
 typedef uint32_t gk_symbol;
 #define GK_NO_SYMBOL UINT32_MAX
 
-// Zero it to start.
+// A zeroed struct is an empty table.
 typedef struct {
     gk_texts texts; // by symbol
     gk_symbol *slots;

@@ -6,7 +6,7 @@
 
 #include <stddef.h>
 
-// Zero it to start.
+// A zeroed struct is an empty column.
 typedef struct {
     char *bytes;    // each string ends in a NUL
     size_t *starts; // count + 1 offsets into `bytes`
@@ -21,7 +21,7 @@ static inline const char *gk_texts_at(const gk_texts *texts, size_t index) {
     return texts->bytes + texts->starts[index];
 }
 
-// The same, for a reader that jumps about (see gk_will_touch).
+// The same, for code that reads at random (see gk_will_touch).
 static inline const char *gk_texts_look_up(const gk_texts *texts, size_t index) {
     if (texts->large_starts.paged) {
         gk_will_touch(texts->starts + index);
@@ -40,7 +40,8 @@ void gk_texts_add(gk_texts *texts, const char *text, size_t length);
 void gk_texts_add_range(gk_texts *texts, const gk_texts *from, size_t first, size_t count);
 void gk_texts_release(gk_texts *texts);
 
-// The ranks' texts end to end, by one of the two joins of rows/spread.h.
+// Every rank's texts, in the order of the ranks. `join` is one of the two in rows/spread.h, and
+// decides which ranks get the result.
 gk_texts gk_texts_joined(const gk_texts *own,
                          void *(*join)(const void *own, size_t count, size_t size, size_t *total));
 

@@ -6,6 +6,7 @@
 #define GK_TABLE_TEXT_CELLS_H
 
 #include "io/buffer.h"
+#include "table/text/cell_value.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -75,17 +76,6 @@ gk_cell gk_cell_trimmed(gk_cell cell);
 
 // Adds what the cell says, in UTF-8.
 void gk_add_cell_text(gk_buffer *buffer, const gk_cell *cell);
-
-typedef enum { GK_CELL_NUMBER, GK_CELL_MISSING, GK_CELL_TEXT } gk_cell_kind;
-
-typedef struct {
-    gk_cell_kind kind;
-    double value;      // may be infinite
-    char mark;         // the decimal mark, '.' or ',', that a number has or its groups imply; or 0
-    bool like_a_group; // that mark could instead separate thousands, as in 1,234 and 1.234
-    bool grouped;      // its thousands are separated beyond doubt
-    uint32_t unit;     // '%' or a currency sign, as a code point; or 0
-} gk_cell_value;
 
 gk_cell_value gk_cell_value_of(const gk_cell *cell);
 

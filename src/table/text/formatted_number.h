@@ -2,7 +2,9 @@
 #ifndef GK_TABLE_TEXT_FORMATTED_NUMBER_H
 #define GK_TABLE_TEXT_FORMATTED_NUMBER_H
 
-#include "table/text/cells.h"
+#include "table/text/cell_value.h"
+
+#include <stddef.h>
 
 // Whether the text, in UTF-8 or Windows-1252, is such a number. It rounds once, as its plain
 // spelling would.

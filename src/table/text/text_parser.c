@@ -240,7 +240,7 @@ static inline const char *parse_last_number(const parser *p, size_t column, cons
 static const char *parse_record(parser *p, const char *at) {
     size_t last = p->input->names.count - 1;
     for (size_t column = 0; at && column <= last; column++) {
-        // No bare cell holds the delimiter, so that stands in for a mark that is not yet known.
+        // No bare cell holds the delimiter, so it serves as a mark that matches nothing.
         char mark = (char)(p->decimal ? p->decimal : p->input->text.dialect.delimiter);
         at = parse_numbers(p, &column, at, mark);
         const char *end = column == last && p->targets[last] != GK_NONE

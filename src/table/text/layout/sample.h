@@ -8,7 +8,8 @@
 
 enum { GK_SAMPLE_RECORDS = 1000, GK_SAMPLE_BYTES = 128 << 10 };
 
-// Set `source` and `ending` and zero the rest to start. It consumes nothing.
+// A new sample has `source` and `ending` set and the rest zeroed. Sampling only looks ahead: it
+// consumes none of the source's bytes.
 typedef struct {
     gk_source *source;
     const char *ending;
@@ -18,7 +19,7 @@ typedef struct {
     // From the last gk_sample_split. The cells point into the source's window.
     gk_cell *cells;
     size_t cell_capacity;
-    size_t *first_cells; // rows + 1
+    size_t *first_cells; // the index in `cells` of each row's first, and then their count
     size_t row_capacity;
     size_t rows;
 } gk_sample;

@@ -44,7 +44,8 @@ static bool extend(search *s, size_t records) {
     return added && s->sample.rows > 0;
 }
 
-// Whether whoever wrote this line may be waiting for its answer.
+// Whether this line of a stream may be a data row. Its writer may then be waiting for the result,
+// so reading further ahead could deadlock.
 static bool may_await_answer(const search *s) {
     if (is_comment(&s->sample, 0)) {
         return s->dialect.delimiter != ' ' && gk_sample_row_census(&s->sample, 0).numbers > 0 &&
