@@ -50,6 +50,15 @@ bool gk_gpu_is_absent(const gk_gpu *gpu);
 const char *gk_gpu_name(const gk_gpu *gpu);
 bool gk_gpu_is_hopper(const gk_gpu *gpu);
 
+// Operations and bytes a second, on paper.
+typedef struct {
+    double float16; // on the tensor cores, summed in float32
+    double float64;
+    double memory;
+} gk_gpu_rates;
+
+gk_gpu_rates gk_gpu_peak_rates(const gk_gpu *gpu);
+
 // The most that gk has held on the card at once, apart from CUDA's own context.
 size_t gk_gpu_peak_bytes(const gk_gpu *gpu);
 

@@ -3,6 +3,7 @@
 #define GK_KERNELS_KMEANS_H
 
 #include "kernels/gpu.h"
+#include "kernels/suitability.h"
 #include "rows/exact_sum.h"
 #include "rows/rows.h"
 
@@ -16,6 +17,7 @@ typedef uint32_t gk_cluster;
 
 enum {
     GK_SEED_BLOCK = 64,      // rows whose potentials are summed together, in rising order
+    GK_NARROW_WIDTH = 16,    // the most columns that a screen in registers takes
     GK_SEED_MAX_TRIALS = 32, // candidates in one call of seed_try
 };
 
@@ -44,7 +46,8 @@ GK_INLINE size_t gk_kmeans_record_size(const gk_kmeans_problem *problem) {
 // A back end's state holds k centroids, a label and a squared distance for each row, and each
 // cluster's exact sums. Distances are gk_distance(GK_SQUARED, row, centroid).
 typedef struct {
-    const char *name;
+    // NULL if the back end is preferred for every problem.
+    gk_suitability (*suits)(const gk_kmeans_problem *problem);
 
     // Allocates and uploads. NULL when the device lacks the memory.
     void *(*open)(const gk_kmeans_problem *problem);
@@ -92,18 +95,6 @@ typedef struct {
     // Keeps one trial's potentials and returns them, valid until the next seed_keep.
     const double *(*seed_keep)(void *state, size_t trial);
 } gk_kmeans_kernel;
-
-// The CUDA back ends, by name; NULL for another name, and in a build without CUDA.
-//   cuda-sm90    the wgmma screen, for Hopper only
-//   cuda-mma     the portable tensor-core screen
-//   cuda-narrow  a screen that keeps rows in registers, for at most GK_NARROW_WIDTH columns
-//   cuda-direct  float64 for every pair
-const gk_kmeans_kernel *gk_kmeans_cuda_kernel(const char *name);
-
-enum { GK_NARROW_WIDTH = 16 };
-
-// The name of the fastest of them for this problem on its card.
-const char *gk_kmeans_cuda_choice(const gk_kmeans_problem *problem);
 
 GK_END_C
 

@@ -2,7 +2,6 @@
 //
 // GK_KERNEL=name tests one back end, and GK_TEST_CASE=N runs one case.
 #include "common/memory.h"
-#include "kernels/cpu/kmeans/kmeans.h"
 #include "kernels/kmeans_problem.h"
 #include "kernels/ref/kmeans.h"
 #include "rows/row_access.h"
@@ -302,32 +301,24 @@ static void the_reference_runs_every_case(void) {
     }
 }
 
-static void run_cases(const gk_kmeans_kernel *kernel, gk_gpu *gpu, size_t widest) {
+static void run_cases(const gk_back_end *back_end, gk_gpu *gpu) {
+    size_t taken = 0;
     for (size_t number = 0; number < CASES; number++) {
-        if (cases[number].values && cases[number].problem.rows.width <= widest) {
-            run_case(&cases[number], kernel, gpu, &transcripts[number]);
+        gk_kmeans_problem problem = cases[number].problem;
+        problem.gpu = gpu;
+        if (cases[number].values && gk_back_end_for_kmeans(&problem, back_end)) {
+            run_case(&cases[number], back_end->kmeans, gpu, &transcripts[number]);
+            taken++;
         }
     }
-}
-
-static void test_cpu(gk_isa isa) {
-    run_cases(gk_kmeans_cpu_kernel(isa), NULL, SIZE_MAX);
-}
-
-static void test_cuda(const char *name, gk_gpu *gpu) {
-    if (GK_CHECK(gk_kmeans_cuda_kernel(name) != NULL)) {
-        size_t widest = strcmp(name, "cuda-narrow") == 0 ? GK_NARROW_WIDTH : SIZE_MAX;
-        run_cases(gk_kmeans_cuda_kernel(name), gpu, widest);
-    }
+    GK_CHECK(taken > 0 || getenv("GK_TEST_CASE"));
 }
 
 int main(void) {
-    static const char *const cuda_names[] = {"cuda-direct", "cuda-narrow", "cuda-mma", "cuda-sm90",
-                                             NULL};
     const char *claim = "gives the reference's bits";
     GK_RUN(the_reference_runs_every_case);
-    gk_test_each_cuda_kernel(cuda_names, test_cuda, claim);
-    gk_test_each_isa(test_cpu, claim);
+    gk_test_each_cuda_kernel(GK_CLUSTERING, run_cases, claim);
+    gk_test_each_isa(run_cases, claim);
     for (size_t number = 0; number < CASES; number++) {
         free_case(&cases[number]);
         free(transcripts[number].items);

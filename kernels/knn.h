@@ -4,6 +4,7 @@
 
 #include "kernels/gpu.h"
 #include "kernels/ref/distance.h"
+#include "kernels/suitability.h"
 #include "rows/rows.h"
 
 #include <stdbool.h>
@@ -52,7 +53,8 @@ typedef void gk_neighbour_sink(void *context, size_t first, size_t queries, cons
 
 // One thread at a time may call these, though not always the same one.
 typedef struct {
-    const char *name;
+    // NULL if the back end is preferred for every problem.
+    gk_suitability (*suits)(const gk_knn_problem *problem);
 
     // Allocates and uploads. NULL when the device lacks the memory.
     void *(*open)(const gk_knn_problem *problem);
@@ -74,16 +76,6 @@ typedef struct {
     // How many pairs of a query and a row have been measured in float64 so far.
     double (*exact_pairs)(void *state);
 } gk_knn_kernel;
-
-// The CUDA back ends, by name; NULL for another name, and in a build without CUDA.
-//   cuda-sm90    the wgmma screen, for Hopper only
-//   cuda-mma     the portable tensor-core screen
-//   cuda-direct  float64 for every pair
-// The first two also use the third for a batch of a few queries, and for GK_MANHATTAN.
-const gk_knn_kernel *gk_knn_cuda_kernel(const char *name);
-
-// The name of the fastest of them for this problem on its card.
-const char *gk_knn_cuda_choice(const gk_knn_problem *problem);
 
 GK_END_C
 

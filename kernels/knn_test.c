@@ -1,7 +1,6 @@
 // Every back end's neighbours against the reference's, bit for bit, on hard data of odd shapes.
 //
 // GK_KERNEL=name tests one back end, and GK_TEST_CASE=N runs one case.
-#include "kernels/cpu/knn/knn.h"
 #include "rows/exact_sum.h"
 #include "testing/back_ends.h"
 #include "testing/knn_cases.h"
@@ -311,22 +310,15 @@ static void check_cases(const gk_knn_kernel *kernel, gk_gpu *gpu) {
     }
 }
 
-static void test_cpu(gk_isa isa) {
-    check_cases(gk_knn_cpu_kernel(isa), NULL);
-}
-
-static void test_cuda(const char *name, gk_gpu *gpu) {
-    if (GK_CHECK(gk_knn_cuda_kernel(name) != NULL)) {
-        check_cases(gk_knn_cuda_kernel(name), gpu);
-    }
+static void check_back_end(const gk_back_end *back_end, gk_gpu *gpu) {
+    check_cases(back_end->knn, gpu);
 }
 
 int main(void) {
-    static const char *const cuda_names[] = {"cuda-direct", "cuda-mma", "cuda-sm90", NULL};
     const char *claim = "finds the reference's neighbours";
     GK_RUN(the_reference_agrees_with_plain_arithmetic);
-    gk_test_each_cuda_kernel(cuda_names, test_cuda, claim);
-    gk_test_each_isa(test_cpu, claim);
+    gk_test_each_cuda_kernel(GK_SEARCHING, check_back_end, claim);
+    gk_test_each_isa(check_back_end, claim);
     for (size_t number = 0; number < CASES; number++) {
         free_case(&cases[number]);
         for (size_t batch = 0; batch < BATCHES; batch++) {

@@ -8,6 +8,7 @@
 
 #include "common/shuffle.h"
 #include "kernels/softmax.h"
+#include "kernels/suitability.h"
 #include "kernels/vectors.h"
 #include "rows/rows.h"
 
@@ -64,7 +65,9 @@ GK_INLINE size_t gk_share_start(const gk_logreg_problem *problem, size_t replica
 }
 
 typedef struct {
-    const char *name;
+    // NULL if the back end is preferred for every problem.
+    gk_suitability (*suits)(const gk_logreg_problem *problem);
+
     const gk_vector_ops *vectors;
     gk_precision roughest;
 
@@ -79,20 +82,6 @@ typedef struct {
 
     void (*epoch)(void *state, const gk_epoch *epoch, double *parameters);
 } gk_logreg_kernel;
-
-// The CUDA back ends, by name; NULL for another name, and in a build without CUDA.
-//   cuda-narrow  one fused float64 pass, for few classes and rows that are not very wide
-//   cuda-tf32    the same, and low precision in that pass; for three classes or more
-//   cuda-direct  two float64 products, for any shape
-//   cuda-sm90    the same, and low precision by wgmma; for three classes or more, on Hopper only
-//   cuda-mma     the same on any tensor cores
-const gk_logreg_kernel *gk_logreg_cuda_kernel(const char *name);
-
-// Whether that back end can take this problem on its card.
-bool gk_logreg_cuda_takes(const char *name, const gk_logreg_problem *problem);
-
-// The name of the fastest that can.
-const char *gk_logreg_cuda_choice(const gk_logreg_problem *problem);
 
 GK_END_C
 

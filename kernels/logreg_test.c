@@ -178,7 +178,7 @@ static outcome epochs[RANDOM_CASES];
 
 static bool takes(const gk_logreg_kernel *kernel, gk_logreg_problem problem, gk_gpu *gpu) {
     problem.gpu = gpu;
-    return !gpu || gk_logreg_cuda_takes(kernel->name, &problem);
+    return !kernel->suits || kernel->suits(&problem) != GK_UNABLE;
 }
 
 // For a kernel that refuses a case only for the size of its values. Returns whether it took this.
@@ -224,16 +224,16 @@ static void the_cpu_gives_the_same_bits_whatever_its_threads_and_instructions(vo
     for (const test_case *test = cases; test < cases + RANDOM_CASES; test++) {
         describe(test);
         gk_set_thread_count(1);
-        outcome gradient = evaluate(test, gk_logreg_cpu_kernel(gk_isa_best()), NULL, GK_EXACT);
-        outcome epoch = descend(test, gk_logreg_cpu_kernel(gk_isa_best()), NULL);
+        outcome gradient = evaluate(test, &gk_logreg_cpu_kernels[gk_isa_best()], NULL, GK_EXACT);
+        outcome epoch = descend(test, &gk_logreg_cpu_kernels[gk_isa_best()], NULL);
         for (gk_isa isa = GK_ISA_BASELINE; isa < GK_ISA_COUNT; isa++) {
             if (!gk_isa_usable(isa)) {
                 continue;
             }
             gk_set_thread_count(2 + (test->number + isa) % 6);
-            check_same_bits(test, evaluate(test, gk_logreg_cpu_kernel(isa), NULL, GK_EXACT),
+            check_same_bits(test, evaluate(test, &gk_logreg_cpu_kernels[isa], NULL, GK_EXACT),
                             gradient);
-            check_same_bits(test, descend(test, gk_logreg_cpu_kernel(isa), NULL), epoch);
+            check_same_bits(test, descend(test, &gk_logreg_cpu_kernels[isa], NULL), epoch);
         }
         free(gradient.vector);
         free(epoch.vector);
@@ -242,20 +242,20 @@ static void the_cpu_gives_the_same_bits_whatever_its_threads_and_instructions(vo
 }
 
 static void the_cpu_agrees_with_the_reference(void) {
-    check_kernel(gk_logreg_cpu_kernel(gk_isa_best()), NULL);
+    check_kernel(&gk_logreg_cpu_kernels[gk_isa_best()], NULL);
 }
 
-static const char *const cuda_names[] = {"cuda-narrow", "cuda-tf32", "cuda-direct",
-                                         "cuda-mma",    "cuda-sm90", NULL};
-
-// The reference would be slow here, so the CPU stands in for it.
+// The reference would be slow here, so the CPU gives the answers.
 static void check_large_cases(gk_gpu *gpu) {
     for (size_t number = RANDOM_CASES; number < CASES; number++) {
         test_case test = make_case(number, false);
-        const gk_logreg_kernel *cpu = gk_logreg_cpu_kernel(gk_isa_best());
+        const gk_logreg_kernel *cpu = &gk_logreg_cpu_kernels[gk_isa_best()];
         outcome expected = evaluate(&test, cpu, NULL, GK_EXACT);
-        for (const char *const *name = cuda_names; *name; name++) {
-            const gk_logreg_kernel *kernel = gk_logreg_cuda_kernel(*name);
+        for (const gk_back_end *each = gk_back_ends; each->name; each++) {
+            const gk_logreg_kernel *kernel = each->logreg;
+            if (!gk_back_end_runs_on(each, gpu)) {
+                continue;
+            }
             if (takes(kernel, test.problem, gpu)) {
                 describe(&test);
                 check_evaluation(&test, expected, kernel, gpu);
@@ -268,18 +268,15 @@ static void check_large_cases(gk_gpu *gpu) {
     }
 }
 
-static void check_cuda_kernel(const char *name, gk_gpu *gpu) {
-    check_kernel(gk_logreg_cuda_kernel(name), gpu);
+static void check_cuda_kernel(const gk_back_end *back_end, gk_gpu *gpu) {
+    check_kernel(back_end->logreg, gpu);
 }
 
 static void test_cuda_back_ends(void) {
-    gk_test_each_cuda_kernel(cuda_names, check_cuda_kernel, "agrees with the reference");
+    gk_test_each_cuda_kernel(GK_TRAINING, check_cuda_kernel, "agrees with the reference");
     gk_gpu *gpu = gk_gpu_start(0);
-    const char *problem = gk_gpu_problem(gpu);
     gk_test_begin();
-    if (problem) {
-        gk_test_skip(problem);
-    } else {
+    if (gk_test_has_card(gpu)) {
         check_large_cases(gpu);
     }
     gk_test_end("the card agrees with the CPU on large problems");

@@ -20,8 +20,6 @@ typedef struct {
 } gk_score_problem;
 
 typedef struct {
-    const char *name;
-
     // NULL when the device lacks the memory.
     void *(*open)(const gk_score_problem *problem);
     void (*close)(void *state);
@@ -37,9 +35,6 @@ GK_INLINE gk_rows gk_rows_to_score(const gk_score_problem *problem, const gk_row
     rows.scale = problem->scale;
     return rows;
 }
-
-// NULL in a build without CUDA.
-const gk_score_kernel *gk_score_cuda_kernel(void);
 
 GK_END_C
 

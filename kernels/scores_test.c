@@ -1,6 +1,8 @@
 // Every back end's scores against a plain loop, bit for bit.
 #include "common/memory.h"
+#include "device/back_ends.h"
 #include "kernels/cpu/logreg/scores.h"
+#include "kernels/cuda/back_ends.h"
 #include "kernels/ref/scores.h"
 #include "rows/exact_sum.h"
 #include "testing/card.h"
@@ -85,7 +87,7 @@ static void reference_scores_are_the_plain_loop(void) {
 }
 
 static void cuda_scores_are_the_plain_loop(void) {
-    check_kernel(gk_score_cuda_kernel());
+    check_kernel(&gk_score_direct_kernel);
 }
 
 int main(void) {
@@ -93,11 +95,11 @@ int main(void) {
     for (gk_isa isa = GK_ISA_BASELINE; isa < GK_ISA_COUNT; isa++) {
         gk_test_begin();
         if (gk_isa_usable(isa)) {
-            check_kernel(gk_score_cpu_kernel(isa));
+            check_kernel(&gk_score_cpu_kernels[isa]);
         } else {
             gk_test_skip("this processor lacks the instructions");
         }
-        gk_test_end("%s scores are the plain loop", gk_isa_name(isa));
+        gk_test_end("%s scores are the plain loop", gk_cpu_back_end(isa)->name);
     }
     gpu = gk_gpu_start(0);
     GK_RUN_ON(gpu, cuda_scores_are_the_plain_loop);

@@ -1,7 +1,9 @@
 // The vector operations against plain loops. Values are small integers, so any order of summing
 // them is exact.
 #include "common/memory.h"
+#include "kernels/cuda/back_ends.h"
 #include "kernels/logreg.h"
+#include "testing/card.h"
 #include "testing/testing.h"
 
 typedef struct {
@@ -125,10 +127,8 @@ static void the_cpu_agrees_with_plain_loops(void) {
 
 static void the_card_agrees_with_plain_loops(void) {
     gk_gpu *gpu = gk_gpu_start(0);
-    if (gk_gpu_problem(gpu)) {
-        gk_test_skip(gk_gpu_problem(gpu));
-    } else {
-        check_operations(gk_logreg_cuda_kernel("cuda-direct")->vectors, gpu);
+    if (gk_test_has_card(gpu)) {
+        check_operations(gk_logreg_direct_kernel.vectors, gpu);
     }
     gk_gpu_stop(gpu);
 }

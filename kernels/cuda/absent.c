@@ -1,9 +1,6 @@
-// Stands in for the CUDA back ends in a build without the CUDA Toolkit.
+// What a build without the CUDA Toolkit has in place of the card and its back ends.
+#include "kernels/cuda/back_ends.h"
 #include "kernels/gpu.h"
-#include "kernels/kmeans.h"
-#include "kernels/knn.h"
-#include "kernels/logreg.h"
-#include "kernels/scores.h"
 
 struct gk_gpu {
     const char *problem;
@@ -44,6 +41,11 @@ const char *gk_gpu_name(const gk_gpu *gpu) {
 bool gk_gpu_is_hopper(const gk_gpu *gpu) {
     (void)gpu;
     return false;
+}
+
+gk_gpu_rates gk_gpu_peak_rates(const gk_gpu *gpu) {
+    (void)gpu;
+    return (gk_gpu_rates){0};
 }
 
 size_t gk_gpu_peak_bytes(const gk_gpu *gpu) {
@@ -92,41 +94,16 @@ void gk_gpu_stop(gk_gpu *gpu) {
     (void)gpu;
 }
 
-const gk_kmeans_kernel *gk_kmeans_cuda_kernel(const char *name) {
-    (void)name;
-    return NULL;
-}
-
-const char *gk_kmeans_cuda_choice(const gk_kmeans_problem *problem) {
-    (void)problem;
-    return "cuda-direct";
-}
-
-const gk_knn_kernel *gk_knn_cuda_kernel(const char *name) {
-    (void)name;
-    return NULL;
-}
-
-const char *gk_knn_cuda_choice(const gk_knn_problem *problem) {
-    (void)problem;
-    return "cuda-direct";
-}
-
-const gk_score_kernel *gk_score_cuda_kernel(void) {
-    return NULL;
-}
-
-const gk_logreg_kernel *gk_logreg_cuda_kernel(const char *name) {
-    (void)name;
-    return NULL;
-}
-
-bool gk_logreg_cuda_takes(const char *name, const gk_logreg_problem *problem) {
-    (void)name, (void)problem;
-    return false;
-}
-
-const char *gk_logreg_cuda_choice(const gk_logreg_problem *problem) {
-    (void)problem;
-    return "cuda-direct";
-}
+const gk_kmeans_kernel gk_kmeans_narrow_kernel = {0};
+const gk_kmeans_kernel gk_kmeans_sm90_kernel = {0};
+const gk_kmeans_kernel gk_kmeans_mma_kernel = {0};
+const gk_kmeans_kernel gk_kmeans_direct_kernel = {0};
+const gk_knn_kernel gk_knn_sm90_kernel = {0};
+const gk_knn_kernel gk_knn_mma_kernel = {0};
+const gk_knn_kernel gk_knn_direct_kernel = {0};
+const gk_logreg_kernel gk_logreg_narrow_kernel = {0};
+const gk_logreg_kernel gk_logreg_tf32_kernel = {0};
+const gk_logreg_kernel gk_logreg_sm90_kernel = {0};
+const gk_logreg_kernel gk_logreg_mma_kernel = {0};
+const gk_logreg_kernel gk_logreg_direct_kernel = {0};
+const gk_score_kernel gk_score_direct_kernel = {0};

@@ -1,6 +1,7 @@
 // Jobs that fill a card several times over, and overflow its batches and pools. They are too large
 // for the reference kernels, so the CPU back end, which the other tests hold to those, answers.
 #include "common/memory.h"
+#include "device/back_ends.h"
 #include "kernels/cpu/kmeans/kmeans.h"
 #include "kernels/cpu/knn/knn.h"
 #include "kernels/kmeans_problem.h"
@@ -9,13 +10,6 @@
 #include "testing/hard_data.h"
 
 static gk_gpu *gpu;
-
-static const char *const back_ends[] = {"cuda-direct", "cuda-mma", "cuda-sm90", "cuda-narrow"};
-enum { BACK_ENDS = sizeof back_ends / sizeof *back_ends };
-
-static bool runs_here(const char *back_end) {
-    return strcmp(back_end, "cuda-sm90") != 0 || gk_gpu_is_hopper(gpu);
-}
 
 static gk_rows hard_rows(gk_hard_kind kind, size_t first, size_t count, size_t width) {
     float *values = gk_alloc(count, width * sizeof *values);
@@ -71,12 +65,12 @@ static void check_lloyd(gk_hard_kind kind, size_t rows, size_t width, size_t k) 
     gk_column_stats *columns = gk_column_ranges_of(&problem.rows);
     size_t culprit = 0;
     GK_CHECK(gk_kmeans_lay_out(&problem, columns, &culprit));
-    uint64_t expected = lloyd_digest(gk_kmeans_cpu_kernel(gk_isa_best()), &problem);
-    for (size_t at = 0; at < BACK_ENDS; at++) {
-        const char *name = back_ends[at];
-        if (runs_here(name) && (width <= GK_NARROW_WIDTH || strcmp(name, "cuda-narrow") != 0)) {
-            gk_test_context("%s, %s, %zu x %zu, k %zu", name, gk_hard_name(kind), rows, width, k);
-            GK_CHECK(lloyd_digest(gk_kmeans_cuda_kernel(name), &problem) == expected);
+    uint64_t expected = lloyd_digest(&gk_kmeans_cpu_kernels[gk_isa_best()], &problem);
+    for (const gk_back_end *each = gk_back_ends; each->name; each++) {
+        if (gk_back_end_runs_on(each, gpu) && gk_back_end_for_kmeans(&problem, each)) {
+            gk_test_context("%s, %s, %zu x %zu, k %zu", each->name, gk_hard_name(kind), rows, width,
+                            k);
+            GK_CHECK(lloyd_digest(each->kmeans, &problem) == expected);
         }
     }
     free(columns);
@@ -146,11 +140,11 @@ static answers search(const gk_knn_kernel *kernel, const gk_knn_problem *problem
 // Returns how many rows were within the limit.
 static size_t check_search(gk_rows reference, gk_rows queries, size_t k, double limit) {
     gk_knn_problem problem = {reference, GK_SQUARED, k, queries.count, .gpu = gpu};
-    answers expected = search(gk_knn_cpu_kernel(gk_isa_best()), &problem, &queries, limit);
-    for (size_t at = 0; at < BACK_ENDS; at++) {
-        const gk_knn_kernel *kernel = gk_knn_cuda_kernel(back_ends[at]);
-        if (kernel && runs_here(kernel->name)) {
-            gk_test_context("%s, %zu x %zu, %zu queries", kernel->name, reference.count,
+    answers expected = search(&gk_knn_cpu_kernels[gk_isa_best()], &problem, &queries, limit);
+    for (const gk_back_end *each = gk_back_ends; each->name; each++) {
+        const gk_knn_kernel *kernel = each->knn;
+        if (kernel && gk_back_end_runs_on(each, gpu)) {
+            gk_test_context("%s, %zu x %zu, %zu queries", each->name, reference.count,
                             reference.width, queries.count);
             answers found = search(kernel, &problem, &queries, limit);
             GK_CHECK_EQUAL(found.found, expected.found);

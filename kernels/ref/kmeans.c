@@ -253,7 +253,6 @@ static const double *ref_seed_keep(void *state, size_t trial) {
 }
 
 const gk_kmeans_kernel gk_kmeans_ref_kernel = {
-    .name = "ref",
     .open = ref_open,
     .close = ref_close,
     .prepare = ref_prepare,

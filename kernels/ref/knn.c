@@ -121,7 +121,6 @@ static double exact_pairs(void *context) {
 }
 
 const gk_knn_kernel gk_knn_ref_kernel = {
-    .name = "ref",
     .open = open_search,
     .close = close_search,
     .load = load,

@@ -107,7 +107,6 @@ static void run_epoch(void *opened, const gk_epoch *epoch, double *parameters) {
 }
 
 const gk_logreg_kernel gk_logreg_ref_kernel = {
-    .name = "ref",
     .vectors = &gk_cpu_vector_ops,
     .roughest = GK_EXACT,
     .open = open_trainer,

@@ -33,4 +33,4 @@ static void run(void *state, const gk_rows *stored, double *scores) {
     }
 }
 
-const gk_score_kernel gk_score_ref_kernel = {"ref", open_state, free, run};
+const gk_score_kernel gk_score_ref_kernel = {open_state, free, run};

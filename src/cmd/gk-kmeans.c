@@ -306,7 +306,7 @@ int main(int argc, char **argv) {
     }
 
     gk_device device =
-        gk_device_open(run.shared.device, GK_CLUSTERING, gk_kmeans_range_cpu_seconds, &run.range);
+        gk_device_open(run.shared.device, GK_CLUSTERING, gk_kmeans_range_cost, &run.range);
     run.shared.read.observer = gk_device_observer(&device);
     gk_reader *reader = gk_reader_open(&run.shared.read, run.shared.files, run.shared.file_count);
     gk_protect_rows_unless_text(&run.shared, reader);

@@ -203,7 +203,7 @@ int main(int argc, char **argv) {
         gk_knn_divide_read_options(&run.flags, &run.read);
     }
     run.device =
-        gk_device_open(run.flags.shared.device, GK_SEARCHING, gk_search_cpu_seconds, &run.forecast);
+        gk_device_open(run.flags.shared.device, GK_SEARCHING, gk_search_cost, &run.forecast);
     read_reference(&run);
     gk_search *search = open_search(&run);
     if (gk_rank() == 0) {

@@ -125,7 +125,7 @@ static void check_result(const command *run) {
     gk_training *training = run->training;
     if (!gk_training_verify(training, run->flags.shared.verify)) {
         gk_fail(GK_EXIT_DEVICE, "--verify: the %s kernel disagrees with the reference code",
-                training->objective.kernel->name);
+                training->back_end->name);
     }
     if (training->state == GK_CONVERGED) {
         return;
@@ -157,7 +157,7 @@ static void write_report(const command *run) {
     }
     gk_report report = {
         .device = gpu ? gk_gpu_name(gpu) : "cpu",
-        .kernel = training->objective.kernel->name,
+        .kernel = training->back_end->name,
         .rows = gk_total_rows(&run->input.rows),
         .features = run->input.rows.width,
         .skipped = run->table->total_skipped + gk_total_rows(&run->table->rows) -
@@ -204,7 +204,7 @@ int main(int argc, char **argv) {
     command run = {.flags = gk_parse_train_flags(argc, argv)};
     gk_train_forecast forecast = {&run.flags.train, 0};
     gk_device device =
-        gk_device_open(run.flags.shared.device, GK_TRAINING, gk_train_cpu_seconds, &forecast);
+        gk_device_open(run.flags.shared.device, GK_TRAINING, gk_train_cost, &forecast);
     read_input(&run, &device);
     forecast.classes = run.model.logistic.class_count;
 

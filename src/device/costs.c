@@ -1,6 +1,6 @@
 #include "device/costs.h"
 
-#include "kernels/cpu/simd/isa.h"
+#include "device/back_ends.h"
 #include "runtime/parallel.h"
 
 #include <math.h>
@@ -10,14 +10,25 @@ double gk_thread_speed_up(void) {
     return pow((double)gk_thread_count(), 0.78);
 }
 
-// NEON and the bfloat16 multiply-add are put with the kernels of their width.
 double gk_screened_pair_seconds(size_t width) {
-    static const double per_column[GK_ISA_COUNT] = {
-        [GK_ISA_BASELINE] = 1e-10, [GK_ISA_NEON] = 1e-10,          [GK_ISA_AVX2] = 3e-11,
-        [GK_ISA_AVX512] = 1.7e-11, [GK_ISA_AVX512_BF16] = 1.7e-11, [GK_ISA_AMX] = 3.5e-12,
-    };
     const double per_selection = 1.3e-10;
-    return per_selection + (double)width * per_column[gk_isa_best()];
+    return per_selection + (double)width * gk_cpu_back_end(gk_isa_best())->seconds_per_term;
+}
+
+gk_job_cost gk_job_cost_add(gk_job_cost sum, gk_job_cost more, double times) {
+    return (gk_job_cost){sum.cpu_seconds + times * more.cpu_seconds,
+                         sum.float16 + times * more.float16, sum.float64 + times * more.float64,
+                         sum.memory + times * more.memory};
+}
+
+// The roofline model (Williams, Waterman and Patterson, 2009), at the share of the paper rates
+// that the kernels reach on an H100.
+double gk_gpu_compute_seconds(gk_job_cost cost, gk_gpu_rates rates) {
+    static const gk_gpu_rates h100 = {.float16 = 1.07e15, .float64 = 3.3e13, .memory = 3.35e12};
+    const double share_reached = 0.5;
+    rates = rates.memory > 0 ? rates : h100;
+    double arithmetic = cost.float16 / rates.float16 + cost.float64 / rates.float64;
+    return fmax(arithmetic, cost.memory / rates.memory) / share_reached;
 }
 
 double gk_gpu_overhead_seconds(size_t values, bool is_started, double elapsed) {

@@ -3,55 +3,43 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"
-#include "device/costs.h"
 #include "runtime/budget.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { CUDA_HOST_BYTES = 192 << 20 }; // for its libraries, its context and pinned buffers
 
-bool gk_choose_isa(const char *forced_kernel, gk_isa *isa) {
-    *isa = gk_isa_best();
-    return !forced_kernel || gk_isa_from_name(forced_kernel, isa);
+// For scoring, any of a card's back ends may be named, and only chooses the device.
+static bool does_job(const gk_back_end *back_end, gk_job_kind job) {
+    return job == GK_SCORING || gk_back_end_does(back_end, job);
 }
 
-static const struct {
-    const char *name;
-    unsigned jobs;
-} cuda_kernels[] = {
-    {"cuda-sm90", GK_ANY_JOB},
-    {"cuda-mma", GK_ANY_JOB},
-    {"cuda-direct", GK_ANY_JOB},
-    {"cuda-narrow", GK_CLUSTERING | GK_TRAINING | GK_SCORING},
-    {"cuda-tf32", GK_TRAINING | GK_SCORING},
-};
+static char *names_for(gk_job_kind job) {
+    char *names = gk_copy_text("cpu");
+    for (const gk_back_end *each = gk_back_ends; each->name; each++) {
+        if (does_job(each, job)) {
+            char *longer = gk_format_text("%s, %s", names, each->name);
+            free(names);
+            names = longer;
+        }
+    }
+    return names;
+}
 
-static gk_device_kind kind_of_kernel(const char *name, gk_job_kind job) {
-    for (size_t at = 0; at < sizeof cuda_kernels / sizeof *cuda_kernels; at++) {
-        if (strcmp(name, cuda_kernels[at].name) == 0) {
-            if (!(cuda_kernels[at].jobs & job)) {
-                gk_fail(GK_EXIT_USAGE,
-                        "GK_KERNEL=%s is not for this job; cuda-sm90, cuda-mma and cuda-direct are "
-                        "for all",
-                        name);
-            }
-            return GK_DEVICE_GPU;
-        }
+static const gk_back_end *forced_back_end(const char *name, gk_job_kind job) {
+    const gk_back_end *back_end = gk_back_end_named(name);
+    if (!back_end) {
+        gk_fail(GK_EXIT_USAGE, "GK_KERNEL: no kernel %s; choose from %s", gk_quote(name).text,
+                names_for(job));
     }
-    gk_isa isa;
-    if (gk_isa_from_name(name, &isa)) {
-        if (!gk_isa_usable(isa)) {
-            gk_fail(GK_EXIT_DEVICE, "GK_KERNEL=%s: this processor lacks the instructions", name);
-        }
-    } else if (strcmp(name, "ref") != 0) {
-        gk_fail(GK_EXIT_USAGE,
-                "GK_KERNEL: no kernel %s; choose ref, cpu, cpu-baseline, cpu-neon, cpu-avx2, "
-                "cpu-avx512, cpu-avx512bf16, cpu-amx, cuda-sm90, cuda-mma, cuda-narrow, cuda-tf32 "
-                "or cuda-direct",
-                gk_quote(name).text);
+    if (!does_job(back_end, job)) {
+        gk_fail(GK_EXIT_USAGE, "GK_KERNEL=%s is not for this job; choose from %s", name,
+                names_for(job));
     }
-    return GK_DEVICE_CPU;
+    if (!gk_back_end_is_on_card(back_end) && !gk_back_end_runs_on(back_end, NULL)) {
+        gk_fail(GK_EXIT_DEVICE, "GK_KERNEL=%s: this processor lacks the instructions", name);
+    }
+    return back_end;
 }
 
 static void start_cuda(gk_device *device) {
@@ -61,7 +49,7 @@ static void start_cuda(gk_device *device) {
     }
 }
 
-gk_device gk_device_open(gk_device_request request, gk_job_kind job, gk_cpu_estimate *estimate,
+gk_device gk_device_open(gk_device_request request, gk_job_kind job, gk_cost_estimate *estimate,
                          const void *estimate_context) {
     gk_gpu_request card = {request.is_numbered ? request.ordinal : (int)request.earlier_sharers,
                            !request.is_numbered, request.other_sharers + 1, request.memory};
@@ -71,8 +59,8 @@ gk_device gk_device_open(gk_device_request request, gk_job_kind job, gk_cpu_esti
                         .estimate_context = estimate_context};
     const char *forced = getenv("GK_KERNEL");
     if (forced && forced[0]) {
-        device.forced_kernel = forced;
-        device.kind = kind_of_kernel(forced, job);
+        device.forced = forced_back_end(forced, job);
+        device.kind = gk_back_end_is_on_card(device.forced) ? GK_DEVICE_GPU : GK_DEVICE_CPU;
         if (request.kind != GK_DEVICE_AUTO && request.kind != device.kind) {
             gk_fail(GK_EXIT_USAGE, "GK_KERNEL=%s does not run on the device asked for, the %s",
                     forced, request.kind == GK_DEVICE_GPU ? "GPU" : "CPU");
@@ -92,9 +80,13 @@ static bool wants_gpu(const gk_device *device, size_t rows, size_t width) {
     if (device->kind != GK_DEVICE_AUTO) {
         return device->kind == GK_DEVICE_GPU;
     }
+    if (!gk_gpu_built_in()) {
+        return false;
+    }
+    gk_job_cost cost = device->estimate(device->estimate_context, rows, width);
     double overhead = gk_gpu_overhead_seconds(rows * width, device->gpu != NULL,
                                               gk_seconds() - device->start_time);
-    return gk_gpu_built_in() && device->estimate(device->estimate_context, rows, width) > overhead;
+    return cost.cpu_seconds > overhead + gk_gpu_compute_seconds(cost, device->rates);
 }
 
 static void size_estimated(void *context, size_t rows, size_t width) {
@@ -114,13 +106,8 @@ gk_read_observer gk_device_observer(gk_device *device) {
     return (gk_read_observer){device, size_estimated, rows_ready};
 }
 
-gk_gpu *gk_device_choose(gk_device *device, size_t rows, size_t width) {
-    if (!wants_gpu(device, rows, width)) {
-        if (device->gpu) {
-            gk_gpu_withdraw(device->gpu);
-        }
-        return NULL;
-    }
+// Waits for CUDA to start.
+static bool is_usable(gk_device *device) {
     if (gk_memory_budget_is_given()) {
         gk_require_memory(CUDA_HOST_BYTES);
     }
@@ -135,14 +122,25 @@ gk_gpu *gk_device_choose(gk_device *device, size_t rows, size_t width) {
                     problem);
         }
         device->kind = GK_DEVICE_CPU;
-        return NULL;
+        return false;
     }
-    const char *forced = device->forced_kernel;
-    if (forced && strcmp(forced, "cuda-sm90") == 0 && !gk_gpu_is_hopper(device->gpu)) {
-        gk_fail(GK_EXIT_DEVICE, "GK_KERNEL=cuda-sm90 needs a Hopper card, not the %s",
-                gk_gpu_name(device->gpu));
+    if (device->forced && !gk_back_end_runs_on(device->forced, device->gpu)) {
+        gk_fail(GK_EXIT_DEVICE, "GK_KERNEL=%s needs a Hopper card, not the %s",
+                device->forced->name, gk_gpu_name(device->gpu));
     }
-    return device->gpu;
+    device->rates = gk_gpu_peak_rates(device->gpu);
+    return true;
+}
+
+// The first answer assumes a fast card. The second knows this card's rates.
+gk_gpu *gk_device_choose(gk_device *device, size_t rows, size_t width) {
+    if (wants_gpu(device, rows, width) && is_usable(device) && wants_gpu(device, rows, width)) {
+        return device->gpu;
+    }
+    if (device->gpu) {
+        gk_gpu_withdraw(device->gpu);
+    }
+    return NULL;
 }
 
 void gk_device_require_memory(gk_device *device, size_t bytes) {
@@ -160,7 +158,8 @@ gk_block_limits gk_device_block_limits(const gk_device *device, gk_gpu *gpu) {
     return (gk_block_limits){gpu, is_asked_for ? 0 : worthwhile_bytes, 0};
 }
 
-void gk_device_give_up_gpu(gk_device *device, size_t needed) {
+// Returns only if the job may move to the CPU.
+static void give_up_gpu(gk_device *device, size_t needed) {
     size_t limit = device->card.memory;
     char *reason = limit > 0 && needed > limit
                        ? gk_format_text("this job needs --gpu-memory %s, not %s",
@@ -174,4 +173,14 @@ void gk_device_give_up_gpu(gk_device *device, size_t needed) {
     free(reason);
     gk_gpu_withdraw(device->gpu);
     device->kind = GK_DEVICE_CPU;
+}
+
+gk_gpu *gk_device_place(gk_device *device, gk_gpu *gpu, gk_job_opener *open, void *job) {
+    size_t needed = 0;
+    if (open(job, gpu, &needed)) {
+        return gpu;
+    }
+    give_up_gpu(device, needed);
+    open(job, NULL, &needed);
+    return NULL;
 }

@@ -4,40 +4,31 @@
 #define GK_DEVICE_DEVICE_H
 
 #include "common/choices.h"
+#include "device/back_ends.h"
+#include "device/costs.h"
 #include "device/row_blocks.h"
-#include "kernels/cpu/simd/isa.h"
 #include "kernels/gpu.h"
 #include "table/options.h"
 
-// Roughly how long the CPU would compute on a matrix of this size.
-typedef double gk_cpu_estimate(const void *context, size_t rows, size_t width);
-
-// The instruction set for a job on the CPU. False if the reference code has been forced instead.
-bool gk_choose_isa(const char *forced_kernel, gk_isa *isa);
-
-typedef enum {
-    GK_CLUSTERING = 1,
-    GK_SEARCHING = 2,
-    GK_TRAINING = 4,
-    GK_SCORING = 8,
-    GK_ANY_JOB = 15,
-} gk_job_kind;
+// What the job would cost on a matrix of this size.
+typedef gk_job_cost gk_cost_estimate(const void *context, size_t rows, size_t width);
 
 typedef struct {
     gk_device_kind kind; // what was asked for; a forced kernel settles it
     gk_gpu_request card;
-    const char *forced_kernel; // NULL leaves the choice to the algorithm
+    const gk_back_end *forced; // by GK_KERNEL; usually NULL
 
-    gk_cpu_estimate *estimate;
+    gk_cost_estimate *estimate;
     const void *estimate_context;
 
     gk_gpu *gpu; // NULL until CUDA is started
     double start_time;
+    gk_gpu_rates rates; // zero until the card is known to be usable
 } gk_device;
 
 // Reads GK_KERNEL, and starts CUDA if only a GPU will do. A kernel that is unknown, that this
 // processor or this job cannot use, or that contradicts the request, ends the process.
-gk_device gk_device_open(gk_device_request request, gk_job_kind job, gk_cpu_estimate *estimate,
+gk_device gk_device_open(gk_device_request request, gk_job_kind job, gk_cost_estimate *estimate,
                          const void *estimate_context);
 
 // Starts CUDA as soon as the input looks large enough, and copies rows while others are parsed.
@@ -53,8 +44,12 @@ void gk_device_require_memory(gk_device *device, size_t bytes);
 
 gk_block_limits gk_device_block_limits(const gk_device *device, gk_gpu *gpu);
 
-// For when the chosen card lacks the memory; `needed` is a --gpu-memory that would do, or 0.
-// Returns only if the job may move to the CPU.
-void gk_device_give_up_gpu(gk_device *device, size_t needed);
+// Opens a job's back end on the card, or on the CPU if `gpu` is NULL. It returns false if the card
+// lacks the memory, and may then set `needed` to a --gpu-memory that would do.
+typedef bool gk_job_opener(void *job, gk_gpu *gpu, size_t *needed);
+
+// Opens the job on `gpu`, which may be NULL. If the card has no room, the job moves to the CPU with
+// a warning, or the process ends if only a GPU will do. Returns the card that the job is on.
+gk_gpu *gk_device_place(gk_device *device, gk_gpu *gpu, gk_job_opener *open, void *job);
 
 #endif

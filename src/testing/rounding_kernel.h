@@ -16,7 +16,7 @@ typedef struct {
 } rounding_trainer;
 
 static inline const gk_logreg_kernel *exact_kernel(void) {
-    return gk_logreg_cpu_kernel(gk_isa_best());
+    return &gk_logreg_cpu_kernels[gk_isa_best()];
 }
 
 // Rounds to float16, or to a pair of them, on a scale that just holds `largest`. Far smaller values
@@ -116,8 +116,7 @@ static inline gk_fit evaluate_rounding(void *state, gk_precision precision,
     return fit;
 }
 
-static const gk_logreg_kernel rounding_kernel = {.name = "rounding",
-                                                 .vectors = &gk_cpu_vector_ops,
+static const gk_logreg_kernel rounding_kernel = {.vectors = &gk_cpu_vector_ops,
                                                  .roughest = GK_ROUGH,
                                                  .open = open_rounding,
                                                  .close = close_rounding,

@@ -159,15 +159,14 @@ static const double *cpu_seed_keep(void *state, size_t trial) {
     return gk_seed_trials_keep(self->seeding, trial);
 }
 
-#define OPEN(isa, name)                                                                            \
+#define OPEN(isa)                                                                                  \
     static void *open_##isa(const gk_kmeans_problem *problem) {                                    \
         return open_with(isa, problem);                                                            \
     }
 GK_EACH_ISA(OPEN)
 
-#define KERNEL(isa, kernel_name)                                                                   \
-    {.name = (kernel_name),                                                                        \
-     .open = open_##isa,                                                                           \
+#define KERNEL(isa)                                                                                \
+    {.open = open_##isa,                                                                           \
      .close = cpu_close,                                                                           \
      .prepare = cpu_prepare,                                                                       \
      .set_centroids = cpu_set_centroids,                                                           \
@@ -182,7 +181,4 @@ GK_EACH_ISA(OPEN)
      .seed_try = cpu_seed_try,                                                                     \
      .seed_keep = cpu_seed_keep},
 
-const gk_kmeans_kernel *gk_kmeans_cpu_kernel(gk_isa isa) {
-    static const gk_kmeans_kernel kernels[GK_ISA_COUNT] = {GK_EACH_ISA(KERNEL)};
-    return &kernels[isa];
-}
+const gk_kmeans_kernel gk_kmeans_cpu_kernels[GK_ISA_COUNT] = {GK_EACH_ISA(KERNEL)};

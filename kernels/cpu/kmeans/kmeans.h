@@ -7,8 +7,8 @@
 
 GK_BEGIN_C
 
-// For an instruction set that is usable.
-const gk_kmeans_kernel *gk_kmeans_cpu_kernel(gk_isa isa);
+// One for each instruction set. Only those that are usable may be opened.
+extern const gk_kmeans_kernel gk_kmeans_cpu_kernels[GK_ISA_COUNT];
 
 GK_END_C
 

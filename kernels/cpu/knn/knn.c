@@ -136,15 +136,14 @@ static double exact_pairs(void *context) {
     return ((const search *)context)->scanner.exact_pairs;
 }
 
-#define OPEN(isa, name)                                                                            \
+#define OPEN(isa)                                                                                  \
     static void *open_##isa(const gk_knn_problem *problem) {                                       \
         return open_search(problem, isa);                                                          \
     }
 GK_EACH_ISA(OPEN)
 
-#define KERNEL(isa, kernel_name)                                                                   \
-    {.name = (kernel_name),                                                                        \
-     .open = open_##isa,                                                                           \
+#define KERNEL(isa)                                                                                \
+    {.open = open_##isa,                                                                           \
      .close = close_search,                                                                        \
      .load = load,                                                                                 \
      .nearest = nearest,                                                                           \
@@ -152,7 +151,4 @@ GK_EACH_ISA(OPEN)
      .within = within,                                                                             \
      .exact_pairs = exact_pairs},
 
-const gk_knn_kernel *gk_knn_cpu_kernel(gk_isa isa) {
-    static const gk_knn_kernel kernels[GK_ISA_COUNT] = {GK_EACH_ISA(KERNEL)};
-    return &kernels[isa];
-}
+const gk_knn_kernel gk_knn_cpu_kernels[GK_ISA_COUNT] = {GK_EACH_ISA(KERNEL)};

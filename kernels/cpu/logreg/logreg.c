@@ -142,16 +142,13 @@ static void run_epoch(void *opened, const gk_epoch *epoch, double *parameters) {
     gk_cpu_epoch(&state->problem, state->isa, epoch, parameters);
 }
 
-#define OPEN(isa, name)                                                                            \
+#define OPEN(isa)                                                                                  \
     static void *open_##isa(const gk_logreg_problem *problem) {                                    \
         return open_trainer(problem, isa);                                                         \
     }
 GK_EACH_ISA(OPEN)
 
-#define KERNEL(isa, kernel_name)                                                                   \
-    {kernel_name, &gk_cpu_vector_ops, GK_EXACT, open_##isa, close_trainer, evaluate, run_epoch},
+#define KERNEL(isa)                                                                                \
+    {NULL, &gk_cpu_vector_ops, GK_EXACT, open_##isa, close_trainer, evaluate, run_epoch},
 
-const gk_logreg_kernel *gk_logreg_cpu_kernel(gk_isa isa) {
-    static const gk_logreg_kernel kernels[GK_ISA_COUNT] = {GK_EACH_ISA(KERNEL)};
-    return &kernels[isa];
-}
+const gk_logreg_kernel gk_logreg_cpu_kernels[GK_ISA_COUNT] = {GK_EACH_ISA(KERNEL)};

@@ -5,8 +5,8 @@
 #include "kernels/cpu/simd/isa.h"
 #include "kernels/logreg.h"
 
-// For an instruction set that is usable.
-const gk_logreg_kernel *gk_logreg_cpu_kernel(gk_isa isa);
+// One for each instruction set. Only those that are usable may be opened.
+extern const gk_logreg_kernel gk_logreg_cpu_kernels[GK_ISA_COUNT];
 
 // The epoch of those back ends.
 void gk_cpu_epoch(const gk_logreg_problem *problem, gk_isa isa, const gk_epoch *epoch,

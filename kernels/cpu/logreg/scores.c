@@ -94,15 +94,12 @@ static void run(void *state, const gk_rows *stored, double *scores) {
     gk_parallel_ranges(stored->count, scorer->tile_rows, score_range, &job);
 }
 
-#define OPEN(isa, name)                                                                            \
+#define OPEN(isa)                                                                                  \
     static void *open_##isa(const gk_score_problem *problem) {                                     \
         return open_for(problem, isa);                                                             \
     }
 GK_EACH_ISA(OPEN)
 
-#define KERNEL(isa, kernel_name) {kernel_name, open_##isa, close_state, run},
+#define KERNEL(isa) {open_##isa, close_state, run},
 
-const gk_score_kernel *gk_score_cpu_kernel(gk_isa isa) {
-    static const gk_score_kernel kernels[GK_ISA_COUNT] = {GK_EACH_ISA(KERNEL)};
-    return &kernels[isa];
-}
+const gk_score_kernel gk_score_cpu_kernels[GK_ISA_COUNT] = {GK_EACH_ISA(KERNEL)};

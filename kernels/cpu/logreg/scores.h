@@ -5,7 +5,7 @@
 #include "kernels/cpu/simd/isa.h"
 #include "kernels/scores.h"
 
-// For an instruction set that is usable.
-const gk_score_kernel *gk_score_cpu_kernel(gk_isa isa);
+// One for each instruction set. Only those that are usable may be opened.
+extern const gk_score_kernel gk_score_cpu_kernels[GK_ISA_COUNT];
 
 #endif

@@ -12,6 +12,7 @@
 #include "kernels/cpu/simd/simd_baseline.h"
 #include "testing/amx_emulation.h"
 
+#include "device/back_ends.h"
 #include "kernels/cpu/screen/amx_tile.h"
 #include "kernels/cpu/screen/screen_body.h"
 
@@ -288,7 +289,7 @@ int main(void) {
     for (gk_isa isa = GK_ISA_BASELINE; isa < GK_ISA_COUNT; isa++) {
         ops = gk_cpu_ops_for(isa);
         screen = gk_isa_usable(isa) ? gk_fastest_screen(isa, SIZE_MAX) : NULL;
-        test_screen(gk_isa_name(isa));
+        test_screen(gk_cpu_back_end(isa)->name);
     }
     ops = gk_cpu_ops_for(gk_isa_best());
     screen = &emulated_amx;

@@ -1,7 +1,6 @@
 #include "kernels/cpu/simd/isa.h"
 
 #include <pthread.h>
-#include <string.h>
 
 #ifdef GK_BFLOAT16_BUILT_IN
 #include <cpuid.h>
@@ -58,25 +57,4 @@ bool gk_isa_usable(gk_isa isa) {
 gk_isa gk_isa_best(void) {
     pthread_once(&examined, examine_processor);
     return best;
-}
-
-#define NAME(isa, name) name,
-
-const char *gk_isa_name(gk_isa isa) {
-    static const char *const names[GK_ISA_COUNT] = {GK_EACH_ISA(NAME)};
-    return names[isa];
-}
-
-bool gk_isa_from_name(const char *name, gk_isa *isa) {
-    if (strcmp(name, "cpu") == 0) {
-        *isa = gk_isa_best();
-        return true;
-    }
-    for (gk_isa each = GK_ISA_BASELINE; each < GK_ISA_COUNT; each++) {
-        if (strcmp(name, gk_isa_name(each)) == 0) {
-            *isa = each;
-            return true;
-        }
-    }
-    return false;
 }

@@ -8,16 +8,16 @@
 
 GK_BEGIN_C
 
-// From slowest to fastest, each with its name in GK_KERNEL and in reports.
+// From slowest to fastest.
 #define GK_EACH_ISA(X)                                                                             \
-    X(GK_ISA_BASELINE, "cpu-baseline")                                                             \
-    X(GK_ISA_NEON, "cpu-neon")                                                                     \
-    X(GK_ISA_AVX2, "cpu-avx2")                                                                     \
-    X(GK_ISA_AVX512, "cpu-avx512")                                                                 \
-    X(GK_ISA_AVX512_BF16, "cpu-avx512bf16")                                                        \
-    X(GK_ISA_AMX, "cpu-amx")
+    X(GK_ISA_BASELINE)                                                                             \
+    X(GK_ISA_NEON)                                                                                 \
+    X(GK_ISA_AVX2)                                                                                 \
+    X(GK_ISA_AVX512)                                                                               \
+    X(GK_ISA_AVX512_BF16)                                                                          \
+    X(GK_ISA_AMX)
 
-#define GK_ISA_CONSTANT(isa, name) isa,
+#define GK_ISA_CONSTANT(isa) isa,
 typedef enum { GK_EACH_ISA(GK_ISA_CONSTANT) GK_ISA_COUNT } gk_isa;
 
 // Older compilers lack the bfloat16 instructions.
@@ -27,11 +27,6 @@ typedef enum { GK_EACH_ISA(GK_ISA_CONSTANT) GK_ISA_COUNT } gk_isa;
 
 bool gk_isa_usable(gk_isa isa);
 gk_isa gk_isa_best(void);
-
-const char *gk_isa_name(gk_isa isa);
-
-// Also takes "cpu", for the best.
-bool gk_isa_from_name(const char *name, gk_isa *isa);
 
 GK_END_C
 

@@ -1,4 +1,5 @@
 // The CUDA back ends of kernels/kmeans.h, which differ only in how they screen.
+#include "kernels/cuda/back_ends.h"
 #include "kernels/cuda/kmeans/cluster_sums.cuh"
 #include "kernels/cuda/kmeans/inertia.cuh"
 #include "kernels/cuda/kmeans/nearest.cuh"
@@ -175,32 +176,22 @@ const double *seed_keep(void *state, size_t trial) {
 }
 
 template <Method kMethod>
-constexpr gk_kmeans_kernel kernel_named(const char *name) {
-    return {name,          open<kMethod>, close,   prepare,    set_centroids,
-            get_centroids, assign,        relabel, accumulate, add_sums,
-            update,        measure,       fetch,   seed_try,   seed_keep};
+gk_suitability suits(const gk_kmeans_problem *problem) {
+    if (kMethod == Method::kNarrow && problem->rows.width > GK_NARROW_WIDTH) {
+        return GK_UNABLE;
+    }
+    return kMethod == Method::kDirect || can_be_screened(*problem) ? GK_PREFERRED : GK_ABLE;
 }
 
-const gk_kmeans_kernel kKernels[] = {
-    kernel_named<Method::kHopper>("cuda-sm90"),
-    kernel_named<Method::kPortable>("cuda-mma"),
-    kernel_named<Method::kNarrow>("cuda-narrow"),
-    kernel_named<Method::kDirect>("cuda-direct"),
-};
+template <Method kMethod>
+constexpr gk_kmeans_kernel kKernel = {
+    suits<kMethod>, open<kMethod>, close,  prepare, set_centroids, get_centroids, assign,   relabel,
+    accumulate,     add_sums,      update, measure, fetch,         seed_try,      seed_keep};
 
 } // namespace
 } // namespace gk
 
-const gk_kmeans_kernel *gk_kmeans_cuda_kernel(const char *name) {
-    return gk::find_named(gk::kKernels, name);
-}
-
-const char *gk_kmeans_cuda_choice(const gk_kmeans_problem *problem) {
-    if (!gk::can_be_screened(*problem)) {
-        return "cuda-direct";
-    }
-    if (problem->rows.width <= GK_NARROW_WIDTH) {
-        return "cuda-narrow";
-    }
-    return gk_gpu_is_hopper(problem->gpu) ? "cuda-sm90" : "cuda-mma";
-}
+const gk_kmeans_kernel gk_kmeans_sm90_kernel = gk::kKernel<gk::Method::kHopper>;
+const gk_kmeans_kernel gk_kmeans_mma_kernel = gk::kKernel<gk::Method::kPortable>;
+const gk_kmeans_kernel gk_kmeans_narrow_kernel = gk::kKernel<gk::Method::kNarrow>;
+const gk_kmeans_kernel gk_kmeans_direct_kernel = gk::kKernel<gk::Method::kDirect>;

@@ -1,4 +1,5 @@
 // The CUDA back ends of kernels/knn.h.
+#include "kernels/cuda/back_ends.h"
 #include "kernels/cuda/knn/searcher.cuh"
 
 #include <memory>
@@ -57,27 +58,22 @@ double exact_pairs(void *state) {
     return enter(state).exact_pairs();
 }
 
-constexpr gk_knn_kernel kernel_named(const char *name, void *(*open)(const gk_knn_problem *)) {
-    return {name, open, close, load, nearest, fetch, within, exact_pairs};
+gk_suitability screen_suits(const gk_knn_problem *problem) {
+    bool pays =
+        problem->most_queries > kMostUnscreenedQueries && ReferenceScreen::plan_for(*problem);
+    return pays ? GK_PREFERRED : GK_ABLE;
 }
 
-const gk_knn_kernel kKernels[] = {
-    kernel_named("cuda-sm90", open_screened<TensorCores::kHopper>),
-    kernel_named("cuda-mma", open_screened<TensorCores::kPortable>),
-    kernel_named("cuda-direct", open_direct),
-};
+template <TensorCores kCores>
+constexpr gk_knn_kernel kScreened = {
+    screen_suits, open_screened<kCores>, close, load, nearest, fetch, within, exact_pairs};
+
+constexpr gk_knn_kernel kDirect = {nullptr, open_direct, close,  load,
+                                   nearest, fetch,       within, exact_pairs};
 
 } // namespace
 } // namespace gk
 
-const gk_knn_kernel *gk_knn_cuda_kernel(const char *name) {
-    return gk::find_named(gk::kKernels, name);
-}
-
-const char *gk_knn_cuda_choice(const gk_knn_problem *problem) {
-    if (problem->most_queries <= gk::kMostUnscreenedQueries ||
-        !gk::ReferenceScreen::plan_for(*problem)) {
-        return "cuda-direct";
-    }
-    return gk_gpu_is_hopper(problem->gpu) ? "cuda-sm90" : "cuda-mma";
-}
+const gk_knn_kernel gk_knn_sm90_kernel = gk::kScreened<gk::TensorCores::kHopper>;
+const gk_knn_kernel gk_knn_mma_kernel = gk::kScreened<gk::TensorCores::kPortable>;
+const gk_knn_kernel gk_knn_direct_kernel = gk::kDirect;

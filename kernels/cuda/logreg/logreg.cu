@@ -1,6 +1,7 @@
 // The CUDA back ends for logistic regression: which passes each is made of.
 #include "kernels/cuda/logreg/logreg.cuh"
 
+#include "kernels/cuda/back_ends.h"
 #include "kernels/cuda/logreg/product_f64.cuh"
 #include "kernels/cuda/logreg/vectors.cuh"
 
@@ -92,46 +93,49 @@ void epoch(void *state, const gk_epoch *epoch, double *parameters) {
     run_epoch(trainer.examples, trainer.epoch_space, *epoch, parameters);
 }
 
-const gk_logreg_kernel kKernels[] = {
-    {"cuda-narrow", &kCardVectors, GK_EXACT, open<Kind::kNarrow>, close, evaluate, epoch},
-    {"cuda-tf32", &kCardVectors, GK_FINE, open<Kind::kTf32>, close, evaluate, epoch},
-    {"cuda-direct", &kCardVectors, GK_EXACT, open<Kind::kDirect>, close, evaluate, epoch},
-    {"cuda-mma", &kCardVectors, GK_ROUGH, open<Kind::kPortable>, close, evaluate, epoch},
-    {"cuda-sm90", &kCardVectors, GK_ROUGH, open<Kind::kHopper>, close, evaluate, epoch},
-};
+bool fused_pass_takes(const gk_logreg_problem &problem) {
+    return problem.classes == 2 ? problem.rows.width <= kFusedMostWidth
+                                : few_class_pass_takes(problem);
+}
+
+// SGD is float64 throughout, and on a small problem a float64 pass takes no longer than its
+// launches.
+bool gains_from_low_precision(const gk_logreg_problem &problem) {
+    constexpr double kLeastTensorWork = 2e9;
+    double work = double(problem.rows.count) * double(problem.rows.width) *
+                  double(round_up(problem.classes, 64));
+    return problem.replicas == 0 && work >= kLeastTensorWork;
+}
+
+template <Kind kKind>
+gk_suitability suits(const gk_logreg_problem *problem) {
+    auto verdict = [](bool is_able, bool pays) {
+        return !is_able ? GK_UNABLE : pays ? GK_PREFERRED : GK_ABLE;
+    };
+    bool gains = gains_from_low_precision(*problem);
+    switch (kKind) {
+    case Kind::kNarrow:
+        return verdict(fused_pass_takes(*problem), true);
+    case Kind::kTf32:
+        return verdict(tf32_pass_takes(*problem), gains && fused_pass_takes(*problem));
+    case Kind::kPortable:
+    case Kind::kHopper:
+        return verdict(problem->classes > 2, gains && problem->classes > product::kFewM);
+    case Kind::kDirect:
+        break;
+    }
+    return GK_PREFERRED;
+}
+
+template <Kind kKind, gk_precision kRoughest>
+constexpr gk_logreg_kernel kKernel = {suits<kKind>, &kCardVectors, kRoughest, open<kKind>,
+                                      close,        evaluate,      epoch};
 
 } // namespace
 } // namespace gk
 
-const gk_logreg_kernel *gk_logreg_cuda_kernel(const char *name) {
-    return gk::find_named(gk::kKernels, name);
-}
-
-bool gk_logreg_cuda_takes(const char *name, const gk_logreg_problem *problem) {
-    if (strcmp(name, "cuda-narrow") == 0) {
-        return problem->classes == 2 ? problem->rows.width <= gk::kFusedMostWidth
-                                     : gk::few_class_pass_takes(*problem);
-    }
-    if (strcmp(name, "cuda-tf32") == 0) {
-        return gk::tf32_pass_takes(*problem);
-    }
-    return strcmp(name, "cuda-direct") == 0 ||
-           (problem->classes > 2 &&
-            (strcmp(name, "cuda-mma") == 0 || gk_gpu_is_hopper(problem->gpu)));
-}
-
-const char *gk_logreg_cuda_choice(const gk_logreg_problem *problem) {
-    // Below it a float64 pass takes no longer than its launches.
-    constexpr double kLeastTensorWork = 2e9;
-    double work = double(problem->rows.count) * double(problem->rows.width) *
-                  double(gk::round_up(problem->classes, 64));
-    if (gk_logreg_cuda_takes("cuda-narrow", problem)) {
-        bool gains = problem->replicas == 0 && work >= kLeastTensorWork;
-        return gains && gk::tf32_pass_takes(*problem) ? "cuda-tf32" : "cuda-narrow";
-    }
-    if (problem->replicas > 0 || problem->classes <= gk::product::kFewM ||
-        work < kLeastTensorWork) {
-        return "cuda-direct";
-    }
-    return gk_gpu_is_hopper(problem->gpu) ? "cuda-sm90" : "cuda-mma";
-}
+const gk_logreg_kernel gk_logreg_narrow_kernel = gk::kKernel<gk::Kind::kNarrow, GK_EXACT>;
+const gk_logreg_kernel gk_logreg_tf32_kernel = gk::kKernel<gk::Kind::kTf32, GK_FINE>;
+const gk_logreg_kernel gk_logreg_direct_kernel = gk::kKernel<gk::Kind::kDirect, GK_EXACT>;
+const gk_logreg_kernel gk_logreg_mma_kernel = gk::kKernel<gk::Kind::kPortable, GK_ROUGH>;
+const gk_logreg_kernel gk_logreg_sm90_kernel = gk::kKernel<gk::Kind::kHopper, GK_ROUGH>;

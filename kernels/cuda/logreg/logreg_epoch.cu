@@ -182,7 +182,8 @@ void run_epoch(const Examples &examples, const EpochSpace &space, const gk_epoch
     size_t wanted = examples.replicas * std::max(examples.batch, job.tiles_per_replica());
     auto blocks = unsigned(std::min(wanted, size_t(resident) * multiprocessors(examples.gpu)));
     void *arguments[] = {&job, &parameters};
-    GK_CUDA(cudaLaunchCooperativeKernel(kernel, blocks, kThreads, arguments));
+    GK_CUDA(cudaLaunchCooperativeKernel(reinterpret_cast<const void *>(kernel), blocks, kThreads,
+                                        arguments));
 }
 
 } // namespace gk

@@ -1,6 +1,6 @@
 // The CUDA back end of kernels/scores.h: each thread keeps one score's chain of fma.
+#include "kernels/cuda/back_ends.h"
 #include "kernels/cuda/runtime/device.cuh"
-#include "kernels/scores.h"
 
 #include <memory>
 
@@ -93,11 +93,7 @@ void run(void *state, const gk_rows *stored, double *scores) {
     download(gpu, scores, scorer.scores, rows.count * scorer.pitch);
 }
 
-const gk_score_kernel kKernel = {"cuda-direct", open, close, run};
-
 } // namespace
 } // namespace gk
 
-const gk_score_kernel *gk_score_cuda_kernel(void) {
-    return &gk::kKernel;
-}
+const gk_score_kernel gk_score_direct_kernel = {gk::open, gk::close, gk::run};

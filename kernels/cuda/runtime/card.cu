@@ -28,6 +28,24 @@ size_t memory_limit(const gk_gpu_request &request, int cards, size_t card_bytes)
     return request.memory > 0 ? request.memory : limit;
 }
 
+// CUDA does not report the tensor cores' rate. The cards that are fast in float64 are those for
+// data centres, and they are also the ones with large tensor cores.
+gk_gpu_rates peak_rates(const gk_gpu *gpu) {
+    auto attribute = [gpu](cudaDeviceAttr which) {
+        int value = 0;
+        GK_CUDA(cudaDeviceGetAttribute(&value, which, gpu->ordinal));
+        return double(std::max(value, 1));
+    };
+    constexpr double kHertzPerKilohertz = 1e3;
+    double cycles = gpu->multiprocessors * attribute(cudaDevAttrClockRate) * kHertzPerKilohertz;
+    double float32_per_cycle = gpu->capability <= 80 ? 128 : 256;
+    double float64_ratio = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio);
+    double float16_per_cycle = gk_gpu_is_hopper(gpu) ? 4096 : float64_ratio <= 4 ? 2048 : 512;
+    double transfers = 2 * attribute(cudaDevAttrMemoryClockRate) * kHertzPerKilohertz;
+    return {cycles * float16_per_cycle, cycles * float32_per_cycle / float64_ratio,
+            transfers * attribute(cudaDevAttrGlobalMemoryBusWidth) / 8};
+}
+
 // Empty when the card is usable.
 std::string open_card(gk_gpu *gpu) {
     int driver = 0;
@@ -68,6 +86,7 @@ std::string open_card(gk_gpu *gpu) {
     }
     gk_gpu_limit_memory(gpu, memory_limit(gpu->request, cards, card.totalGlobalMem));
     gpu->first_room = gk_gpu_room(gpu);
+    gpu->rates = peak_rates(gpu);
     return "";
 }
 
@@ -219,6 +238,10 @@ const char *gk_gpu_name(const gk_gpu *gpu) {
 
 bool gk_gpu_is_hopper(const gk_gpu *gpu) {
     return gpu->capability == 90;
+}
+
+gk_gpu_rates gk_gpu_peak_rates(const gk_gpu *gpu) {
+    return gpu->rates;
 }
 
 size_t gk_gpu_peak_bytes(const gk_gpu *gpu) {

@@ -136,6 +136,7 @@ struct gk_gpu {
     int multiprocessors = 0;
     size_t shared_bytes_per_block = 0;
     int capability = 0;
+    gk_gpu_rates rates = {};
     bool is_absent = false;
     size_t first_room = 0;
     gk::PinnedRing ring{true};

@@ -55,17 +55,6 @@ void with_value_type(gk_value_type type, Body body) {
     }
 }
 
-// Null when no back end has the name.
-template <typename Kernel, size_t kCount>
-const Kernel *find_named(const Kernel (&kernels)[kCount], const char *name) {
-    for (const Kernel &kernel : kernels) {
-        if (strcmp(kernel.name, name) == 0) {
-            return &kernel;
-        }
-    }
-    return nullptr;
-}
-
 // Copies between ordinary host memory and the card, in order with kernels. Both return when the
 // host's bytes are free again.
 void upload_bytes(gk_gpu *gpu, void *device, const void *host, size_t bytes);

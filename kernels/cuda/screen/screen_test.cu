@@ -1,5 +1,6 @@
 // Measures the tensor-core screen's error on the card, against long double on the host.
 #include "kernels/cuda/screen/screen.cuh"
+#include "testing/card.h"
 #include "testing/hard_data.h"
 #include "testing/testing.h"
 
@@ -143,11 +144,10 @@ void run(void (*test)(TensorCores), const char *name) {
     for (TensorCores cores : {TensorCores::kPortable, TensorCores::kHopper}) {
         bool hopper = cores == TensorCores::kHopper;
         gk_test_begin();
-        if (const char *problem = gk_gpu_problem(gpu)) {
-            gk_test_skip(problem);
-        } else if (hopper && !gk_gpu_is_hopper(gpu)) {
+        bool has_card = gk_test_has_card(gpu);
+        if (has_card && hopper && !gk_gpu_is_hopper(gpu)) {
             gk_test_skip("the card is not a Hopper");
-        } else {
+        } else if (has_card) {
             use(gpu);
             test(cores);
         }

@@ -9,9 +9,7 @@
 #include "common/memory.h"
 #include "common/sizes.h"
 #include "io/progress.h"
-#include "kernels/cpu/kmeans/kmeans.h"
 #include "kernels/kmeans_problem.h"
-#include "kernels/ref/kmeans.h"
 #include "rows/spread.h"
 #include "runtime/parallel.h"
 #include "runtime/region.h"
@@ -157,29 +155,29 @@ static void gather_all_rows(job *job) {
     }
 }
 
-static const gk_kmeans_kernel *choose_kernel(const gk_kmeans_problem *problem, const char *forced) {
-    if (!problem->gpu) {
-        gk_isa isa;
-        return gk_choose_isa(forced, &isa) ? gk_kmeans_cpu_kernel(isa) : &gk_kmeans_ref_kernel;
+static const gk_back_end *choose_back_end(const job *job, const gk_kmeans_problem *problem) {
+    const gk_back_end *back_end = gk_back_end_for_kmeans(problem, job->device->forced);
+    if (!back_end) {
+        gk_fail(GK_EXIT_DEVICE, "GK_KERNEL=%s takes at most %d features, not %zu",
+                job->device->forced->name, GK_NARROW_WIDTH, problem->rows.width);
     }
-    if (forced && strcmp(forced, "cuda-narrow") == 0 && problem->rows.width > GK_NARROW_WIDTH) {
-        gk_fail(GK_EXIT_DEVICE, "GK_KERNEL=cuda-narrow takes at most %d features, not %zu",
-                GK_NARROW_WIDTH, problem->rows.width);
-    }
-    return gk_kmeans_cuda_kernel(forced ? forced : gk_kmeans_cuda_choice(problem));
+    return back_end;
+}
+
+static bool open_full_engine(void *context, gk_gpu *gpu, size_t *needed) {
+    job *job = context;
+    job->full.problem.gpu = gpu;
+    const gk_back_end *back_end = choose_back_end(job, &job->full.problem);
+    job->result.kernel = back_end->name;
+    return gk_kmeans_engine_open(&job->full, back_end->kmeans,
+                                 gk_device_block_limits(job->device, gpu), needed);
 }
 
 // Engines open when they are first needed, so that the sample is seeded while the rest is copied.
 static gk_kmeans_engine *full_engine(job *job) {
     gk_kmeans_engine *full = &job->full;
-    while (!full->state) {
-        full->problem.gpu = job->gpu;
-        size_t needed = 0;
-        if (!gk_kmeans_engine_open(full, choose_kernel(&full->problem, job->device->forced_kernel),
-                                   gk_device_block_limits(job->device, job->gpu), &needed)) {
-            gk_device_give_up_gpu(job->device, needed);
-            job->gpu = NULL;
-        }
+    if (!full->state) {
+        job->gpu = gk_device_place(job->device, job->gpu, open_full_engine, job);
     }
     end_stage(job, &job->result.seconds.upload);
     return full;
@@ -198,8 +196,7 @@ static gk_kmeans_engine *whole_engine(job *job) {
     bool is_streaming = job->full.streamed_rows > 0;
     for (gk_gpu *gpu = is_streaming ? NULL : job->gpu; !engine->state; gpu = NULL) {
         engine->problem.gpu = gpu;
-        engine->kernel =
-            choose_kernel(&engine->problem, gpu == job->gpu ? job->device->forced_kernel : NULL);
+        engine->kernel = choose_back_end(job, &engine->problem)->kmeans;
         engine->state = engine->kernel->open(&engine->problem);
     }
     end_stage(job, &job->result.seconds.upload);
@@ -385,7 +382,6 @@ static void collect(job *job) {
     result->restarts = job->options.restarts;
     result->swaps = job->options.swaps;
     result->gpu = full->problem.gpu;
-    result->kernel = full->back_end->name;
     result->streamed_rows = gk_count_across(full->problem.rows.spread, full->streamed_rows);
     result->rechecked = full->rechecked / (double)full->assignments;
     result->centroids = gk_alloc(result->k * full->problem.rows.width, sizeof(double));

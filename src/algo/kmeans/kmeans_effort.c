@@ -28,7 +28,7 @@ gk_kmeans_options gk_kmeans_with_defaults(gk_kmeans_options options, size_t rows
     return options;
 }
 
-double gk_kmeans_cpu_seconds(const void *context, size_t rows, size_t width) {
+gk_job_cost gk_kmeans_cost(const void *context, size_t rows, size_t width) {
     const double seconds_per_seeding_term = 6e-11;
     const double seconds_per_prepared_value = 4e-9;
     const double seconds_per_row = 6e-8;
@@ -37,7 +37,7 @@ double gk_kmeans_cpu_seconds(const void *context, size_t rows, size_t width) {
     const double usual_iterations = 10;
     gk_kmeans_options options = *(const gk_kmeans_options *)context;
     if (options.k == 0 || rows == 0 || width == 0) {
-        return 0;
+        return (gk_job_cost){0};
     }
     // The runs that a small job gets by default are too short to gain from a GPU.
     double restarts = options.restarts == GK_BY_JOB_SIZE ? 1 : (double)options.restarts;
@@ -46,13 +46,17 @@ double gk_kmeans_cpu_seconds(const void *context, size_t rows, size_t width) {
     double iterations = fmin((double)options.max_iterations + 1, usual_iterations);
     double per_row = seconds_per_row + (double)width * seconds_per_moved_value +
                      (double)options.k * gk_screened_pair_seconds(width);
-    double seconds = iterations * (restarts * (double)rows + swaps * (double)sample) * per_row +
-                     (double)rows * (double)width * seconds_per_prepared_value;
+    double assigned = iterations * (restarts * (double)rows + swaps * (double)sample);
+    double seconds = assigned * per_row + (double)rows * (double)width * seconds_per_prepared_value;
     if (options.init == GK_INIT_PLUS_PLUS) {
         seconds += restarts * iteration_work(sample, width, options.k) *
                    (double)gk_seed_trials(options.k) * seconds_per_seeding_term;
     }
-    return seconds / gk_thread_speed_up();
+    double values = assigned * (double)width;
+    return (gk_job_cost){.cpu_seconds = seconds / gk_thread_speed_up(),
+                         .float16 = 2 * values * (double)options.k,
+                         .float64 = 3 * values,
+                         .memory = values * sizeof(float)};
 }
 
 size_t gk_kmeans_memory(size_t k, size_t width) {

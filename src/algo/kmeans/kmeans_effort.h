@@ -3,6 +3,7 @@
 #define GK_ALGO_KMEANS_KMEANS_EFFORT_H
 
 #include "algo/kmeans/options.h"
+#include "device/costs.h"
 
 // Whether the user fixed the start, which leaves nothing for restarts or swaps to vary.
 static inline bool gk_is_plain_run(const gk_kmeans_options *options) {
@@ -12,8 +13,8 @@ static inline bool gk_is_plain_run(const gk_kmeans_options *options) {
 // Returns the options with a number in place of each GK_BY_JOB_SIZE.
 gk_kmeans_options gk_kmeans_with_defaults(gk_kmeans_options options, size_t rows, size_t width);
 
-// A gk_cpu_estimate whose context is a gk_kmeans_options.
-double gk_kmeans_cpu_seconds(const void *context, size_t rows, size_t width);
+// A gk_cost_estimate whose context is a gk_kmeans_options.
+gk_job_cost gk_kmeans_cost(const void *context, size_t rows, size_t width);
 
 // The bytes of host memory that a job needs besides its rows, for gk_device_require_memory.
 size_t gk_kmeans_memory(size_t k, size_t width);

@@ -14,24 +14,26 @@
 
 #include <stdlib.h>
 
-double gk_kmeans_range_cpu_seconds(const void *context, size_t rows, size_t width) {
+gk_job_cost gk_kmeans_range_cost(const void *context, size_t rows, size_t width) {
     enum { MOST_PROBES = 32 };
     const gk_kmeans_range *range = context;
     gk_kmeans_options options = *range->options;
     size_t first_k = options.k;
     size_t last_k = gk_least(range->last_k, rows);
     if (last_k <= first_k) {
-        return gk_kmeans_cpu_seconds(&options, rows, width);
+        return gk_kmeans_cost(&options, rows, width);
     }
     size_t count = last_k - first_k + 1;
     size_t probes = gk_least(count, MOST_PROBES);
-    double seconds = 0;
+    gk_job_cost cost = {0};
     for (size_t probe = 0; probe < probes; probe++) {
         options.k = first_k + (2 * probe + 1) * count / (2 * probes);
-        seconds += gk_kmeans_cpu_seconds(&options, rows, width) * (double)count / (double)probes;
+        cost = gk_job_cost_add(cost, gk_kmeans_cost(&options, rows, width),
+                               (double)count / (double)probes);
     }
     // The caller allows for filling a card once, but each k fills it anew.
-    return seconds - (double)(count - 1) * gk_gpu_overhead_seconds(rows * width, true, INFINITY);
+    cost.cpu_seconds -= (double)(count - 1) * gk_gpu_overhead_seconds(rows * width, true, INFINITY);
+    return cost;
 }
 
 // Smaller than gk-eval's sample, because it is measured for every k and only has to rank them.

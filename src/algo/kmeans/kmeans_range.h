@@ -23,8 +23,8 @@ typedef struct {
     size_t count;
 } gk_kmeans_candidates;
 
-// A gk_cpu_estimate whose context is a gk_kmeans_range.
-double gk_kmeans_range_cpu_seconds(const void *context, size_t rows, size_t width);
+// A gk_cost_estimate whose context is a gk_kmeans_range.
+gk_job_cost gk_kmeans_range_cost(const void *context, size_t rows, size_t width);
 
 // What gk_kmeans gives for the k with the highest silhouette, or the least k of several as high,
 // with the seconds of them all. The range ends early, with a warning, if the distinct rows run out.

@@ -6,8 +6,6 @@
 #include "common/memory.h"
 #include "common/sizes.h"
 #include "device/costs.h"
-#include "kernels/cpu/knn/knn.h"
-#include "kernels/ref/knn.h"
 #include "rows/row_access.h"
 #include "rows/spread.h"
 #include "runtime/budget.h"
@@ -29,7 +27,7 @@ struct gk_search {
     bool all_zero;
 
     gk_knn_problem problem;
-    const gk_knn_kernel *back_end;
+    const gk_back_end *back_end;
     gk_knn_engine engine;      // with no state until the first batch
     double exact_pairs_before; // by a kernel that has been closed
 
@@ -49,7 +47,7 @@ static double queries_in_files(const gk_search_forecast *forecast, size_t width)
     return forecast->query_bytes / (usual_bytes_per_value * (double)width);
 }
 
-double gk_search_cpu_seconds(const void *forecast, size_t rows, size_t width) {
+gk_job_cost gk_search_cost(const void *forecast, size_t rows, size_t width) {
     const double seconds_per_direct_term = 1.5e-10;
     const double seconds_per_copied_value = 4e-9;
     const gk_search_forecast *known = forecast;
@@ -63,7 +61,12 @@ double gk_search_cpu_seconds(const void *forecast, size_t rows, size_t width) {
         seconds = fmin(seconds, queries * (double)rows * gk_screened_pair_seconds(width) +
                                     values * seconds_per_copied_value);
     }
-    return known->seconds_spent + seconds / gk_thread_speed_up();
+    double terms = queries * (double)rows * (double)width;
+    bool is_screened = known->options->metric != GK_CITY_BLOCK;
+    return (gk_job_cost){.cpu_seconds = known->seconds_spent + seconds / gk_thread_speed_up(),
+                         .float16 = is_screened ? 2 * terms : 0,
+                         .float64 = is_screened ? 4 * values : 4 * terms,
+                         .memory = values * sizeof(float)};
 }
 
 // The largest magnitude for which no distance overflows. Under the cosine metric it is enough that
@@ -167,14 +170,6 @@ static size_t kernel_k(const gk_search *search) {
     return options->k < rows ? options->k + options->self : rows;
 }
 
-static const gk_knn_kernel *choose_kernel(const gk_knn_problem *problem, const char *forced) {
-    if (problem->gpu) {
-        return gk_knn_cuda_kernel(forced ? forced : gk_knn_cuda_choice(problem));
-    }
-    gk_isa isa;
-    return gk_choose_isa(forced, &isa) ? gk_knn_cpu_kernel(isa) : &gk_knn_ref_kernel;
-}
-
 static gk_gpu *choose_gpu(const gk_search *search) {
     const gk_rows *rows = &search->problem.reference;
     return gk_device_choose(search->device, rows->count, rows->width);
@@ -247,7 +242,7 @@ gk_search *gk_search_open(const gk_search_reference *reference, gk_search_foreca
 
     // Under --device gpu, a missing card is reported now rather than when a query arrives.
     search->problem.gpu = device->kind == GK_DEVICE_GPU ? choose_gpu(search) : NULL;
-    search->back_end = choose_kernel(&search->problem, device->forced_kernel);
+    search->back_end = gk_back_end_for_knn(&search->problem, device->forced);
     charge(search, &search->totals.seconds.upload);
     return search;
 }
@@ -303,6 +298,14 @@ static gk_block_limits block_limits(const gk_search *search) {
     return limits;
 }
 
+static bool open_engine(void *context, gk_gpu *gpu, size_t *needed) {
+    gk_search *search = context;
+    search->problem.gpu = gpu;
+    search->back_end = gk_back_end_for_knn(&search->problem, search->device->forced);
+    return gk_knn_engine_open(&search->engine, &search->problem, search->back_end->knn,
+                              block_limits(search), needed);
+}
+
 // Opens the back end, or moves the search to the GPU. A stream of unknown length starts on the CPU,
 // and moves once it has cost as much as starting a GPU does. This is the ski-rental rule (Karlin
 // and others, 1988), which never costs more than twice the better choice.
@@ -319,13 +322,8 @@ static void open_back_end(gk_search *search) {
         engine->kernel->close(engine->state);
         engine->state = NULL;
     }
-    while (!engine->state) {
-        search->back_end = choose_kernel(problem, search->device->forced_kernel);
-        size_t needed = 0;
-        if (!gk_knn_engine_open(engine, problem, search->back_end, block_limits(search), &needed)) {
-            gk_device_give_up_gpu(search->device, needed);
-            problem->gpu = NULL;
-        }
+    if (!engine->state) {
+        gk_device_place(search->device, problem->gpu, open_engine, search);
     }
 }
 

@@ -15,8 +15,8 @@ typedef struct {
     double seconds_spent; // CPU time so far that a GPU would have saved
 } gk_search_forecast;
 
-// A gk_cpu_estimate, on a gk_search_forecast.
-double gk_search_cpu_seconds(const void *forecast, size_t rows, size_t width);
+// A gk_cost_estimate, on a gk_search_forecast.
+gk_job_cost gk_search_cost(const void *forecast, size_t rows, size_t width);
 
 typedef struct {
     const gk_feature_space *space;

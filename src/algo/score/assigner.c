@@ -19,10 +19,10 @@ struct gk_assigner {
 };
 
 // With few centroids the CPU keeps up with reading, however long the stream.
-static double cpu_seconds(const void *forecast, size_t centroids, size_t width) {
+static gk_job_cost cost(const void *forecast, size_t centroids, size_t width) {
     const size_t fewest_values = (size_t)1 << 15;
-    return centroids * width < fewest_values ? 0
-                                             : gk_search_cpu_seconds(forecast, centroids, width);
+    return centroids * width < fewest_values ? (gk_job_cost){0}
+                                             : gk_search_cost(forecast, centroids, width);
 }
 
 gk_assigner *gk_assigner_open(const gk_model *model, gk_device_request request,
@@ -36,7 +36,7 @@ gk_assigner *gk_assigner_open(const gk_model *model, gk_device_request request,
         .centroids = {.rows = centroids, .columns = gk_column_ranges_of(&centroids)},
         .options = {model->kmeans.cosine ? GK_COSINE : GK_EUCLIDEAN, 1, .radius = INFINITY},
         .forecast = {.options = &assigner->options, .query_bytes = input_bytes},
-        .device = gk_device_open(request, GK_SEARCHING, cpu_seconds, &assigner->forecast),
+        .device = gk_device_open(request, GK_SEARCHING, cost, &assigner->forecast),
     };
     gk_search_reference reference = {&assigner->centroids, assigner->names, NULL};
     assigner->search = gk_search_open(&reference, &assigner->forecast, &assigner->device);

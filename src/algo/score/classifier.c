@@ -4,7 +4,6 @@
 #include "common/memory.h"
 #include "device/costs.h"
 #include "device/device.h"
-#include "kernels/cpu/logreg/scores.h"
 #include "kernels/ref/scores.h"
 #include "rows/row_access.h"
 #include "runtime/parallel.h"
@@ -20,36 +19,31 @@ struct gk_classifier {
     gk_score_problem problem;
     gk_device device;
     double seconds_lost; // what a GPU would have saved on the batches scored so far
-    const gk_score_kernel *kernel;
+    const gk_back_end *back_end;
     void *state;
     double *scores;
     gk_scoring_totals totals;
 };
 
-static double seconds_lost(const void *classifier, size_t rows, size_t width) {
+// The card's own computing has been taken off already, batch by batch.
+static gk_job_cost seconds_lost(const void *classifier, size_t rows, size_t width) {
     (void)rows, (void)width;
-    return ((const gk_classifier *)classifier)->seconds_lost;
+    return (gk_job_cost){.cpu_seconds = ((const gk_classifier *)classifier)->seconds_lost};
 }
 
 // Rows and scores cross the bus, so only a model with many of both gains from a GPU.
-static double gpu_gain(const gk_score_problem *problem, size_t rows) {
+static double gpu_gain(const gk_classifier *classifier, size_t rows) {
+    const gk_score_problem *problem = &classifier->problem;
     const double cpu_seconds_per_term = 5e-11;
     const double gpu_seconds_per_copied_value = 1.6e-9;
     const double gpu_seconds_per_batch = 2e-4;
     double width = (double)problem->width;
     double pitch = (double)gk_pitch_for(problem->score_count);
     double cpu = width * pitch * cpu_seconds_per_term / gk_thread_speed_up();
-    double gpu = (width + pitch) * gpu_seconds_per_copied_value;
+    double gpu = (width + pitch) * gpu_seconds_per_copied_value +
+                 gk_gpu_compute_seconds((gk_job_cost){.float64 = 2 * width * pitch},
+                                        classifier->device.rates);
     return (double)rows * (cpu - gpu) - gpu_seconds_per_batch;
-}
-
-static const gk_score_kernel *choose_kernel(const gk_classifier *classifier) {
-    if (classifier->problem.gpu) {
-        return gk_score_cuda_kernel();
-    }
-    const char *forced = classifier->device.forced_kernel;
-    gk_isa isa;
-    return gk_choose_isa(forced, &isa) ? gk_score_cpu_kernel(isa) : &gk_score_ref_kernel;
 }
 
 // The model may take half of the card's memory limit, which leaves the other half for a batch.
@@ -65,6 +59,15 @@ static size_t batch_rows(size_t values_per_row, const gk_device_request *request
     return gk_clamp(values / values_per_row, 1, MOST_BATCH_ROWS);
 }
 
+static bool open_kernel(void *context, gk_gpu *gpu, size_t *needed) {
+    gk_classifier *classifier = context;
+    classifier->problem.gpu = gpu;
+    classifier->back_end = gk_back_end_for_scores(&classifier->problem, classifier->device.forced);
+    classifier->state = classifier->back_end->scores->open(&classifier->problem);
+    *needed = least_gpu_memory(&classifier->problem);
+    return classifier->state != NULL;
+}
+
 // A stream's length is unknown, so work starts on the CPU and moves to the GPU once the time lost
 // equals the cost of starting one: the break-even rule of the ski-rental problem.
 static void ready_kernel(gk_classifier *classifier) {
@@ -75,16 +78,11 @@ static void ready_kernel(gk_classifier *classifier) {
     double start = gk_seconds();
     problem->gpu = gk_device_choose(&classifier->device, 0, problem->width);
     if (classifier->state && problem->gpu) {
-        classifier->kernel->close(classifier->state);
+        classifier->back_end->scores->close(classifier->state);
         classifier->state = NULL;
     }
-    while (!classifier->state) {
-        classifier->kernel = choose_kernel(classifier);
-        classifier->state = classifier->kernel->open(problem);
-        if (!classifier->state) {
-            gk_device_give_up_gpu(&classifier->device, least_gpu_memory(problem));
-            problem->gpu = NULL;
-        }
+    if (!classifier->state) {
+        gk_device_place(&classifier->device, problem->gpu, open_kernel, classifier);
     }
     classifier->totals.seconds.upload += gk_seconds() - start;
 }
@@ -112,7 +110,7 @@ gk_classifier *gk_classifier_open(const gk_model *model, const gk_device_request
 }
 
 void gk_classifier_close(gk_classifier *classifier) {
-    classifier->kernel->close(classifier->state);
+    classifier->back_end->scores->close(classifier->state);
     free(classifier->scores);
     free(classifier);
 }
@@ -231,11 +229,11 @@ bool gk_classify(gk_classifier *classifier, const gk_rows *stored,
         gk_rows batch =
             gk_rows_slice(stored, first, gk_least(problem->most_rows, stored->count - first));
         classifier->seconds_lost =
-            fmax(classifier->seconds_lost + gpu_gain(problem, batch.count), 0);
+            fmax(classifier->seconds_lost + gpu_gain(classifier, batch.count), 0);
         ready_kernel(classifier);
 
         double start = gk_seconds();
-        classifier->kernel->run(classifier->state, &batch, classifier->scores);
+        classifier->back_end->scores->run(classifier->state, &batch, classifier->scores);
         predict_job job = {classifier, predictions_from(predictions, classes, first), SIZE_MAX};
         gk_parallel_ranges(batch.count, SCORES_PER_TASK / classes + 1, predict_range, &job);
         classifier->totals.seconds.compute += gk_seconds() - start;
@@ -279,7 +277,7 @@ bool gk_classifier_agrees(const gk_classifier *classifier, const gk_rows *stored
 
 gk_scoring_totals gk_classifier_totals(const gk_classifier *classifier) {
     gk_scoring_totals totals = classifier->totals;
-    totals.kernel = classifier->kernel->name;
+    totals.kernel = classifier->back_end->name;
     totals.gpu = classifier->problem.gpu;
     totals.gpu_peak_bytes = totals.gpu ? gk_gpu_peak_bytes(totals.gpu) : 0;
     return totals;

@@ -198,8 +198,7 @@ static void transfer_state(const gk_checkpoint *checkpoint, const gk_snapshot *s
 // The CPU's instruction sets all give the same bits.
 static const char *arithmetic_of(const gk_training *training) {
     static char with_ranks[64];
-    const char *name = training->objective.kernel->name;
-    name = strncmp(name, "cpu", 3) == 0 ? "cpu" : name;
+    const char *name = training->back_end->needs == GK_NEEDS_ISA ? "cpu" : training->back_end->name;
     snprintf(with_ranks, sizeof with_ranks, "%s on %zu ranks", name, gk_rank_count());
     return gk_rank_count() > 1 ? with_ranks : name;
 }

@@ -155,7 +155,7 @@ bool gk_logreg_stand_in_open(gk_logreg_stand_in *opened, const gk_logreg_problem
     double roughest = back_end->roughest;
     gk_reduce_across(problem->rows.spread, &roughest, 1, GK_MOST_NUMBER);
     *opened = (gk_logreg_stand_in){
-        {back_end->name, &gk_cpu_vector_ops, (gk_precision)roughest, NULL, close_trainer, evaluate,
+        {NULL, &gk_cpu_vector_ops, (gk_precision)roughest, NULL, close_trainer, evaluate,
          run_epoch},
         self,
         gk_count_across(problem->rows.spread, gk_streamed_rows(&self->blocks))};

@@ -6,53 +6,45 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "device/costs.h"
-#include "kernels/cpu/logreg/logreg.h"
-#include "kernels/ref/logreg.h"
 #include "runtime/parallel.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-double gk_train_cpu_seconds(const void *forecast, size_t rows, size_t width) {
+gk_job_cost gk_train_cost(const void *forecast, size_t rows, size_t width) {
     const double seconds_per_work = 7e-11;
     double usual_passes = 10 + fmin((double)width / 20, 50); // more columns, more correlation
     const gk_train_forecast *job = forecast;
     double passes = fmin((double)job->options->max_iterations + 1, usual_passes);
-    double work = passes * gk_cpu_pass_work(rows, width, job->classes ? job->classes : 2);
-    return work * seconds_per_work / gk_thread_speed_up();
-}
+    size_t classes = job->classes ? job->classes : 2;
+    double work = passes * gk_cpu_pass_work(rows, width, classes);
 
-static const gk_logreg_kernel *choose_kernel(const gk_logreg_problem *data, const char *forced) {
-    if (!data->gpu) {
-        gk_isa isa;
-        return gk_choose_isa(forced, &isa) ? gk_logreg_cpu_kernel(isa) : &gk_logreg_ref_kernel;
-    }
-    if (forced && !gk_logreg_cuda_takes(forced, data)) {
-        gk_fail(GK_EXIT_DEVICE,
-                "GK_KERNEL=%s cannot train %zu classes on %zu features on this card", forced,
-                data->classes, data->rows.width);
-    }
-    return gk_logreg_cuda_kernel(forced ? forced : gk_logreg_cuda_choice(data));
+    // A pass is two products. With many classes a card takes all but the last few in float16.
+    const size_t most_fused_classes = 16;
+    double values = (double)rows * (double)width;
+    double operations = 4 * values * (double)gk_score_count(classes);
+    double exact_passes = classes > most_fused_classes ? fmin(passes, 3) : passes;
+    return (gk_job_cost){.cpu_seconds = work * seconds_per_work / gk_thread_speed_up(),
+                         .float16 = (passes - exact_passes) * operations,
+                         .float64 = exact_passes * operations,
+                         .memory = passes * values * sizeof(float)};
 }
 
 static size_t storage_of(const gk_training *training) {
     return gk_parameter_count(&training->problem) + training->solver->storage(&training->problem);
 }
 
-static bool open_whole(gk_training *training, const gk_logreg_kernel *kernel) {
-    training->back_end = kernel;
-    return gk_objective_open(&training->objective, &training->problem, kernel,
+static bool open_whole(gk_training *training, const gk_back_end *back_end) {
+    training->back_end = back_end;
+    return gk_objective_open(&training->objective, &training->problem, back_end->logreg,
                              storage_of(training));
 }
 
-// A slower kernel that needs no copies of the rows is better than streaming them.
+// A slower back end that needs no copies of the rows is better than streaming them.
 static bool open_whole_without_copies(gk_training *training, const gk_logreg_kernel *tried) {
-    if (tried->roughest == GK_FINE) {
-        return open_whole(training, gk_logreg_cuda_kernel("cuda-narrow"));
-    }
-    bool fits =
-        tried->roughest == GK_ROUGH && open_whole(training, gk_logreg_cuda_kernel("cuda-direct"));
-    if (fits) {
+    bool fits = tried->roughest != GK_EXACT &&
+                open_whole(training, gk_back_end_for_exact_logreg(&training->problem.data));
+    if (fits && tried->roughest == GK_ROUGH) {
         gk_warn("the %s has too little free memory for float16 copies of the rows, so training is "
                 "slower",
                 gk_gpu_name(training->problem.data.gpu));
@@ -60,18 +52,33 @@ static bool open_whole_without_copies(gk_training *training, const gk_logreg_ker
     return fits;
 }
 
-static bool open_on(gk_training *training, const gk_device *device, gk_gpu *gpu, size_t *needed) {
+typedef struct {
+    gk_training *training;
+    const gk_device *device;
+} placing;
+
+static bool open_on(void *context, gk_gpu *gpu, size_t *needed) {
+    gk_training *training = ((const placing *)context)->training;
+    const gk_device *device = ((const placing *)context)->device;
     gk_logreg_problem *data = &training->problem.data;
     data->gpu = gpu;
-    const gk_logreg_kernel *kernel = choose_kernel(data, device->forced_kernel);
+    const gk_back_end *back_end = gk_back_end_for_logreg(data, device->forced);
+    if (!back_end) {
+        gk_fail(GK_EXIT_DEVICE,
+                "GK_KERNEL=%s cannot train %zu classes on %zu features on this card",
+                device->forced->name, data->classes, data->rows.width);
+    }
     if (!data->rows.spread &&
-        (open_whole(training, kernel) ||
-         (!device->forced_kernel && open_whole_without_copies(training, kernel)))) {
+        (open_whole(training, back_end) ||
+         (!device->forced && open_whole_without_copies(training, back_end->logreg)))) {
         return true;
     }
-    training->back_end = kernel;
-    if (!gk_logreg_stand_in_open(&training->stand_in, data, kernel,
+    training->back_end = back_end;
+    if (!gk_logreg_stand_in_open(&training->stand_in, data, back_end->logreg,
                                  gk_device_block_limits(device, gpu), needed)) {
+        double most_needed = (double)*needed;
+        gk_reduce_across(data->rows.spread, &most_needed, 1, GK_MOST_NUMBER);
+        *needed = (size_t)most_needed;
         return false;
     }
     gk_objective_open_on(&training->objective, &training->problem, &training->stand_in,
@@ -87,13 +94,8 @@ static void open_on_device(gk_training *training, gk_device *device) {
         gk_gpu_withdraw(device->gpu);
     }
     gk_gpu *gpu = gk_device_choose(device, gk_total_rows(rows) / ranks, rows->width);
-    size_t needed = 0;
-    if (!open_on(training, device, gk_any_across(rows->spread, !gpu) ? NULL : gpu, &needed)) {
-        double most_needed = (double)needed;
-        gk_reduce_across(rows->spread, &most_needed, 1, GK_MOST_NUMBER);
-        gk_device_give_up_gpu(device, (size_t)most_needed);
-        open_on(training, device, NULL, &needed);
-    }
+    gk_device_place(device, gk_any_across(rows->spread, !gpu) ? NULL : gpu, open_on,
+                    &(placing){training, device});
 }
 
 // The solver's own vectors, and Hessians, can be spooled.

@@ -11,7 +11,7 @@ typedef struct {
     gk_train_options given;
     gk_train_options options; // with the defaults filled in
     gk_train_problem problem;
-    const gk_logreg_kernel *back_end;
+    const gk_back_end *back_end;
     gk_logreg_stand_in stand_in; // for it, if the rows are streamed or spread
     gk_objective objective;
     const gk_solver *solver;
@@ -27,8 +27,8 @@ typedef struct {
     size_t classes; // 0 until they are known
 } gk_train_forecast;
 
-// A gk_cpu_estimate, on a gk_train_forecast.
-double gk_train_cpu_seconds(const void *forecast, size_t rows, size_t width);
+// A gk_cost_estimate, on a gk_train_forecast.
+gk_job_cost gk_train_cost(const void *forecast, size_t rows, size_t width);
 
 // Ends the process on input that cannot be trained on. The input must outlive the job.
 gk_training *gk_training_open(const gk_train_input *input, const gk_train_options *options,

@@ -46,7 +46,7 @@ static bool kernels_agree(const gk_training *training, const gk_train_problem *s
     double *given = parameters + length;
     double *expected = given + length;
     gk_get_vector(&training->objective, parameters, training->iterate.parameters);
-    double loss = evaluate_with(training->back_end, sample, parameters, given).loss;
+    double loss = evaluate_with(training->back_end->logreg, sample, parameters, given).loss;
     loss -= evaluate_with(&gk_logreg_ref_kernel, sample, parameters, expected).loss;
     double allowed = rounding_of_scores(sample, parameters) * sample->data.heaviest *
                      (double)sample->data.rows.count;

@@ -2,6 +2,7 @@
 #include "algo/train/parameters.h"
 #include "algo/train/solvers/solver.h"
 #include "runtime/parallel.h"
+#include "testing/back_ends.h"
 #include "testing/files.h"
 #include "testing/rounding_kernel.h"
 #include "testing/textbook_newton.h"
@@ -50,8 +51,7 @@ typedef struct {
 
 static job *open_job(const hard_case *test, gk_solver_kind kind, const gk_logreg_kernel *kernel,
                      gk_gpu *gpu) {
-    gk_test_context("%s, %s, %s", test->plan->name, kernel->name,
-                    kind == GK_SOLVER_AUTO ? "auto" : "lbfgs");
+    gk_test_context("%s, %s", test->plan->name, kind == GK_SOLVER_AUTO ? "auto" : "lbfgs");
     job *run = gk_alloc(1, sizeof *run);
     *run = (job){.test = test, .options = options_for(test, kind), .problem = problem_of(test)};
     run->problem.data.gpu = gpu;
@@ -257,37 +257,18 @@ static void neither_resuming_nor_threads_change_a_bit(void) {
     gk_test_leave_scratch();
 }
 
-static void check_cuda_kernel(const char *name, gk_gpu *gpu) {
+static void check_cuda_kernel(const gk_back_end *back_end, gk_gpu *gpu) {
     size_t taken = 0;
     for (size_t number = 0; number < COUNT(plans); number++) {
         gk_train_problem problem = problem_of(&cases[number]);
         problem.data.gpu = gpu;
-        if (gk_logreg_cuda_takes(name, &problem.data)) {
-            check_case(number, gk_logreg_cuda_kernel(name), gpu);
+        if (gk_back_end_for_logreg(&problem.data, back_end)) {
+            check_case(number, back_end->logreg, gpu);
             taken++;
         }
         gk_train_problem_release(&problem);
     }
     GK_CHECK(taken > 0);
-}
-
-static void test_cuda_back_ends(void) {
-    static const char *const names[] = {"cuda-narrow", "cuda-tf32", "cuda-direct", "cuda-mma",
-                                        "cuda-sm90"};
-    gk_gpu *gpu = gk_gpu_start(0);
-    const char *problem = gk_gpu_problem(gpu);
-    for (size_t at = 0; at < COUNT(names); at++) {
-        gk_test_begin();
-        if (problem) {
-            gk_test_skip(problem);
-        } else if (strcmp(names[at], "cuda-sm90") == 0 && !gk_gpu_is_hopper(gpu)) {
-            gk_test_skip("the card is not a Hopper");
-        } else {
-            check_cuda_kernel(names[at], gpu);
-        }
-        gk_test_end("%s reaches the optimum", names[at]);
-    }
-    gk_gpu_stop(gpu);
 }
 
 int main(void) {
@@ -301,7 +282,7 @@ int main(void) {
     GK_RUN(a_far_start_reaches_the_optimum);
     GK_RUN(convergence_is_not_claimed_short_of_the_optimum);
     GK_RUN(neither_resuming_nor_threads_change_a_bit);
-    test_cuda_back_ends();
+    gk_test_each_cuda_kernel(GK_TRAINING, check_cuda_kernel, "reaches the optimum");
     for (size_t number = 0; number < COUNT(plans); number++) {
         free_case(&cases[number]);
     }
