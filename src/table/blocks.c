@@ -5,7 +5,6 @@
 #include "io/progress.h"
 #include "runtime/budget.h"
 #include "runtime/parallel.h"
-#include "table/text/notation.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -98,69 +97,13 @@ static void number_blocks(const gk_decoding *decoding) {
     }
 }
 
-static bool keeps_to_notation(const gk_input *input, const gk_block *block) {
-    bool agrees = !block->decimal ||
-                  (input->decimal ? block->decimal == input->decimal : !block->decimal_is_doubtful);
-    for (size_t i = 0; agrees && i < block->unit_count; i++) {
-        agrees = gk_units_agree(input->units[block->units[i].column], block->units[i].unit);
-    }
-    return agrees;
-}
-
-// Knowing now what came before the block, a second decoding finds its first fault.
-static void raise_first_fault(const gk_decoding *decoding, const gk_block *block) {
-    gk_block again = {
-        .offset = block->offset,
-        .length = block->length,
-        .rows = block->rows,
-        .first_row = block->first_row,
-        .first_line = block->first_line,
-        .kept_offset = block->kept_offset,
-        .is_next = true,
-        .slots = block->slots,
-    };
-    decoding->decode(decoding, &again, &(gk_scratch){0});
-    gk_fault fault = again.fault.message ? again.fault : gk_source_changed(decoding->input->name);
-    gk_fault_raise(&fault);
-}
-
-static void settle_notation(const gk_decoding *decoding, gk_block *block) {
-    gk_input *input = decoding->input;
-    if (!keeps_to_notation(input, block)) {
-        raise_first_fault(decoding, block);
-    }
-    if (block->decimal_warning && !input->decimal) {
-        gk_warn("%s", block->decimal_warning);
-    }
-    if (block->decimal) {
-        input->decimal = block->decimal;
-    }
-    for (size_t i = 0; i < block->unit_count; i++) {
-        uint32_t *known = &input->units[block->units[i].column];
-        *known = gk_unit_after(*known, block->units[i].unit);
-    }
-    free(block->decimal_warning);
-    free(block->units);
-}
-
-void gk_note_empty_row(gk_input *input, const gk_read_options *options, size_t line,
-                       bool may_be_header) {
-    bool may_be_data = options->missing != GK_MISSING_ERROR || options->no_features;
-    if ((may_be_data || may_be_header) && !input->warned_of_empty_row) {
-        gk_warn("%s:%zu: passing over rows whose cells are all empty; write NA in one to keep it",
-                input->name, line);
-        input->warned_of_empty_row = true;
-    }
-}
-
 static void merge_block(const gk_decoding *decoding, gk_block *block) {
     gk_table_storage *storage = decoding->storage;
     gk_input *input = decoding->input;
-    settle_notation(decoding, block);
-    gk_fault_raise(&block->fault);
-    if (block->empty_row_line > 0) {
-        gk_note_empty_row(input, storage->options, block->empty_row_line, false);
+    if (decoding->settle) {
+        decoding->settle(decoding, block);
     }
+    gk_fault_raise(&block->fault);
     for (size_t slot = 0; slot < storage->plan->slot_count; slot++) {
         gk_texts_add_range(&storage->slots[slot], &block->slots[slot], 0, block->slots[slot].count);
         gk_texts_release(&block->slots[slot]);

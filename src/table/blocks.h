@@ -5,35 +5,23 @@
 #include "table/storage.h"
 
 typedef struct {
-    size_t column;
-    uint32_t unit;
-} gk_unit_change;
-
-typedef struct {
     uint64_t offset;
     size_t length;
     size_t rows;
     size_t lines;
 
+    // gk_decode_blocks sets these two.
     size_t first_row; // in the table
     size_t first_line;
-    size_t kept_offset; // of its copy, where the table keeps text
-    bool is_next;       // every block before it has been merged
+
+    size_t kept_offset; // where its text is copied to, if the table keeps text
 
     // What decoding finds, for merging in file order.
-    gk_texts *slots;
+    gk_texts *slots; // the cells that the plan keeps as text
     gk_line_marks marks;
-    size_t empty_row_line; // of the first row of empty cells, or 0
     bool has_missing;
     gk_fault fault;
-
-    // What it took from its own rows, while the blocks before it might yet settle otherwise.
-    char decimal;             // the first mark in a file whose mark was not yet known
-    bool decimal_is_doubtful; // it is a comma that might separate thousands
-    char *decimal_warning;    // it is such a point; to be said if no earlier block has a mark
-    gk_unit_change *units;
-    size_t unit_count;
-    size_t unit_capacity;
+    void *findings; // anything else that the format passes from `decode` to `settle`
 } gk_block;
 
 typedef struct {
@@ -46,7 +34,7 @@ typedef struct {
 
 void gk_block_list_add(gk_block_list *list, gk_block block);
 
-// What is read at once takes at most one such part of the memory budget.
+// The bytes that are read at once may take at most the memory budget divided by this.
 enum { GK_ROUNDS_IN_BUDGET = 32 };
 
 // The bytes of text at which a stream's batch ends.
@@ -69,15 +57,12 @@ struct gk_decoding {
     void (*decode)(const gk_decoding *decoding, gk_block *block, gk_scratch *scratch);
     void (*meanwhile)(void *context); // runs beside the decoding; may be NULL
     void *context;
+    // Optional. It is given each block in file order, before the block's own fault is raised.
+    void (*settle)(const gk_decoding *decoding, gk_block *block);
 };
 
 // Adds the blocks' rows to the table, or fails on the first fault among them.
 void gk_decode_blocks(const gk_decoding *decoding);
-
-// Says once for a file that rows of empty cells are passed over, if one could have been a row of
-// missing values, or the header.
-void gk_note_empty_row(gk_input *input, const gk_read_options *options, size_t line,
-                       bool may_be_header);
 
 typedef enum {
     GK_VALUE_OK,

@@ -1,28 +1,59 @@
 #include "table/format.h"
 
+#include "common/memory.h"
 #include "io/decompress.h"
-#include "table/text/text_limits.h"
+#include "table/array/array_reader.h"
+#include "table/libsvm/libsvm_detection.h"
+#include "table/libsvm/libsvm_reader.h"
+#include "table/text/text_format.h"
 
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
+#define ARRAY(reader) .ops = &gk_array_ops, .read_array_header = (reader)
 
-enum { MOST_IDX_DIMENSIONS = 8, MOST_LONE_NUMBERS = 1000 };
+enum { FIRST_FORMAT = GK_FORMAT_DETECT + 1 };
+
+static const gk_format_entry formats[] = {
+    [GK_FORMAT_CSV] = {"csv", .ops = &gk_text_ops},
+    [GK_FORMAT_NPY] = {"npy", ARRAY(gk_read_npy_header), .has_signature = gk_starts_like_npy},
+    [GK_FORMAT_FVECS] = {"fvecs", ARRAY(gk_read_fvecs_header)},
+    [GK_FORMAT_BVECS] = {"bvecs", ARRAY(gk_read_bvecs_header)},
+    [GK_FORMAT_IVECS] = {"ivecs", ARRAY(gk_read_ivecs_header)},
+    [GK_FORMAT_IDX] = {"idx", ARRAY(gk_read_idx_header), .has_signature = gk_starts_like_idx},
+    [GK_FORMAT_LIBSVM] = {"libsvm",
+                          {"svm", "svmlight"},
+                          &gk_libsvm_ops,
+                          .looks_like = gk_starts_like_libsvm},
+    [GK_FORMAT_F32] = {"f32", ARRAY(gk_read_f32_header)},
+    [GK_FORMAT_F64] = {"f64", ARRAY(gk_read_f64_header)},
+};
+
+const gk_format_entry *gk_format_entry_of(gk_format format) {
+    return &formats[format];
+}
 
 bool gk_format_from_name(const char *name, gk_format *format) {
-    static const char *const names[] = {
-        [GK_FORMAT_CSV] = "csv",     [GK_FORMAT_NPY] = "npy",       [GK_FORMAT_FVECS] = "fvecs",
-        [GK_FORMAT_BVECS] = "bvecs", [GK_FORMAT_IVECS] = "ivecs",   [GK_FORMAT_IDX] = "idx",
-        [GK_FORMAT_F32] = "f32",     [GK_FORMAT_LIBSVM] = "libsvm", [GK_FORMAT_F64] = "f64"};
-    for (size_t i = GK_FORMAT_CSV; i < COUNT(names); i++) {
-        if (strcasecmp(name, names[i]) == 0) {
+    for (size_t i = FIRST_FORMAT; i < COUNT(formats); i++) {
+        if (strcasecmp(name, formats[i].name) == 0) {
             *format = (gk_format)i;
             return true;
         }
     }
     return false;
+}
+
+char *gk_format_choices(void) {
+    gk_buffer choices = {0};
+    for (size_t i = FIRST_FORMAT; i < COUNT(formats); i++) {
+        gk_buffer_add_text(&choices, i > FIRST_FORMAT ? "|" : "");
+        gk_buffer_add_text(&choices, formats[i].name);
+    }
+    char *text = gk_copy_bytes(choices.bytes, choices.length);
+    gk_buffer_release(&choices);
+    return text;
 }
 
 static void refuse_foreign_formats(gk_source *source) {
@@ -43,12 +74,9 @@ static void refuse_foreign_formats(gk_source *source) {
     }
 }
 
-static bool starts_like_idx(gk_source *source) {
-    if (!gk_source_starts_with(source, "\0\0", 2) || !gk_source_want(source, 4)) {
-        return false;
-    }
-    const char *bytes = gk_source_bytes(source);
-    return bytes[2] >= 0x08 && bytes[2] <= 0x0E && bytes[3] >= 1 && bytes[3] <= MOST_IDX_DIMENSIONS;
+static bool is_extension(const char *start, const char *end, const char *extension) {
+    size_t length = (size_t)(end - start);
+    return extension && strlen(extension) == length && strncasecmp(start, extension, length) == 0;
 }
 
 static gk_format format_of_extension(const char *path) {
@@ -58,72 +86,35 @@ static gk_format format_of_extension(const char *path) {
         end = dot;
         dot = memrchr(path, '.', (size_t)(end - path));
     }
-    char extension[sizeof "svmlight"] = "";
-    if (dot && (size_t)(end - dot) <= sizeof extension) {
-        memcpy(extension, dot + 1, (size_t)(end - dot) - 1);
+    for (size_t i = FIRST_FORMAT; dot && i < COUNT(formats); i++) {
+        bool matches = is_extension(dot + 1, end, formats[i].name);
+        for (size_t other = 0; other < COUNT(formats[i].extensions); other++) {
+            matches |= is_extension(dot + 1, end, formats[i].extensions[other]);
+        }
+        if (matches) {
+            return (gk_format)i;
+        }
     }
-    if (strcasecmp(extension, "svm") == 0 || strcasecmp(extension, "svmlight") == 0) {
-        return GK_FORMAT_LIBSVM;
-    }
-    gk_format format = GK_FORMAT_DETECT;
-    gk_format_from_name(extension, &format);
-    return format;
+    return GK_FORMAT_DETECT;
 }
 
 gk_format gk_detect_format(gk_source *source) {
-    if (gk_source_starts_with(source, "\x93NUMPY", 6)) {
-        return GK_FORMAT_NPY;
-    }
-    if (starts_like_idx(source)) {
-        return GK_FORMAT_IDX;
+    for (size_t i = FIRST_FORMAT; i < COUNT(formats); i++) {
+        if (formats[i].has_signature && formats[i].has_signature(source)) {
+            return (gk_format)i;
+        }
     }
     refuse_foreign_formats(source);
     return format_of_extension(source->name);
 }
 
-// Where the line at `start` of the window ends: at a CR, an LF, a NUL, the end of the source, or
-// the limit of a row, for its reader to refuse.
-static size_t await_line_end(gk_source *source, size_t start) {
-    size_t end = start;
-    while (end - start < GK_MOST_ROW_BYTES && gk_source_want(source, end + 1) &&
-           !strchr("\r\n", gk_source_bytes(source)[end])) {
-        end++;
-    }
-    return end;
-}
-
-bool gk_starts_like_libsvm(gk_source *source, const gk_read_options *options, bool streaming) {
-    size_t start = gk_source_starts_with(source, "\xef\xbb\xbf", 3) ? 3 : 0;
-    bool follows_return = false;
-    for (size_t line = 0, rows = 0;
-         rows < MOST_LONE_NUMBERS && gk_source_want(source, start + 1);) {
-        size_t end = await_line_end(source, start);
-        const char *bytes = gk_source_bytes(source);
-        int ending = end < gk_source_available(source) ? (unsigned char)bytes[end] : 0;
-        line += !(follows_return && end == start && ending == '\n');
-        if (line > options->skip && gk_libsvm_has_row(bytes + start, bytes + end)) {
-            if (!gk_is_lone_number(bytes + start, bytes + end)) {
-                return gk_is_libsvm_line(bytes + start, bytes + end);
-            }
-            if (options->schema && options->schema->libsvm && options->schema->column_count > 1) {
-                return true;
-            }
-            if (streaming) {
-                return false;
-            }
-            rows++;
+gk_format gk_detect_text_format(gk_source *source, const gk_read_options *options, bool streaming) {
+    for (size_t i = FIRST_FORMAT; i < COUNT(formats); i++) {
+        if (formats[i].looks_like && formats[i].looks_like(source, options, streaming)) {
+            return (gk_format)i;
         }
-        if (!ending || end - start == GK_MOST_ROW_BYTES) {
-            return false;
-        }
-        follows_return = ending == '\r';
-        start = end + 1;
     }
-    return false;
-}
-
-void gk_refuse_libsvm(const char *name) {
-    gk_fail(GK_EXIT_DATA, "%s looks like LIBSVM text; give --format libsvm, or --format csv", name);
+    return GK_FORMAT_CSV;
 }
 
 gk_format gk_format_of_file(const char *path) {

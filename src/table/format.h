@@ -1,20 +1,18 @@
-// Tells a file's format from its first bytes and its name.
+// The table of file formats, and how a file's format is told from its name and first bytes.
 #ifndef GK_TABLE_FORMAT_H
 #define GK_TABLE_FORMAT_H
 
-#include "io/source.h"
-#include "table/libsvm/libsvm_line.h"
-#include "table/options.h"
+#include "table/format_ops.h"
 
-// GK_FORMAT_DETECT where only the text itself can tell. Fails on well-known formats that gk does
-// not read.
+// Not for GK_FORMAT_DETECT.
+const gk_format_entry *gk_format_entry_of(gk_format format);
+
+// Goes by the signature and then the extension, and returns GK_FORMAT_DETECT if neither tells.
+// Fails on well-known formats that gk does not read.
 gk_format gk_detect_format(gk_source *source);
 
-// Tells LIBSVM from delimited text, consuming nothing. A stream is not read past its first row.
-bool gk_starts_like_libsvm(gk_source *source, const gk_read_options *options, bool streaming);
-
-// For LIBSVM in a file whose name or company says that it is delimited text.
-GK_NORETURN void gk_refuse_libsvm(const char *name);
+// Chooses among the text formats by the first rows. Delimited text is the last resort.
+gk_format gk_detect_text_format(gk_source *source, const gk_read_options *options, bool streaming);
 
 // gk_detect_format for a path. GK_FORMAT_DETECT for anything but a regular file, as nothing else
 // can be opened twice.

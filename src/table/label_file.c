@@ -23,8 +23,9 @@ static void jump(gk_source *source, const gk_array *array, gk_label_file *labels
     }
 }
 
-static void read_array(gk_source *source, gk_format format, gk_label_file *labels, size_t end) {
-    gk_array array = gk_read_array_header(source, format, 1);
+static void read_array(gk_source *source, gk_array_header_reader *reader, gk_label_file *labels,
+                       size_t end) {
+    gk_array array = gk_read_array_header(source, reader, 1);
     if (array.width != 1) {
         gk_fail(GK_EXIT_DATA, "%s has %zu columns, but a file of labels has one", source->name,
                 array.width);
@@ -89,13 +90,13 @@ gk_label_file gk_read_label_file(const char *path, size_t first, size_t end) {
     gk_source *source = gk_decompressed(gk_source_open(path));
     gk_format format = gk_detect_format(source);
     gk_label_file labels = {.first = first};
-    if (format == GK_FORMAT_DETECT || format == GK_FORMAT_CSV || format == GK_FORMAT_LIBSVM) {
+    if (format == GK_FORMAT_DETECT || !gk_format_entry_of(format)->read_array_header) {
         gk_encoding encoding = GK_UTF8;
         bool has_mark = false;
         source = gk_decoded(source, &encoding, &has_mark);
         read_lines(source, &labels, end);
     } else {
-        read_array(source, format, &labels, end);
+        read_array(source, gk_format_entry_of(format)->read_array_header, &labels, end);
     }
     gk_source_close(source);
     return labels;

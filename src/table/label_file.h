@@ -2,13 +2,7 @@
 #ifndef GK_TABLE_LABEL_FILE_H
 #define GK_TABLE_LABEL_FILE_H
 
-#include "table/columns/texts.h"
-
-typedef struct {
-    gk_texts kept;
-    size_t first; // the number of the first of them
-    size_t total; // in the file
-} gk_label_file;
+#include "table/reader.h"
 
 // Keeps the labels numbered from `first` up to `end`, as far as there are any. Blank lines are
 // empty labels, except those at the end of the file.

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+// Each but the first has an entry in the table in format.c.
 typedef enum {
     GK_FORMAT_DETECT,
     GK_FORMAT_CSV,
@@ -67,7 +68,7 @@ typedef struct {
     int precision; // 32 or 64
 
     bool id_is_optional;
-    bool keep_text;           // keep delimited rows as they came, to write them back: not --brief
+    bool keep_text;           // keep rows as they came, if their format can write them back
     bool no_features;         // read only the id, the label and `text_columns`
     bool arrays_are_features; // binary input then ignores `no_features` and `text_columns`
 
@@ -92,5 +93,8 @@ typedef struct {
 
 // Whether `name` is a value of --format.
 bool gk_format_from_name(const char *name, gk_format *format);
+
+// All such values, as "csv|npy|...". The caller frees it.
+char *gk_format_choices(void);
 
 #endif

@@ -1,10 +1,17 @@
-// The inside of a gk_reader, which the row writer also needs.
+// The inside of a gk_reader, for the formats and the writers.
 #ifndef GK_TABLE_READER_H
 #define GK_TABLE_READER_H
 
-#include "table/label_file.h"
+#include "table/columns/texts.h"
 #include "table/share.h"
 #include "table/storage.h"
+
+// The labels of a --labels file, or this rank's run of them.
+typedef struct {
+    gk_texts kept;
+    size_t first; // the number of the first of them
+    size_t total; // in the file
+} gk_label_file;
 
 struct gk_reader {
     gk_read_options options;
@@ -12,12 +19,11 @@ struct gk_reader {
     gk_input *inputs; // the first gives the table its columns and its layout
     size_t input_count;
     gk_share share; // all of them, unless it reads across the ranks
-    bool has_nothing_to_read;
-    size_t current;
+    size_t current; // the index of the file that is being read
     bool streaming;
 
     gk_plan plan;
-    gk_schema fitted;
+    gk_schema fitted; // to this table; used unless the options give a schema
     gk_label_file file_labels;
     size_t rows_read;
     bool warned_of_category;

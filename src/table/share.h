@@ -3,7 +3,9 @@
 #ifndef GK_TABLE_SHARE_H
 #define GK_TABLE_SHARE_H
 
-#include "table/input.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 // Neighbouring pieces of a file belong to neighbouring ranks.
 typedef struct {
@@ -15,19 +17,20 @@ typedef struct {
 
 gk_share gk_share_of(const uint64_t *sizes, size_t files, size_t rank, size_t ranks);
 
-// Ranks would race for the bytes of a pipe. A path that does not exist passes.
+// Fails unless the path is a regular file, since ranks would race for the bytes of a pipe. A path
+// that does not exist is left for opening to report.
 void gk_refuse_unshared_file(const char *path);
 
-// This rank's. Fails unless the paths are regular files.
+// This rank's share. Fails unless the paths are regular files.
 gk_share gk_own_share(const char *const *paths, size_t count);
 
-// Narrows an input whose header has been read to the share's piece. A file that cannot be cut,
-// because it is compressed, small, UTF-16 or stored by column, is all the first piece's. Returns
-// whether there is anything to read.
-bool gk_narrow_to_piece(gk_input *input, gk_share share);
+// Where the share's piece starts and ends, in a file of `length` rows or bytes cut into equal
+// parts.
+uint64_t gk_piece_start(gk_share share, uint64_t length);
+uint64_t gk_piece_end(gk_share share, uint64_t length);
 
-// After reading: fails if pieces of delimited text wrote their numbers in ways that a single reader
-// would not have let pass together, and gives each the decimal mark that any of them found.
-void gk_reconcile_pieces(gk_input *input, gk_share share);
+static inline bool gk_is_last_piece(gk_share share) {
+    return share.piece + 1 == share.pieces;
+}
 
 #endif

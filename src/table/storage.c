@@ -161,7 +161,7 @@ gk_place gk_input_place(const gk_input *input, size_t line) {
     size_t length = strlen(input->name);
     snprintf(place.text, sizeof place.text, "%s%s%s%zu", length > longest ? "..." : "",
              input->name + (length > longest ? length - longest : 0),
-             input->is_text || input->is_libsvm ? ":" : ": row ", line);
+             input->has_lines ? ":" : ": row ", line);
     return place;
 }
 

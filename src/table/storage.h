@@ -1,4 +1,4 @@
-// The memory behind a table, which the text and array readers add rows to.
+// The memory behind a table, to which each format's reader adds rows.
 #ifndef GK_TABLE_STORAGE_H
 #define GK_TABLE_STORAGE_H
 
@@ -9,7 +9,8 @@
 #include "table/input.h"
 #include "table/table.h"
 
-// Rows from `row` on come from consecutive lines, or array rows, until the next mark.
+// Maps a table's rows back to their files, for messages. Rows from `row` up to the next mark come
+// from consecutive lines of `input`, or consecutive rows if it is binary, starting at `line`.
 typedef struct {
     size_t row;
     size_t line;
@@ -35,7 +36,7 @@ typedef struct {
 typedef struct gk_table_storage {
     const gk_read_options *options;
     const gk_plan *plan;
-    bool whole;          // not a batch
+    bool whole;          // it holds the whole table, not a batch
     bool rows_are_final; // each row is stored once, in its final form and place
 
     gk_region values; // NaN where a value is missing

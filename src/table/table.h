@@ -58,7 +58,15 @@ const gk_table *gk_table_directory(const gk_table *table);
 // Fails with exit 4 if the table's rows are mapped from a file that has since been written to.
 void gk_table_check_files(const gk_table *table);
 
-bool gk_reader_is_text(const gk_reader *reader);
+// Whether the files are bare arrays of numbers, which have no names and no text.
+bool gk_reader_is_matrix(const gk_reader *reader);
+
+// Whether output can repeat the rows as they came, with results added.
+bool gk_reader_can_write_back(const gk_reader *reader);
+
+// What stands for an empty result in a file like the one that is being read: "NA" or nothing.
+const char *gk_reader_empty_cell(const gk_reader *reader);
+
 bool gk_reader_has_labels(const gk_reader *reader);
 
 // NULL where the table has no such column, or no name for it.

@@ -134,7 +134,7 @@ void gk_protect_rows(const gk_options *options) {
 }
 
 void gk_protect_rows_unless_text(const gk_options *options, const gk_reader *reader) {
-    if (!gk_reader_is_text(reader)) {
+    if (!gk_reader_can_write_back(reader)) {
         gk_protect_rows(options);
     }
 }

@@ -151,7 +151,7 @@ static char parse_delimiter(gk_argument argument) {
 static gk_format parse_format(gk_argument argument) {
     gk_format format = GK_FORMAT_DETECT;
     if (!gk_format_from_name(argument.text, &format)) {
-        gk_fail_choice(argument, "csv|npy|fvecs|bvecs|ivecs|idx|libsvm|f32|f64");
+        gk_fail_choice(argument, gk_format_choices());
     }
     return format;
 }

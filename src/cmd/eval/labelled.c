@@ -120,17 +120,12 @@ static void take_batch(void *labelled, void *parcel) {
     gk_table_free(table);
 }
 
-// Where spaces delimit there are no empty cells, and the tools write NA for a skipped row.
-static const char *blank_answer(const gk_input *input) {
-    return input->is_text && input->text.dialect.delimiter == ' ' ? "NA" : "";
-}
-
 static void count_stream(gk_labelled *labelled) {
     gk_reader *reader = labelled->columns.reader;
     size_t limit = labelled->scorer ? gk_scorer_batch_rows(labelled->scorer) : BATCH_ROWS;
     gk_relay *counting = gk_relay_start(sizeof(batch), take_batch, labelled);
     for (gk_table *table; (table = gk_reader_next(reader, limit));) {
-        gk_relay_post(counting, &(batch){table, blank_answer(&reader->inputs[reader->current])});
+        gk_relay_post(counting, &(batch){table, gk_reader_empty_cell(reader)});
     }
     gk_relay_finish(counting, NULL);
 }
@@ -139,7 +134,7 @@ static void count_whole(gk_labelled *labelled) {
     gk_reader *reader = labelled->columns.reader;
     labelled->whole = gk_reader_read_all(reader);
     labelled->row_answers = gk_alloc(labelled->whole->rows.count, sizeof(gk_symbol));
-    count_batch(labelled, &(batch){labelled->whole, blank_answer(reader->inputs)});
+    count_batch(labelled, &(batch){labelled->whole, gk_reader_empty_cell(reader)});
 }
 
 static void start_model(gk_labelled *labelled) {

@@ -66,7 +66,7 @@ void gk_read_neighbours(gk_read_options options, const char *const *paths, size_
     options.text_column_count = LIST_COLUMN_COUNT;
     options.arrays_are_features = true;
     gk_reader *reader = gk_reader_open_stream(&options, paths, count);
-    bool is_matrix = !gk_reader_is_text(reader);
+    bool is_matrix = gk_reader_is_matrix(reader);
     size_t batch_rows = is_matrix ? MATRIX_BATCH_ROWS : LIST_BATCH_ROWS;
     for (gk_table *batch; (batch = gk_reader_next(reader, batch_rows));) {
         (is_matrix ? take_matrix : take_list)(batch, sink, recall);

@@ -7,6 +7,7 @@
 #include "runtime/parallel.h"
 #include "table/columns/classes.h"
 #include "table/reader.h"
+#include "table/text/cells.h"
 
 #include <stdlib.h>
 #include <strings.h>

@@ -4,7 +4,6 @@
 
 #include "io/buffer.h"
 #include "io/source.h"
-#include "table/options.h"
 
 #define GK_UNCOUNTED SIZE_MAX
 
@@ -27,8 +26,17 @@ typedef struct {
     size_t long_axis_count;
 } gk_array;
 
-// Consumes the file's header, if the format has one. `width` is for raw floats.
-gk_array gk_read_array_header(gk_source *source, gk_format format, size_t width);
+// Consumes the file's header, if the format has one. `width` is --width, for raw floats.
+typedef gk_array gk_array_header_reader(gk_source *source, size_t width);
+
+gk_array_header_reader gk_read_npy_header, gk_read_idx_header, gk_read_fvecs_header,
+    gk_read_bvecs_header, gk_read_ivecs_header, gk_read_f32_header, gk_read_f64_header;
+
+bool gk_starts_like_npy(gk_source *source);
+bool gk_starts_like_idx(gk_source *source);
+
+// Calls `reader`, and fails if the shape is empty or beyond the limits.
+gk_array gk_read_array_header(gk_source *source, gk_array_header_reader *reader, size_t width);
 
 // Fortran order varies the first axis fastest. This moves the columns of such an array, given all
 // of its bytes, into C's order, in which the last does.

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { NPY_MAGIC = 6, LONGEST_NPY_HEADER = 1 << 20, VECS_PREFIX = 4 };
+enum { NPY_MAGIC = 6, LONGEST_NPY_HEADER = 1 << 20, MOST_IDX_DIMENSIONS = 8, VECS_PREFIX = 4 };
 
 static const unsigned char *peek(gk_source *source, size_t length) {
     if (!gk_source_want(source, length)) {
@@ -119,7 +119,12 @@ static void read_npy_shape(const gk_source *source, const char *field, gk_array 
     array->by_column &= array->long_axis_count > 0;
 }
 
-static gk_array read_npy(gk_source *source) {
+bool gk_starts_like_npy(gk_source *source) {
+    return gk_source_starts_with(source, "\x93NUMPY", NPY_MAGIC);
+}
+
+gk_array gk_read_npy_header(gk_source *source, size_t width) {
+    (void)width;
     const unsigned char *magic = peek(source, NPY_MAGIC + 2);
     unsigned version = magic[NPY_MAGIC];
     if (memcmp(magic, "\x93NUMPY", NPY_MAGIC) != 0) {
@@ -147,7 +152,16 @@ static gk_array read_npy(gk_source *source) {
     return array;
 }
 
-static gk_array read_idx(gk_source *source) {
+bool gk_starts_like_idx(gk_source *source) {
+    if (!gk_source_starts_with(source, "\0\0", 2) || !gk_source_want(source, 4)) {
+        return false;
+    }
+    const char *bytes = gk_source_bytes(source);
+    return bytes[2] >= 0x08 && bytes[2] <= 0x0E && bytes[3] >= 1 && bytes[3] <= MOST_IDX_DIMENSIONS;
+}
+
+gk_array gk_read_idx_header(gk_source *source, size_t width) {
+    (void)width;
     static const gk_element_type types[16] = {
         [0x08] = {1, 'u', false}, [0x09] = {1, 'i', false}, [0x0B] = {2, 'i', false},
         [0x0C] = {4, 'i', false}, [0x0D] = {4, 'f', false}, [0x0E] = {8, 'f', false}};
@@ -181,25 +195,31 @@ static gk_array read_raw(const gk_source *source, size_t size, size_t width) {
     return (gk_array){{size, 'f', gk_is_big_endian()}, GK_UNCOUNTED, .width = width};
 }
 
-static gk_array read_any(gk_source *source, gk_format format, size_t width) {
-    switch (format) {
-    case GK_FORMAT_NPY:
-        return read_npy(source);
-    case GK_FORMAT_IDX:
-        return read_idx(source);
-    case GK_FORMAT_FVECS:
-        return read_vecs(source, 'f', 4);
-    case GK_FORMAT_IVECS:
-        return read_vecs(source, 'i', 4);
-    case GK_FORMAT_BVECS:
-        return read_vecs(source, 'u', 1);
-    default:
-        return read_raw(source, format == GK_FORMAT_F32 ? 4 : 8, width);
-    }
+gk_array gk_read_fvecs_header(gk_source *source, size_t width) {
+    (void)width;
+    return read_vecs(source, 'f', 4);
 }
 
-gk_array gk_read_array_header(gk_source *source, gk_format format, size_t width) {
-    gk_array array = read_any(source, format, width);
+gk_array gk_read_ivecs_header(gk_source *source, size_t width) {
+    (void)width;
+    return read_vecs(source, 'i', 4);
+}
+
+gk_array gk_read_bvecs_header(gk_source *source, size_t width) {
+    (void)width;
+    return read_vecs(source, 'u', 1);
+}
+
+gk_array gk_read_f32_header(gk_source *source, size_t width) {
+    return read_raw(source, sizeof(float), width);
+}
+
+gk_array gk_read_f64_header(gk_source *source, size_t width) {
+    return read_raw(source, sizeof(double), width);
+}
+
+gk_array gk_read_array_header(gk_source *source, gk_array_header_reader *reader, size_t width) {
+    gk_array array = reader(source, width);
     check_width(source, array.width);
     size_t row_bytes = times(source, array.width, array.element.size);
     if (array.rows != GK_UNCOUNTED) {

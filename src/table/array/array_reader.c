@@ -12,38 +12,45 @@
 
 enum { BLOCK_BYTES = 256 << 10, ROUND_BYTES = 16 << 20, CHECK_LANES = 32 };
 
+static gk_array *array_of(const gk_input *input) {
+    return input->state;
+}
+
 static size_t rows_in(const gk_input *input, size_t bytes) {
     return bytes > input->row_bytes ? bytes / input->row_bytes : 1;
 }
 
 GK_NORETURN static void fail_cut_off(const gk_input *input, size_t row) {
     gk_fault_raise(&input->source->fault);
-    if (input->array.rows != GK_UNCOUNTED) {
+    if (array_of(input)->rows != GK_UNCOUNTED) {
         gk_fail(GK_EXIT_DATA, "%s is cut off: it holds %zu of the %zu rows that its header gives",
-                input->name, row, input->array.rows);
+                input->name, row, array_of(input)->rows);
     }
     gk_fail(GK_EXIT_DATA, "%s is cut off in row %zu, or its rows do not have %zu values",
-            input->name, row, input->array.width);
+            input->name, row, array_of(input)->width);
 }
 
 static void check_file_size(const gk_input *input) {
     const gk_source *source = input->source;
     uint64_t bytes = source->size - gk_least(gk_source_offset(source), source->size);
     size_t rows = bytes / input->row_bytes;
-    if (input->array.rows == GK_UNCOUNTED ? rows == 0 : rows < input->array.rows) {
-        fail_cut_off(input, input->array.by_column ? 0 : rows);
+    if (array_of(input)->rows == GK_UNCOUNTED ? rows == 0 : rows < array_of(input)->rows) {
+        fail_cut_off(input, array_of(input)->by_column ? 0 : rows);
     }
 }
 
-void gk_begin_array(gk_input *input, gk_format format, size_t width) {
+static void open_array(gk_reader *reader, gk_input *input) {
     gk_source *source = input->source;
-    input->array = gk_read_array_header(source, format, width);
-    input->row_bytes = gk_array_row_bytes(&input->array);
-    if (gk_element_is_string(input->array.element)) {
+    gk_array *array = input->state = gk_alloc(1, sizeof *array);
+    *array = gk_read_array_header(source, input->format->read_array_header, reader->options.width);
+    input->type = gk_element_fits_float(array->element) ? GK_FLOAT32 : GK_FLOAT64;
+    input->has_wide_integers = input->type == GK_FLOAT64 && array->element.kind != 'f';
+    input->row_bytes = gk_array_row_bytes(array_of(input));
+    if (gk_element_is_string(array_of(input)->element)) {
         gk_fail(GK_EXIT_DATA, "%s holds strings, not numbers", input->name);
     }
-    if (input->array.rows == 0 ||
-        (input->array.rows == GK_UNCOUNTED && !gk_source_want(source, 1))) {
+    if (array_of(input)->rows == 0 ||
+        (array_of(input)->rows == GK_UNCOUNTED && !gk_source_want(source, 1))) {
         gk_fault_raise(&source->fault);
         gk_fail(GK_EXIT_DATA, "%s is empty", input->name);
     }
@@ -53,9 +60,27 @@ void gk_begin_array(gk_input *input, gk_format format, size_t width) {
     } else if (!gk_source_want(source, input->row_bytes)) {
         fail_cut_off(input, 0);
     }
-    while (input->names.count < input->array.width) {
+    while (input->names.count < array_of(input)->width) {
         gk_names_add(&input->names, "", 0);
     }
+}
+
+// The last piece has no limit, so that it meets whatever is wrong with the file's end.
+static bool narrow_to_piece(gk_input *input, gk_share share) {
+    if (array_of(input)->by_column) {
+        return false;
+    }
+    gk_source *source = input->source;
+    uint64_t start = gk_source_offset(source);
+    size_t rows = gk_least(array_of(input)->rows, (source->size - start) / input->row_bytes);
+    input->rows_read = gk_piece_start(share, rows);
+    input->line += input->rows_read;
+    if (!gk_is_last_piece(share)) {
+        array_of(input)->rows = gk_piece_end(share, rows);
+        gk_source_end_at(source, start + array_of(input)->rows * input->row_bytes);
+    }
+    gk_source_seek(source, start + input->rows_read * input->row_bytes);
+    return true;
 }
 
 // These test the exponent bits a fixed number at a time, which compilers turn into vector code.
@@ -109,9 +134,9 @@ typedef struct {
 static bool judge_row(const gk_decoding *decoding, gk_block *block, const array_row *row,
                       gk_buffer *text) {
     const gk_input *input = decoding->input;
-    gk_decode_elements(input->array.element, row->bytes, row->stride, input->array.width,
+    gk_decode_elements(array_of(input)->element, row->bytes, row->stride, array_of(input)->width,
                        row->values);
-    for (size_t column = 0; column < input->array.width; column++) {
+    for (size_t column = 0; column < array_of(input)->width; column++) {
         const gk_role *role = &decoding->storage->plan->roles[column];
         if (role->feature == GK_NONE && !role->weight) {
             continue;
@@ -120,7 +145,7 @@ static bool judge_row(const gk_decoding *decoding, gk_block *block, const array_
         block->has_missing |= isnan(row->values[column]) != 0;
         if (verdict != GK_VALUE_OK) {
             text->length = 0;
-            gk_add_element_text(text, input->array.element, row->bytes + column * row->stride);
+            gk_add_element_text(text, array_of(input)->element, row->bytes + column * row->stride);
             block->fault =
                 gk_data_fault(gk_cell_complaint(input, row->line, column, text->bytes, text->length,
                                                 gk_verdict_problem(verdict, role)));
@@ -146,7 +171,7 @@ static void store_decoded(gk_table_storage *storage, const array_row *row) {
     }
 }
 
-// Returns where the table has them.
+// Stores the row's features, unless they stay in a mapped file, and returns where they are.
 static const void *take_features(gk_table_storage *storage, const gk_array *array,
                                  const array_row *row) {
     if (!row->holds_stored_row) {
@@ -180,12 +205,12 @@ static void take_text(gk_texts *texts, gk_element_type type, const char *bytes, 
 
 static bool has_right_prefix(const gk_input *input, gk_block *block, const array_row *row) {
     double width = 0;
-    gk_element_type type = {input->array.prefix, 'u', input->array.element.swapped};
+    gk_element_type type = {array_of(input)->prefix, 'u', array_of(input)->element.swapped};
     gk_decode_elements(type, row->bytes - type.size, 0, 1, &width);
-    if (width != (double)input->array.width) {
+    if (width != (double)array_of(input)->width) {
         block->fault = gk_data_fault(gk_format_text("%s: %.0f values, but the first row has %zu",
                                                     gk_input_place(input, row->line).text, width,
-                                                    input->array.width));
+                                                    array_of(input)->width));
     }
     return !block->fault.message;
 }
@@ -194,7 +219,7 @@ static bool take_row(const gk_decoding *decoding, gk_block *block, const array_r
                      gk_buffer *text) {
     gk_table_storage *storage = decoding->storage;
     const gk_plan *plan = storage->plan;
-    const gk_array *array = &decoding->input->array;
+    const gk_array *array = array_of(decoding->input);
     if (array->prefix > 0 && !has_right_prefix(decoding->input, block, row)) {
         return false;
     }
@@ -227,7 +252,8 @@ static bool holds_stored_rows(const gk_table_storage *storage, const gk_array *a
     return holds;
 }
 
-// Whether the file's bytes are the matrix's.
+// Whether the file's bytes are exactly those of the table's matrix, so that a block can be read
+// straight into its place.
 static bool is_verbatim(const gk_table_storage *storage, const gk_array *array) {
     const gk_plan *plan = storage->plan;
     bool same = holds_stored_rows(storage, array) && array->prefix == 0 &&
@@ -241,7 +267,7 @@ static bool is_verbatim(const gk_table_storage *storage, const gk_array *array) 
 static void decode_block(const gk_decoding *decoding, gk_block *block, gk_scratch *scratch) {
     gk_table_storage *storage = decoding->storage;
     const gk_input *input = decoding->input;
-    const gk_array *array = &input->array;
+    const gk_array *array = array_of(input);
     gk_line_marks_add(&block->marks, (gk_line_mark){block->first_row, block->first_line, input});
 
     bool verbatim = is_verbatim(storage, array);
@@ -275,7 +301,7 @@ static void decode_block(const gk_decoding *decoding, gk_block *block, gk_scratc
 // Takes rows that start at `offset` in `bytes`, or in the file if that is NULL.
 static void take_rows(gk_table_storage *storage, gk_input *input, const char *bytes,
                       uint64_t offset, size_t rows) {
-    size_t step = input->array.by_column ? input->array.element.size : input->row_bytes;
+    size_t step = array_of(input)->by_column ? array_of(input)->element.size : input->row_bytes;
     gk_block_list list = {0};
     while (list.rows < rows) {
         size_t count = gk_least(rows_in(input, BLOCK_BYTES), rows - list.rows);
@@ -289,30 +315,30 @@ static void take_rows(gk_table_storage *storage, gk_input *input, const char *by
 }
 
 static void check_end(const gk_input *input) {
-    bool counted = input->array.rows != GK_UNCOUNTED;
+    bool counted = array_of(input)->rows != GK_UNCOUNTED;
     bool more = gk_source_want(input->source, 1);
-    if (counted ? input->rows_read < input->array.rows : more) {
+    if (counted ? input->rows_read < array_of(input)->rows : more) {
         fail_cut_off(input, input->rows_read);
     }
     gk_fault_raise(&input->source->fault);
     if (more) {
         gk_fail(GK_EXIT_DATA, "%s goes on after the %zu rows that its header gives", input->name,
-                input->array.rows);
+                array_of(input)->rows);
     }
 }
 
 // No row of a Fortran-order array is whole until the last column has been read.
 static bool take_by_column(gk_table_storage *storage, gk_input *input, size_t rows) {
-    size_t bytes = input->array.rows * input->row_bytes;
+    size_t bytes = array_of(input)->rows * input->row_bytes;
     if (!gk_source_want(input->source, bytes)) {
         fail_cut_off(input, 0);
     }
     if (input->rows_read == 0) {
-        gk_reorder_columns(&input->array, input->source->window.bytes + input->source->consumed);
+        gk_reorder_columns(array_of(input), input->source->window.bytes + input->source->consumed);
     }
     take_rows(storage, input, gk_source_bytes(input->source),
-              input->rows_read * input->array.element.size, rows);
-    gk_source_consume(input->source, input->rows_read == input->array.rows ? bytes : 0);
+              input->rows_read * array_of(input)->element.size, rows);
+    gk_source_consume(input->source, input->rows_read == array_of(input)->rows ? bytes : 0);
     return true;
 }
 
@@ -320,8 +346,8 @@ static bool take_by_column(gk_table_storage *storage, gk_input *input, size_t ro
 static bool take_arrived(gk_table_storage *storage, gk_input *input, size_t min_rows,
                          size_t max_rows) {
     gk_source *source = input->source;
-    size_t rows = gk_least(max_rows, input->array.rows - input->rows_read);
-    if (rows > 0 && input->array.by_column) {
+    size_t rows = gk_least(max_rows, array_of(input)->rows - input->rows_read);
+    if (rows > 0 && array_of(input)->by_column) {
         return take_by_column(storage, input, rows);
     }
     rows = gk_least(rows, rows_in(input, gk_budget_share(ROUND_BYTES, GK_ROUNDS_IN_BUDGET)));
@@ -341,7 +367,7 @@ static bool take_arrived(gk_table_storage *storage, gk_input *input, size_t min_
 
 // False, with nothing taken, if the rows cannot be used where they lie.
 static bool take_mapped(gk_table_storage *storage, gk_input *input) {
-    const gk_array *array = &input->array;
+    const gk_array *array = array_of(input);
     gk_row_parts *parts = &storage->parts;
     if (!holds_stored_rows(storage, array) || input->rows_read == array->rows ||
         (parts->count > 0 && parts->stride != input->row_bytes)) {
@@ -361,29 +387,44 @@ static bool take_mapped(gk_table_storage *storage, gk_input *input) {
     return true;
 }
 
-void gk_read_all_array(gk_table_storage *storage, gk_input *input) {
+static void read_all(gk_table_storage *storage, gk_input *input) {
     if (storage->mapped && take_mapped(storage, input)) {
         return;
     }
     gk_storage_stop_mapping(storage);
     gk_source *source = input->source;
-    if (source->random_access && !input->array.by_column) {
+    if (source->random_access && !array_of(input)->by_column) {
         uint64_t start = gk_source_offset(source);
-        size_t rows = gk_least(input->array.rows - input->rows_read,
+        size_t rows = gk_least(array_of(input)->rows - input->rows_read,
                                (source->size - start) / input->row_bytes);
         take_rows(storage, input, NULL, start, rows);
         gk_source_seek(source, start + rows * input->row_bytes);
         check_end(input);
         return;
     }
-    if (input->array.rows != GK_UNCOUNTED) {
-        gk_storage_expect(storage, input->array.rows);
+    if (array_of(input)->rows != GK_UNCOUNTED) {
+        gk_storage_expect(storage, array_of(input)->rows);
     }
     for (bool more = true; more;) {
         more = take_arrived(storage, input, SIZE_MAX, SIZE_MAX);
     }
 }
 
-bool gk_read_array_batch(gk_table_storage *storage, gk_input *input, size_t max_rows) {
+static bool read_batch(gk_table_storage *storage, gk_input *input, size_t max_rows) {
     return take_arrived(storage, input, 1, max_rows);
 }
+
+static void close_array(gk_input *input) {
+    free(input->state);
+}
+
+const gk_format_ops gk_array_ops = {
+    .kind = "an array",
+    .is_matrix = true,
+    .can_be_mapped = true,
+    .open = open_array,
+    .narrow_to_piece = narrow_to_piece,
+    .read_all = read_all,
+    .read_batch = read_batch,
+    .close = close_array,
+};

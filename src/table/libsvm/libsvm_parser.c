@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/number.h"
+#include "io/encoding.h"
 #include "table/libsvm/libsvm_line.h"
 
 #include <math.h>
@@ -59,10 +60,10 @@ static const char *store_pair(const cursor *at, const gk_libsvm_pair *pair) {
     if (!isfinite(value)) {
         return "has a value that is not finite";
     }
-    if (pair->index < input->libsvm.base) {
+    if (pair->index < gk_libsvm_of(input)->base) {
         return "has index 0, but the model or the reference counts from 1";
     }
-    size_t column = 1 + pair->index - input->libsvm.base;
+    size_t column = 1 + pair->index - gk_libsvm_of(input)->base;
     if (column >= storage->plan->names->count) {
         if (value != 0) {
             note_dropped_value(at);
@@ -123,10 +124,10 @@ void gk_parse_libsvm_blocks(gk_table_storage *storage, gk_input *input, const gk
     atomic_size_t first_dropped = SIZE_MAX;
     gk_decode_blocks(
         &(gk_decoding){storage, input, list, text, decode_block, .context = &first_dropped});
-    if (first_dropped != SIZE_MAX && !input->libsvm.warned_of_width) {
-        input->libsvm.warned_of_width = true;
+    if (first_dropped != SIZE_MAX && !gk_libsvm_of(input)->warned_of_width) {
+        gk_libsvm_of(input)->warned_of_width = true;
         gk_warn("%s: indices above %zu are left out, as the model or the reference has none",
                 gk_input_place(input, first_dropped).text,
-                storage->plan->names->count - 2 + input->libsvm.base);
+                storage->plan->names->count - 2 + gk_libsvm_of(input)->base);
     }
 }

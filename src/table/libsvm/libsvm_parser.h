@@ -4,6 +4,24 @@
 
 #include "table/blocks.h"
 
+// What a table's files have shown so far.
+typedef struct {
+    size_t rows;
+    size_t index_end; // one more than the highest index
+    bool has_zero;
+} gk_libsvm_extent;
+
+// The state of a LIBSVM file.
+typedef struct {
+    gk_libsvm_extent extent; // only the first file's is used
+    size_t base;             // the index of the column after the label: 0 or 1
+    bool warned_of_width;
+} gk_libsvm_input;
+
+static inline gk_libsvm_input *gk_libsvm_of(const gk_input *input) {
+    return input->state;
+}
+
 // The LF that ends a line, or `end`.
 static inline const char *gk_libsvm_line_end(const char *line, const char *end) {
     const char *feed = memchr(line, '\n', (size_t)(end - line));

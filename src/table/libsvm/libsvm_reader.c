@@ -6,9 +6,11 @@
 #include "io/progress.h"
 #include "runtime/budget.h"
 #include "runtime/parallel.h"
+#include "runtime/ranks.h"
 #include "table/libsvm/libsvm_line.h"
 #include "table/libsvm/libsvm_parser.h"
 #include "table/text/text_limits.h"
+#include "table/text/text_pieces.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -81,10 +83,14 @@ static size_t width_of(gk_libsvm_extent extent) {
     return extent.index_end > 0 ? extent.index_end - !extent.has_zero : 0;
 }
 
-void gk_begin_libsvm(gk_input *input, size_t skip) {
+static void open_libsvm(gk_reader *reader, gk_input *input) {
+    if (reader->options.arrays_are_features) {
+        gk_fail(GK_EXIT_DATA, "%s is LIBSVM text, not a list of neighbours", input->name);
+    }
+    size_t skip = reader->options.skip;
     gk_encoding encoding = GK_UTF8;
     bool has_mark = false;
-    input->is_libsvm = true;
+    input->state = gk_alloc_zeroed(1, sizeof(gk_libsvm_input));
     input->source = gk_decoded(input->source, &encoding, &has_mark);
     input->line = 1;
     for (size_t length; input->line <= skip && (length = line_length(input->source, 0, true));) {
@@ -133,7 +139,9 @@ static void close_descriptor(gk_source *source) {
     source->descriptor = -1;
 }
 
-void gk_survey_libsvm(gk_input *input, gk_libsvm_extent *extent) {
+// Reads a file to its end, since any line may widen the table. Its text stays in its source.
+static void survey_file(gk_reader *reader, gk_input *input) {
+    gk_libsvm_extent *extent = &gk_libsvm_of(reader->inputs)->extent;
     size_t earlier_rows = extent->rows;
     size_t offset = 0;
     size_t line = input->line;
@@ -160,22 +168,66 @@ void gk_survey_libsvm(gk_input *input, gk_libsvm_extent *extent) {
     close_descriptor(input->source);
 }
 
-gk_libsvm_extent gk_libsvm_extent_of(const gk_schema *schema) {
+// The indices that a table read against this schema has columns for.
+static gk_libsvm_extent extent_of_schema(const gk_schema *schema) {
     size_t width = schema->libsvm ? schema->table_column_count - 1 : schema->column_count;
     return (gk_libsvm_extent){.index_end = width + !schema->zero_based,
                               .has_zero = schema->zero_based};
 }
 
-void gk_name_libsvm_columns(gk_input *input, gk_libsvm_extent extent) {
+static gk_libsvm_extent surveyed_extent(const gk_reader *reader) {
+    gk_libsvm_extent extent = gk_libsvm_of(reader->inputs)->extent;
+    if (reader->options.across_ranks) {
+        double most[] = {(double)extent.index_end, extent.has_zero};
+        gk_ranks_reduce(most, 2, GK_MOST_NUMBER);
+        extent = (gk_libsvm_extent){.index_end = (size_t)most[0], .has_zero = most[1] > 0};
+    }
+    return extent;
+}
+
+static void name_columns(gk_input *input, gk_libsvm_extent extent) {
     if (width_of(extent) == 0) {
         gk_fail(GK_EXIT_DATA, "%s has labels but no index:value fields", input->name);
     }
-    input->libsvm.base = !extent.has_zero;
+    gk_libsvm_of(input)->base = !extent.has_zero;
     gk_names_add(&input->names, "label", strlen("label"));
-    for (size_t index = input->libsvm.base; index < extent.index_end; index++) {
+    for (size_t index = gk_libsvm_of(input)->base; index < extent.index_end; index++) {
         char name[1 + GK_NUMBER_SIZE] = "f";
         gk_names_add(&input->names, name, 1 + gk_format_unsigned(name + 1, index));
     }
+}
+
+static gk_plan plan(gk_reader *reader) {
+    gk_read_options *options = &reader->options;
+    gk_input *first = reader->inputs;
+    name_columns(first,
+                 options->schema ? extent_of_schema(options->schema) : surveyed_extent(reader));
+    gk_names_index(&first->names);
+    // With a schema, --label may have been meant for the schema's own table.
+    bool names_another_label = options->label && !options->schema &&
+                               gk_select_one(&first->names, "--label", options->label, false) != 0;
+    options->label = gk_name_at(&first->names, 0);
+    gk_plan made = gk_plan_make(options, &first->names, false);
+    if (names_another_label || made.roles[0].feature != GK_NONE || made.roles[0].weight) {
+        gk_fail(GK_EXIT_USAGE,
+                "%s is LIBSVM text, whose first field must be the label, and no feature or weight",
+                first->name);
+    }
+    return made;
+}
+
+// A later file counts its indices as the first does, and does not repeat a warning.
+static void prepare(gk_reader *reader, gk_input *input) {
+    bool has_previous = input > &reader->inputs[reader->share.first_file];
+    gk_libsvm_input *state = gk_libsvm_of(input);
+    *state = *gk_libsvm_of(has_previous ? input - 1 : reader->inputs);
+    reader->fitted.libsvm = true;
+    reader->fitted.zero_based = state->base == 0;
+}
+
+static bool narrow_to_piece(gk_input *input, gk_share share) {
+    gk_narrow_to_records(input, gk_lines_of(input), share);
+    return true;
 }
 
 static void parse(gk_table_storage *storage, gk_input *input, const gk_block_list *list) {
@@ -186,7 +238,7 @@ static void parse(gk_table_storage *storage, gk_input *input, const gk_block_lis
     free(list->blocks);
 }
 
-void gk_read_all_libsvm(gk_table_storage *storage, gk_input *input) {
+static void read_all(gk_table_storage *storage, gk_input *input) {
     size_t width = storage->plan->names->count - 1;
     // One row too many is enough to refuse the file.
     gk_block_list list =
@@ -196,7 +248,7 @@ void gk_read_all_libsvm(gk_table_storage *storage, gk_input *input) {
     check_end(input, input->rows_read, 0, input->line);
 }
 
-bool gk_read_libsvm_batch(gk_table_storage *storage, gk_input *input, size_t max_rows) {
+static bool read_batch(gk_table_storage *storage, gk_input *input, size_t max_rows) {
     size_t max_bytes = gk_batch_bytes(storage, ROUND_BYTES);
     // A few bytes of text can stand for a wide row.
     size_t most_values = gk_budget_share(BATCH_VALUES, GK_ROUNDS_IN_BUDGET * sizeof(double));
@@ -211,3 +263,20 @@ bool gk_read_libsvm_batch(gk_table_storage *storage, gk_input *input, size_t max
     }
     return true;
 }
+
+static void close_libsvm(gk_input *input) {
+    free(input->state);
+}
+
+const gk_format_ops gk_libsvm_ops = {
+    .kind = "LIBSVM",
+    .has_lines = true,
+    .open = open_libsvm,
+    .survey = survey_file,
+    .plan = plan,
+    .prepare = prepare,
+    .narrow_to_piece = narrow_to_piece,
+    .read_all = read_all,
+    .read_batch = read_batch,
+    .close = close_libsvm,
+};

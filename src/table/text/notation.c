@@ -5,7 +5,7 @@
 #include "common/sizes.h"
 
 void gk_find_units(gk_input *input, const gk_sample *sample) {
-    input->units = gk_alloc(input->names.count, sizeof *input->units);
+    gk_text_of(input)->units = gk_alloc(input->names.count, sizeof *gk_text_of(input)->units);
     for (size_t column = 0; column < input->names.count; column++) {
         uint32_t unit = GK_UNIT_UNKNOWN;
         for (size_t row = input->names.from_header;
@@ -14,15 +14,16 @@ void gk_find_units(gk_input *input, const gk_sample *sample) {
             gk_cell_value value = gk_cell_value_of(gk_sample_cell(sample, row, column));
             unit = value.kind == GK_CELL_NUMBER ? value.unit : unit;
         }
-        input->units[column] = unit;
+        gk_text_of(input)->units[column] = unit;
     }
 }
 
 void gk_compare_units(const gk_input *first, const gk_input *input, const gk_plan *plan) {
     for (size_t own = 0; own < input->names.count; own++) {
         size_t column = input->columns[own];
-        if (gk_role_is_numeric(&plan->roles[column]) && input->units[own] != GK_UNIT_UNKNOWN &&
-            !gk_units_agree(first->units[column], input->units[own])) {
+        if (gk_role_is_numeric(&plan->roles[column]) &&
+            gk_text_of(input)->units[own] != GK_UNIT_UNKNOWN &&
+            !gk_units_agree(gk_text_of(first)->units[column], gk_text_of(input)->units[own])) {
             gk_warn("%s: column %s: its currency or percent sign is not that of %s", input->name,
                     gk_quote(gk_name_at(&input->names, own)).text, first->name);
             return;
@@ -39,7 +40,7 @@ typedef struct {
 
 static row_marks marks_of(const gk_input *input, const gk_plan *plan, const char *record,
                           const char *end) {
-    gk_dialect dialect = input->text.dialect;
+    gk_dialect dialect = gk_layout_of(input)->dialect;
     row_marks marks = {0};
     size_t length = (size_t)(end - record);
     // Where commas delimit, only a quoted cell can hold one.
@@ -83,12 +84,12 @@ static bool is_over(const gk_mark_survey *survey) {
 }
 
 void gk_survey_marks(gk_input *input, const gk_plan *plan, size_t length) {
-    gk_mark_survey *survey = &input->survey;
-    gk_dialect dialect = input->text.dialect;
+    gk_mark_survey *survey = &gk_text_of(input)->survey;
+    gk_dialect dialect = gk_layout_of(input)->dialect;
     while (!is_over(survey) && (survey->offset < length || survey->rows == 0 || survey->in_doubt)) {
         size_t lines = 0;
-        size_t end =
-            gk_await_record(input->source, dialect, input->text.ending, survey->offset, &lines);
+        size_t end = gk_await_record(input->source, dialect, gk_layout_of(input)->ending,
+                                     survey->offset, &lines);
         if (end == 0) {
             break;
         }
@@ -101,9 +102,9 @@ void gk_survey_marks(gk_input *input, const gk_plan *plan, size_t length) {
         survey->offset = end;
     }
     if (survey->mark) {
-        input->decimal = survey->mark;
+        gk_text_of(input)->decimal = survey->mark;
     } else if (dialect.delimiter == ',') {
-        input->decimal = '.';
+        gk_text_of(input)->decimal = '.';
     }
 }
 

@@ -7,8 +7,8 @@
 #define GK_TABLE_TEXT_NOTATION_H
 
 #include "table/columns/plan.h"
-#include "table/input.h"
 #include "table/text/layout/sample.h"
+#include "table/text/text_input.h"
 
 // A column's unit before it has had a number.
 #define GK_UNIT_UNKNOWN UINT32_MAX

@@ -8,9 +8,9 @@
 #include <stdlib.h>
 
 char *gk_ragged_complaint(const gk_input *input, size_t line, size_t cells) {
-    const char *model = input->text.last_is_surplus ? "the first data row"
-                        : input->names.from_header  ? "the header"
-                                                    : "the first row";
+    const char *model = gk_layout_of(input)->last_is_surplus ? "the first data row"
+                        : input->names.from_header           ? "the header"
+                                                             : "the first row";
     return gk_format_text(
         "%s: %zu cell%s, but %s has %zu; %s, or see --delimiter", gk_input_place(input, line).text,
         cells, cells == 1 ? "" : "s", model, input->names.count,
@@ -19,7 +19,7 @@ char *gk_ragged_complaint(const gk_input *input, size_t line, size_t cells) {
 }
 
 char *gk_with_title_hint(const gk_input *input, size_t line, char *complaint) {
-    if (line > gk_most(input->names.later_header_line, input->text.first_row_line)) {
+    if (line > gk_most(input->names.later_header_line, gk_layout_of(input)->first_row_line)) {
         return complaint;
     }
     char *hinted = gk_format_text("%s%s", complaint, gk_title_hint_for(&input->names).text);
@@ -59,7 +59,7 @@ static char *text_column_problem(const gk_input *input, const gk_plan *plan, siz
                                  const char *advice) {
     gk_name_list others = {0};
     for (size_t other = 0; other < input->names.count; other++) {
-        if (other != column && input->text.wordy[other] &&
+        if (other != column && gk_layout_of(input)->wordy[other] &&
             gk_role_is_numeric(&plan->roles[input->columns[other]])) {
             gk_name_list_add(&others, gk_name_at(&input->names, other));
         }
@@ -80,10 +80,11 @@ char *gk_text_problem(const gk_input *input, const gk_plan *plan, size_t line, s
     if (matches(cell, "^(\\([0-9][0-9.,]*%?\\)|[0-9][0-9.,]*-)$")) {
         return gk_copy_text("is not a number; if it is negative, put a minus sign before it");
     }
-    bool is_text_column = input->text.wordy[column] && !plan->roles[input->columns[column]].weight;
+    bool is_text_column =
+        gk_layout_of(input)->wordy[column] && !plan->roles[input->columns[column]].weight;
     bool is_date = is_date_or_time(cell);
-    if (!is_text_column && input->names.from_header && line == input->text.first_row_line &&
-        !matches(cell, "[0-9#]")) {
+    if (!is_text_column && input->names.from_header &&
+        line == gk_layout_of(input)->first_row_line && !matches(cell, "[0-9#]")) {
         return gk_format_text("is not a number; if this row holds units or more of the header, "
                               "delete it, or say --skip %zu --no-header",
                               line);

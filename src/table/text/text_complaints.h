@@ -4,7 +4,7 @@
 #define GK_TABLE_TEXT_TEXT_COMPLAINTS_H
 
 #include "table/columns/plan.h"
-#include "table/input.h"
+#include "table/text/text_input.h"
 
 // The whole message for a row of `cells`, which is not the table's number.
 char *gk_ragged_complaint(const gk_input *input, size_t line, size_t cells);

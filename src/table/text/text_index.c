@@ -10,7 +10,7 @@
 // Each range guesses that its first line break ends a record. The guess is wrong only inside a
 // quoted cell; the range before then shows it, and the range is scanned again from the right place.
 typedef struct {
-    const gk_input *input;
+    gk_record_file file;
     uint64_t start;
     uint64_t stop;
     uint64_t end;
@@ -36,29 +36,29 @@ gk_block gk_scan_records(gk_dialect dialect, const char *text, const char *stop,
 }
 
 // What the file's last line lacks of its ending.
-static gk_fault find_missing_ending(const gk_input *input, const char **missing) {
-    const char *ending = input->text.ending;
+static gk_fault find_missing_ending(gk_record_file file, const char **missing) {
+    const char *ending = file.ending;
     char last = 0;
-    gk_fault fault = gk_source_read_at(input->source, &last, 1, input->source->size - 1);
-    *missing = last == input->text.dialect.line_end ? "" : ending + (last == ending[0]);
+    gk_fault fault = gk_source_read_at(file.input->source, &last, 1, file.input->source->size - 1);
+    *missing = last == file.dialect.line_end ? "" : ending + (last == ending[0]);
     return fault;
 }
 
-gk_fault gk_load_text(const gk_input *input, uint64_t offset, size_t length, gk_buffer *into) {
-    uint64_t size = input->source->size;
+gk_fault gk_load_text(gk_record_file file, uint64_t offset, size_t length, gk_buffer *into) {
+    uint64_t size = file.input->source->size;
     size_t stored = offset >= size ? 0 : length < size - offset ? length : (size_t)(size - offset);
     into->length = 0;
     char *text = gk_buffer_room(into, length);
     into->length = length;
     if (stored < length) {
         const char *missing = NULL;
-        gk_fault fault = find_missing_ending(input, &missing);
+        gk_fault fault = find_missing_ending(file, &missing);
         if (fault.message || strlen(missing) < offset + length - size) {
-            return fault.message ? fault : gk_source_changed(input->name);
+            return fault.message ? fault : gk_source_changed(file.input->name);
         }
         memcpy(text + stored, missing + (offset + stored - size), length - stored);
     }
-    return gk_source_read_at(input->source, text, stored, offset);
+    return gk_source_read_at(file.input->source, text, stored, offset);
 }
 
 static uint64_t range_end(const indexer *index, size_t range) {
@@ -67,11 +67,11 @@ static uint64_t range_end(const indexer *index, size_t range) {
 
 static void guess_range(void *context, size_t range, size_t worker) {
     indexer *index = context;
-    gk_dialect dialect = index->input->text.dialect;
+    gk_dialect dialect = index->file.dialect;
     gk_buffer *buffer = &index->buffers[worker];
     uint64_t from = index->start + range * index->range_bytes - (range > 0);
     uint64_t stop = range_end(index, range);
-    gk_fault fault = gk_load_text(index->input, from,
+    gk_fault fault = gk_load_text(index->file, from,
                                   gk_least(stop + index->overhang, index->end) - from, buffer);
     if (fault.message) { // the second scan will meet it again, in its turn
         free(fault.message);
@@ -94,11 +94,11 @@ static gk_block scan_from(indexer *index, uint64_t from, uint64_t stop) {
     gk_buffer *buffer = &index->buffers[0];
     for (uint64_t overhang = index->overhang;; overhang *= 2) {
         uint64_t end = gk_least(stop + overhang, index->end);
-        gk_fault fault = gk_load_text(index->input, from, end - from, buffer);
+        gk_fault fault = gk_load_text(index->file, from, end - from, buffer);
         gk_fault_raise(&fault);
-        gk_block block = gk_scan_records(index->input->text.dialect, buffer->bytes,
-                                         buffer->bytes + (stop - from),
-                                         buffer->bytes + buffer->length, SIZE_MAX);
+        gk_block block =
+            gk_scan_records(index->file.dialect, buffer->bytes, buffer->bytes + (stop - from),
+                            buffer->bytes + buffer->length, SIZE_MAX);
         block.offset = from;
         uint64_t reached = from + block.length;
         if (reached >= stop || end == index->end || end - reached >= GK_MOST_ROW_BYTES) {
@@ -107,14 +107,14 @@ static gk_block scan_from(indexer *index, uint64_t from, uint64_t stop) {
     }
 }
 
-uint64_t gk_next_line_start(const gk_input *input, uint64_t offset) {
+uint64_t gk_next_line_start(gk_record_file file, uint64_t offset) {
     char text[4096];
-    uint64_t size = input->source->size;
+    uint64_t size = file.input->source->size;
     for (uint64_t from = gk_most(offset, 1) - 1; from < size; from += sizeof text) {
         size_t length = gk_least(sizeof text, size - from);
-        gk_fault fault = gk_source_read_at(input->source, text, length, from);
+        gk_fault fault = gk_source_read_at(file.input->source, text, length, from);
         gk_fault_raise(&fault);
-        const char *line_end = memchr(text, input->text.dialect.line_end, length);
+        const char *line_end = memchr(text, file.dialect.line_end, length);
         if (line_end) {
             return from + (uint64_t)(line_end + 1 - text);
         }
@@ -122,14 +122,14 @@ uint64_t gk_next_line_start(const gk_input *input, uint64_t offset) {
     return size;
 }
 
-gk_block_list gk_index_text(const gk_input *input, uint64_t start, uint64_t stop_before) {
+gk_block_list gk_index_text(gk_record_file file, uint64_t start, uint64_t stop_before) {
     const char *missing = NULL;
-    gk_fault fault = find_missing_ending(input, &missing);
+    gk_fault fault = find_missing_ending(file, &missing);
     gk_fault_raise(&fault);
-    size_t overhang = 4096 + 2 * input->row_bytes;
+    size_t overhang = 4096 + 2 * file.input->row_bytes;
     indexer index = {
-        .input = input,
-        .end = input->source->size + strlen(missing),
+        .file = file,
+        .end = file.input->source->size + strlen(missing),
         .range_bytes = overhang > GK_TEXT_BLOCK_BYTES ? overhang : GK_TEXT_BLOCK_BYTES,
         .overhang = overhang,
         .buffers = gk_alloc_zeroed(gk_thread_count(), sizeof(gk_buffer)),

@@ -16,6 +16,7 @@ _Static_assert((int)GK_BUFFER_PADDING >= (int)GK_TEXT_PADDING, "vector loads sta
 typedef struct {
     gk_table_storage *storage;
     const gk_input *input;
+    gk_dialect dialect;
     gk_block *block;
     gk_buffer *cell_text;
     const char *end;
@@ -37,7 +38,7 @@ static const gk_role *role_of(const parser *p, size_t column) {
 
 // In a row of the wrong length no cell means what it seems to, so that fault comes first.
 static char *complaint(const parser *p, size_t column, const gk_cell *cell, const char *problem) {
-    size_t cells = gk_count_cells(p->input->text.dialect, p->record, p->end);
+    size_t cells = gk_count_cells(p->dialect, p->record, p->end);
     return cells != p->input->names.count && !cell->runaway
                ? gk_ragged_complaint(p->input, p->line, cells)
                : gk_cell_complaint(p->input, p->line, column, cell->text, cell->length, problem);
@@ -58,16 +59,16 @@ static bool reject_and_free(parser *p, size_t column, const gk_cell *cell, char 
 // While the file's mark is unknown the block adopts the first that it meets. Merging the blocks in
 // order then finds the first number that disagrees.
 static bool adopt_mark(parser *p, size_t column, const gk_cell *cell, gk_cell_value number) {
-    gk_block *block = p->block;
-    bool doubtful = gk_mark_is_doubtful(number, p->input->text.dialect.delimiter);
-    p->decimal = block->decimal = number.mark;
-    block->decimal_is_doubtful = doubtful && number.mark == ',';
+    gk_text_findings *found = p->block->findings;
+    bool doubtful = gk_mark_is_doubtful(number, p->dialect.delimiter);
+    p->decimal = found->decimal = number.mark;
+    found->decimal_is_doubtful = doubtful && number.mark == ',';
     if (doubtful && number.mark == '.') {
-        block->decimal_warning = gk_cell_complaint(
+        found->decimal_warning = gk_cell_complaint(
             p->input, p->line, column, cell->text, cell->length,
             "is taken as a fraction; say --decimal . if it is, or --decimal , if it is thousands");
     }
-    return !(block->decimal_is_doubtful && block->is_next);
+    return !(found->decimal_is_doubtful && found->is_next);
 }
 
 static bool accept_mark(parser *p, size_t column, const gk_cell *cell, gk_cell_value *number) {
@@ -75,7 +76,7 @@ static bool accept_mark(parser *p, size_t column, const gk_cell *cell, gk_cell_v
         (!p->decimal && adopt_mark(p, column, cell, *number))) {
         return true;
     }
-    if (!number->like_a_group || !p->input->survey.is_certain) {
+    if (!number->like_a_group || !gk_text_of(p->input)->survey.is_certain) {
         return reject_and_free(p, column, cell, gk_mark_problem(*number));
     }
     number->value = gk_value_as_thousands(*number);
@@ -96,10 +97,10 @@ static bool accept_unit(parser *p, size_t column, const gk_cell *cell, uint32_t 
         return reject_and_free(p, column, cell, gk_unit_problem(known));
     }
     if (gk_unit_after(known, unit) != known) {
-        gk_block *block = p->block;
-        block->units = gk_grow(block->units, &block->unit_capacity, block->unit_count + 1,
-                               sizeof *block->units);
-        block->units[block->unit_count++] = (gk_unit_change){column, unit};
+        gk_text_findings *found = p->block->findings;
+        found->units = gk_grow(found->units, &found->unit_capacity, found->unit_count + 1,
+                               sizeof *found->units);
+        found->units[found->unit_count++] = (gk_unit_change){column, unit};
         p->units[column] = unit;
         find_target(p, column);
     }
@@ -148,7 +149,7 @@ static void keep_text(parser *p, size_t first_slot, const gk_cell *cell) {
 
 // What shows that a row is shifted or damaged; NULL for nothing.
 static const char *misplacement(const parser *p, const gk_role *role, const gk_cell *cell) {
-    const gk_text_layout *layout = &p->input->text;
+    const gk_text_layout *layout = gk_layout_of(p->input);
     if (cell->last && layout->last_is_empty && gk_cell_trimmed(*cell).length > 0) {
         if (layout->last_is_surplus) {
             return "lies beyond the header's last column";
@@ -164,7 +165,7 @@ static const char *misplacement(const parser *p, const gk_role *role, const gk_c
 
 // Any cell at all. Returns where the next starts, or NULL after a fault.
 static const char *parse_cell(parser *p, size_t column, const char *at) {
-    gk_dialect dialect = p->input->text.dialect;
+    gk_dialect dialect = p->dialect;
     gk_cell cell;
     const char *next = gk_next_cell(dialect, at, p->end, &cell);
     bool absent = dialect.delimiter == ' ' && cell.raw_length == 0;
@@ -198,7 +199,7 @@ static inline const char *parse_numbers(const parser *p, size_t *column, const c
                                         char mark) {
     const size_t *targets = p->targets;
     double *values = p->values;
-    char delimiter = p->input->text.dialect.delimiter;
+    char delimiter = p->dialect.delimiter;
     size_t last = p->input->names.count - 1;
     size_t next = *column;
     for (; next < last && targets[next] != GK_NONE; next++) {
@@ -222,7 +223,7 @@ static inline const char *parse_numbers(const parser *p, size_t *column, const c
 // Returns the end of the record if its last cell is a bare number, else NULL.
 static inline const char *parse_last_number(const parser *p, size_t column, const char *at,
                                             char mark) {
-    gk_dialect dialect = p->input->text.dialect;
+    gk_dialect dialect = p->dialect;
     double *value = &p->values[p->targets[column]];
     size_t length = gk_short_distance_to(at, '\r', '\n');
     const char *stop = at + length;
@@ -241,7 +242,7 @@ static const char *parse_record(parser *p, const char *at) {
     size_t last = p->input->names.count - 1;
     for (size_t column = 0; at && column <= last; column++) {
         // No bare cell holds the delimiter, so it serves as a mark that matches nothing.
-        char mark = (char)(p->decimal ? p->decimal : p->input->text.dialect.delimiter);
+        char mark = (char)(p->decimal ? p->decimal : p->dialect.delimiter);
         at = parse_numbers(p, &column, at, mark);
         const char *end = column == last && p->targets[last] != GK_NONE
                               ? parse_last_number(p, last, at, mark)
@@ -260,14 +261,14 @@ static void narrow_row(float *restrict into, const double *restrict values, size
 static const char *parse_records(parser *p, const char *at, double *wide_row) {
     gk_table_storage *storage = p->storage;
     size_t end_row = p->row + p->block->rows;
+    gk_text_findings *found = p->block->findings;
     size_t implied_line = 0;
     for (; at && at < p->end; p->line += p->record_lines) {
         p->record_lines = 1;
-        const char *after_blank = gk_blank_line_end(p->input->text.dialect, at);
+        const char *after_blank = gk_blank_line_end(p->dialect, at);
         if (after_blank) {
-            if (!p->block->empty_row_line &&
-                gk_has_delimiter(p->input->text.dialect, at, after_blank)) {
-                p->block->empty_row_line = p->line;
+            if (!found->empty_row_line && gk_has_delimiter(p->dialect, at, after_blank)) {
+                found->empty_row_line = p->line;
             }
             at = after_blank;
             continue;
@@ -298,21 +299,22 @@ void gk_parse_text_block(gk_table_storage *storage, const gk_input *input, const
     parser p = {
         .storage = storage,
         .input = input,
+        .dialect = gk_layout_of(input)->dialect,
         .block = block,
         .cell_text = &scratch->cell,
         .end = text + block->length,
         .targets = (void *)(wide_row + storage->width),
-        .decimal = input->decimal,
+        .decimal = gk_text_of(input)->decimal,
         .row = block->first_row,
         .line = block->first_line,
     };
-    p.units = memcpy(p.targets + columns, input->units, columns * sizeof *p.units);
+    p.units = memcpy(p.targets + columns, gk_text_of(input)->units, columns * sizeof *p.units);
     for (size_t column = 0; column < columns; column++) {
         find_target(&p, column);
     }
     // A file is read once to count its rows and again to parse them.
-    bool as_counted =
-        p.end[-1] == input->text.dialect.line_end && parse_records(&p, text, wide_row) == p.end;
+    bool as_counted = p.end[-1] == gk_layout_of(input)->dialect.line_end &&
+                      parse_records(&p, text, wide_row) == p.end;
     if (!as_counted && !block->fault.message) {
         block->fault = gk_source_changed(input->name);
     }

@@ -4,6 +4,24 @@
 
 #include "table/blocks.h"
 
+typedef struct {
+    size_t column;
+    uint32_t unit;
+} gk_unit_change;
+
+// A block's `findings`: what it took from its own rows, though the blocks before it, which are
+// parsed at the same time, may yet settle otherwise.
+typedef struct {
+    bool is_next;             // set by the caller if every block before it has been settled
+    size_t empty_row_line;    // the line of the first row of empty cells, or 0
+    char decimal;             // the first mark in a file whose mark was not yet known
+    bool decimal_is_doubtful; // it is a comma that might separate thousands
+    char *decimal_warning;    // it is such a point; to be said if no earlier block has a mark
+    gk_unit_change *units;
+    size_t unit_count;
+    size_t unit_capacity;
+} gk_text_findings;
+
 // The text lies in a gk_buffer, for its padding. Stops at the first fault, which it leaves in the
 // block.
 void gk_parse_text_block(gk_table_storage *storage, const gk_input *input, const char *text,

@@ -22,8 +22,12 @@ typedef struct {
 
 static void decode_block(const gk_decoding *decoding, gk_block *block, gk_scratch *scratch) {
     gk_table_storage *storage = decoding->storage;
+    if (!block->findings) {
+        block->findings = gk_alloc_zeroed(1, sizeof(gk_text_findings));
+    }
     if (!decoding->bytes) {
-        block->fault = gk_load_text(decoding->input, block->offset, block->length, &scratch->bytes);
+        block->fault = gk_load_text(gk_records_of(decoding->input), block->offset, block->length,
+                                    &scratch->bytes);
         if (block->fault.message) {
             return;
         }
@@ -33,6 +37,58 @@ static void decode_block(const gk_decoding *decoding, gk_block *block, gk_scratc
     if (storage->options->keep_text) {
         memcpy((char *)storage->kept_text.start + block->kept_offset, text, block->length);
     }
+}
+
+static bool keeps_to_notation(const gk_input *input, const gk_text_findings *found) {
+    bool agrees = !found->decimal ||
+                  (gk_text_of(input)->decimal ? found->decimal == gk_text_of(input)->decimal
+                                              : !found->decimal_is_doubtful);
+    for (size_t i = 0; agrees && i < found->unit_count; i++) {
+        agrees =
+            gk_units_agree(gk_text_of(input)->units[found->units[i].column], found->units[i].unit);
+    }
+    return agrees;
+}
+
+// Knowing now what came before the block, a second decoding finds its first fault.
+static void raise_first_fault(const gk_decoding *decoding, const gk_block *block) {
+    gk_block again = {
+        .offset = block->offset,
+        .length = block->length,
+        .rows = block->rows,
+        .first_row = block->first_row,
+        .first_line = block->first_line,
+        .kept_offset = block->kept_offset,
+        .findings = &(gk_text_findings){.is_next = true},
+        .slots = block->slots,
+    };
+    decoding->decode(decoding, &again, &(gk_scratch){0});
+    gk_fault fault = again.fault.message ? again.fault : gk_source_changed(decoding->input->name);
+    gk_fault_raise(&fault);
+}
+
+static void settle_block(const gk_decoding *decoding, gk_block *block) {
+    gk_input *input = decoding->input;
+    gk_text_findings *found = block->findings;
+    if (!keeps_to_notation(input, found)) {
+        raise_first_fault(decoding, block);
+    }
+    if (found->decimal_warning && !gk_text_of(input)->decimal) {
+        gk_warn("%s", found->decimal_warning);
+    }
+    if (found->decimal) {
+        gk_text_of(input)->decimal = found->decimal;
+    }
+    for (size_t i = 0; i < found->unit_count; i++) {
+        uint32_t *known = &gk_text_of(input)->units[found->units[i].column];
+        *known = gk_unit_after(*known, found->units[i].unit);
+    }
+    if (found->empty_row_line > 0 && !block->fault.message) {
+        gk_note_empty_row(input, decoding->storage->options, found->empty_row_line, false);
+    }
+    free(found->decimal_warning);
+    free(found->units);
+    free(found);
 }
 
 static void parse_blocks(gk_decoding decoding) {
@@ -49,6 +105,7 @@ static void parse_blocks(gk_decoding decoding) {
         storage->kept_bytes += list->blocks[i].length;
     }
     decoding.decode = decode_block;
+    decoding.settle = settle_block;
     gk_decode_blocks(&decoding);
     for (size_t i = 0; keep_text && i < list->count; i++) {
         const gk_block *block = &list->blocks[i];
@@ -61,7 +118,7 @@ static void parse_blocks(gk_decoding decoding) {
 // Lists the records that have arrived, waiting for more until it has `min_rows` or `max_bytes`.
 static void gather(text_round *round, size_t min_rows, size_t max_rows, size_t max_bytes) {
     gk_source *source = round->input->source;
-    const gk_text_layout *layout = &round->input->text;
+    const gk_text_layout *layout = gk_layout_of(round->input);
     gk_block_list *list = &round->list;
     *list = (gk_block_list){0};
     // A batch of few rows, each with many results to format, is still shared among the threads.
@@ -105,7 +162,7 @@ static void read_in_place(gk_table_storage *storage, gk_input *input) {
     gk_source *source = input->source;
     uint64_t start = gk_source_offset(source);
     gk_storage_expect(storage, (source->size - gk_least(start, source->size)) / input->row_bytes);
-    gk_block_list list = gk_index_text(input, start, UINT64_MAX);
+    gk_block_list list = gk_index_text(gk_records_of(input), start, UINT64_MAX);
     parse_blocks((gk_decoding){storage, input, &list, .bytes = NULL});
     // Anything short of the size is an unfinished record; anything beyond it was added meanwhile.
     gk_source_seek(source, start + list.bytes);
@@ -121,7 +178,7 @@ void gk_read_all_text(gk_table_storage *storage, gk_input *input) {
         read_in_rounds(storage, input);
     }
     gk_check_text_end(input);
-    input->text.decimal = input->decimal;
+    gk_layout_of(input)->decimal = gk_text_of(input)->decimal;
 }
 
 bool gk_read_text_batch(gk_table_storage *storage, gk_input *input, size_t max_rows) {
@@ -134,7 +191,7 @@ bool gk_read_text_batch(gk_table_storage *storage, gk_input *input, size_t max_r
             return false;
         }
         gk_survey_marks(input, storage->plan, round.list.bytes);
-        gk_survey_pass(&input->survey, round.list.bytes);
+        gk_survey_pass(&gk_text_of(input)->survey, round.list.bytes);
         parse_blocks(
             (gk_decoding){storage, input, &round.list, .bytes = gk_source_bytes(input->source)});
         gk_source_consume(input->source, round.list.bytes);

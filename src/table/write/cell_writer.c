@@ -72,7 +72,7 @@ void gk_add_number_cell(gk_buffer *line, const gk_style *style, double value) {
 
 void gk_add_escaped_record(gk_buffer *line, const gk_input *input, const char *record,
                            const char *end) {
-    gk_dialect dialect = input->text.dialect;
+    gk_dialect dialect = gk_layout_of(input)->dialect;
     const char *copied = record;
     gk_cell cell = {0};
     for (const char *at = record; !cell.last;) {
@@ -106,14 +106,15 @@ void gk_add_restyled_record(gk_buffer *line, const gk_style *style, const gk_pla
                             const gk_input *input, const char *record, const char *end,
                             gk_cell *cells, gk_buffer *scratch) {
     for (size_t column = 0; column < input->names.count; column++) {
-        record = gk_next_cell(input->text.dialect, record, end, &cells[input->columns[column]]);
+        record =
+            gk_next_cell(gk_layout_of(input)->dialect, record, end, &cells[input->columns[column]]);
     }
     for (size_t column = 0; column < input->names.count; column++) {
         scratch->length = 0;
         gk_add_cell_text(scratch, &cells[column]);
         if (plan->roles[column].first_slot == GK_NONE) {
-            restyle_number(scratch, &cells[column], &plan->roles[column], input->text.decimal,
-                           style->decimal);
+            restyle_number(scratch, &cells[column], &plan->roles[column],
+                           gk_layout_of(input)->decimal, style->decimal);
         }
         if (column > 0) {
             gk_buffer_add_byte(line, style->delimiter);

@@ -3,7 +3,7 @@
 #define GK_TABLE_WRITE_CELL_WRITER_H
 
 #include "table/columns/plan.h"
-#include "table/input.h"
+#include "table/text/text_input.h"
 
 typedef struct {
     char delimiter;
@@ -14,6 +14,11 @@ typedef struct {
 } gk_style;
 
 #define GK_PLAIN_STYLE ((gk_style){',', '.', "\n", GK_UTF8, false})
+
+// Where spaces delimit, a cell cannot be empty.
+static inline const char *gk_empty_cell(gk_style style) {
+    return style.delimiter == ' ' ? "NA" : "";
+}
 
 // The text is UTF-8. It is quoted where it has to be.
 void gk_add_text_cell(gk_buffer *line, const gk_style *style, const char *text, size_t length);

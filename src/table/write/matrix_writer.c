@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/number.h"
+#include "table/array/array.h"
 #include "table/write/cell_writer.h"
 
 #include <stdio.h>

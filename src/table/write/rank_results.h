@@ -2,7 +2,9 @@
 #ifndef GK_TABLE_WRITE_RANK_RESULTS_H
 #define GK_TABLE_WRITE_RANK_RESULTS_H
 
-#include "table/write/row_writer.h"
+#include "io/output.h"
+#include "rows/rows.h"
+#include "table/write/result.h"
 
 // Rank 0 writes the bytes that each other rank gives, in their order.
 void gk_write_in_rank_order(gk_output *output, const char *bytes, size_t length);
@@ -13,8 +15,8 @@ typedef struct {
     void **memory;
 } gk_dealt_results;
 
-// Rank 0 gives columns for all the spread rows, with a stride of 1, and each rank gets its own
-// part.
+// Scatters results. Rank 0 passes columns for the rows of all the ranks, with a stride of 1, and
+// the others pass NULL. Each rank gets the results for its own rows.
 gk_dealt_results gk_deal_results(const gk_rows *rows, const gk_result *results, size_t count);
 void gk_dealt_results_free(gk_dealt_results *dealt);
 

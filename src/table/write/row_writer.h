@@ -4,6 +4,7 @@
 
 #include "io/output.h"
 #include "table/table.h"
+#include "table/write/result.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -16,19 +17,6 @@ typedef struct {
     const char *prefix;
     bool escape_formulas;
 } gk_write_options;
-
-typedef enum {
-    GK_RESULT_UINT32, // uint32_t
-    GK_RESULT_NUMBER, // double, to nine digits
-    GK_RESULT_TEXT,   // const char *, in UTF-8
-} gk_result_type;
-
-// One result column: a value for each of a table's `rows`, so none for skipped rows.
-typedef struct {
-    gk_result_type type;
-    const void *values;
-    size_t stride; // in values, from one row's to the next; 0 means 1
-} gk_result;
 
 // Call it before reading the rows, so that a name that clashes with an input column fails early.
 // It copies the names.

@@ -3,8 +3,8 @@
 #define GK_TABLE_TEXT_LAYOUT_ROW_COUNTER_H
 
 #include "table/columns/plan.h"
-#include "table/input.h"
 #include "table/text/layout/sample.h"
+#include "table/text/text_input.h"
 
 void gk_warn_of_row_counter(const gk_input *input, const gk_sample *sample, const gk_plan *plan);
 

@@ -2,8 +2,8 @@
 
 #include "common/memory.h"
 #include "common/sizes.h"
-#include "table/blocks.h"
-#include "table/format.h"
+#include "table/libsvm/libsvm_detection.h"
+#include "table/libsvm/libsvm_line.h"
 #include "table/text/layout/row_counter.h"
 #include "table/text/layout/title.h"
 #include "table/text/notation.h"
@@ -50,24 +50,34 @@ void gk_check_text_end(const gk_input *input) {
     }
 }
 
+void gk_note_empty_row(gk_input *input, const gk_read_options *options, size_t line,
+                       bool may_be_header) {
+    bool may_be_data = options->missing != GK_MISSING_ERROR || options->no_features;
+    if ((may_be_data || may_be_header) && !gk_text_of(input)->warned_of_empty_row) {
+        gk_warn("%s:%zu: passing over rows whose cells are all empty; write NA in one to keep it",
+                input->name, line);
+        gk_text_of(input)->warned_of_empty_row = true;
+    }
+}
+
 // The length of the next line, with its ending, or 0 if there is none.
 static size_t await_line(gk_input *input) {
     gk_source *source = input->source;
     do {
         const char *text = gk_source_bytes(source);
         size_t length = gk_least(gk_source_available(source), GK_MOST_ROW_BYTES);
-        const char *end = memchr(text, input->text.dialect.line_end, length);
+        const char *end = memchr(text, gk_layout_of(input)->dialect.line_end, length);
         if (end) {
             return (size_t)(end + 1 - text);
         }
-    } while (gk_await_more_text(source, input->text.ending, gk_source_available(source)));
+    } while (gk_await_more_text(source, gk_layout_of(input)->ending, gk_source_available(source)));
     return 0;
 }
 
 // Passes over --skip lines, blank ones, and the "sep=;" by which Excel is told the delimiter.
 static void skip_preamble(gk_input *input, const gk_read_options *options) {
     size_t skip = options->skip;
-    gk_dialect *dialect = &input->text.dialect;
+    gk_dialect *dialect = &gk_layout_of(input)->dialect;
     for (size_t length; (length = await_line(input)) > 0; input->line++) {
         const char *line = gk_source_bytes(input->source);
         bool names_delimiter = gk_ending_start(*dialect, line, line + length) == line + 5 &&
@@ -102,7 +112,7 @@ static void refuse_other_formats(gk_input *input, bool may_be_libsvm) {
 }
 
 static void take_title(gk_input *input, gk_header_hints hints, bool streaming) {
-    gk_text_layout *layout = &input->text;
+    gk_text_layout *layout = gk_layout_of(input);
     size_t length = gk_title_length(input, hints, streaming);
     if (length == 0) {
         return;
@@ -121,9 +131,9 @@ static void take_title(gk_input *input, gk_header_hints hints, bool streaming) {
 }
 
 static gk_sample take_sample(gk_input *input, gk_header_hints hints, bool streaming) {
-    gk_sample sample = {.source = input->source, .ending = input->text.ending};
-    gk_dialect given = input->text.dialect;
-    gk_dialect *dialect = &input->text.dialect;
+    gk_sample sample = {.source = input->source, .ending = gk_layout_of(input)->ending};
+    gk_dialect given = gk_layout_of(input)->dialect;
+    gk_dialect *dialect = &gk_layout_of(input)->dialect;
     while (gk_sample_extend(&sample, given, streaming ? 1 : GK_SAMPLE_RECORDS)) {
         if (!given.delimiter) {
             dialect->delimiter =
@@ -150,7 +160,7 @@ static gk_sample take_sample(gk_input *input, gk_header_hints hints, bool stream
 }
 
 static void take_header(gk_input *input, const gk_sample *sample) {
-    gk_text_layout *layout = &input->text;
+    gk_text_layout *layout = gk_layout_of(input);
     gk_census census = gk_sample_row_census(sample, 0);
     if (2 * census.empty > census.cells) {
         gk_warn("%s:%zu: the header is mostly blank; if it is a title, see --skip", input->name,
@@ -203,8 +213,7 @@ static void refuse_title(const gk_input *input, const gk_sample *sample) {
 
 gk_sample gk_begin_text_layout(gk_input *input, gk_header_hints hints, bool may_be_libsvm,
                                bool streaming) {
-    gk_text_layout *layout = &input->text;
-    input->is_text = true;
+    gk_text_layout *layout = gk_layout_of(input);
     input->line = 1;
     input->source = gk_decoded(input->source, &layout->encoding, &layout->has_mark);
     layout->dialect.delimiter = hints.options->delimiter;
@@ -240,18 +249,18 @@ gk_sample gk_begin_text_layout(gk_input *input, gk_header_hints hints, bool may_
 }
 
 static void find_decimal(gk_input *input, const gk_plan *plan, char given, bool streaming) {
-    input->survey = (gk_mark_survey){.mark = given, .is_certain = given != 0};
+    gk_text_of(input)->survey = (gk_mark_survey){.mark = given, .is_certain = given != 0};
     gk_survey_marks(input, plan, 0);
-    input->text.decimal_comes_late = !input->decimal;
+    gk_layout_of(input)->decimal_comes_late = !gk_text_of(input)->decimal;
     if (!streaming) {
         gk_survey_marks(input, plan, SIZE_MAX);
     }
-    input->text.decimal = input->decimal;
+    gk_layout_of(input)->decimal = gk_text_of(input)->decimal;
 }
 
 void gk_finish_text_layout(gk_input *input, gk_sample *sample, const gk_plan *plan,
                            const gk_read_options *options, bool streaming) {
-    gk_text_layout *layout = &input->text;
+    gk_text_layout *layout = gk_layout_of(input);
     layout->first_row_line = input->line;
     gk_find_units(input, sample);
     layout->wordy = gk_alloc_zeroed(input->names.count, sizeof(bool));

@@ -3,8 +3,8 @@
 #define GK_TABLE_TEXT_LAYOUT_TEXT_LAYOUT_H
 
 #include "table/columns/plan.h"
-#include "table/input.h"
 #include "table/text/layout/header.h"
+#include "table/text/text_input.h"
 
 // Waits for the first line, to see how it ends.
 void gk_detect_line_ending(gk_source *source, gk_dialect *dialect, char ending[3]);
@@ -17,6 +17,11 @@ gk_sample gk_begin_text_layout(gk_input *input, gk_header_hints hints, bool may_
 // Needs the input's `columns`.
 void gk_finish_text_layout(gk_input *input, gk_sample *sample, const gk_plan *plan,
                            const gk_read_options *options, bool streaming);
+
+// Says once for a file that rows of empty cells are passed over, if one could have been a row of
+// missing values, or the header.
+void gk_note_empty_row(gk_input *input, const gk_read_options *options, size_t line,
+                       bool may_be_header);
 
 // Fails unless the input's source ended cleanly, with nothing left.
 void gk_check_text_end(const gk_input *input);

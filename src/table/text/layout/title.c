@@ -115,11 +115,11 @@ size_t gk_title_length(const gk_input *input, gk_header_hints hints, bool stream
     const gk_schema *schema = hints.options->schema;
     search s = {
         .hints = hints,
-        .given = input->text.dialect,
+        .given = gk_layout_of(input)->dialect,
         .streaming = streaming && schema,
         .comments_only = hints.options->header == GK_HEADER_ABSENT ||
                          (streaming && schema && gk_numeric_features(schema) == 0),
-        .sample = {.source = input->source, .ending = input->text.ending},
+        .sample = {.source = input->source, .ending = gk_layout_of(input)->ending},
     };
     size_t length = 0;
     size_t titles = 0;

@@ -2,8 +2,8 @@
 #ifndef GK_TABLE_TEXT_LAYOUT_TITLE_H
 #define GK_TABLE_TEXT_LAYOUT_TITLE_H
 
-#include "table/input.h"
 #include "table/text/layout/header.h"
+#include "table/text/text_input.h"
 
 // How many of the available bytes lie above the table; 0 unless that is clear. It consumes nothing,
 // and in a stream it waits for nothing beyond the first data row.

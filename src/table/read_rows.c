@@ -1,0 +1,236 @@
+// Reads the rows of a reader's files, whole or in batches, and makes a table of them.
+#include "common/memory.h"
+#include "rows/spread.h"
+#include "table/columns/categories.h"
+#include "table/columns/missing.h"
+#include "table/format_ops.h"
+#include "table/label_file.h"
+#include "table/open_files.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+static gk_value_type type_for(const gk_reader *reader, const gk_input *input) {
+    if (reader->options.precision) {
+        return reader->options.precision == 32 ? GK_FLOAT32 : GK_FLOAT64;
+    }
+    return input->type;
+}
+
+// Wide integers are read as float64, and usually turn out to be small.
+static bool may_narrow(const gk_reader *reader, const gk_input *input) {
+    return !reader->options.precision && input->has_wide_integers;
+}
+
+static bool holds_on_any_rank(const gk_reader *reader, bool own) {
+    if (reader->options.across_ranks) {
+        gk_ranks_reduce(&own, sizeof own, GK_MERGE_BYTES);
+    }
+    return own;
+}
+
+static void narrow_if_exact(const gk_reader *reader, gk_table_storage *storage) {
+    const double *values = storage->values.start;
+    size_t at = 0;
+    while (at < storage->count * storage->width && (double)(float)values[at] == values[at]) {
+        at++;
+    }
+    if (!holds_on_any_rank(reader, at < storage->count * storage->width)) {
+        gk_storage_convert(storage, GK_FLOAT32);
+    }
+}
+
+static const gk_schema *schema_of(const gk_reader *reader) {
+    return reader->options.schema ? reader->options.schema : &reader->fitted;
+}
+
+static void finish_features(gk_reader *reader, gk_table_storage *storage) {
+    const gk_read_options *options = &reader->options;
+    if (storage->has_missing) {
+        gk_storage_stop_mapping(storage);
+    }
+    if (storage->has_missing && options->missing == GK_MISSING_SKIP) {
+        gk_skip_incomplete_rows(storage);
+    }
+    if (options->across_ranks) {
+        storage->spread = gk_spread_of(storage->count);
+    }
+    if (storage->whole && gk_storage_total_rows(storage) == 0) {
+        gk_fail(GK_EXIT_DATA, "%s: every row has a missing value, so none is left",
+                reader->inputs[0].name);
+    }
+    if (reader->plan.has_categories) {
+        if (!options->schema) {
+            gk_fit_categories(storage, &reader->fitted);
+        }
+        gk_encode_categories(storage, schema_of(reader), &reader->warned_of_category);
+    }
+    if (options->missing == GK_MISSING_MEAN && !options->schema) {
+        gk_fit_means(storage, &reader->fitted);
+    }
+    if (options->missing == GK_MISSING_MEAN && storage->has_missing) {
+        gk_impute(storage, schema_of(reader)->means);
+    }
+}
+
+static void check_label_count(const gk_reader *reader, bool at_end) {
+    size_t labels = reader->file_labels.total;
+    if (reader->options.labels &&
+        (at_end ? labels != reader->rows_read : labels < reader->rows_read)) {
+        gk_fail(GK_EXIT_DATA, "%s has %zu labels, but the table has %s%zu rows%s",
+                reader->options.labels, labels, at_end ? "" : "at least ", reader->rows_read,
+                labels == reader->rows_read + 1 ? "; a file of labels has no header" : "");
+    }
+}
+
+static const gk_texts *slot_texts(const gk_table_storage *storage, size_t slot) {
+    bool has_texts = gk_any_across(storage->spread, storage->slots[slot].count > 0);
+    return has_texts ? &storage->slots[slot] : NULL;
+}
+
+static gk_table *finish_table(gk_reader *reader, gk_table_storage *storage) {
+    const gk_read_options *options = &reader->options;
+    size_t first_row = reader->rows_read;
+    size_t input_count = storage->count;
+    reader->rows_read += input_count;
+    if (options->across_ranks) {
+        gk_spread *inputs = gk_spread_of(input_count);
+        first_row = inputs->first;
+        reader->rows_read = inputs->total;
+        gk_spread_free(inputs);
+    }
+    if (options->across_ranks && options->labels) {
+        reader->file_labels =
+            gk_read_label_file(options->labels, first_row, first_row + input_count);
+    }
+    check_label_count(reader, storage->whole);
+    if (options->labels) {
+        gk_texts_add_range(&storage->slots[GK_LABEL_SLOT], &reader->file_labels.kept,
+                           first_row - reader->file_labels.first, input_count);
+    }
+    finish_features(reader, storage);
+    gk_region_trim(&storage->values, storage->count * gk_storage_row_bytes(storage));
+    storage->requested_texts = gk_alloc(options->text_column_count, sizeof(void *));
+    for (size_t i = 0; i < options->text_column_count; i++) {
+        storage->requested_texts[i] = slot_texts(storage, GK_FIRST_REQUESTED_SLOT + i);
+    }
+    gk_table *table = gk_alloc(1, sizeof *table);
+    *table = (gk_table){
+        .rows = gk_storage_rows(storage),
+        .weights = storage->weights.start,
+        .input_count = input_count,
+        .first_input_row = first_row,
+        .input_rows = storage->input_rows,
+        .texts = storage->requested_texts,
+        .schema = schema_of(reader),
+        .storage = storage,
+    };
+    table->total_skipped = gk_count_across(storage->spread, input_count - storage->count);
+    table->ids = slot_texts(storage, GK_ID_SLOT);
+    table->labels = slot_texts(storage, GK_LABEL_SLOT);
+    return table;
+}
+
+GK_NORETURN static void fail_no_rows(const gk_reader *reader) {
+    gk_fail(GK_EXIT_DATA, "%s has a header but no rows", reader->plan.names->file);
+}
+
+// Most passes are faster over a copy in memory than over the mapped files. But a copy that is too
+// large for the budget would itself be spooled to a file, which gains nothing.
+static bool should_map(const gk_reader *reader) {
+    if (!reader->inputs[0].ops->can_be_mapped || reader->plan.has_categories ||
+        reader->input_count > GK_MOST_MAPPED_FILES || reader->options.mapping == GK_MAP_NEVER) {
+        return false;
+    }
+    size_t bytes = 0;
+    for (size_t file = reader->share.first_file; file < reader->share.end_file; file++) {
+        struct stat status;
+        bytes += stat(reader->paths[file], &status) == 0 ? (size_t)status.st_size : 0;
+    }
+    return reader->options.mapping == GK_MAP_ALWAYS ||
+           !gk_region_would_fit(bytes / reader->share.pieces);
+}
+
+// Gives every rank the same type of value, and memory of its own even if it has no rows.
+static void agree_with_other_ranks(const gk_reader *reader, gk_table_storage *storage) {
+    if (holds_on_any_rank(reader, storage->type == GK_FLOAT64)) {
+        gk_storage_convert(storage, GK_FLOAT64);
+    }
+    if (storage->count == 0) {
+        gk_storage_stop_mapping(storage);
+        gk_storage_reserve(storage, 1);
+    }
+}
+
+gk_table *gk_reader_read_all(gk_reader *reader) {
+    gk_input *input = &reader->inputs[0];
+    gk_table_storage *storage =
+        gk_storage_new(&reader->options, &reader->plan, type_for(reader, input), true);
+    bool narrows = may_narrow(reader, input);
+    storage->rows_are_final = reader->input_count == 1 && !narrows &&
+                              !reader->plan.has_categories &&
+                              reader->options.missing == GK_MISSING_ERROR;
+    storage->mapped = should_map(reader);
+    gk_go_to_share(reader);
+    for (; reader->current < reader->share.end_file; gk_open_next_input(reader)) {
+        input = &reader->inputs[reader->current];
+        if (type_for(reader, input) == GK_FLOAT64) {
+            gk_storage_convert(storage, GK_FLOAT64);
+        }
+        input->ops->read_all(storage, input);
+    }
+    if (input->ops->finish) {
+        input->ops->finish(reader);
+    }
+    if (reader->options.across_ranks) {
+        agree_with_other_ranks(reader, storage);
+    }
+    if (!holds_on_any_rank(reader, storage->count > 0)) {
+        fail_no_rows(reader);
+    }
+    gk_storage_index_mapped(storage);
+    if (narrows) {
+        narrow_if_exact(reader, storage);
+    }
+    gk_table *table = finish_table(reader, storage);
+    gk_storage_announce(storage, storage->count, storage->count);
+    return table;
+}
+
+// Estimates the table's rows from the fraction of the last file that has been read; 0 if unknown.
+static size_t expected_rows(const gk_reader *reader, const gk_input *input) {
+    const gk_source *source = input->source;
+    if (reader->current + 1 < reader->input_count || !source || !source->random_access ||
+        gk_source_offset(source) == 0) {
+        return 0;
+    }
+    double share = (double)gk_source_offset(source) / (double)source->size;
+    return share >= 1 ? reader->rows_read
+                      : reader->rows_read + (size_t)((double)input->rows_read * (1 / share - 1));
+}
+
+gk_table *gk_reader_next(gk_reader *reader, size_t max_rows) {
+    for (; reader->current < reader->input_count; gk_open_next_input(reader)) {
+        gk_input *input = &reader->inputs[reader->current];
+        gk_table_storage *storage =
+            gk_storage_new(&reader->options, &reader->plan, type_for(reader, input), false);
+        if (input->ops->read_batch(storage, input, max_rows)) {
+            gk_table *batch = finish_table(reader, storage);
+            batch->expected_count = expected_rows(reader, input);
+            return batch;
+        }
+        gk_storage_free(storage);
+    }
+    if (reader->rows_read == 0) {
+        fail_no_rows(reader);
+    }
+    check_label_count(reader, true);
+    return NULL;
+}
+
+void gk_table_free(gk_table *table) {
+    if (table) {
+        gk_storage_free(table->storage);
+        free(table);
+    }
+}

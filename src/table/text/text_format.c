@@ -1,0 +1,82 @@
+#include "table/text/text_format.h"
+
+#include "common/memory.h"
+#include "runtime/ranks.h"
+#include "table/text/layout/text_layout.h"
+#include "table/text/notation.h"
+#include "table/text/text_pieces.h"
+#include "table/text/text_reader.h"
+#include "table/write/delimited_rows.h"
+
+#include <stdlib.h>
+
+static void open_text(gk_reader *reader, gk_input *input) {
+    const gk_input *first = reader->inputs;
+    gk_text_input *text = input->state = gk_alloc_zeroed(1, sizeof *text);
+    gk_header_hints hints = {&reader->options, input != first ? &first->names : NULL};
+    text->sample = gk_begin_text_layout(input, hints, !reader->options.format, reader->streaming);
+}
+
+static gk_plan plan(gk_reader *reader) {
+    const gk_input *first = reader->inputs;
+    return gk_plan_make(&reader->options, &first->names, gk_layout_of(first)->last_is_empty);
+}
+
+static void prepare(gk_reader *reader, gk_input *input) {
+    gk_finish_text_layout(input, &gk_text_of(input)->sample, &reader->plan, &reader->options,
+                          reader->streaming);
+    if (input != reader->inputs) {
+        gk_compare_units(reader->inputs, input, &reader->plan);
+    }
+}
+
+static bool narrow_to_piece(gk_input *input, gk_share share) {
+    gk_narrow_to_records(input, gk_records_of(input), share);
+    return true;
+}
+
+// Gives every rank the decimal mark that a single reader would have found in the first file.
+static void agree_on_decimal(gk_reader *reader) {
+    gk_share share = reader->share;
+    if (share.pieces > 1) {
+        gk_reconcile_pieces(&reader->inputs[share.first_file], share);
+    }
+    // The first file is with rank 0, or with the first rank that has any.
+    char *decimal = &gk_layout_of(reader->inputs)->decimal;
+    bool has_first = share.first_file == 0 && share.end_file > 0;
+    if (!has_first || share.piece > 0) {
+        *decimal = '\0';
+    }
+    gk_ranks_reduce(decimal, 1, GK_MERGE_BYTES);
+}
+
+static void finish(gk_reader *reader) {
+    if (reader->options.across_ranks) {
+        agree_on_decimal(reader);
+    }
+    // Only where a stream would need it, so that a file's dialect seldom changes a model's bytes.
+    const gk_text_layout *first = gk_layout_of(reader->inputs);
+    reader->fitted.decimal_comma = first->decimal == ',' && first->decimal_comes_late;
+}
+
+static void close_text(gk_input *input) {
+    gk_text_input *text = gk_text_of(input);
+    gk_buffer_release(&text->layout.header);
+    free(text->layout.wordy);
+    free(text->units);
+    free(text);
+}
+
+const gk_format_ops gk_text_ops = {
+    .kind = "text",
+    .has_lines = true,
+    .open = open_text,
+    .plan = plan,
+    .prepare = prepare,
+    .narrow_to_piece = narrow_to_piece,
+    .read_all = gk_read_all_text,
+    .read_batch = gk_read_text_batch,
+    .finish = finish,
+    .close = close_text,
+    .write_back = &gk_delimited_write_back,
+};

@@ -1,0 +1,54 @@
+// The state of a file of delimited text.
+#ifndef GK_TABLE_TEXT_TEXT_INPUT_H
+#define GK_TABLE_TEXT_TEXT_INPUT_H
+
+#include "io/encoding.h"
+#include "table/input.h"
+#include "table/text/cells.h"
+#include "table/text/layout/sample.h"
+
+// What is known of delimited text once its first rows have been seen. It never changes afterwards,
+// except that reading a whole table may settle `decimal`.
+typedef struct {
+    gk_dialect dialect;
+    char ending[3];
+    char decimal;            // 0 if the first rows do not tell
+    bool decimal_comes_late; // the first data row does not tell
+    gk_encoding encoding;
+    bool has_mark;
+    bool last_is_empty;
+    bool last_is_surplus; // the header lacks that column, so it must stay empty
+    gk_buffer header;     // as typed, with its line ending, after any title; either may be absent
+    size_t title_length;
+    size_t first_row_line; // or that of a blank line before it
+    bool *wordy;           // for each column: its first rows hold text and no number
+} gk_text_layout;
+
+// The search of the first rows for the decimal mark, which in a stream goes on as they arrive.
+typedef struct {
+    char mark;       // or 0
+    bool is_certain; // so the other mark can only separate thousands
+    bool in_doubt;   // a number has been seen that needs certainty
+    size_t rows;
+    size_t bytes;
+    size_t offset; // of the next row, among the source's available bytes
+} gk_mark_survey;
+
+typedef struct {
+    gk_text_layout layout;
+    gk_sample sample; // the first rows, while the file is being opened
+    char decimal;     // the mark that numbers must have, or 0 until one has been seen
+    gk_mark_survey survey;
+    uint32_t *units; // of each column, so far
+    bool warned_of_empty_row;
+} gk_text_input;
+
+static inline gk_text_input *gk_text_of(const gk_input *input) {
+    return input->state;
+}
+
+static inline gk_text_layout *gk_layout_of(const gk_input *input) {
+    return &gk_text_of(input)->layout;
+}
+
+#endif
