@@ -3,6 +3,12 @@
 # Every test starts in an empty directory of its own, with the tools on PATH. A file that needs its
 # own setup() calls common_setup from it.
 #
+# A test must fail when the tools do nothing, which scripts/test/against-idle-tools checks, and may
+# skip only for something that the machine or the build is known to lack. Any failed command fails
+# the test, in a pipeline too, so a reader that leaves early (head, grep -q) must not follow a writer
+# of more than one block. The status of $(...) in an argument and of <(...) is lost, so compare such
+# output with a known text, or by assert_same.
+#
 #   GK_BIN            the tools under test; default bin/
 #   GK_DATA           third-party data sets; default ../shared/data
 #   GK_FASHION_MNIST  the four IDX files; default where dataset-fashion-mnist puts them
@@ -17,14 +23,22 @@ else
     source "${BASH_SOURCE[0]%/*}/old_bats.bash"
 fi
 
-GK_ROOT=$(cd "${BASH_SOURCE[0]%/*}/../.." && pwd)
-GK_BIN=$(realpath -m "${GK_BIN:-$GK_ROOT/bin}")
-GK_DATA=$(realpath -m "${GK_DATA:-$GK_ROOT/../shared/data}")
-GK_FASHION_MNIST=$(realpath -m "${GK_FASHION_MNIST:-/usr/share/datasets/fashion-mnist}")
+# bats loads this once for a file, and again for each test, which inherits the paths.
+if [[ ${GK_PATHS_OF-} != "$BATS_TEST_FILENAME" ]]; then
+    GK_ROOT=$(cd "${BASH_SOURCE[0]%/*}/../.." && pwd)
+    GK_BIN=$(realpath -m "${GK_BIN:-$GK_ROOT/bin}")
+    GK_DATA=$(realpath -m "${GK_DATA:-$GK_ROOT/../shared/data}")
+    GK_FASHION_MNIST=$(realpath -m "${GK_FASHION_MNIST:-/usr/share/datasets/fashion-mnist}")
+fi
+export GK_PATHS_OF=$BATS_TEST_FILENAME
 export GK_ROOT GK_BIN GK_DATA GK_FASHION_MNIST
 export GK_TESTDATA=$GK_ROOT/testdata
 
 common_setup() {
+    set -o pipefail
+    shopt -s inherit_errexit
+    # bats notes the line of every command, to say where a test failed, which is slow.
+    [[ -z ${GK_TEST_UNTRACED-} ]] || trap - DEBUG
     PATH=$GK_BIN:$PATH
     unset GK_DEVICE GK_KERNEL
     # Old bats has no BATS_TEST_TMPDIR, and new bats keeps files of its own there.
@@ -48,9 +62,23 @@ rows() {
     printf '%s\n' "${1//\//$'\n'}"
 }
 
+# It can only end by losing its reader, which is no failure.
+yes() {
+    command yes "$@" 2>/dev/null || true
+}
+
 # assert_equal ACTUAL EXPECTED
 assert_equal() {
     [[ $1 == "$2" ]] || fail "expected:" "$2" "but got:" "$1"
+}
+
+# assert_same FILE FILE: they hold the same bytes, and some. Either may be a pipe, or - for standard
+# input.
+assert_same() {
+    local copy=$BATS_TEST_TMPDIR/compared.$BASHPID
+    cat -- "$1" >"$copy" || return
+    [[ -s $copy ]] || fail "nothing to compare in $1" || return
+    cmp -- "$copy" "$2"
 }
 
 # assert_contains TEXT PART
@@ -102,16 +130,30 @@ skip_under_sanitizers() {
     ! grep -qE '__[at]san_init' "$GK_BIN/gk-kmeans" || skip "built with a sanitizer"
 }
 
-# Prints those of the named back ends that run here. Starting CUDA is slow, so each is tried once
-# for a whole run of the tests.
+# built_with cuda|mpi: whether --version lists it. A tool that cannot say ends the test.
+built_with() {
+    local version
+    if ! version=$("$GK_BIN/gk-kmeans" --version) || [[ $version != *"(back ends: ref cpu"* ]]; then
+        echo "gk-kmeans --version failed, or lists no back ends: $version" >&2
+        exit 1
+    fi
+    [[ $version == *" $1"* ]]
+}
+
+# Prints the named back ends, less those that gk says this machine lacks. One that fails in any other
+# way stays in the list, and fails the tests. Starting CUDA is slow, so each is tried once for a
+# whole run of the tests.
 usable_kernels() {
-    local kernel verdict
+    local kernel verdict message ended
     for kernel in "$@"; do
         verdict=${GK_TEST_CACHE:-$BATS_RUN_TMPDIR}/kernel-$kernel
         if [[ ! -e $verdict ]]; then
-            if GK_KERNEL=$kernel "$GK_BIN/gk-kmeans" -k 1 <<<$'1\n2' &>/dev/null; then
-                echo "$kernel"
-            fi >"$verdict.$BASHPID"
+            ended=0
+            message=$(GK_KERNEL=$kernel "$GK_BIN/gk-kmeans" -k 1 <<<$'1\n2' 2>&1) || ended=$?
+            case $ended:$message in
+            5:*"processor lacks the instructions" | 5:*"needs a Hopper card"*) ;;
+            *) echo "$kernel" ;;
+            esac >"$verdict.$BASHPID"
             mv "$verdict.$BASHPID" "$verdict"
         fi
         cat "$verdict"
@@ -120,8 +162,8 @@ usable_kernels() {
 
 # Asks the driver, not gk, so that a fault in gk's CUDA code fails tests instead of skipping them.
 have_gpu() {
-    [[ ${CUDA_VISIBLE_DEVICES-0} != "" && $("$GK_BIN/gk-kmeans" --version) == *cuda* ]] &&
-        compgen -G '/dev/nvidia[0-9]*' >/dev/null
+    [[ ${CUDA_VISIBLE_DEVICES-0} != "" ]] && compgen -G '/dev/nvidia[0-9]*' >/dev/null &&
+        built_with cuda
 }
 
 need_gpu() {

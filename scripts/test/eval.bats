@@ -192,4 +192,5 @@ mcc,0.696457717"
 @test "the sample's segments are recovered from gk-kmeans' output" {
     gk-kmeans -k 4 -x name -l segment --scale standard "$GK_TESTDATA/customers.csv" >segmented.csv
     succeeds gk-eval -l segment --min ari=0.9 --min rows=240 segmented.csv
+    assert_contains "$output" $'\nrows,240\n'
 }

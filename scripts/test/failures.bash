@@ -58,6 +58,7 @@ prepare() {
     mkdir out old
     "${words[@]}" >right.stdout
     mv out right
+    [[ -s right.stdout || -n $(find right -type f -size +0) ]] || fail "$1" "wrote nothing" || return
     for file in right/*; do
         [[ ! -e $file ]] || echo old >"old/${file#right/}"
     done

@@ -207,7 +207,7 @@ replacing_each_input() {
 
 @test "so is no memory at all, before the CUDA runtime registers its kernels" {
     build_faults
-    [[ $(gk-kmeans --version) == *cuda* ]] || skip "built without CUDA"
+    built_with cuda || skip "built without CUDA"
     for tool in kmeans knn lrtrain predict eval; do
         fails_with 5 "gk: out of memory" \
             env "LD_PRELOAD=$faults" FAULT=memory-before-main FAULT_WITNESS=witness "gk-$tool" -V

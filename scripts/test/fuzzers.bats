@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # Each fuzzer runs over its seeds, so that neither rots. scripts/fuzz does the fuzzing.
 
+# bats file_tags=no-tools
+
 load common
 
 @test "the fuzzers accept their seeds" {

@@ -11,7 +11,7 @@ setup() {
 }
 
 use_old_driver() {
-    [[ $(gk-kmeans --version) == *cuda* ]] || skip "built without CUDA"
+    built_with cuda || skip "built without CUDA"
     command -v "${CC:-cc}" >/dev/null || skip "no C compiler"
     "${CC:-cc}" -shared -fPIC -o libcuda.so.1 "$GK_ROOT/scripts/test/old_driver.c"
     export LD_LIBRARY_PATH=$PWD

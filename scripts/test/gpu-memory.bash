@@ -39,6 +39,6 @@ partly_resident() {
 # Runs it under the least limit that it asks for.
 barely() {
     local needed
-    needed=$("$@" --device gpu --gpu-memory 1K 2>&1 | sed -n 's/.*--gpu-memory \([0-9]*.\), .*/\1/p')
+    needed=$(least_budget --gpu-memory "$@" --device gpu) || return
     "$@" --device gpu --gpu-memory "$needed"
 }

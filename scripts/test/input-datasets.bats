@@ -82,8 +82,8 @@ reads_like_awk() {
 @test "wine, with decimal commas" {
     need_data winequality-red.csv
     reads_like_awk winequality-red-decimal-comma.csv ';' 2 13
-    assert_equal "$(means -q --id Id "$GK_DATA/winequality-red-decimal-comma.csv")" \
-        "$(means -q "$GK_DATA/winequality-red.csv")"
+    expected=$(means -q "$GK_DATA/winequality-red.csv")
+    assert_equal "$(means -q --id Id "$GK_DATA/winequality-red-decimal-comma.csv")" "$expected"
 }
 
 @test "heart_scale, in LIBSVM" {
@@ -96,5 +96,5 @@ reads_like_awk() {
         print ""
     }' "$GK_DATA/heart_scale" >dense.csv
     gk-knn --self "$GK_DATA/heart_scale" >sparse.out
-    gk-knn --self -l 1 dense.csv | cmp - sparse.out
+    gk-knn --self -l 1 dense.csv | assert_same - sparse.out
 }

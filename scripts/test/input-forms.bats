@@ -137,7 +137,8 @@ same_after() {
     assert_contains "$(gk-predict -m gaps.gk --missing skip gaps.csv)" $'\nNA,v,b,,\n'
     assert_contains "$(gk-eval -q -m gaps.gk --missing skip gaps.csv)" $'rows,3\nskipped,1'
     assert_contains "$(gk-knn -q --self --vote -l kind --missing skip -x c gaps.csv)" $'\nNA,v,b,,\n'
-    gk-lrtrain -l kind --missing skip -x c gaps.csv | cmp - <(grep -v NA gaps.csv | gk-lrtrain -l kind --missing skip -x c)
+    gk-lrtrain -l kind --missing skip -x c gaps.csv |
+        assert_same - <(grep -v NA gaps.csv | gk-lrtrain -l kind --missing skip -x c)
 }
 
 @test "--precision 32 reads what the nearest float32 values would, in every tool" {

@@ -173,7 +173,7 @@ rejects() {
 @test "input past a limit is refused" {
     rejects 'above the limit of 1000000' '1 1000001:1\n'
     rejects 'above the limit of 1000000' '1 18446744073709551617:1\n'
-    fails_with 3 'above the limit of 2^33 values' gk-kmeans -k 1 < <(yes '1 1000000:1' 2>/dev/null)
+    fails_with 3 'above the limit of 2^33 values' gk-kmeans -k 1 < <(yes '1 1000000:1')
 }
 
 # scikit-learn 1.9.1: LogisticRegression(tol=1e-12, solver="newton-cholesky") on load_svmlight_file.

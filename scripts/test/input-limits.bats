@@ -42,7 +42,7 @@ endless() {
     local message=':5002: the row is longer than the limit of 64 MiB, or a quote is never closed'
     fails_with 3 "$message" bounded gk-kmeans -k 1 -x n < <(opened)
     fails_with 3 "$message" bounded gk-predict -m model.gk < <(opened)
-    opened | head -c 70M >in.csv
+    head -c 70M <(opened) >in.csv
     truncate -s 1200M in.csv
     fails_with 3 "$message" bounded gk-kmeans -k 1 -x n in.csv
 }

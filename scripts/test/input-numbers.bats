@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # Numbers as spreadsheets format them, and those that could mean two things.
 
-# The dollar signs in single quotes are money.
-# shellcheck disable=SC2016
+# The dollar signs in single quotes are money, and `run` sets stderr.
+# shellcheck disable=SC2016,SC2154
 
 load common
 load coprocess
@@ -58,14 +58,17 @@ load tables
         rows "$table" >in.csv
         echo "$table"
         # gk-knn --self reads the file whole.
-        gk-knn --self --missing skip <in.csv 2>&1 >/dev/null | grep -o 'standard input:.*' >whole.err || true
-        gk-predict -m origin.gk -b --missing skip <in.csv >at-once.out 2>at-once.err || true
-        while read -r line; do
+        run --separate-stderr gk-knn --self --missing skip <in.csv
+        [[ $status == [03] ]]
+        whole="$status $(sed -n 's/^gk-knn: \(.*standard input:\)/\1/p' <<<"$stderr")"
+        run --separate-stderr gk-predict -m origin.gk -b --missing skip <in.csv
+        assert_equal "$status ${stderr#gk-predict: }" "$whole"
+        at_once=$output
+        run --separate-stderr gk-predict -m origin.gk -b --missing skip < <(while read -r line; do
             echo "$line" && sleep 0.02
-        done <in.csv | gk-predict -m origin.gk -b --missing skip >slowly.out 2>slowly.err || true
-        cmp at-once.err slowly.err
-        assert_equal "$(sed 's/^gk-predict: //' slowly.err)" "$(cat whole.err)"
-        [[ -s whole.err ]] || cmp at-once.out slowly.out
+        done <in.csv)
+        assert_equal "$status ${stderr#gk-predict: }" "$whole"
+        ((status != 0)) || assert_equal "$output" "$at_once"
     done
     converse gk-predict -m origin.gk -b
     exchange 'x,y/3,4' 'row,cluster,distance/0,0,5'

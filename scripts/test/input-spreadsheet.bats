@@ -30,7 +30,7 @@ trickle() {
         trickle in.csv | gk-kmeans -q -k 1 | cmp - expected.csv
         gk-predict -q -m model.gk in.csv | cmp - expected.csv
         trickle in.csv | gk-predict -q -m model.gk | cmp - expected.csv
-        gk-knn -q --ref in.csv in.csv | cmp - <(gk-knn -q --ref clean.csv clean.csv)
+        gk-knn -q --ref in.csv in.csv | assert_same - <(gk-knn -q --ref clean.csv clean.csv)
     done
 }
 
@@ -104,7 +104,7 @@ trickle() {
 
 @test "empty rows keep their place across the blocks of a large file" {
     { echo x,y && yes $'1,2\n,\n3,6' | head -n 300000; } >in.csv
-    gk-kmeans -q -k 1 in.csv | cmp - <(grep -vx , in.csv | gk-kmeans -q -k 1)
+    gk-kmeans -q -k 1 in.csv | assert_same - <(grep -vx , in.csv | gk-kmeans -q -k 1)
 }
 
 @test "a delimiter may end the data rows alone" {

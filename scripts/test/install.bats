@@ -21,6 +21,7 @@ setup() {
     touch "a stage/opt/gk/bin/gk-mine"
     (umask 077 && MAKEFLAGS='' "${make[@]}" install)
     cmp "a stage/opt/gk/bin/gk-knn" "$GK_BIN/gk-knn"
+    assert_contains "$(<"a stage/opt/gk/share/zsh/site-functions/_gk-knn")" --ref
     assert_equal "$(cd "a stage/opt/gk" && stat -c %a bin/gk-knn share/man/man7{,/gk.7} \
         share/zsh/site-functions/_gk-knn)" "$(rows 755/755/644/644)"
     MAKEFLAGS='' "${make[@]}" uninstall

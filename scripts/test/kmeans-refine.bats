@@ -33,14 +33,17 @@ found() {
             NR == FNR { x[NR] = $1; y[NR] = $2; next }
             FNR > 1 { for (n in x) if (($1 - x[n])^2 + ($2 - y[n])^2 < 1) near[n] = 1 }
             END { for (n in near) count++; print count }' centres.csv "found-$seed.csv"
-    done | grep -cx 50 || true
+    done | awk '$1 == 50 { count++ } END { print count + 0 }'
 }
 
 finds_every_cluster() {
-    (($(found 3 --restarts 1 --refine 0) < 3))
+    local count
+    count=$(found 3 --restarts 1 --refine 0)
+    ((count < 3))
     assert_equal "$(found 2)" 2
     # A fraction of the default effort, so that twenty seeds are quick.
-    (($(found 20 --restarts 1 --refine 10) >= 19))
+    count=$(found 20 --restarts 1 --refine 10)
+    ((count >= 19))
 }
 
 @test "swaps find 50 clusters that overlap" {

@@ -77,7 +77,7 @@ slow_start() {
             gk-kmeans -k 20 --init "$init" --restarts 1 --refine 0 --seed "${name%?}" in.csv >"$name"
         done
         cmp 1a 1b
-        run ! cmp -s 1a 2a
+        run -1 cmp -s 1a 2a
     done
 }
 
@@ -110,7 +110,7 @@ slow_start() {
 @test "files are saved even when the pipe closes" {
     blobs 50000 2 3 >in.csv
     gk-kmeans -k 3 --save model.gk --centroids centroids.csv --report report.json in.csv |
-        head -n 1 >/dev/null
+        head -n 1 >/dev/null || assert_equal "${PIPESTATUS[0]}" 141
     assert_equal "$(member rows) $(wc -l <centroids.csv)" "50000 4"
     succeeds gk-kmeans --init model.gk -o out.csv in.csv
 }

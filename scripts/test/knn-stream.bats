@@ -69,7 +69,7 @@ from_file() {
 
 @test "a closed pipe ends an endless stream quietly, with the report written" {
     seq 5 >ref.csv
-    yes 1 2>/dev/null | {
+    yes 1 | {
         gk-knn --report report.json --ref ref.csv 2>errors || echo $? >status
     } | head -n 1 >/dev/null
     assert_equal "$(cat status errors) $(reported rows)" "141 5"

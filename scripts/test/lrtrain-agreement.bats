@@ -15,7 +15,7 @@ same_as_first() {
     echo "gk-lrtrain $*"
     gk-lrtrain -q -l 1 "$@" >this.gk
     [[ -e first.gk ]] || cp this.gk first.gk
-    cmp first.gk this.gk
+    assert_same first.gk this.gk
 }
 
 # same_from_any_source OPTION...: two mapped files, a pipe and text.

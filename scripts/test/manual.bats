@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The README, the man pages and --help: their examples run, and they agree on the flags.
 
-# shellcheck disable=SC2154 # `run` sets stderr
+# shellcheck disable=SC2154,SC2016 # `run` sets stderr, and inner shells expand their own words
 
 load common
 load flags
@@ -12,6 +12,7 @@ load example-inputs
 setup_file() {
     mkdir "$BATS_RUN_TMPDIR/example-inputs"
     (cd "$BATS_RUN_TMPDIR/example-inputs" && PATH=$GK_BIN:$PATH make_example_inputs)
+    find "$BATS_RUN_TMPDIR/example-inputs" -exec touch -d @0 {} +
 }
 
 setup() {
@@ -40,9 +41,9 @@ extract_from_readme() {
         $0 == fence { file = "examples/README.md." NR }' "$GK_ROOT/README.md"
 }
 
-# Moves to a fresh copy of the inputs.
+# Moves to a fresh copy of the inputs, which are dated 1970.
 enter_inputs() {
-    cd "$(mktemp -d -p "$BATS_TEST_TMPDIR")" && cp -r "$BATS_RUN_TMPDIR/example-inputs/." .
+    cd "$(mktemp -d -p "$BATS_TEST_TMPDIR")" && cp -a "$BATS_RUN_TMPDIR/example-inputs/." .
 }
 
 # run_example FILE
@@ -50,15 +51,18 @@ run_example() {
     if grep -q '^@test' "$1"; then
         env -i PATH="${PATH//"$BATS_LIBEXEC:"/}" "${BATS:-bats}" "$1"
     else
-        bash -euo pipefail "$1"
+        # One that reads from a coprocess has its result in a variable.
+        bash -euo pipefail <(cat "$1" && echo 'printf %s "${answer-}"')
     fi
 }
 
+# Each must succeed, and print something or write a file that is not empty.
 run_examples() {
     local example
     for example in "$PWD"/examples/*; do
-        (enter_inputs && run_example "$example" >/dev/null) ||
-            fail "${example##*/} failed:" "$(<"$example")" || return
+        (enter_inputs && run_example "$example" >printed &&
+            [[ -n $(find . -type f -size +0 -newermt @1) ]]) ||
+            fail "${example##*/} failed, or made nothing:" "$(<"$example")" || return
     done
 }
 
@@ -134,14 +138,15 @@ flags_in_page() {
 @test "every flag in the help has an entry in the tool's page or in gk(7)" {
     for tool in $(tools); do
         entries=$(flags_in_page "$tool.1" '^\.It ' && flags_in_page gk.7 '^\.It ')
-        assert_equal "$tool lacks: $(flags_in_help "$tool" | grep -vxF -- "$entries")" "$tool lacks: "
+        flags=$(flags_in_help "$tool")
+        assert_equal "$tool lacks: $(grep -vxF -- "$entries" <<<"$flags")" "$tool lacks: "
     done
 }
 
 @test "every flag in the manual exists" {
     flags=$(for tool in $(tools); do flags_in_help "$tool"; done)
     for page in "$GK_ROOT"/man/*.[1-9]; do
-        unknown=$(flags_in_page "${page##*/}" | grep -vxF -- "$flags" || true)
-        [[ -z $unknown ]] || fail "$page describes:" "$unknown"
+        described=$(flags_in_page "${page##*/}")
+        assert_equal "$page invents: $(grep -vxF -- "$flags" <<<"$described")" "$page invents: "
     done
 }

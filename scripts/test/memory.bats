@@ -23,7 +23,7 @@ setup() {
 # Runs it under the least budget that it asks for.
 tightly() {
     local needed
-    needed=$("$@" --device cpu --memory 1K 2>&1 | sed -n 's/.*needs --memory \([0-9]*M\), .*/\1/p')
+    needed=$(least_budget --memory "$@" --device cpu) || return
     "$@" --device cpu --memory "$needed"
 }
 
@@ -32,9 +32,8 @@ start_spooling() {
     mkfifo feed
     gk-kmeans -k 2 -x id --memory 4M -o out.csv feed 2>messages 3>&- &
     held=$!
-    exec 8>feed
-    cat in/rows.csv >&8
-    tail -n +2 in/rows.csv >&8
+    exec 8<>feed # so that the input stays open
+    { cat in/rows.csv && tail -n +2 in/rows.csv; } >feed 3>&- 8>&- &
     await has_spool
 }
 
@@ -64,7 +63,9 @@ has_spool() {
     start_spooling
     assert_equal "$(ls -A spool)" ""
     kill -9 "$held"
-    wait "$held" || true
+    status=0
+    wait "$held" || status=$?
+    assert_equal "$status" 137
     assert_equal "$(ls -A spool)" ""
     [[ ! -e out.csv ]]
 }
@@ -84,6 +85,7 @@ has_spool() {
 
 @test "a job that fits needs no TMPDIR" {
     TMPDIR=$PWD/absent succeeds gk-kmeans -q -k 2 -x id --memory 1G -o out.csv in/rows.csv
+    assert_equal "$(wc -l <out.csv)" "$(wc -l <in/rows.csv)"
 }
 
 @test "a budget that is too small says what would do, and that does" {
@@ -106,7 +108,7 @@ has_spool() {
     gk-lrtrain -x id -l class in/a.csv in/b.csv.gz >model.gk
     for tool in gk-predict gk-eval; do
         "$tool" -m model.gk in/rows.csv >expected
-        "$tool" -m model.gk --memory 8M in/rows.csv | cmp - expected
+        "$tool" -m model.gk --memory 8M in/rows.csv | assert_same - expected
     done
 }
 

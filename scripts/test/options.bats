@@ -28,7 +28,8 @@ tools() {
 @test "every flag in the help is in the manual" {
     for tool in $(tools); do
         manual=$(sed 's/Fl -/--/g; s/ , -/ --/g; s/\\-/-/g' "$GK_ROOT/man/$tool.1" "$GK_ROOT/man/gk.7")
-        for flag in $("$tool" --help | grep -oE -- '--[a-z][a-z-]*'); do
+        flags=$("$tool" --help | grep -oE -- '--[a-z][a-z-]*')
+        for flag in $flags; do
             grep -qE -- "$flag([^a-z-]|\$)" <<<"$manual" || fail "$tool $flag is not documented"
         done
     done

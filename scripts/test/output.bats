@@ -162,9 +162,10 @@ many_rows() {
 
 @test "a FIFO is written directly" {
     mkfifo fifo
-    gk-kmeans -k 2 -o fifo in.csv 3>&- &
-    assert_equal "$(timeout 60 cat fifo)" "$expected"
-    wait $!
+    exec 8<>fifo # so that neither end waits for the other to open it
+    gk-kmeans -k 2 -o fifo in.csv
+    exec 9<fifo 8>&-
+    assert_equal "$(cat <&9)" "$expected"
     [[ -p fifo ]]
 }
 

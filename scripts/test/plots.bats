@@ -21,7 +21,7 @@ ORANGE='#e69f00'
     rows a,b,c/4,5,1/-2,-3,1/2.6,-0.2,1/-0.6,2.2,1/1,1,2/1,1,0 >in.csv
     succeeds gk-kmeans -k 6 --init first --plot p.svg in.csv
     assert_points "$(drawn p.svg 1 centroids)" '5 0/-5 0/0 2/0 -2/0 0/0 0' 0.01
-    assert_equal "$(drawn p.svg 1 rows | sort)" "$(drawn p.svg 1 centroids | sort)"
+    assert_same <(drawn p.svg 1 rows | sort) <(drawn p.svg 1 centroids | sort)
     assert_contains "$(texts p.svg)" "Component 1: 83.3% of the variance, mostly b"
     assert_contains "$(texts p.svg)" "Component 2: 13.3% of the variance, mostly a"
 }
@@ -165,7 +165,8 @@ ORANGE='#e69f00'
 }
 
 @test "gk-knn still draws when its output is cut short" {
-    seq 200000 | gk-knn -k 1 --ref <(echo 0) --plot p.svg | head -n 1
+    seq 200000 | gk-knn -k 1 --ref <(echo 0) --plot p.svg | head -n 1 ||
+        assert_equal "${PIPESTATUS[1]}" 141
     well_formed p.svg
 }
 

@@ -9,7 +9,7 @@ repeats() {
     local training
     read -ra training <<<"$1"
     gk-kmeans -q "${training[@]}" --save model.gk "${@:2}" >trained.out || return
-    gk-predict -m model.gk --verify 20 "${@:2}" | cmp - trained.out
+    gk-predict -m model.gk --verify 20 "${@:2}" | assert_same - trained.out
 }
 
 @test "under every scaling and metric" {
@@ -25,7 +25,7 @@ repeat_with_ties() {
     for metric in euclidean cosine; do
         GK_KERNEL='' gk-kmeans -q -k 20 --max-iter 0 --init first --metric "$metric" --scale minmax \
             --save model.gk in.csv >trained.out
-        gk-predict -m model.gk in.csv | cmp - trained.out
+        gk-predict -m model.gk in.csv | assert_same - trained.out
     done
 }
 
@@ -84,14 +84,14 @@ repeat_with_ties() {
 @test "decimal commas from the first row on leave no trace in the model" {
     gk-kmeans -k 1 --save comma.gk <(rows 'x;y/2,5;2/1;2')
     gk-kmeans -k 1 --save point.gk <(rows 'x,y/2.5,2/1,2')
-    cmp comma.gk point.gk
+    assert_same comma.gk point.gk
 }
 
 @test "with decimal commas below a first row of whole numbers" {
     rows 'x;y/1;2/2,5;2' >in.csv
     repeats "-k 1" in.csv
     assert_equal "$(sed -n 2p trained.out)" '1;2;0;0,75'
-    dd bs=1 status=none <in.csv | gk-predict -m model.gk | cmp - trained.out
+    dd bs=1 status=none <in.csv | gk-predict -m model.gk | assert_same - trained.out
     # What the input or a flag says comes before the model.
     assert_equal "$(rows 'x;y/1.5;2' | gk-predict -m model.gk | tail -n 1)" '1.5;2;0;0.25'
     assert_equal "$(rows 'x,y/1,2' | gk-predict -m model.gk | tail -n 1)" '1,2,0,0.75'

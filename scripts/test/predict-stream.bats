@@ -54,7 +54,7 @@ peak_kilobytes() {
 }
 
 @test "a closed pipe ends an endless stream quietly, with the report written" {
-    yes 1 2>/dev/null | {
+    yes 1 | {
         gk-predict --report report.json -m two.gk 2>errors || echo $? >status
     } | head -n 1 >/dev/null
     assert_equal "$(cat status errors)" 141
@@ -65,7 +65,7 @@ peak_kilobytes() {
     ! grep -q __asan_init "$GK_BIN/gk-predict" || skip "AddressSanitizer holds on to freed memory"
     mapfile -t weights < <(seq -f '%g 0' 2000)
     classifier "$(seq -s ' ' 2000)" "${weights[@]}" >many.gk
-    assert_near "$(yes 0 2>/dev/null | peak_kilobytes gk-predict -j 16 -m many.gk --proba)" 0 200000
-    assert_near "$({ echo x,note && yes "1,$(printf %09999d 0)"; } 2>/dev/null |
+    assert_near "$(yes 0 | peak_kilobytes gk-predict -j 16 -m many.gk --proba)" 0 200000
+    assert_near "$({ echo x,note && yes "1,$(printf %09999d 0)"; } |
         peak_kilobytes gk-predict -j 16 -m two.gk)" 0 200000
 }

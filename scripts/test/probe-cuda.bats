@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # How the build judges a CUDA Toolkit, shown with stand-ins for nvcc and the linker.
 
+# bats file_tags=no-tools
+
 load common
 
 # toolkit RELEASE [COMPILE SCRIPT]

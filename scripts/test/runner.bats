@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # The test runner must not mistake a broken test program for a passing one.
 
+# bats file_tags=no-tools
+
 load common
 
 # verdict SCRIPT: the runner's exit status and last line, for a test program that runs SCRIPT.
@@ -47,7 +49,9 @@ int main(int count, char **words) {
 END
     local sanitizer
     for sanitizer in address undefined thread; do
-        clang -pthread "-fsanitize=$sanitizer" -o faulty faulty.c || skip "no clang with sanitizers"
+        clang "-fsanitize=$sanitizer" -o empty -x c - <<<'int main(void) {}' ||
+            skip "no clang with sanitizers"
+        clang -pthread "-fsanitize=$sanitizer" -o faulty faulty.c
         assert_equal "$sanitizer $(verdict "$PWD/faulty; echo ok 1 a; echo 1..1")" \
             "$sanitizer 1: 1 passed, 1 failed, 0 skipped"
     done

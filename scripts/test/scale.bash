@@ -42,6 +42,16 @@ link_scale_inputs() {
     ln -s "$BATS_RUN_TMPDIR/scale-inputs" in
 }
 
+# least_budget FLAG COMMAND...: prints the size that it asks for when FLAG gives it next to nothing.
+least_budget() {
+    local message
+    if message=$("${@:2}" "$1" 1K 2>&1) || [[ ! $message =~ needs\ $1\ ([0-9]+[KMG]), ]]; then
+        fail "${*:2}" "did not ask for more $1, but said:" "$message"
+        return
+    fi
+    echo "${BASH_REMATCH[1]}"
+}
+
 # write_into FOLDER COMMAND...
 write_into() {
     rm -rf out "$1"
@@ -49,6 +59,7 @@ write_into() {
     "${@:2}" -q --verify 50 --report report.json -o out/result 2>stderr </dev/null ||
         fail "${*:2}" "exit $?, with:" "$(<stderr)" || return
     assert_equal "$(<stderr)" ""
+    [[ -s out/result ]] || fail "${*:2}" "wrote no result" || return
     mv out "$1"
 }
 
@@ -81,15 +92,18 @@ agree() {
     done
 }
 
+# Lets Open MPI 4, Open MPI 5 and MPICH run more ranks than there are cores, through shared memory
+# and as any user. Each ignores the settings of the others.
 need_mpi() {
-    [[ $(gk-kmeans --version) == *mpi* ]] || skip "built without MPI=1"
+    built_with mpi || skip "built without MPI=1"
     command -v mpirun >/dev/null || skip "no mpirun"
     export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-    export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
-    export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1
+    export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader
+    export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+    export MPIR_CVAR_POLLS_BEFORE_YIELD=1 MPIR_CVAR_ENABLE_HEAVY_YIELD=1
 }
 
 # on_ranks COUNT COMMAND...
 on_ranks() {
-    timeout 120 mpirun -n "$1" "${@:2}" --mpi -j 2
+    timeout 120 mpirun --bind-to none -n "$1" "${@:2}" --mpi -j 2
 }

@@ -1,5 +1,6 @@
 # Turns one test file's TAP into a line of totals and the details that matter, and writes
-# "PASSED FAILED SKIPPED" to the file named by `counts`. Also takes file, status, seconds, verbose.
+# "PASSED FAILED SKIPPED" to the file named by `counts`. Also takes file, status, seconds, verbose,
+# and cpu, which is "USER SYSTEM" in seconds.
 
 /^1\.\.[0-9]+/ { planned = substr($1, 4) + 0; next }
 
@@ -28,8 +29,10 @@ END {
         details = details "    " ending " after " ran " tests\n"
     }
     failed += reported && failed == 0
-    printf "%-4s %s (%d ok%s%s, %d s)\n", (failed ? "FAIL" : "ok"), file, passed,
-        (failed ? ", " failed " not ok" : ""), (skipped ? ", " skipped " not run" : ""), seconds
+    split(cpu, used, " ")
+    printf "%-4s %s (%d ok%s%s, %d s, %.1f s of CPU)\n", (failed ? "FAIL" : "ok"), file, passed,
+        (failed ? ", " failed " not ok" : ""), (skipped ? ", " skipped " not run" : ""), seconds,
+        used[1] + used[2]
     printf "%s%s", skips, (failed || verbose ? details : "")
     print passed + 0, failed + 0, skipped + 0 > counts
 }
