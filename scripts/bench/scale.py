@@ -156,6 +156,14 @@ def efficiency_of_copies(scale: Scale, job: Job, copies: int) -> float:
         return alone / max(pool.map(seconds, range(copies)))
 
 
+def launcher(**settings: object) -> Job:
+    """mpirun, with its settings in the environment: Open MPI 4, Open MPI 5 and MPICH ignore each
+    other's variables, but refuse each other's flags. Unbound, the ranks stay on the cores that
+    this script was given."""
+    variables = (f"{name}={value}" for name, value in settings.items())
+    return ("env", *variables, "mpirun", "--bind-to", "none")
+
+
 def across_ranks(scale: Scale) -> None:
     size = scale.write_rows(2048)
     numpy.save(
@@ -163,8 +171,9 @@ def across_ranks(scale: Scale) -> None:
     )
     most = min(8, len(os.sched_getaffinity(0)))
     jobs = scale.jobs(1024, 20, "many.npy")
-    # Unbound, the ranks stay on the cores that this script was given.
-    mpirun = ("mpirun", "--oversubscribe", "--bind-to", "none")
+    mpirun = launcher(
+        OMPI_MCA_rmaps_base_oversubscribe=1, PRTE_MCA_rmaps_default_mapping_policy=":oversubscribe"
+    )
     for name, job in jobs.items():
         flags = ("--device", "cpu", "-j", 1, "--mpi")
         one, many = (scale.run(job, *flags, under=(*mpirun, "-n", ranks)) for ranks in (1, most))
@@ -209,8 +218,18 @@ def over_tcp(scale: Scale) -> None:
     shell.chmod(0o755)
     with two_hosts() as hosts:
         in_first = ("ip", "netns", "exec", hosts[0])
-        by_tcp = ("--mca", "plm_rsh_agent", shell, "--mca", "btl", "tcp,self")
-        mpirun = (*in_first, "mpirun", "--host", ",".join(hosts), "--bind-to", "none", *by_tcp)
+        by_tcp = launcher(
+            OMPI_MCA_btl="tcp,self",
+            OMPI_MCA_pml="ob1",
+            OMPI_MCA_plm_rsh_agent=shell,
+            PRTE_MCA_plm_ssh_agent=shell,
+            HYDRA_LAUNCHER="rsh",
+            HYDRA_LAUNCHER_EXEC=shell,
+            HYDRA_IFACE="gk",
+            FI_PROVIDER="tcp",
+            UCX_TLS="tcp,self",
+        )
+        mpirun = (*in_first, *by_tcp, "--host", ",".join(hosts), "-n", len(hosts))
         received = (*in_first, "cat", "/sys/class/net/gk/statistics/rx_bytes")
         for name, job in scale.jobs(256, 20).items():
             before = int(subprocess.check_output(received))

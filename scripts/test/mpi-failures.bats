@@ -23,7 +23,11 @@ assert_untouched() {
 # ends_with STATUS PART COMMAND...
 ends_with() {
     fails_with "$1" "$2" on_ranks 3 "${@:3}" -o out/result
-    assert_equal "${#stderr_lines[@]} line: $stderr" "1 line: $stderr"
+    # Open MPI 5's launcher adds notices of its own, between rules.
+    if [[ $stderr == *prterun* ]]; then
+        stderr=$(sed '/^-----/,/^-----/d' <<<"$stderr")
+    fi
+    assert_equal "$(wc -l <<<"$stderr") line: $stderr" "1 line: $stderr"
     assert_untouched
 }
 
@@ -38,7 +42,8 @@ ends_with() {
 @test "so is a file that is cut off, lacks a column, or is absent" {
     rows x,y/1,2/3,4 >good.csv
     rows x,z/1,2 >other.csv
-    seq -f %g,1 10000 | sed 1ix,y | gzip | head -c 9000 >cut.gz
+    seq -f %g,1 10000 | sed 1ix,y | gzip >cut.gz
+    truncate -s 9000 cut.gz
     ends_with 3 cut.gz gk-kmeans -k 1 good.csv good.csv cut.gz
     ends_with 3 other.csv gk-kmeans -k 1 good.csv other.csv good.csv
     ends_with 4 "cannot open absent.csv" gk-kmeans -k 1 good.csv absent.csv
@@ -76,15 +81,16 @@ ends_with() {
     for rank in 0 2; do
         rm -f messages
         # shellcheck disable=SC2016 # the rank's shell expands them
-        on_ranks 3 sh -c 'echo $$ >"pid$OMPI_COMM_WORLD_RANK"; exec "$@"' sh gk-lrtrain -v -l 1 \
-            --solver sgd --epochs 100000000 --tol 0 -o out/result in.csv 2>messages 3>&- &
+        on_ranks 3 sh -c 'echo $$ >"pid${OMPI_COMM_WORLD_RANK-$PMI_RANK}"; exec "$@"' sh gk-lrtrain \
+            -v -l 1 --solver sgd --epochs 100000000 --tol 0 -o out/result in.csv &>messages 3>&- &
         held=$!
         await grep -qs epoch messages
         kill -9 "$(<"pid$rank")"
         status=0
         wait "$held" || status=$?
-        assert_equal "$status" 137
-        assert_contains "$(<messages)" "process rank $rank"
+        # Open MPI ends as a shell would, and MPICH with the signal's number.
+        [[ $status == 137 || $status == 9 ]] || fail "exit $status"
+        assert_contains "$(<messages)" Killed
         assert_untouched
     done
 }
@@ -94,7 +100,7 @@ ends_with() {
     rows 1/2 >in.csv
     on_ranks 1 env LD_DEBUG=files gk-kmeans -k 1 in.csv >/dev/null 2>joined
     grep -q 'file=libmpi' joined
-    run ! grep -E 'file=\S*mpi' plain
+    run -1 grep -E 'file=\S*mpi' plain
 }
 
 @test "--mpi says how to get it where it was not built" {

@@ -55,7 +55,7 @@ void gk_ranks_join(void) {
     // An MPI library's own plug-ins look for its symbols.
     void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
     free(path);
-    const gk_transport *loaded = library ? dlsym(library, "gk_transport_1") : NULL;
+    const gk_transport *loaded = library ? dlsym(library, "gk_transport_2") : NULL;
     const char *problem = loaded ? loaded->start(&place) : dlerror();
     if (!loaded || problem) {
         gk_fail(GK_EXIT_DEVICE, "--mpi: %s", problem);
@@ -70,14 +70,14 @@ bool gk_ranks_have_joined(void) {
     return transport != NULL;
 }
 
-void gk_ranks_leave(void (*last_step)(void)) {
+void gk_ranks_leave(void (*last_step)(void), int status) {
     if (transport) {
         gk_rank_messages_finish();
     }
     last_step();
     if (transport) {
         transport->broadcast(&(char){0}, 1, 0);
-        transport->finish();
+        transport->finish(status);
     }
 }
 

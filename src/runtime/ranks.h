@@ -19,7 +19,8 @@ void gk_ranks_join(void);
 bool gk_ranks_have_joined(void);
 
 // Waits until every rank has finished its work, and leaves the job once rank 0 has run `last_step`.
-void gk_ranks_leave(void (*last_step)(void));
+// It may end the process, with `status`; otherwise the caller must.
+void gk_ranks_leave(void (*last_step)(void), int status);
 
 size_t gk_rank(void);
 size_t gk_rank_count(void);

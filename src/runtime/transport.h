@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     // Joins the job and fills in `place`. Returns NULL, or a message that says what is wrong.
     const char *(*start)(gk_rank_place *place);
-    void (*finish)(void);
+    void (*finish)(int status); // which may end the process
     void (*abort)(int status);
 
     // For one thread at a time. Every rank gets the same bits from `reduce`.
@@ -40,6 +40,6 @@ typedef struct {
 } gk_transport;
 
 // The library's one symbol. Its number changes with the table above.
-extern const gk_transport gk_transport_1;
+extern const gk_transport gk_transport_2;
 
 #endif

@@ -210,9 +210,13 @@ gk_options gk_parse_options(const gk_tool *tool, void *context, int argc, char *
     return options;
 }
 
-void gk_end_tool(gk_exit status) {
-    gk_ranks_leave(gk_output_commit);
+static void finish_outputs(void) {
+    gk_output_commit();
     gk_progress_finish();
+}
+
+void gk_end_tool(gk_exit status) {
+    gk_ranks_leave(finish_outputs, (int)status);
     _exit((int)status);
 }
 

@@ -1,8 +1,12 @@
 // runtime/transport.h on MPI. It calls nothing of gk's, so that it can be a library of its own.
 #include "runtime/transport.h"
 
+#include <fcntl.h>
 #include <mpi.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { DATA_TAG, NOTICE_TAG };
 
@@ -17,7 +21,8 @@ static void find_place(MPI_Comm ranks, size_t *rank, size_t *count) {
 }
 
 static const char *start(gk_rank_place *place) {
-    // Open MPI would bury gk's one line of error under a page about aborting.
+    // Open MPI 4 would bury gk's one line of error under a page about aborting. In Open MPI 5 that
+    // page is the launcher's, and no rank can stop it.
     setenv("OMPI_MCA_orte_execute_quiet", "1", 0);
     int threads = 0;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &threads);
@@ -33,11 +38,34 @@ static const char *start(gk_rank_place *place) {
     return NULL;
 }
 
-static void finish(void) {
+static void finish(int status) {
     MPI_Finalize();
+#ifdef MPICH
+    // It takes leave of its launcher in an exit handler. A rank that ends without that is taken to
+    // have crashed, and the others are killed.
+    exit(status);
+#endif
+    (void)status;
+}
+
+// MPICH's launcher drops whatever it has not read when a job aborts, which would be the reason.
+static void wait_until_read(int descriptor) {
+    enum { PAUSE_MICROSECONDS = 1000, MOST_PAUSES = 5000 };
+    struct stat file;
+    if (fstat(descriptor, &file) != 0 || !S_ISFIFO(file.st_mode)) {
+        return;
+    }
+    for (int pauses = 0, unread = 0;
+         pauses < MOST_PAUSES && ioctl(descriptor, FIONREAD, &unread) == 0 && unread > 0;
+         pauses++) {
+        usleep(PAUSE_MICROSECONDS);
+    }
 }
 
 static void abort_job(int status) {
+    wait_until_read(STDERR_FILENO);
+    // gk has said why, and MPICH would add a line of its own.
+    dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
     MPI_Abort(MPI_COMM_WORLD, status);
 }
 
@@ -88,5 +116,5 @@ static bool take_notice(void *bytes, size_t room) {
     return arrived;
 }
 
-const gk_transport gk_transport_1 = {start,   finish,       abort_job,   broadcast,  reduce,
+const gk_transport gk_transport_2 = {start,   finish,       abort_job,   broadcast,  reduce,
                                      send_to, receive_from, post_notice, take_notice};

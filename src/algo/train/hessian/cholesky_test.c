@@ -164,6 +164,7 @@ int main(int count, char **arguments) {
     GK_RUN(an_indefinite_matrix_gets_a_larger_one);
     GK_RUN(a_matrix_that_overflowed_gives_the_identity);
     gk_spread_free(spread);
-    gk_ranks_leave(flush_results);
-    return gk_test_finish();
+    int status = gk_test_finish();
+    gk_ranks_leave(flush_results, status);
+    return status;
 }
