@@ -1,7 +1,7 @@
 // Passes over the rows for logistic regression. A back end gives the same bits at any thread count,
 // and agrees with the others to rounding.
 //
-// Parameters and gradients are vectors (kernels/vectors.h) with a line for each score. A line holds
+// Parameters and gradients are vectors (kernels/vectors.h) with a row for each score. A row holds
 // a coefficient for each column of the centred rows, the intercept, and then zeros.
 #ifndef GK_KERNELS_LOGREG_H
 #define GK_KERNELS_LOGREG_H
@@ -44,7 +44,7 @@ typedef enum {
 
 // Each replica starts from the parameters and takes its share of the shuffled rows, a batch at a
 // time. Then the parameters become the replicas' mean. `units` and `keeps` are vectors on the
-// device, of which only the first line is read.
+// device, of which only the first row is read.
 typedef struct {
     gk_shuffle order;
     double rate;

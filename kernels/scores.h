@@ -24,7 +24,7 @@ typedef struct {
     void *(*open)(const gk_score_problem *problem);
     void (*close)(void *state);
 
-    // Takes at least one unscaled row. Gives gk_ref_score for each row and score, in lines of
+    // Takes at least one unscaled row. Gives gk_ref_score for each row and score, in rows of
     // gk_pitch_for(score_count) whose padding may be overwritten.
     void (*run)(void *state, const gk_rows *stored, double *scores);
 } gk_score_kernel;

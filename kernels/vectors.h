@@ -28,11 +28,11 @@ typedef struct {
     const double *right;
 } gk_vector_pair;
 
-// A vector is `lines` lines of `pitch` values. Pointers into `storage` are the device's own.
+// A vector is `rows` rows of `pitch` values. Pointers into `storage` are the device's own.
 typedef struct {
     const struct gk_vector_ops *ops;
     gk_gpu *gpu;
-    size_t lines;
+    size_t rows;
     size_t pitch; // a multiple of GK_PITCH_STEP
     size_t storage_size;
     double *storage;
@@ -54,16 +54,16 @@ typedef struct gk_vector_ops {
     void (*dots)(const gk_vectors *vectors, const gk_vector_pair *pairs, size_t count,
                  double *results);
 
-    // Takes the source as lines of `side` values, and multiplies each by a square matrix.
+    // Takes the source as rows of `side` values, and multiplies each by a square matrix.
     void (*transform)(const gk_vectors *vectors, double *target, const double *source,
                       const double *matrix, size_t side);
 
-    // Subtracts the mean of the lines from each.
+    // Subtracts the mean of the rows from each.
     void (*balance)(const gk_vectors *vectors, double *vector);
 } gk_vector_ops;
 
 GK_INLINE size_t gk_vector_length(const gk_vectors *vectors) {
-    return vectors->lines * vectors->pitch;
+    return vectors->rows * vectors->pitch;
 }
 
 extern const gk_vector_ops gk_cpu_vector_ops;

@@ -71,7 +71,7 @@ static void check_combine_and_balance(const bench *test, size_t count) {
             sum += test->expected[at];
         }
         for (size_t at = column; at < test->length; at += vectors->pitch) {
-            test->expected[at] -= sum / (double)vectors->lines;
+            test->expected[at] -= sum / (double)vectors->rows;
         }
     }
     vectors->ops->balance(vectors, on_device(test, GK_MOST_TERMS));
@@ -103,7 +103,7 @@ static void check_operations(const gk_vector_ops *ops, gk_gpu *gpu) {
                       length,
                       gk_alloc(size, sizeof(double)),
                       gk_alloc(length, sizeof(double))};
-        gk_test_context("%zu lines of %zu", test.vectors.lines, test.vectors.pitch);
+        gk_test_context("%zu rows of %zu", test.vectors.rows, test.vectors.pitch);
         gk_test_random random = {number};
         for (size_t at = 0; at < size; at++) {
             test.host[at] = (double)gk_test_below(&random, 19) - 9;

@@ -13,7 +13,8 @@ typedef struct {
     size_t host_rows;   // in a block on the CPU; 0 to keep them all open, paged if need be
 } gk_block_limits;
 
-// Set the first five, and zero the rest.
+// The caller fills in the rows, the limits and the way to open a back end on some of the rows. The
+// members after those belong to this module, and start as zero.
 typedef struct {
     gk_rows rows;
     gk_block_limits limits;

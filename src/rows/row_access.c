@@ -10,17 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-GK_ALSO_FOR("avx") static void widen(const float *stored, size_t count, double *values) {
-    size_t at = 0;
-    for (; at + 4 <= count; at += 4) {
-        const float *four = stored + at;
-        *(gk_f64x4 *)(values + at) = (gk_f64x4){four[0], four[1], four[2], four[3]};
-    }
-    for (; at < count; at++) {
-        values[at] = stored[at];
-    }
-}
-
 GK_ALSO_FOR("avx") static void transform(const gk_rows *rows, size_t row, double *values) {
     size_t column = 0;
     for (; column + 4 <= rows->width; column += 4) {
@@ -41,11 +30,7 @@ GK_ALSO_FOR("avx") static void transform(const gk_rows *rows, size_t row, double
 
 static void load_adjacent(const gk_rows *rows, size_t first, size_t count, double *values) {
     gk_will_touch(gk_rows_stored(rows, first));
-    if (rows->type == GK_FLOAT32) {
-        widen(gk_rows_stored(rows, first), count * rows->width, values);
-    } else {
-        memcpy(values, gk_rows_stored(rows, first), count * rows->width * sizeof *values);
-    }
+    gk_widen_values(rows->type, gk_rows_stored(rows, first), count * rows->width, values);
 }
 
 void gk_rows_load(const gk_rows *rows, size_t first, size_t count, double *values) {

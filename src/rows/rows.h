@@ -4,6 +4,7 @@
 
 #include "common/portable.h"
 #include "rows/row_parts.h"
+#include "rows/value_type.h"
 
 #include <stddef.h>
 
@@ -13,8 +14,6 @@
 #else
 #define GK_ZERO_IF_OMITTED
 #endif
-
-typedef enum { GK_FLOAT32, GK_FLOAT64 } gk_value_type;
 
 typedef struct gk_spread gk_spread;
 
@@ -37,10 +36,6 @@ typedef struct {
     // Under --mpi these are one rank's share of a table (rows/spread.h). Kernels ignore it.
     const gk_spread *spread GK_ZERO_IF_OMITTED;
 } gk_rows;
-
-GK_INLINE size_t gk_value_size(gk_value_type type) {
-    return type == GK_FLOAT32 ? sizeof(float) : sizeof(double);
-}
 
 GK_INLINE size_t gk_rows_bytes(const gk_rows *rows) {
     return rows->count * rows->width * gk_value_size(rows->type);
@@ -76,9 +71,7 @@ GK_INLINE double gk_rows_value(const gk_rows *rows, size_t row, size_t column) {
         at = column;
     }
 #endif
-    double stored = rows->type == GK_FLOAT32 ? (double)((const float *)values)[at]
-                                             : ((const double *)values)[at];
-    return gk_rows_transform(rows, row, column, stored);
+    return gk_rows_transform(rows, row, column, gk_value_at(rows->type, values, at));
 }
 
 #endif

@@ -19,9 +19,9 @@ void gk_scaling_fit(gk_scale kind, const gk_column_stats *columns, size_t width,
             gk_fail(GK_EXIT_DATA, "column %s: the range from %g to %g overflows float64",
                     gk_quote(names[column]).text, stats->min, stats->max);
         }
-        double spread = kind == GK_SCALE_STANDARD ? stats->deviation : range;
+        double unit = kind == GK_SCALE_STANDARD ? stats->deviation : range;
         shift[column] = kind == GK_SCALE_STANDARD ? stats->mean : stats->min;
-        scale[column] = spread == 0 || (one_hot && one_hot[column]) ? 1 : spread;
+        scale[column] = unit == 0 || (one_hot && one_hot[column]) ? 1 : unit;
     }
 }
 

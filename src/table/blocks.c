@@ -176,7 +176,7 @@ gk_verdict gk_judge_value(const gk_table_storage *storage, const gk_role *role, 
     if (role->weight && value < 0) {
         return GK_VALUE_NEGATIVE;
     }
-    bool narrowed = role->feature != GK_NONE && storage->type == GK_FLOAT32;
+    bool narrowed = role->feature != GK_NONE && gk_fits_float32(storage->type);
     return narrowed && isinf((float)value) ? GK_VALUE_BEYOND_FLOAT32 : GK_VALUE_OK;
 }
 

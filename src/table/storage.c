@@ -1,6 +1,7 @@
 #include "table/storage.h"
 
 #include "common/memory.h"
+#include "common/sizes.h"
 #include "rows/row_access.h"
 #include "runtime/parallel.h"
 #include "runtime/region.h"
@@ -96,26 +97,25 @@ void gk_storage_stop_mapping(gk_table_storage *storage) {
 }
 
 void gk_storage_convert(gk_table_storage *storage, gk_value_type type) {
+    enum { RUN = 1024 };
     if (type == storage->type) {
         return;
     }
     gk_storage_stop_mapping(storage);
+    gk_value_type old_type = storage->type;
     storage->type = type;
     gk_storage_reserve(storage, 0);
     char *bytes = storage->values.start;
     size_t count = storage->count * storage->width;
-    float narrow = 0;
-    double wide = 0;
-    // Each runs in the direction in which it overwrites only what it has read.
-    for (size_t at = count; type == GK_FLOAT64 && at-- > 0;) {
-        memcpy(&narrow, bytes + at * sizeof narrow, sizeof narrow);
-        wide = narrow;
-        memcpy(bytes + at * sizeof wide, &wide, sizeof wide);
-    }
-    for (size_t at = 0; type == GK_FLOAT32 && at < count; at++) {
-        memcpy(&wide, bytes + at * sizeof wide, sizeof wide);
-        narrow = (float)wide;
-        memcpy(bytes + at * sizeof narrow, &narrow, sizeof narrow);
+    size_t runs = gk_ceil_div(count, RUN);
+    // It goes in the direction in which it overwrites only what it has read.
+    bool grows = gk_value_size(type) > gk_value_size(old_type);
+    for (size_t done = 0; done < runs; done++) {
+        size_t first = (grows ? runs - 1 - done : done) * RUN;
+        size_t length = gk_least(RUN, count - first);
+        double values[RUN];
+        gk_widen_values(old_type, bytes + first * gk_value_size(old_type), length, values);
+        gk_store_values(type, values, length, bytes + first * gk_value_size(type));
     }
 }
 

@@ -89,19 +89,12 @@ static inline const void *gk_storage_address(const gk_table_storage *storage, si
 }
 
 static inline double gk_storage_get(const gk_table_storage *storage, size_t row, size_t column) {
-    const void *values = gk_storage_address(storage, row);
-    return storage->type == GK_FLOAT32 ? (double)((const float *)values)[column]
-                                       : ((const double *)values)[column];
+    return gk_value_at(storage->type, gk_storage_address(storage, row), column);
 }
 
 static inline void gk_storage_set(gk_table_storage *storage, size_t row, size_t column,
                                   double value) {
-    void *values = gk_storage_row(storage, row);
-    if (storage->type == GK_FLOAT32) {
-        ((float *)values)[column] = (float)value;
-    } else {
-        ((double *)values)[column] = value;
-    }
+    gk_set_value(storage->type, gk_storage_row(storage, row), column, value);
 }
 
 // Makes room for rows beyond `count`. The values may move.

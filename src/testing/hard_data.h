@@ -91,11 +91,7 @@ static inline void gk_hard_fill(gk_hard_data data, size_t first, size_t count, s
                                 void *values) {
     for (size_t at = 0; at < count * width; at++) {
         double value = gk_hard_value(data, first + at / width, at % width);
-        if (data.type == GK_FLOAT32) {
-            ((float *)values)[at] = (float)value;
-        } else {
-            ((double *)values)[at] = value;
-        }
+        gk_set_value(data.type, values, at, value);
     }
 }
 

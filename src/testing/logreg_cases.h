@@ -65,11 +65,7 @@ static void draw_rows(test_case *test, double decades, gk_test_random *random) {
         test->units[column] = is_constant ? 0 : 1 / size;
         for (size_t row = 0; row < rows->count; row++) {
             double value = centre[column] + (is_constant ? 0 : size * gk_test_normal(random));
-            if (rows->type == GK_FLOAT32) {
-                ((float *)values)[row * rows->width + column] = (float)value;
-            } else {
-                ((double *)values)[row * rows->width + column] = value;
-            }
+            gk_set_value(rows->type, values, row * rows->width + column, value);
             reach[column] =
                 fmax(reach[column], fabs(gk_rows_value(rows, row, column) - centre[column]));
         }

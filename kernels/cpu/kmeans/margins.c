@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-gk_margins gk_margins_open(const gk_screen_frame *frame, size_t rows, size_t k) {
+gk_margins gk_margins_open(const gk_frame *frame, size_t rows, size_t k) {
     return (gk_margins){.of_rows = gk_alloc_big(rows, sizeof(float)),
                         .k = k,
                         .targets = gk_alloc_zeroed(k, frame->width * sizeof(double)),
                         .losses = gk_alloc(k, sizeof(float)),
-                        .underflow = (float)sqrt(frame->absolute_slack)};
+                        .unseen = gk_unseen_distance(frame->underflow)};
 }
 
 void gk_margins_close(gk_margins *margins) {
@@ -21,7 +21,7 @@ void gk_margins_close(gk_margins *margins) {
     *margins = (gk_margins){0};
 }
 
-void gk_margins_move(gk_margins *margins, const gk_cpu_ops *ops, const gk_screen_frame *frame,
+void gk_margins_move(gk_margins *margins, const gk_cpu_ops *ops, const gk_frame *frame,
                      const double *targets) {
     size_t width = frame->width;
     float greatest = 0;
@@ -29,10 +29,10 @@ void gk_margins_move(gk_margins *margins, const gk_cpu_ops *ops, const gk_screen
     for (size_t target = 0; target < margins->k; target++) {
         double square = ops->squared_distance(margins->targets + target * width,
                                               targets + target * width, width);
-        float shift = (float)(sqrt(square) * frame->scale * (1 + 0x1p-19) + margins->underflow);
-        margins->losses[target] = shift;
-        runner_up = fmaxf(runner_up, fminf(greatest, shift));
-        greatest = fmaxf(greatest, shift);
+        float drift = gk_drift(sqrt(square) * frame->scale, margins->unseen);
+        margins->losses[target] = drift;
+        runner_up = fmaxf(runner_up, fminf(greatest, drift));
+        greatest = fmaxf(greatest, drift);
     }
     for (size_t target = 0; target < margins->k; target++) {
         margins->losses[target] += margins->losses[target] == greatest ? runner_up : greatest;
@@ -46,7 +46,7 @@ size_t gk_margins_list_unsure(const gk_margins *margins, const uint32_t *nearest
     const float *losses = margins->losses;
     size_t count = 0;
     for (size_t row = begin; row < end; row++) {
-        float margin = (of_rows[row] - losses[nearest[row]]) * (1 - 0x1p-22F);
+        float margin = gk_margin_after(of_rows[row], losses[nearest[row]]);
         of_rows[row] = margin;
         unsure[count] = row;
         count += !(margin > 0);

@@ -1,10 +1,5 @@
-// Proof that a row keeps its nearest target while the targets move (Hamerly's bounds, as one
-// number).
-//
-// A row's margin is a lower bound on how much nearer its own target is than any other, in the
-// frame's units. By the triangle inequality a move costs it at most its own target's shift and the
-// greatest of the others. Every step rounds against the row, by far more than the float64
-// definition can err, so the definition agrees while a margin is above zero.
+// The margins (kernels/bounds.h) that prove that rows keep their nearest target while the targets
+// move.
 #ifndef GK_KERNELS_CPU_KMEANS_MARGINS_H
 #define GK_KERNELS_CPU_KMEANS_MARGINS_H
 
@@ -16,14 +11,14 @@ typedef struct {
     size_t k;
     double *targets; // where they were
     float *losses;   // of the rows of each target, in the last move
-    float underflow; // a distance that the definition may not see
+    float unseen;    // see gk_unseen_distance
 } gk_margins;
 
-gk_margins gk_margins_open(const gk_screen_frame *frame, size_t rows, size_t k);
+gk_margins gk_margins_open(const gk_frame *frame, size_t rows, size_t k);
 void gk_margins_close(gk_margins *margins);
 
 // Notes the targets' new places. Every row must then go through gk_margins_list_unsure once.
-void gk_margins_move(gk_margins *margins, const gk_cpu_ops *ops, const gk_screen_frame *frame,
+void gk_margins_move(gk_margins *margins, const gk_cpu_ops *ops, const gk_frame *frame,
                      const double *targets);
 
 // Charges the rows from `begin` to `end` for the move, lists those that have no margin left, and
@@ -33,9 +28,7 @@ size_t gk_margins_list_unsure(const gk_margins *margins, const uint32_t *nearest
 
 // From bounds on half the squared distances: above that to the row's target, and below all others.
 static inline void gk_margins_set(const gk_margins *margins, size_t row, float own, float others) {
-    float lower = sqrtf(2 * (others > 0 ? others : 0)) * (1 - 0x1p-20F);
-    float upper = sqrtf(2 * (own < 0 ? 0 : own)) * (1 + 0x1p-20F);
-    margins->of_rows[row] = lower - upper - 2 * margins->underflow;
+    margins->of_rows[row] = gk_margin_between(own, others, margins->unseen);
 }
 
 static inline void gk_margins_forget(const gk_margins *margins, size_t row) {

@@ -48,7 +48,7 @@ static void free_copies(gk_nearest_search *search) {
 
 void gk_nearest_prepare(gk_nearest_search *search) {
     enum { WORK_WORTH_A_MARGIN = 512 };
-    search->frame = gk_screen_frame_for(&search->rows);
+    search->frame = gk_frame_fit(&search->rows, true, 0);
     make_copies(search);
     if ((search->k + 8) * (search->rows.width + 4) >= WORK_WORTH_A_MARGIN) {
         search->margins = gk_margins_open(&search->frame, search->rows.count, search->k);
@@ -58,7 +58,7 @@ void gk_nearest_prepare(gk_nearest_search *search) {
 void gk_nearest_close(gk_nearest_search *search) {
     gk_margins_close(&search->margins);
     free_copies(search);
-    gk_screen_frame_free(&search->frame);
+    gk_frame_free(&search->frame);
 }
 
 static void weigh_candidate(void *context, size_t lane, size_t target, float score) {

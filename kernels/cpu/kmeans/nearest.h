@@ -13,7 +13,7 @@ typedef struct {
     gk_rows rows;
     size_t k;
 
-    gk_screen_frame frame;
+    gk_frame frame;
     gk_screen_copy row_copy;
     gk_screen_copy target_copy;
     gk_margins margins;

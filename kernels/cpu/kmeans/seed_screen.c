@@ -46,7 +46,7 @@ gk_seed_screen gk_seed_screen_open(const gk_screen_ops *ops, const gk_rows *rows
     gk_seed_screen screen = {
         .ops = ops,
         .rows = *rows,
-        .frame = gk_screen_frame_for(rows),
+        .frame = gk_frame_fit(rows, true, 0),
         .candidates = gk_screen_copy_alloc(ops, most_trials, rows->width, GK_SCREEN_TARGETS),
         .biases = gk_alloc_big(rows->count, sizeof(float)),
         .limits = gk_alloc_big(rows->count + GK_MOST_ROW_LANES, sizeof(float)),
@@ -62,7 +62,7 @@ gk_seed_screen gk_seed_screen_open(const gk_screen_ops *ops, const gk_rows *rows
 }
 
 void gk_seed_screen_close(gk_seed_screen *screen) {
-    gk_screen_frame_free(&screen->frame);
+    gk_frame_free(&screen->frame);
     gk_screen_copy_free(&screen->candidates);
     gk_free_big(screen->panels);
     gk_free_big(screen->biases);

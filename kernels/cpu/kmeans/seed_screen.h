@@ -17,7 +17,7 @@ typedef uint32_t gk_trial_set; // a bit for each
 typedef struct {
     const gk_screen_ops *ops;
     gk_rows rows;
-    gk_screen_frame frame;
+    gk_frame frame;
     gk_screen_copy candidates;
     float *panels;
     float *biases;

@@ -297,19 +297,10 @@ static void run_task(void *context, size_t number, size_t worker) {
     free(queries);
 }
 
-// The frame is not centred for inner products, which moving the origin would change.
-static gk_screen_frame frame_for(const gk_rows *rows, gk_measure measure) {
-    gk_screen_frame frame = gk_screen_frame_for(rows);
-    for (size_t column = 0; measure == GK_NEGATED_DOT && column < rows->width; column++) {
-        frame.centre[column] = 0;
-    }
-    return frame;
-}
-
 // For inner products a bias is the negated slack alone. That is infinite for a clamped vector,
 // whose products say nothing.
-static gk_screen_copy copy_of(const gk_scanner *scanner, const gk_rows *rows,
-                              const gk_screen_frame *frame, gk_screen_role role) {
+static gk_screen_copy copy_of(const gk_scanner *scanner, const gk_rows *rows, const gk_frame *frame,
+                              gk_screen_role role) {
     gk_screen_copy copy = gk_screen_copy_alloc(scanner->screen, rows->count, rows->width, role);
     gk_screen_copy_fill(&copy, frame, rows);
     for (size_t row = 0; scanner->measure == GK_NEGATED_DOT && row < rows->count; row++) {
@@ -321,7 +312,7 @@ static gk_screen_copy copy_of(const gk_scanner *scanner, const gk_rows *rows,
 static void prepare_screen(gk_scanner *scanner, scan *scan) {
     gk_measure measure = scanner->measure;
     if (!scanner->copy.words) {
-        scanner->frame = frame_for(&scanner->reference, measure);
+        scanner->frame = gk_frame_fit(&scanner->reference, measure == GK_SQUARED, 0);
         scanner->copy = copy_of(scanner, &scanner->reference, &scanner->frame, GK_SCREEN_TARGETS);
     }
     if (measure == GK_SQUARED) {
@@ -331,10 +322,10 @@ static void prepare_screen(gk_scanner *scanner, scan *scan) {
     }
     // The slack is least when queries and rows have like magnitudes. An inner product lets each
     // side be scaled by itself.
-    gk_screen_frame frame = frame_for(scan->queries, measure);
+    gk_frame frame = gk_frame_fit(scan->queries, false, 0);
     scan->query_copy = copy_of(scanner, scan->queries, &frame, GK_SCREEN_ROWS);
     scan->score_exponent = ilogb(scanner->frame.scale) + ilogb(frame.scale);
-    gk_screen_frame_free(&frame);
+    gk_frame_free(&frame);
 }
 
 // Making the reference's copy costs about as much as measuring twenty queries directly, and
@@ -433,5 +424,5 @@ void gk_scan_result_free(gk_scan_result *result) {
 
 void gk_scanner_free(gk_scanner *scanner) {
     gk_screen_copy_free(&scanner->copy);
-    gk_screen_frame_free(&scanner->frame);
+    gk_frame_free(&scanner->frame);
 }

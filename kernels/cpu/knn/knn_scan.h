@@ -20,7 +20,7 @@ typedef struct {
     const gk_screen_ops *screen; // replaced by the float32 one if it passes too many pairs
     gk_rows reference;
     gk_measure measure;
-    gk_screen_frame frame;
+    gk_frame frame;
     gk_screen_copy copy; // empty until a scan needs it
     double exact_pairs;
 } gk_scanner;

@@ -45,20 +45,23 @@ double *gk_parameters_by_column(const gk_logreg_problem *problem, const double *
 
 GK_ALSO_FOR("avx2")
 static void load_row(const gk_logreg_problem *problem, size_t row, double *centred, size_t pitch) {
-    const float *singles = gk_rows_stored(&problem->rows, row);
-    gk_will_touch(singles);
-    const double *doubles = (const void *)singles;
+    const void *stored = gk_rows_stored(&problem->rows, row);
+    gk_will_touch(stored);
     const double *centre = problem->centre;
-    bool is_single = problem->rows.type == GK_FLOAT32;
     size_t width = problem->rows.width;
     size_t column = 0;
+    // Float32, the usual type, is widened and centred in one step.
+    bool is_fused = problem->rows.type == GK_FLOAT32;
+    if (!is_fused) {
+        gk_widen_values(problem->rows.type, stored, width, centred);
+    }
     for (; column + 4 <= width; column += 4) {
-        gk_f64x4 four =
-            is_single ? GK_WIDEN_FOUR(singles + column) : *(const gk_f64x4 *)(doubles + column);
+        gk_f64x4 four = is_fused ? GK_WIDEN_FOUR((const float *)stored + column)
+                                 : *(const gk_f64x4 *)(centred + column);
         *(gk_f64x4 *)(centred + column) = four - *(const gk_f64x4 *)(centre + column);
     }
     for (; column < width; column++) {
-        centred[column] = (is_single ? (double)singles[column] : doubles[column]) - centre[column];
+        centred[column] = gk_value_at(problem->rows.type, stored, column) - centre[column];
     }
     for (; column < pitch; column++) {
         centred[column] = column == width;

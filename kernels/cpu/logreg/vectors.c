@@ -125,13 +125,13 @@ static void transform(const gk_vectors *vectors, double *target, const double *s
 static void balance(const gk_vectors *vectors, double *vector) {
     size_t pitch = vectors->pitch;
     double *sums = gk_alloc_zeroed(pitch, sizeof *sums);
-    for (size_t row = 0; row < vectors->lines; row++) {
+    for (size_t row = 0; row < vectors->rows; row++) {
         for (size_t column = 0; column < pitch; column++) {
             sums[column] += vector[row * pitch + column];
         }
     }
-    double share = 1 / (double)vectors->lines;
-    for (size_t row = 0; row < vectors->lines; row++) {
+    double share = 1 / (double)vectors->rows;
+    for (size_t row = 0; row < vectors->rows; row++) {
         for (size_t column = 0; column < pitch; column++) {
             vector[row * pitch + column] -= sums[column] * share;
         }

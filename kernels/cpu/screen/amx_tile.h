@@ -13,7 +13,7 @@ enum {
     ROW_VECTORS = ROW_LANES / FLOATS,
     TILE_TARGETS = 2 * SIDE,
     DEPTH_STEP = SIDE,
-    LINE_BYTES = ROW_LANES * sizeof(float), // in a panel and in a tile
+    ROW_BYTES = ROW_LANES * sizeof(float), // in a panel and in a tile
 };
 
 typedef struct {
@@ -26,11 +26,11 @@ TARGET static inline void open_tiles(void) {
     static const struct {
         _Alignas(64) uint8_t palette;
         uint8_t reserved[15];
-        uint16_t line_bytes[16];
-        uint8_t lines[16];
+        uint16_t row_bytes[16];
+        uint8_t rows[16];
     } shapes = {.palette = 1,
-                .line_bytes = {64, 64, 64, 64, 64, 64, 64, 64},
-                .lines = {SIDE, SIDE, SIDE, SIDE, SIDE, SIDE, SIDE, SIDE}};
+                .row_bytes = {64, 64, 64, 64, 64, 64, 64, 64},
+                .rows = {SIDE, SIDE, SIDE, SIDE, SIDE, SIDE, SIDE, SIDE}};
     _tile_loadconfig(&shapes);
 }
 
@@ -51,9 +51,9 @@ TARGET static ALWAYS_INLINE void start_tile(const float *panel, const gk_screen_
     _tile_zero(3);
     for (size_t word = 0; word < depth; word += SIDE) {
         _tile_loadd(4, upper + word, pitch_bytes);
-        _tile_loadd(6, panel + word * ROW_LANES, LINE_BYTES);
+        _tile_loadd(6, panel + word * ROW_LANES, ROW_BYTES);
         _tile_dpbf16ps(0, 4, 6);
-        _tile_loadd(7, panel + word * ROW_LANES + SIDE, LINE_BYTES);
+        _tile_loadd(7, panel + word * ROW_LANES + SIDE, ROW_BYTES);
         _tile_dpbf16ps(1, 4, 7);
         _tile_loadd(5, lower + word, pitch_bytes);
         _tile_dpbf16ps(2, 5, 6);
@@ -64,10 +64,10 @@ TARGET static ALWAYS_INLINE void start_tile(const float *panel, const gk_screen_
 TARGET static ALWAYS_INLINE void finish_tile(const float *panel, const gk_screen_copy *targets,
                                              size_t first, tile *result) {
     (void)panel;
-    _tile_stored(0, &result->products[0][0], LINE_BYTES);
-    _tile_stored(1, &result->products[0][SIDE], LINE_BYTES);
-    _tile_stored(2, &result->products[SIDE][0], LINE_BYTES);
-    _tile_stored(3, &result->products[SIDE][SIDE], LINE_BYTES);
+    _tile_stored(0, &result->products[0][0], ROW_BYTES);
+    _tile_stored(1, &result->products[0][SIDE], ROW_BYTES);
+    _tile_stored(2, &result->products[SIDE][0], ROW_BYTES);
+    _tile_stored(3, &result->products[SIDE][SIDE], ROW_BYTES);
     __asm__ volatile("" : : "r"(result) : "memory"); // not every compiler knows what those wrote
     result->biases = targets->biases + first;
 }

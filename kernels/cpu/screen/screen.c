@@ -9,71 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SAMPLED_ROWS = 31 };
-
-// Sorts the values.
-static double median_of(double *values, size_t count) {
-    for (size_t next = 1; next < count; next++) {
-        double value = values[next];
-        size_t at = next;
-        for (; at > 0 && values[at - 1] > value; at--) {
-            values[at] = values[at - 1];
-        }
-        values[at] = value;
-    }
-    return values[count / 2];
-}
-
-// This covers flushing small values (width * 2^-94), the subnormal sums that the bfloat16
-// instructions flush (2^-126 each), and underflow in the float64 definition (width * 2^-1074, in
-// its own units).
-static double absolute_slack(size_t width, int scale_exponent) {
-    enum { GREATEST_WIDTH = 1 << 20 };
-    if (width > GREATEST_WIDTH) {
-        return INFINITY;
-    }
-    return ldexp((double)width, -90) + ldexp((double)width, 2 * scale_exponent - 1072);
-}
-
-// Medians, because one outlier would drag a mean away from every other row.
-gk_screen_frame gk_screen_frame_for(const gk_rows *rows) {
-    size_t count = rows->count < SAMPLED_ROWS ? rows->count : SAMPLED_ROWS;
-    double *sample = gk_alloc(count, rows->width * sizeof *sample);
-    for (size_t at = 0; at < count; at++) {
-        gk_rows_load(rows, at * rows->count / count, 1, sample + at * rows->width);
-    }
-    gk_screen_frame frame = {.width = rows->width, .centre = gk_alloc(rows->width, sizeof(double))};
-    double extents[SAMPLED_ROWS] = {0};
-    for (size_t column = 0; column < rows->width; column++) {
-        double values[SAMPLED_ROWS] = {0};
-        double sorted[SAMPLED_ROWS] = {0};
-        for (size_t at = 0; at < count; at++) {
-            sorted[at] = values[at] = sample[at * rows->width + column];
-        }
-        frame.centre[column] = median_of(sorted, count);
-        for (size_t at = 0; at < count; at++) {
-            extents[at] = fmax(extents[at], fabs(values[at] - frame.centre[column]));
-        }
-    }
-    free(sample);
-    size_t off_centre = 0;
-    for (size_t at = 0; at < count; at++) {
-        if (extents[at] > 0) {
-            extents[off_centre++] = extents[at];
-        }
-    }
-    double extent = off_centre ? median_of(extents, off_centre) : 1;
-    int exponent = -ilogb(fmin(fmax(extent, 0x1p-1000), 0x1p1000));
-    frame.scale = ldexp(1, exponent);
-    frame.absolute_slack = absolute_slack(rows->width, exponent);
-    return frame;
-}
-
-void gk_screen_frame_free(gk_screen_frame *frame) {
-    free(frame->centre);
-    *frame = (gk_screen_frame){0};
-}
-
 static size_t round_up(size_t count, size_t step) {
     return gk_ceil_div(count, step) * step;
 }
@@ -111,25 +46,21 @@ void gk_screen_copy_free(gk_screen_copy *copy) {
 //   4 u            rounding the bias, the slacks and the limit
 //   u              the float64 definition
 //
-// A bfloat16 score gets twice as much, so that the order and the rounding of the instructions' sums
-// do not matter. Its products are exact, but each vector v is off by a residual r, which is
-// measured, and is at most 2^-8 |v|. With n = |v| + r, and for any e > 0, that adds at most
-//   r(x) n(c) + n(x) r(c)  <=  (r(x)^2 / e + e n(x)^2) / 2 + (r(c)^2 / e + e n(c)^2) / 2.
-static gk_screen_encoding encoding_of(const gk_screen_copy *copy, const gk_screen_frame *frame) {
-    const double usual_residual = 0x1.bp-10; // of a vector's length; the e that is tightest
-    gk_screen_encoding encoding = {
+// So float32 copies need no residuals. A bfloat16 score is allowed twice as much, so that the order
+// and the rounding of the instructions' sums do not matter, and its copies' residuals are measured.
+static gk_screen_encoding encoding_of(const gk_screen_copy *copy, const gk_frame *frame) {
+    const double typical_bfloat16_rounding = 0x1.bp-10;
+    double arithmetic = 1.125 * ((double)frame->width + 16) * 0x1p-24;
+    return (gk_screen_encoding){
         .width = frame->width,
         .pitch = copy->pitch,
         .centre = frame->centre,
         .scale = copy->role == GK_SCREEN_TARGETS ? -frame->scale : frame->scale,
-        .relative_slack = 1.125 * ((double)frame->width + 16) * 0x1p-24,
-        .absolute_slack = frame->absolute_slack,
+        .slack =
+            copy->ops->format == GK_SCREEN_BFLOAT16
+                ? gk_slack_rates_for(typical_bfloat16_rounding, 2 * arithmetic, frame->underflow)
+                : (gk_slack_rates){arithmetic, 0, frame->underflow},
     };
-    if (copy->ops->format == GK_SCREEN_BFLOAT16) {
-        encoding.relative_slack = 2 * encoding.relative_slack + 1.01 * usual_residual / 2;
-        encoding.residual_slack = 1.001 / usual_residual / 2;
-    }
-    return encoding;
 }
 
 typedef struct {
@@ -157,13 +88,12 @@ static void fill_rows(void *context, size_t begin, size_t end, size_t worker) {
     free(scratch);
 }
 
-void gk_screen_copy_fill(gk_screen_copy *copy, const gk_screen_frame *frame, const gk_rows *rows) {
+void gk_screen_copy_fill(gk_screen_copy *copy, const gk_frame *frame, const gk_rows *rows) {
     filling job = {copy, encoding_of(copy, frame), rows};
     gk_parallel_ranges(copy->count, gk_rows_per_task(8 * rows->width), fill_rows, &job);
 }
 
-void gk_screen_copy_refill(gk_screen_copy *copy, const gk_screen_frame *frame,
-                           const gk_rows *rows) {
+void gk_screen_copy_refill(gk_screen_copy *copy, const gk_frame *frame, const gk_rows *rows) {
     filling job = {copy, encoding_of(copy, frame), rows};
     copy->count = rows->count;
     fill_rows(&job, 0, rows->count, 0);

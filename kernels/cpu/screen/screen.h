@@ -13,22 +13,12 @@
 #define GK_KERNELS_CPU_SCREEN_SCREEN_H
 
 #include "common/sizes.h"
+#include "kernels/bounds.h"
+#include "kernels/frame.h"
 #include "rows/rows.h"
 
 #include <stdbool.h>
 #include <stdint.h>
-
-// A copy holds (value - centre) * scale. Any centre and power of two are safe; good ones make the
-// slack small.
-typedef struct {
-    size_t width;
-    double *centre;
-    double scale;
-    double absolute_slack; // the part of every slack that is for underflow
-} gk_screen_frame;
-
-gk_screen_frame gk_screen_frame_for(const gk_rows *rows);
-void gk_screen_frame_free(gk_screen_frame *frame);
 
 // A word takes the room of a float. It holds one float32 value, or two of bfloat16.
 typedef enum { GK_SCREEN_FLOAT32, GK_SCREEN_BFLOAT16 } gk_screen_format;
@@ -60,9 +50,7 @@ typedef struct {
     size_t pitch;
     const double *centre;
     double scale;
-    double relative_slack; // of a vector's squared length
-    double residual_slack; // of the square of what rounding took from it
-    double absolute_slack;
+    gk_slack_rates slack;
 } gk_screen_encoding;
 
 // For each row of a panel: the two lowest scores, and the first target that has the lowest.
@@ -102,11 +90,11 @@ gk_screen_copy gk_screen_copy_alloc(const gk_screen_ops *ops, size_t count, size
 void gk_screen_copy_free(gk_screen_copy *copy);
 
 // On all threads.
-void gk_screen_copy_fill(gk_screen_copy *copy, const gk_screen_frame *frame, const gk_rows *rows);
+void gk_screen_copy_fill(gk_screen_copy *copy, const gk_frame *frame, const gk_rows *rows);
 
 // On this thread. The copy takes the count of the rows: at least one, and at most what it was
 // allocated for. Earlier vectors may stay in its last tile, which `top_two` would not ignore.
-void gk_screen_copy_refill(gk_screen_copy *copy, const gk_screen_frame *frame, const gk_rows *rows);
+void gk_screen_copy_refill(gk_screen_copy *copy, const gk_frame *frame, const gk_rows *rows);
 
 static inline float *gk_screen_words(const gk_screen_copy *copy, size_t vector) {
     return copy->words + vector * copy->pitch;

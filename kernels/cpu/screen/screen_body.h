@@ -55,10 +55,8 @@ TARGET static void encode(const gk_screen_encoding *encoding, const double *rows
             residuals = plus_product(residuals, lost, lost);
         }
         double square = fold(squares);
-        double slack = square * with.relative_slack + with.absolute_slack;
-        if (word_format == GK_SCREEN_BFLOAT16) {
-            slack += fold(residuals) * with.residual_slack;
-        }
+        double residual = word_format == GK_SCREEN_BFLOAT16 ? fold(residuals) : 0;
+        double slack = gk_slack(with.slack, square, residual);
         slacks[row] = square < largest_value * largest_value ? (float)slack : INFINITY;
         biases[row] = (float)(square / 2 - slack);
     }

@@ -4,8 +4,8 @@
 
 #include "kernels/cpu/screen/screen.h"
 #include "kernels/cpu/simd/isa.h"
-#include "kernels/cpu/simd/product.h"
 #include "kernels/ref/distance.h"
+#include "kernels/vectors.h"
 
 #include <stdint.h>
 
@@ -18,6 +18,22 @@ typedef struct {
     int limbs;
     const double *rounders; // gk_sum_rounder of each limb
 } gk_digit_rows;
+
+// sums[i][j] = fma(left(i, k), right[k][j], sums[i][j]) for each k in turn, so the bits depend on
+// neither the instruction set nor the threads. The rows of `right` and `sums` must reach to
+// gk_pitch_for(columns), and some of that padding is multiplied too.
+typedef struct {
+    size_t rows;
+    size_t columns;
+    size_t depth;
+    const double *left; // left(i, k) is left[i * left_row_step + k * left_depth_step]
+    size_t left_row_step;
+    size_t left_depth_step;
+    const double *right;
+    size_t right_pitch;
+    double *sums;
+    size_t sums_pitch;
+} gk_product;
 
 typedef struct {
     gk_screen_ops screen; // in float32

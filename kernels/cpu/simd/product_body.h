@@ -4,7 +4,7 @@
 
 enum { MOST_TILE_ROWS = 8, MOST_TILE_VECTORS = 3 };
 
-_Static_assert(GK_PITCH_STEP % DOUBLES == 0, "lines are whole vectors");
+_Static_assert(GK_PITCH_STEP % DOUBLES == 0, "rows are whole vectors");
 
 // `rows` and `vectors` are constants wherever this is inlined.
 TARGET static inline __attribute__((always_inline)) void

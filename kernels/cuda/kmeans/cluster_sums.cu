@@ -4,7 +4,7 @@ namespace gk {
 namespace {
 
 constexpr int kThreads = 256;
-constexpr size_t kLimbsWorthSpreadingOver = size_t(1) << 16;
+constexpr size_t kLimbsInAllCopies = size_t(1) << 16;
 constexpr size_t kMostCopies = 32;
 
 __device__ gk_wide total_of(const ClusterRecords &records, gk_sum_layout layout, size_t cluster,
@@ -80,7 +80,7 @@ ClusterSums::ClusterSums(Arena &arena, const Assignment &job, const double *weig
     size_t width = job.rows.width;
     size_t stride =
         round_up(width * problem.value_layout.limbs + problem.weight_layout.limbs, kLimbsPerSector);
-    size_t copies = std::clamp<size_t>(kLimbsWorthSpreadingOver / (k * stride), 1, kMostCopies);
+    size_t copies = std::clamp<size_t>(kLimbsInAllCopies / (k * stride), 1, kMostCopies);
     records_ = {arena.take<int64_t>(copies * k * stride),
                 problem.value_layout,
                 problem.weight_layout,

@@ -11,7 +11,7 @@ constexpr int kThreadRows = 8;
 
 // The bits of positive floats sort as they do.
 __global__ void __launch_bounds__(kTeamBlockThreads)
-    measure_drifts(gk_rows centroids, double scale, double *former, float *drifts,
+    measure_drifts(gk_rows centroids, Frame frame, double *former, float *drifts,
                    uint32_t *largest) {
     auto *present = static_cast<const double *>(centroids.values);
     for (size_t cluster = team_index(); cluster < centroids.count; cluster += team_count()) {
@@ -20,12 +20,11 @@ __global__ void __launch_bounds__(kTeamBlockThreads)
         for (size_t column = team_lane(); column < centroids.width; column += GK_LANES) {
             size_t at = cluster * centroids.width + column;
             double value = __ldg(present + at);
-            double step = (value - former[at]) * scale;
+            double step = (value - former[at]) * frame.scale;
             lane = fma(step, step, lane);
             former[at] = value;
         }
-        // The extra covers this sum's rounding and underflow.
-        float drift = __double2float_ru(sqrt(fold_team(lane) / 2) * (1 + 0x1p-30) + 0x1p-60);
+        float drift = gk_drift(sqrt(fold_team(lane)), frame.unseen_distance);
         if (team_lane() == 0) {
             drifts[cluster] = drift;
             atomicMax(largest, __float_as_uint(drift));
@@ -57,8 +56,8 @@ __global__ void __launch_bounds__(kThreads)
 #pragma unroll
         for (int i = 0; i < kThreadRows; i++) {
             if (first + i < job.rows.count) {
-                float drift = __fadd_ru(__ldg(drifts + labels.label[i]), others);
-                mine.margin[i] = Margin::of(__fsub_rd(mine.margin[i].value(), drift));
+                float drift = __ldg(drifts + labels.label[i]) + others;
+                mine.margin[i] = Margin::of(gk_margin_after(mine.margin[i].value(), drift));
                 spent |= unsigned(mine.margin[i].value() == 0) << i;
             }
         }
@@ -98,8 +97,8 @@ OpenRows Margins::open_rows(const Frame &frame) {
     }
     RowList open = {open_, tally_ + 1};
     fill_bytes(tally_, 2, 0);
-    launch(measure_drifts, grid_for_teams(centroids.count), kTeamBlockThreads, centroids,
-           frame.scale, former_centroids_, drifts_, tally_);
+    launch(measure_drifts, grid_for_teams(centroids.count), kTeamBlockThreads, centroids, frame,
+           former_centroids_, drifts_, tally_);
     launch(spend_margins, unsigned(ceil_div(job_.rows.count, kThreads * kThreadRows)), kThreads,
            job_, drifts_, tally_, margins_, open);
     return {open.rows, open.count, job_.rows.count};

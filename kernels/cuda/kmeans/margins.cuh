@@ -1,7 +1,4 @@
-// How much nearer each row is to its centroid than to any other. By the triangle inequality a row
-// keeps its label until the centroids have drifted that far, so a screen can pass it over.
-//
-// Margins and drifts are roots of half squared distances, in the frame.
+// The margins (kernels/bounds.h) that let a screen pass over rows that cannot change cluster.
 #pragma once
 
 #include "kernels/cuda/kmeans/assignment.cuh"
@@ -23,20 +20,9 @@ struct Margin {
     }
 };
 
-// Within 2^-22 of the root, or 2^-63 for a subnormal.
-__device__ inline float rough_root(float square) {
-    float root;
-    asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(fmaxf(square, 0)));
-    return root;
-}
-
-// From bounds on the half squared distances to a row's centroid and to all the others. What is held
-// back covers the roots' error, and keeps the two in order after the definition's own rounding and
-// underflow.
 __device__ inline Margin margin_between(float own_at_most, float others_at_least,
                                         const Frame &frame) {
-    float own = __fmaf_ru(2, frame.root_of_underflow, rough_root(own_at_most));
-    return Margin::of(__fmaf_rd(rough_root(others_at_least), 1 - 0x1p-19F, -own));
+    return Margin::of(gk_margin_between(own_at_most, others_at_least, frame.unseen_distance));
 }
 
 // The rows that need a screen. Their count stays on the card, so that a kernel can go straight on.

@@ -71,32 +71,25 @@ __device__ void place_four(const gk_rows &rows, size_t row, int first_column, co
     }
 }
 
-// A row's two lowest scores, taken in lines of kPlaces. A score's place replaces its last bits.
+// A row's two lowest scores, taken in strips of kPlaces. A score's place in its strip replaces its
+// last bits, and `where` is the first centroid of the lowest one's strip.
 template <unsigned kPlaces>
-struct LowestScores {
-    float first = INFINITY;
-    float second = INFINITY;
-    uint32_t line = 0;
-
-    __device__ void add(float score, unsigned place) {
-        float marked = __uint_as_float((__float_as_uint(score) & ~(kPlaces - 1)) | place);
-        second = fminf(second, fmaxf(first, marked));
-        first = fminf(first, marked);
+struct LowestScores : TwoLowest {
+    __device__ void add_marked(float score, unsigned place) {
+        add(__uint_as_float((__float_as_uint(score) & ~(kPlaces - 1)) | place));
     }
 
-    __device__ void end_line(uint32_t this_line, float first_before) {
-        line = first < first_before ? this_line : line;
+    __device__ void end_strip(uint32_t strip, float lowest_before) {
+        where = lowest < lowest_before ? strip : where;
     }
 
     __device__ unsigned place() const {
-        return __float_as_uint(first) % kPlaces;
+        return __float_as_uint(lowest) % kPlaces;
     }
 };
 
 struct NarrowFinding {
-    float first;
-    float second;
-    gk_cluster cluster;
+    TwoLowest scores;   // `where` is the cluster
     float squared_norm; // of the row, rounded up
 };
 
@@ -115,18 +108,18 @@ struct NarrowPass {
         bool is_sure = found.squared_norm < bound.largest_value * bound.largest_value;
         if (is_sure) {
             float slack = bound.slack(found.squared_norm, frame);
-            float limit =
-                __fmaf_ru(2, __fadd_ru(slack, centroids.slack[found.cluster]), found.first);
-            is_sure = found.second > limit;
+            float limit = __fmaf_ru(2, __fadd_ru(slack, centroids.slack[found.scores.where]),
+                                    found.scores.lowest);
+            is_sure = found.scores.second > limit;
             // Comparing scores cancels the row's own norm. A margin pays for its rounding with
             // more slack.
             float floor = __fmaf_rd(0.5F, found.squared_norm, -2 * slack);
             margin = margin_between(__fmaf_ru(0.5F, found.squared_norm, limit),
-                                    __fadd_rd(floor, found.second), frame);
+                                    __fadd_rd(floor, found.scores.second), frame);
         }
         margins[row] = margin;
         if (is_sure) {
-            labels[row] = found.cluster;
+            labels[row] = found.scores.where;
         } else {
             unsure.add(row);
         }

@@ -7,11 +7,11 @@ namespace {
 constexpr int kThreads = 128;
 constexpr int kThreadRows = 4;
 constexpr int kTileCentroids = 128;
-constexpr int kLine = 16;
-using Lowest = LowestScores<kLine>;
+constexpr int kStrip = 16;
+using Lowest = LowestScores<kStrip>;
 
 static_assert(kTileCentroids <= kThreads, "each thread loads one bias");
-static_assert(NarrowCentroids::kPadding % kLine == 0, "lines are whole");
+static_assert(NarrowCentroids::kPadding % kStrip == 0, "strips are whole");
 
 // Rounding the inputs and the fused multiply-adds cost a score under 19 * 2^-24 of the two squared
 // norms, and the place that replaces its last bits under 30 * 2^-24. No score nears
@@ -24,22 +24,22 @@ template <int kWidth>
 __global__ void __launch_bounds__(kThreads)
     round_centroids(gk_rows exact, Frame frame, NarrowCentroids out) {
     size_t centroid = size_t(blockIdx.x) * kThreads + threadIdx.x;
-    if (centroid < round_up(out.count, kLine)) {
+    if (centroid < round_up(out.count, kStrip)) {
         out.place(exact, centroid, frame, bound(),
                   static_cast<float(*)[kWidth]>(out.negated)[centroid]);
     }
 }
 
 template <int kWidth>
-__device__ void score_line(const float (&placed)[kThreadRows][kWidth], const float *negated,
-                           const float *bias, uint32_t line, Lowest (&lowest)[kThreadRows]) {
+__device__ void score_strip(const float (&placed)[kThreadRows][kWidth], const float *negated,
+                            const float *bias, uint32_t strip, Lowest (&lowest)[kThreadRows]) {
     float before[kThreadRows];
 #pragma unroll
     for (int row = 0; row < kThreadRows; row++) {
-        before[row] = lowest[row].first;
+        before[row] = lowest[row].lowest;
     }
 #pragma unroll
-    for (int place = 0; place < kLine; place++) {
+    for (int place = 0; place < kStrip; place++) {
 #pragma unroll
         for (int row = 0; row < kThreadRows; row++) {
             float score = bias[place];
@@ -47,12 +47,12 @@ __device__ void score_line(const float (&placed)[kThreadRows][kWidth], const flo
             for (int column = 0; column < kWidth; column++) {
                 score = fmaf(placed[row][column], negated[place * kWidth + column], score);
             }
-            lowest[row].add(score, place);
+            lowest[row].add_marked(score, place);
         }
     }
 #pragma unroll
     for (int row = 0; row < kThreadRows; row++) {
-        lowest[row].end_line(line, before[row]);
+        lowest[row].end_strip(strip, before[row]);
     }
 }
 
@@ -91,7 +91,7 @@ __global__ void __launch_bounds__(kThreads, 4) screen_rows(NarrowPass pass) {
     }
 
     Lowest lowest[kThreadRows];
-    auto padded = uint32_t(round_up(pass.centroids.count, kLine));
+    auto padded = uint32_t(round_up(pass.centroids.count, kStrip));
     for (uint32_t tile = 0; tile < padded; tile += kTileCentroids) {
         uint32_t count = min(padded - tile, uint32_t(kTileCentroids));
         __syncthreads();
@@ -103,15 +103,15 @@ __global__ void __launch_bounds__(kThreads, 4) screen_rows(NarrowPass pass) {
             bias[threadIdx.x] = pass.centroids.bias[tile + threadIdx.x];
         }
         __syncthreads();
-        for (uint32_t line = 0; line < count; line += kLine) {
-            score_line(placed, negated + line * kWidth, bias + line, tile + line, lowest);
+        for (uint32_t strip = 0; strip < count; strip += kStrip) {
+            score_strip(placed, negated + strip * kWidth, bias + strip, tile + strip, lowest);
         }
     }
 
 #pragma unroll
     for (int i = 0; i < kThreadRows; i++) {
-        NarrowFinding found = {lowest[i].first, lowest[i].second,
-                               lowest[i].line + lowest[i].place(), 0};
+        NarrowFinding found = {lowest[i], 0};
+        found.scores.where += lowest[i].place();
 #pragma unroll
         for (float value : placed[i]) {
             found.squared_norm = __fmaf_ru(value, value, found.squared_norm);

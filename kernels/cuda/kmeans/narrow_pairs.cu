@@ -11,8 +11,8 @@ constexpr int kThreads = 128;
 constexpr int kResidentBlocks = 7;
 constexpr int kQuad = 4;
 constexpr int kTileCentroids = 8;
-constexpr int kLineTiles = NarrowCentroids::kPadding / kTileCentroids;
-using Lowest = LowestScores<2 * kLineTiles>;
+constexpr int kStripTiles = NarrowCentroids::kPadding / kTileCentroids;
+using Lowest = LowestScores<2 * kStripTiles>;
 
 static_assert(GK_NARROW_WIDTH == 4 * kQuad, "a thread takes four columns");
 
@@ -71,18 +71,18 @@ struct RowFragments {
     }
 };
 
-__device__ void score_line(const RowFragments (&rows)[2], const NarrowCentroids &centroids,
-                           uint32_t line, Lowest (&lowest)[kQuad]) {
+__device__ void score_strip(const RowFragments (&rows)[2], const NarrowCentroids &centroids,
+                            uint32_t strip, Lowest (&lowest)[kQuad]) {
     auto *columns =
-        static_cast<const uint4 *>(centroids.negated) + size_t(line) * kQuad + threadIdx.x % kWarp;
-    auto *biases = reinterpret_cast<const float2 *>(centroids.bias + line) + threadIdx.x % kQuad;
+        static_cast<const uint4 *>(centroids.negated) + size_t(strip) * kQuad + threadIdx.x % kWarp;
+    auto *biases = reinterpret_cast<const float2 *>(centroids.bias + strip) + threadIdx.x % kQuad;
     float before[kQuad];
 #pragma unroll
     for (int row = 0; row < kQuad; row++) {
-        before[row] = lowest[row].first;
+        before[row] = lowest[row].lowest;
     }
 #pragma unroll
-    for (int tile = 0; tile < kLineTiles; tile++) {
+    for (int tile = 0; tile < kStripTiles; tile++) {
         uint4 pairs = __ldg(columns + tile * kWarp);
         float2 bias = __ldg(biases + tile * kQuad);
 #pragma unroll
@@ -93,13 +93,13 @@ __device__ void score_line(const RowFragments (&rows)[2], const NarrowCentroids 
             multiply_add(scores, rows[half].rounded, pairs.x, pairs.y);
 #pragma unroll
             for (int i = 0; i < 4; i++) {
-                lowest[2 * half + i / 2].add(scores[i], 2 * tile + i % 2);
+                lowest[2 * half + i / 2].add_marked(scores[i], 2 * tile + i % 2);
             }
         }
     }
 #pragma unroll
     for (int row = 0; row < kQuad; row++) {
-        lowest[row].end_line(line, before[row]);
+        lowest[row].end_strip(strip, before[row]);
     }
 }
 
@@ -109,15 +109,10 @@ __device__ NarrowFinding trade(NarrowFinding for_lower, NarrowFinding for_upper,
     bool is_upper = threadIdx.x & gap;
     NarrowFinding kept = is_upper ? for_upper : for_lower;
     NarrowFinding given = is_upper ? for_lower : for_upper;
-    auto exchange = [gap](auto value) {
-        return __shfl_xor_sync(kWholeWarp, value, gap);
-    };
-    NarrowFinding got = {exchange(given.first), exchange(given.second), exchange(given.cluster),
-                         exchange(given.squared_norm)};
-    return {fminf(kept.first, got.first),
-            fminf(fmaxf(kept.first, got.first), fminf(kept.second, got.second)),
-            got.first < kept.first ? got.cluster : kept.cluster,
-            __fadd_ru(kept.squared_norm, got.squared_norm)};
+    kept.scores.merge(given.scores.swapped(gap));
+    kept.squared_norm =
+        __fadd_ru(kept.squared_norm, __shfl_xor_sync(kWholeWarp, given.squared_norm, gap));
+    return kept;
 }
 
 // Gives each thread the finding for one of its quad's rows, from its four columns of each.
@@ -134,18 +129,16 @@ __device__ NarrowFinding screen_quad(const float (&placed)[kQuad][4],
         }
     }
     Lowest lowest[kQuad];
-    uint32_t line = 0;
+    uint32_t strip = 0;
 #pragma unroll 1
     do {
-        score_line(fragments, centroids, line, lowest);
-        line += NarrowCentroids::kPadding;
-    } while (line < uint32_t(centroids.count));
+        score_strip(fragments, centroids, strip, lowest);
+        strip += NarrowCentroids::kPadding;
+    } while (strip < uint32_t(centroids.count));
 #pragma unroll
     for (int i = 0; i < kQuad; i++) {
-        found[i].first = lowest[i].first;
-        found[i].second = lowest[i].second;
-        found[i].cluster =
-            lowest[i].line + column_of_element(threadIdx.x % kQuad, lowest[i].place());
+        found[i].scores = lowest[i];
+        found[i].scores.where += column_of_element(threadIdx.x % kQuad, lowest[i].place());
     }
     return trade(trade(found[0], found[1], 1), trade(found[2], found[3], 1), 2);
 }
@@ -202,10 +195,13 @@ __global__ void __launch_bounds__(kThreads, kResidentBlocks) screen_rows(NarrowP
 void screen_in_float16_pairs(const Assignment &job, const NarrowPass &pass) {
     launch(split_centroids, unsigned(ceil_div(pass.centroids.count, kThreads)), kThreads,
            job.centroids, pass.frame, pass.centroids);
-    bool is_plain = pass.frame.fits_float32 && job.rows.width % 4 == 0;
-    auto *kernel = is_plain                      ? screen_rows<float, true>
-                   : job.rows.type == GK_FLOAT32 ? screen_rows<float, false>
-                                                 : screen_rows<double, false>;
+    bool is_plain =
+        job.rows.type == GK_FLOAT32 && pass.frame.fits_float32 && job.rows.width % 4 == 0;
+    auto *kernel = screen_rows<float, true>;
+    if (!is_plain) {
+        with_value_type(job.rows.type,
+                        [&](auto stored) { kernel = screen_rows<decltype(stored), false>; });
+    }
     size_t blocks = std::min<size_t>(ceil_div(job.rows.count, kThreads),
                                      kResidentBlocks * multiprocessors(job.gpu));
     launch(kernel, unsigned(blocks), kThreads, pass);

@@ -10,9 +10,9 @@ constexpr int kThreads = 256;
 constexpr unsigned kMostSplits = 16;
 
 // After a tie the sweep does not know which column scored lowest, so it may be any of them.
-__device__ float slack_of_lowest(const ScreenCopy &columns, LowestTwo::Result best) {
+__device__ float slack_of_lowest(const ScreenCopy &columns, TwoLowest best) {
     if (best.second > best.lowest) {
-        return columns.slack[best.column];
+        return columns.slack[best.where];
     }
     float widest = 0;
 #pragma unroll 16
@@ -39,17 +39,14 @@ __global__ void __launch_bounds__(kThreads)
         return;
     }
     size_t row = list ? list[position] : position;
-    LowestTwo::Result best = lowest_two.results[position];
+    TwoLowest best = lowest_two.results[position];
     for (unsigned split = 1; split < sweep.splits; split++) {
-        LowestTwo::Result other = lowest_two.results[split * sweep.rows.count + position];
-        float second = fminf(fmaxf(best.lowest, other.lowest), fminf(best.second, other.second));
-        best = other.lowest < best.lowest ? other : best;
-        best.second = second;
+        best.merge(lowest_two.results[split * sweep.rows.count + position]);
     }
     float slack = __fadd_ru(all_rows.slack[row], slack_of_lowest(sweep.columns, best));
     float limit = __fmaf_ru(2, slack, best.lowest);
     float floor = all_rows.floor[bias_slot(row)];
-    out.labels[row] = best.column;
+    out.labels[row] = best.where;
     out.margins[row] =
         margin_between(__fadd_ru(floor, limit), __fadd_rd(floor, best.second), frame);
     if (best.second <= limit) {
@@ -98,7 +95,7 @@ class TensorScreen final : public CentroidScreen {
         sweep_.columns = allocate_screen_copy(arena, k, width, true);
         sweep_.bias = sweep_.columns.floor;
         sweep_.splits = choose_splits(job.gpu, rows, k, sweep_.rows.pitch, 1, kMostSplits);
-        lowest_two_.results = arena.take<LowestTwo::Result>(rows * sweep_.splits);
+        lowest_two_.results = arena.take<TwoLowest>(rows * sweep_.splits);
 
         counters_ = arena.take<uint32_t>(2);
         unsure_ = {arena.take<uint32_t>(rows), counters_};

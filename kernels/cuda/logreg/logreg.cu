@@ -55,7 +55,7 @@ void *open(const gk_logreg_problem *problem) {
     Arena &arena = trainer->arena;
     const Examples &examples = trainer->examples = copy_examples(arena, *problem);
     auto centred = [&](PassMaker *make) {
-        return examples.rows.type == GK_FLOAT32
+        return gk_fits_float32(examples.rows.type)
                    ? make_recentred_pass(arena, examples, problem->centre, make)
                    : make(arena, examples);
     };

@@ -58,7 +58,7 @@ __global__ void __launch_bounds__(kThreads, 6)
     }
 }
 
-// The product reads its left factor fastest with the depth across the lines.
+// The product reads its left factor fastest with the depth across the rows.
 __global__ void __launch_bounds__(kThreads)
     transpose(Examples examples, const double *parameters, size_t pitch, double *by_column) {
     size_t at = size_t(blockIdx.x) * kThreads + threadIdx.x;
@@ -114,9 +114,9 @@ class DirectPass final : public Pass {
         const T *rows = examples_.row<T>(first);
         multiply_in_float64(
             examples_.gpu,
-            Factor<double, Depth::kAcrossLines>{by_column_, by_column_pitch_, width + 1, scores},
-            Factor<T, Depth::kAlongLines, true>{rows, width, count, width,
-                                                examples_.centre_for_rows<T>()},
+            Factor<double, Depth::kAcrossRows>{by_column_, by_column_pitch_, width + 1, scores},
+            Factor<T, Depth::kAlongRows, true>{rows, width, count, width,
+                                               examples_.centre_for_rows<T>()},
             width + 1,
             {score_parts_ ? score_parts_ : scores_, scores, count, 1, scores, false,
              std::max<size_t>(score_slices_, 1), count * scores});
@@ -127,9 +127,9 @@ class DirectPass final : public Pass {
                scores_, parts_.fits);
         if (with_gradient) {
             multiply_in_float64(examples_.gpu,
-                                Factor<double, Depth::kAcrossLines>{scores_, scores, count, scores},
-                                Factor<T, Depth::kAcrossLines, true>{
-                                    rows, width, count, width, examples_.centre_for_rows<T>()},
+                                Factor<double, Depth::kAcrossRows>{scores_, scores, count, scores},
+                                Factor<T, Depth::kAcrossRows, true>{rows, width, count, width,
+                                                                    examples_.centre_for_rows<T>()},
                                 count,
                                 {parts_.gradients, scores, width + 1, pitch, 1, first > 0,
                                  parts_.gradient_count, examples_.length()});

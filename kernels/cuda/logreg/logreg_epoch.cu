@@ -76,7 +76,7 @@ __device__ void find_residuals(const Descent &job, size_t row, const double *par
     }
 }
 
-// By a block, whose warps share out the batch and then each update one score's line.
+// By a block, whose warps share out the batch and then each update one score's row.
 template <typename T>
 __device__ void update_tile(const Descent &job, size_t replica, size_t tile, size_t batch_size) {
     __shared__ double warp_sums[kWarps][kScoresAtOnce][kWarp];
@@ -132,7 +132,7 @@ __global__ void __launch_bounds__(kThreads, 2)
     size_t longest_share = gk_share_start(&examples, 1);
     size_t tiles = job.tiles_per_replica();
     for (size_t done = 0; done < longest_share; done += examples.batch) {
-        // Neighbouring rows go to different blocks, so that a small batch spreads over the card.
+        // Neighbouring rows go to different blocks, so that a small batch fills the card.
         for (size_t slot = threadIdx.x / kWarp * gridDim.x + blockIdx.x;
              slot < examples.replicas * examples.batch; slot += threads / kWarp) {
             size_t replica = slot / examples.batch;
@@ -176,7 +176,8 @@ EpochSpace::EpochSpace(Arena &arena, const Examples &examples)
 void run_epoch(const Examples &examples, const EpochSpace &space, const gk_epoch &epoch,
                double *parameters) {
     Descent job = {examples, space, epoch};
-    auto *kernel = examples.rows.type == GK_FLOAT32 ? descend<float> : descend<double>;
+    void (*kernel)(Descent, double *) = nullptr;
+    with_value_type(examples.rows.type, [&](auto stored) { kernel = descend<decltype(stored)>; });
     int resident = 0;
     GK_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel, kThreads, 0));
     size_t wanted = examples.replicas * std::max(examples.batch, job.tiles_per_replica());

@@ -18,7 +18,7 @@ constexpr int kGroup = 32;                 // columns that a warp takes at once
 constexpr int kMostStages = 4;
 constexpr size_t kReservedBytes = 2048; // of shared memory, for the driver and for sums
 
-// One for each band. The pitches here and in Layout spread each access over all the banks.
+// One for each band. The pitches here and in Layout make each access use all the banks.
 template <typename Real>
 struct Exchange {
     static constexpr int kPadding = 16 / sizeof(Real);
@@ -45,7 +45,7 @@ struct Layout {
     Layout(const gk_logreg_problem &problem, size_t exchange_bytes)
         : exchange_bytes(exchange_bytes) {
         groups = int(ceil_div(problem.rows.width, kGroup));
-        pitch = groups * kGroup + (problem.rows.type == GK_FLOAT32 ? 8 : 2);
+        pitch = groups * kGroup + (gk_fits_float32(problem.rows.type) ? 8 : 2);
         size_t room = shared_bytes_per_block(problem.gpu);
         size_t value_size = gk_value_size(problem.rows.type);
         if (groups > kWarps || !(fit(2, room / 2, value_size) || fit(1, room / 2, value_size))) {
@@ -127,7 +127,7 @@ struct Coefficients {
         int pitch = int(examples.pitch);
 #pragma unroll
         for (int i = 0; i < 8; i++) {
-            int label = fragment_line() + i % 2 * 8;
+            int label = fragment_row() + i % 2 * 8;
             int column = group * kGroup + i / 4 * 16 + fragment_depth() * 4 + i / 2 % 2 * 2;
             bool inside = label < int(examples.scores) && column < pitch;
             auto *pair = reinterpret_cast<const double2 *>(parameters + label * pitch + column);
@@ -156,7 +156,7 @@ __device__ void add_scores(Real (&scores)[2][4], const Coefficients<Real> &coeff
         Real values[2][4];
 #pragma unroll
         for (int half = 0; half < 2; half++) {
-            int row = half * 8 + row_of_slot(fragment_line());
+            int row = half * 8 + row_of_slot(fragment_row());
             centre_four(values[half], four_at(patch.values + row * patch.pitch + column), centre);
         }
 #pragma unroll
@@ -172,7 +172,7 @@ __device__ void share_scores(const Real (&scores)[2][4], Exchange<Real> &exchang
 #pragma unroll
     for (int i = 0; i < 8; i++) {
         exchange.scores[threadIdx.x / kWarp][i / 4 * 8 + 2 * fragment_depth() + i % 2]
-                       [fragment_line() + i % 4 / 2 * 8] = scores[i / 4][i % 4];
+                       [fragment_row() + i % 4 / 2 * 8] = scores[i / 4][i % 4];
     }
 }
 
@@ -190,7 +190,7 @@ __device__ Real whole_score(const Exchange<Real> &exchange, Real intercept) {
 template <typename Real, typename T>
 __device__ void add_gradient(Real (&gradient)[4][4], const Exchange<Real> &exchange,
                              Patch<T> patch) {
-    int column = fragment_line() * 4;
+    int column = fragment_row() * 4;
     Four<T> centre = four_at(patch.centre + column);
 #pragma unroll
     for (int half = 0; half < 2; half++) {
@@ -202,7 +202,7 @@ __device__ void add_gradient(Real (&gradient)[4][4], const Exchange<Real> &excha
         Real residuals[4];
 #pragma unroll
         for (int i = 0; i < 4; i++) {
-            residuals[i] = exchange.residuals[row + i / 2 * 4][fragment_line() + i % 2 * 8];
+            residuals[i] = exchange.residuals[row + i / 2 * 4][fragment_row() + i % 2 * 8];
         }
 #pragma unroll
         for (int i = 0; i < 4; i++) {
@@ -234,7 +234,7 @@ __device__ void write_part(const Examples &examples, const Real (&gradient)[kGro
     double *part = parts.gradients + blockIdx.x * examples.length();
 #pragma unroll
     for (int i = 0; i < kGroups * 16; i++) {
-        size_t label = fragment_line() + i % 4 / 2 * 8;
+        size_t label = fragment_row() + i % 4 / 2 * 8;
         size_t column = (i / 16 * kWarps + threadIdx.x / kWarp) * kGroup +
                         4 * (2 * fragment_depth() + i % 2) + i / 4 % 4;
         if (label < examples.scores && column < examples.rows.width) {

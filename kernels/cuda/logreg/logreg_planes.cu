@@ -53,12 +53,12 @@ __global__ void __launch_bounds__(kThreads)
     }
     __syncthreads();
 
-    size_t first_line = tile_row / shape.span * shape.column_lines + tile_column;
-    __half *target = planes.by_column + first_line * shape.span + tile_row % shape.span;
-    for (int line = warp; line < kTileWidth; line += kWarps) {
-        auto *pairs = reinterpret_cast<const unsigned *>(tile[line]);
-        reinterpret_cast<uint2 *>(target + line * shape.span)[lane] = {pairs[2 * lane],
-                                                                       pairs[2 * lane + 1]};
+    size_t first_column = tile_row / shape.span * shape.padded_columns + tile_column;
+    __half *target = planes.by_column + first_column * shape.span + tile_row % shape.span;
+    for (int offset = warp; offset < kTileWidth; offset += kWarps) {
+        auto *pairs = reinterpret_cast<const unsigned *>(tile[offset]);
+        reinterpret_cast<uint2 *>(target + offset * shape.span)[lane] = {pairs[2 * lane],
+                                                                         pairs[2 * lane + 1]};
     }
 }
 
@@ -66,11 +66,11 @@ __global__ void __launch_bounds__(kThreads)
 __global__ void __launch_bounds__(kThreads)
     find_largest(Examples examples, PlaneShape shape, const double *parameters,
                  WeightPlanes planes) {
-    const double *line = parameters + blockIdx.x * examples.pitch;
+    const double *coefficients = parameters + blockIdx.x * examples.pitch;
     double largest =
         0x1p-40; // keeps the bias within float32 when the coefficients are all but zero
     for (size_t column = threadIdx.x; column < examples.rows.width; column += kThreads) {
-        largest = fmax(largest, fabs(line[column] / shape.column_scales[column]));
+        largest = fmax(largest, fabs(coefficients[column] / shape.column_scales[column]));
     }
     largest = max_over_lanes(largest);
     if (threadIdx.x % kWarp == 0) {
@@ -85,17 +85,17 @@ __global__ void __launch_bounds__(kThreads)
     double scale =
         scalbn(double(kHalfScale), -min(ilogb(__longlong_as_double(*planes.largest)), 1024));
     bool is_real = blockIdx.x < examples.classes;
-    const double *line = parameters + blockIdx.x * examples.pitch;
+    const double *coefficients = parameters + blockIdx.x * examples.pitch;
     if (threadIdx.x == 0) {
         planes.bias[bias_slot(blockIdx.x)] =
-            is_real ? float(line[examples.rows.width] * scale) : -INFINITY;
+            is_real ? float(coefficients[examples.rows.width] * scale) : -INFINITY;
     }
     if (threadIdx.x == 0 && blockIdx.x == 0) {
         *planes.sharpness = float(M_LOG2E / scale);
     }
     for (size_t column = threadIdx.x; is_real && column < shape.row_pitch; column += kThreads) {
         float value = column < examples.rows.width
-                          ? float(-line[column] / shape.column_scales[column] * scale)
+                          ? float(-coefficients[column] / shape.column_scales[column] * scale)
                           : 0;
         planes.rounded[blockIdx.x * shape.row_pitch + column] = plane_of(value, Plane::kRounded);
         planes.remainder[blockIdx.x * shape.row_pitch + column] =

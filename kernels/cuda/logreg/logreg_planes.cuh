@@ -1,7 +1,7 @@
 // The float16 operands of the two products in a low-precision pass. Each has a plane of rounded
 // values and, for GK_FINE, a plane of what the rounding left.
 //
-// A sweep multiplies along lines, so the gradient needs the rows and the residuals transposed. They
+// A sweep multiplies along rows, so the gradient needs the rows and the residuals transposed. They
 // are kept in batches of `span` rows, each of which is a product of its own with its own float32
 // sums.
 #pragma once
@@ -14,14 +14,14 @@ namespace gk {
 // The rows, centred, with each column scaled by a power of two so that it reaches about kHalfScale.
 struct RowPlanes {
     __half *by_row;    // [place_in_sweep(row)][row_pitch]
-    __half *by_column; // [batch][column_lines][span], with the intercept's column
+    __half *by_column; // [batch][padded_columns][span], with the intercept's column
 };
 
 struct PlaneShape {
     size_t span;
     size_t row_pitch;
-    size_t column_lines;
-    const double *column_scales; // column_lines of them
+    size_t padded_columns;
+    const double *column_scales; // padded_columns of them
     TensorCores cores;
 };
 

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kThreads = 256;
 
-// In both a block takes a line.
+// In both kernels a block takes one score's row of parameters.
 __global__ void __launch_bounds__(kThreads)
     move_intercept(Examples examples, const double *rests, const double *parameters,
                    double *moved) {
@@ -29,9 +29,9 @@ __global__ void __launch_bounds__(kThreads)
 
 __global__ void __launch_bounds__(kThreads)
     move_gradient(Examples examples, const double *rests, double *gradient) {
-    double *line = gradient + blockIdx.x * examples.pitch;
+    double *row = gradient + blockIdx.x * examples.pitch;
     for (size_t column = threadIdx.x; column < examples.rows.width; column += kThreads) {
-        line[column] = fma(-rests[column], line[examples.rows.width], line[column]);
+        row[column] = fma(-rests[column], row[examples.rows.width], row[column]);
     }
 }
 
@@ -55,11 +55,11 @@ class RecentredPass final : public Pass {
     }
 
     gk_fit evaluate(gk_precision precision, const double *parameters, double *gradient) override {
-        auto lines = unsigned(examples_.scores);
-        launch(move_intercept, lines, kThreads, examples_, rests_, parameters, moved_);
+        auto scores = unsigned(examples_.scores);
+        launch(move_intercept, scores, kThreads, examples_, rests_, parameters, moved_);
         gk_fit fit = inner_->evaluate(precision, moved_, gradient);
         if (gradient) {
-            launch(move_gradient, lines, kThreads, examples_, rests_, gradient);
+            launch(move_gradient, scores, kThreads, examples_, rests_, gradient);
         }
         return fit;
     }

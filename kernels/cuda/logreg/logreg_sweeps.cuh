@@ -31,9 +31,9 @@ struct Odds {
     const uint32_t *labels;
     size_t real_rows; // the rest are padding
     unsigned classes;
-    unsigned class_lines;
+    unsigned padded_classes;
     unsigned span;
-    __half *rounded;   // [batch][class_lines][span]
+    __half *rounded;   // [batch][padded_classes][span]
     __half *remainder; // may be null
     TileOdds *tiles;   // [tile][row]
     float *label_scores;
@@ -73,7 +73,7 @@ struct Selector<Odds> {
         : row_count(sweep.rows.count), sharpness(*out.sharpness) {
         unsigned row = rows.first / 128 * 128 + threadIdx.x % 128 / 4 * 4;
         first = row;
-        offset = size_t(row / out.span) * out.class_lines * out.span + row % out.span;
+        offset = size_t(row / out.span) * out.padded_classes * out.span + row % out.span;
 #pragma unroll
         for (int i = 0; i < kThreadRows; i++) {
             labels[i] = first + i < out.real_rows ? out.labels[first + i] : 0;
@@ -183,9 +183,10 @@ struct Selector<BatchScores> {
     // Null for a row that only pads its batch.
     __device__ float *place_of(const BatchScores &out, size_t row, unsigned tile) const {
         size_t batch = tile / batch_tiles;
-        size_t line = row - batch * batch_rows;
-        size_t tiles_before = (batch * out.real_rows + line) * batch_tiles + tile % batch_tiles;
-        return line < out.real_rows ? out.scores + tiles_before * kTileColumns : nullptr;
+        size_t row_in_batch = row - batch * batch_rows;
+        size_t tiles_before =
+            (batch * out.real_rows + row_in_batch) * batch_tiles + tile % batch_tiles;
+        return row_in_batch < out.real_rows ? out.scores + tiles_before * kTileColumns : nullptr;
     }
 
     __device__ void add(const BatchScores &out, ThreadRows rows, unsigned tile, Scores scores) {

@@ -10,10 +10,10 @@ namespace {
 
 constexpr int kWarps = 8;
 constexpr int kThreads = kWarps * kWarp;
-constexpr int kLaneRows = kThreads / kWarp; // 16 bytes of a line
+constexpr int kLaneRows = kThreads / kWarp; // 16 bytes of one class's odds
 
-// Float32 sums lose too much over longer spans. It is no power of two, to spread lines over the
-// cache.
+// Float32 sums lose too much over longer spans. It is no power of two, so that successive
+// spans fall in different sets of the cache.
 constexpr size_t kLongestSpan = 31 * kThreads;
 constexpr size_t kChunkValues = size_t(1) << 28;
 
@@ -22,7 +22,7 @@ struct alignas(16) EightHalves {
 };
 
 template <bool kWithRemainder>
-__device__ void scale_lines(const Odds &odds, size_t offset, unsigned tile, const float *factors) {
+__device__ void scale_odds(const Odds &odds, size_t offset, unsigned tile, const float *factors) {
     constexpr int kInFlight = 4;
     float2 own[kLaneRows / 2];
 #pragma unroll
@@ -32,7 +32,7 @@ __device__ void scale_lines(const Odds &odds, size_t offset, unsigned tile, cons
     unsigned end = min(odds.classes, (tile + 1) * kTileColumns);
     for (unsigned first = tile * kTileColumns + threadIdx.x / kWarp; first < end;
          first += kInFlight * kWarps) {
-        auto line = [&](__half *plane, int i) -> EightHalves & {
+        auto eight_of = [&](__half *plane, int i) -> EightHalves & {
             size_t at = offset + size_t(first + i * kWarps) * odds.span;
             return reinterpret_cast<EightHalves *>(plane + at)[threadIdx.x % kWarp];
         };
@@ -41,8 +41,8 @@ __device__ void scale_lines(const Odds &odds, size_t offset, unsigned tile, cons
 #pragma unroll
         for (int i = 0; i < kInFlight; i++) {
             if (first + i * kWarps < end) {
-                rounded[i] = line(odds.rounded, i);
-                remainder[i] = kWithRemainder ? line(odds.remainder, i) : remainder[i];
+                rounded[i] = eight_of(odds.rounded, i);
+                remainder[i] = kWithRemainder ? eight_of(odds.remainder, i) : remainder[i];
             }
         }
 #pragma unroll
@@ -60,9 +60,9 @@ __device__ void scale_lines(const Odds &odds, size_t offset, unsigned tile, cons
                 remainder[i].pairs[pair] = __floats2half2_rn(value.x - back.x, value.y - back.y);
             }
             if (first + i * kWarps < end) {
-                line(odds.rounded, i) = rounded[i];
+                eight_of(odds.rounded, i) = rounded[i];
                 if (kWithRemainder) {
-                    line(odds.remainder, i) = remainder[i];
+                    eight_of(odds.remainder, i) = remainder[i];
                 }
             }
         }
@@ -112,7 +112,7 @@ struct RowSoftmax {
     }
 
     __device__ size_t place_of(size_t label) const {
-        return (row / odds.span * odds.class_lines + label) * odds.span + row % odds.span;
+        return (row / odds.span * odds.padded_classes + label) * odds.span + row % odds.span;
     }
 };
 
@@ -125,7 +125,7 @@ __global__ void __launch_bounds__(kThreads)
     for (unsigned tile = 0; tile < softmax.tiles; tile++) {
         factors[threadIdx.x] = softmax.share / softmax.total * softmax.odds_of_top(tile);
         __syncthreads();
-        scale_lines<kWithRemainder>(odds, softmax.place_of(0) - threadIdx.x, tile, factors);
+        scale_odds<kWithRemainder>(odds, softmax.place_of(0) - threadIdx.x, tile, factors);
         __syncthreads();
     }
     if (softmax.is_real) {
@@ -145,18 +145,18 @@ __global__ void __launch_bounds__(kThreads)
 __global__ void __launch_bounds__(kThreads)
     make_factors(Odds odds, const double *weights, double heaviest, gk_fit *fits,
                  OddsFactors factors) {
-    constexpr float kLeastChance = 0x1p-15F;
+    constexpr float kLeastProbability = 0x1p-15F;
     RowSoftmax softmax(odds, weights, heaviest, fits);
     unsigned label = softmax.is_real ? odds.labels[softmax.row] : 0;
     for (unsigned tile = 0; tile < softmax.tiles; tile++) {
-        float chance = softmax.odds_of_top(tile) / softmax.total;
+        float probability = softmax.odds_of_top(tile) / softmax.total;
         if (tile == label / kTileColumns) {
-            chance = fmaxf(chance, kLeastChance);
+            probability = fmaxf(probability, kLeastProbability);
             odds.rounded[softmax.place_of(label)] =
-                __float2half_rn(softmax.label_residual() / chance);
+                __float2half_rn(softmax.label_residual() / probability);
         }
         factors.values[tile * factors.pitch + factor_slot(softmax.row)] =
-            __float2half_rn(chance * softmax.share * kHalfScale);
+            __float2half_rn(probability * softmax.share * kHalfScale);
     }
 }
 
@@ -173,7 +173,7 @@ __global__ void __launch_bounds__(kThreads)
     if (column <= examples.rows.width) {
 #pragma unroll 16
         for (size_t batch = 0; batch < batches; batch++) {
-            sum -= scores[(batch * examples.classes + label) * shape.column_lines + column];
+            sum -= scores[(batch * examples.classes + label) * shape.padded_columns + column];
         }
         sum = sum * (examples.heaviest / kHalfScale) / shape.column_scales[column];
     }
@@ -186,14 +186,14 @@ class TensorPass final : public Pass {
         size_t width = examples.rows.width;
         shape_.span = std::min(round_up(ceil_div(examples.rows.count, 16), kThreads), kLongestSpan);
         shape_.row_pitch = round_up(width, 8);
-        shape_.column_lines = round_up(width + 1, kTileColumns);
+        shape_.padded_columns = round_up(width + 1, kTileColumns);
         shape_.column_scales = copy_column_scales(arena);
         shape_.cores = cores;
         batches_ = ceil_div(examples.rows.count, shape_.span);
-        class_lines_ = round_up(examples.classes, kSweepBlockRows);
+        padded_classes_ = round_up(examples.classes, kSweepBlockRows);
         size_t batch_values =
-            std::max({class_lines_ * shape_.span, shape_.column_lines * shape_.span,
-                      examples.classes * shape_.column_lines});
+            std::max({padded_classes_ * shape_.span, shape_.padded_columns * shape_.span,
+                      examples.classes * shape_.padded_columns});
         chunk_batches_ = std::clamp<size_t>(kChunkValues / batch_values, 1, batches_);
 
         size_t chunk_rows = chunk_batches_ * shape_.span;
@@ -206,15 +206,16 @@ class TensorPass final : public Pass {
                     arena.take<unsigned long long>(1)};
         odds_.sharpness = weights_.sharpness;
         odds_.classes = unsigned(examples.classes);
-        odds_.class_lines = unsigned(class_lines_);
+        odds_.padded_classes = unsigned(padded_classes_);
         odds_.span = unsigned(shape_.span);
-        odds_.rounded = take_zeros<__half>(arena, class_lines_ * chunk_rows);
-        odds_.remainder = take_zeros<__half>(arena, class_lines_ * chunk_rows);
+        odds_.rounded = take_zeros<__half>(arena, padded_classes_ * chunk_rows);
+        odds_.remainder = take_zeros<__half>(arena, padded_classes_ * chunk_rows);
         odds_.tiles = arena.take<TileOdds>(tiles * chunk_rows);
         odds_.label_scores = arena.take<float>(chunk_rows);
-        batch_scores_ = arena.take<float>(chunk_batches_ * examples.classes * shape_.column_lines);
-        no_bias_ = take_zeros<float>(arena, chunk_batches_ * shape_.column_lines);
-        factors_ = {take_zeros<__half>(arena, class_lines_ / kTileColumns * chunk_rows),
+        batch_scores_ =
+            arena.take<float>(chunk_batches_ * examples.classes * shape_.padded_columns);
+        no_bias_ = take_zeros<float>(arena, chunk_batches_ * shape_.padded_columns);
+        factors_ = {take_zeros<__half>(arena, padded_classes_ / kTileColumns * chunk_rows),
                     chunk_rows};
         parts_ = Parts(arena, examples, 0, batches_ * shape_.span / kThreads);
     }
@@ -252,11 +253,11 @@ class TensorPass final : public Pass {
 
     RowPlanes take_row_planes(Arena &arena, size_t batches) const {
         return {arena.take<__half>(batches * shape_.span * shape_.row_pitch),
-                take_zeros<__half>(arena, batches * shape_.span * shape_.column_lines)};
+                take_zeros<__half>(arena, batches * shape_.span * shape_.padded_columns)};
     }
 
     const double *copy_column_scales(Arena &arena) const {
-        std::vector<double> scales(shape_.column_lines, 1);
+        std::vector<double> scales(shape_.padded_columns, 1);
         for (size_t column = 0; column < examples_.rows.width; column++) {
             if (double reach = examples_.reach[column]; reach > 0) {
                 scales[column] =
@@ -299,15 +300,15 @@ class TensorPass final : public Pass {
     }
 
     void add_gradient(Chunk chunk, double *gradient) const {
-        size_t lines = shape_.column_lines;
+        size_t columns = shape_.padded_columns;
         size_t span = shape_.span;
-        auto tiles = unsigned(lines / kTileColumns);
-        Sweep sweep = {{odds_.rounded, nullptr, nullptr, chunk.batches * class_lines_, span},
-                       {rounded_.by_column + chunk.first_batch * lines * span, nullptr, nullptr,
-                        chunk.batches * lines, span},
+        auto tiles = unsigned(columns / kTileColumns);
+        Sweep sweep = {{odds_.rounded, nullptr, nullptr, chunk.batches * padded_classes_, span},
+                       {rounded_.by_column + chunk.first_batch * columns * span, nullptr, nullptr,
+                        chunk.batches * columns, span},
                        no_bias_,
                        tiles};
-        sweep.batch_rows = unsigned(class_lines_);
+        sweep.batch_rows = unsigned(padded_classes_);
         sweep.batch_tiles = tiles;
         if (chunk.is_fine) {
             sweep.row_remainders = odds_.remainder;
@@ -329,7 +330,7 @@ class TensorPass final : public Pass {
     PlaneShape shape_ = {};
     size_t batches_;
     size_t chunk_batches_;
-    size_t class_lines_;
+    size_t padded_classes_;
     bool has_rows_ = false;
     RowPlanes rounded_;
     RowPlanes remainder_; // of the chunk in hand

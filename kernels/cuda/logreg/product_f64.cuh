@@ -7,7 +7,7 @@
 
 namespace gk {
 
-enum class Depth { kAlongLines, kAcrossLines };
+enum class Depth { kAlongRows, kAcrossRows };
 
 // A row-major matrix that is zero outside its bounds. A right factor may be centred: `centre` is
 // then subtracted, and must be aligned and reach 16 beyond a multiple of 128. Both dimensions are
@@ -16,7 +16,7 @@ template <typename T, Depth kDepth, bool kCentred = false>
 struct Factor {
     const T *values;
     size_t pitch;
-    size_t lines;
+    size_t rows;
     size_t columns;
     const T *centre = nullptr;
 };
@@ -57,21 +57,21 @@ struct Stager;
 
 template <typename T, Depth kDepth, bool kCentred, int kVectors, int kOwn>
 struct Stager<Factor<T, kDepth, kCentred>, kVectors, kOwn> {
-    static constexpr bool kAlong = kDepth == Depth::kAlongLines;
+    static constexpr bool kAlong = kDepth == Depth::kAlongRows;
     static constexpr int kRun = Run<T>::kValues;
-    static constexpr int kLines = kAlong ? kVectors : kStep;
+    static constexpr int kRows = kAlong ? kVectors : kStep;
     static constexpr int kColumns = kAlong ? kStep : kVectors;
-    // The padding, like `slot_of`, spreads each read over all the banks.
+    // The padding, like `slot_of`, makes each read use all the banks.
     static constexpr int kPitch = kColumns + (kAlong ? kRun % 4 : 2 * kRun);
     struct alignas(16) Panel {
-        T values[kLines * kPitch];
+        T values[kRows * kPitch];
     };
 
     // Other instructions take issue slots from the products, so a thread keeps its place in the
     // factor, and copies its usual step without testing each piece.
     const T *source; // of this thread's first run
     size_t pitch;
-    int lines_left; // from the panel's corner
+    int rows_left; // from the panel's corner
     int columns_left;
     bool is_aligned;
     int first_vector; // of the warp's, in the panel
@@ -79,7 +79,7 @@ struct Stager<Factor<T, kDepth, kCentred>, kVectors, kOwn> {
     Run<T> own_centres[4 / kRun];
 
     template <int kValues>
-    __device__ static int own_line() {
+    __device__ static int own_row() {
         return threadIdx.x * kValues / kColumns;
     }
 
@@ -91,53 +91,53 @@ struct Stager<Factor<T, kDepth, kCentred>, kVectors, kOwn> {
     __device__ Stager(const Factor<T, kDepth, kCentred> &factor, size_t vector, size_t depth,
                       int warp_vector)
         : pitch(factor.pitch), first_vector(warp_vector) {
-        size_t line = kAlong ? vector : depth;
+        size_t row = kAlong ? vector : depth;
         size_t column = kAlong ? depth : vector;
-        source = factor.values + (line + own_line<kRun>()) * pitch + column + own_column<kRun>();
-        lines_left = int(factor.lines) - int(line);
+        source = factor.values + (row + own_row<kRun>()) * pitch + column + own_column<kRun>();
+        rows_left = int(factor.rows) - int(row);
         columns_left = int(factor.columns) - int(column);
         is_aligned = pitch % kRun == 0 && uintptr_t(factor.values) % sizeof(Run<T>) == 0;
         centres = kCentred ? factor.centre + column : nullptr;
     }
 
-    __device__ static int slot_of(int line) {
-        return kAlong ? line : line % 4 * 4 + line / 4;
+    __device__ static int slot_of(int row) {
+        return kAlong ? row : row % 4 * 4 + row / 4;
     }
 
-    __device__ static int vector_of(int own, int line_in_fragment) {
-        return kAlong ? own * 8 + line_in_fragment
-                      : (own / kRun * 8 + line_in_fragment) * kRun + own % kRun;
+    __device__ static int vector_of(int own, int row_in_fragment) {
+        return kAlong ? own * 8 + row_in_fragment
+                      : (own / kRun * 8 + row_in_fragment) * kRun + own % kRun;
     }
 
     template <int kValues, bool kIsWhole>
     __device__ void copy_pieces(Panel &panel) const {
-        constexpr int kLineGap = kThreads * kValues / kColumns;
-        int line = own_line<kValues>();
+        constexpr int kRowGap = kThreads * kValues / kColumns;
+        int row = own_row<kValues>();
         int column = own_column<kValues>();
         int count = max(min(columns_left - column, kValues), 0);
-        const T *from = source + ptrdiff_t(line - own_line<kRun>()) * ptrdiff_t(pitch) +
+        const T *from = source + ptrdiff_t(row - own_row<kRun>()) * ptrdiff_t(pitch) +
                         (column - own_column<kRun>());
-        T *to = panel.values + slot_of(line) * kPitch + column;
+        T *to = panel.values + slot_of(row) * kPitch + column;
 #pragma unroll
-        for (int step = 0; step < kLines; step += kLineGap, from += kLineGap * pitch) {
+        for (int step = 0; step < kRows; step += kRowGap, from += kRowGap * pitch) {
             copy_or_zero<kValues>(to + slot_of(step) * kPitch, from,
-                                  kIsWhole                   ? kValues
-                                  : line + step < lines_left ? count
-                                                             : 0);
+                                  kIsWhole                 ? kValues
+                                  : row + step < rows_left ? count
+                                                           : 0);
         }
     }
 
-    // Past a line's end, the zeros of a panel's first filling serve for the later ones.
+    // Past a row's end, the zeros of a panel's first filling serve for the later ones.
     __device__ void start_next_step(Panel &panel, bool is_first_filling) {
         if (!is_aligned) {
             copy_pieces<1, false>(panel);
-        } else if (lines_left >= kLines && own_column<kRun>() + kRun <= columns_left) {
+        } else if (rows_left >= kRows && own_column<kRun>() + kRun <= columns_left) {
             copy_pieces<kRun, true>(panel);
         } else if (kAlong || is_first_filling || own_column<kRun>() < columns_left) {
             copy_pieces<kRun, false>(panel);
         }
         source += kAlong ? kStep : kStep * pitch;
-        (kAlong ? columns_left : lines_left) -= kStep;
+        (kAlong ? columns_left : rows_left) -= kStep;
     }
 
     __device__ void load_centres(int step) {
@@ -145,7 +145,7 @@ struct Stager<Factor<T, kDepth, kCentred>, kVectors, kOwn> {
 #pragma unroll
         for (int first = 0; kCentred && first < 4; first += kRun) {
             int column = kAlong ? step * kStep + 4 * fragment_depth() + first
-                                : first_vector + vector_of(first, fragment_line());
+                                : first_vector + vector_of(first, fragment_row());
             own_centres[first / kRun] = *reinterpret_cast<const Run<T> *>(centres + column);
         }
     }
@@ -155,7 +155,7 @@ struct Stager<Factor<T, kDepth, kCentred>, kVectors, kOwn> {
         for (int first = 0; first < kOwn * 4; first += kRun) {
             int vector = kAlong ? first / 4 : first % kOwn;
             int depth = kAlong ? first % 4 : first / kOwn;
-            int in_vectors = first_vector + vector_of(vector, fragment_line());
+            int in_vectors = first_vector + vector_of(vector, fragment_row());
             int in_depth = 4 * fragment_depth() + depth;
             int at =
                 kAlong ? in_vectors * kPitch + in_depth : slot_of(in_depth) * kPitch + in_vectors;
@@ -250,8 +250,7 @@ __global__ void __launch_bounds__(kThreads, kM == kFewM ? 3 : 2)
     for (int i = 0; i < kWarpM / 16 * kWarpN / 8 * 4; i++) {
         int tile_m = i / 4 / (kWarpN / 8);
         int tile_n = i / 4 % (kWarpN / 8);
-        size_t m =
-            first_m + warp_m + left_stager.vector_of(2 * tile_m + i % 4 / 2, fragment_line());
+        size_t m = first_m + warp_m + left_stager.vector_of(2 * tile_m + i % 4 / 2, fragment_row());
         size_t n = first_n + warp_n + right_stager.vector_of(tile_n, 2 * fragment_depth() + i % 2);
         if (m < out.m && n < out.n) {
             double *target = out.values + slice * out.slice_step + m * out.m_step + n * out.n_step;

@@ -12,35 +12,36 @@ constexpr unsigned kTile = 16;
 
 // The problem's arrays and the rows are on the card.
 __global__ void score_tiles(gk_score_problem problem, gk_rows rows, double *scores, size_t pitch) {
-    // The extra column keeps a tile's lines in different banks.
+    // The extra column keeps a tile's rows in different banks.
     __shared__ double values[kTile][kTile + 1];
     __shared__ double weights[kTile][kTile + 1];
-    unsigned line = threadIdx.x / kTile;
+    unsigned tile_row = threadIdx.x / kTile;
     unsigned place = threadIdx.x % kTile;
     size_t width = problem.width;
     size_t across = ceil_div(problem.score_count, kTile);
     size_t tiles = ceil_div(rows.count, kTile) * across;
 
     for (size_t tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
-        size_t row = tile / across * kTile + line;
+        size_t row = tile / across * kTile + tile_row;
         size_t first_score = tile % across * kTile;
         size_t own_score = first_score + place;
-        size_t loaded_score = first_score + line;
+        size_t loaded_score = first_score + tile_row;
         bool has_score = own_score < problem.score_count;
         double sum = has_score ? problem.weights[own_score * (width + 1) + width] : 0;
         for (size_t first = 0; first < width; first += kTile) {
             size_t column = first + place;
-            values[line][place] = row < rows.count && column < width
-                                      ? gk_rows_value(&rows, row, column) - problem.centre[column]
-                                      : 0;
-            weights[line][place] = loaded_score < problem.score_count && column < width
-                                       ? problem.weights[loaded_score * (width + 1) + column]
-                                       : 0;
+            values[tile_row][place] =
+                row < rows.count && column < width
+                    ? gk_rows_value(&rows, row, column) - problem.centre[column]
+                    : 0;
+            weights[tile_row][place] = loaded_score < problem.score_count && column < width
+                                           ? problem.weights[loaded_score * (width + 1) + column]
+                                           : 0;
             __syncthreads();
             // Padding is left out, since adding 0 * 0 would turn a sum of -0 into 0.
             unsigned steps = width - first < kTile ? unsigned(width - first) : kTile;
             for (unsigned step = 0; step < steps; step++) {
-                sum = fma(values[line][step], weights[place][step], sum);
+                sum = fma(values[tile_row][step], weights[place][step], sum);
             }
             __syncthreads();
         }

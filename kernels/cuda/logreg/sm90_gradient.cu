@@ -24,14 +24,14 @@ struct ChunkFactors {
 struct Residuals {
     uint32_t fragments[kSteps][2][4];
 
-    // `lines` is the warp's first line of odds in a swizzled panel.
-    __device__ Residuals(uint32_t lines, const ChunkFactors &factors) {
+    // `address` is that of the warp's first row of odds in a swizzled panel.
+    __device__ Residuals(uint32_t address, const ChunkFactors &factors) {
         unsigned lane = threadIdx.x % kWarp;
 #pragma unroll
         for (int i = 0; i < kSteps * 2; i++) {
             int step = i / 2;
             uint32_t(&four)[4] = fragments[step][i % 2];
-            load_fragment(four, lines + (i % 2 * 64 + lane % 16) * kVectorBytes +
+            load_fragment(four, address + (i % 2 * 64 + lane % 16) * kVectorBytes +
                                     ((2 * step + lane / 16) ^ lane % 8) * 16);
 #pragma unroll
             for (int j = 0; j < 4; j++) {
@@ -67,7 +67,7 @@ struct ScalingOdds {
 
     __device__ void operator()(const Sweep &sweep, Shape shape, int consumer, RowRing row_ring,
                                ColumnRing column_ring) const {
-        unsigned first_line = consumer * kConsumerRows + threadIdx.x % kWarpgroup / kWarp * 16;
+        unsigned first_row = consumer * kConsumerRows + threadIdx.x % kWarpgroup / kWarp * 16;
         Products products = {};
         for (size_t index = blockIdx.x; index < shape.works; index += gridDim.x) {
             Work work(sweep, index, kBlockRows);
@@ -83,12 +83,12 @@ struct ScalingOdds {
             // The extra work goes round the blocks, which would otherwise keep their splits.
             size_t wave = (index - work.split) / gridDim.x;
             bool adds_up = sweep.unused_tiles > 0 && work.split == wave % sweep.splits;
-            float line_sums[2][4] = {};
+            float row_sums[2][4] = {};
             auto add_chunk = [&](unsigned chunk, ChunkFactors &of_chunk) {
                 wait_for_phase(row_ring.full(), row_ring.parity);
-                Residuals residuals(row_ring.panel() + first_line * kVectorBytes, of_chunk);
+                Residuals residuals(row_ring.panel() + first_row * kVectorBytes, of_chunk);
                 if (adds_up) {
-                    residuals.add_up(line_sums);
+                    residuals.add_up(row_sums);
                 }
                 wait_for_phase(column_ring.full(), column_ring.parity);
                 residuals.start_products(products, column_ring.panel(), chunk > 0);
@@ -103,7 +103,7 @@ struct ScalingOdds {
             }
             pin(products[0]);
             pin(products[1]);
-            ThreadRows rows = {work.first_row + first_line, 64};
+            ThreadRows rows = {work.first_row + first_row, 64};
             Selector<BatchScores> selector(out, sweep, rows);
             selector.add(out, rows, work.first_tile,
                          {products, Biases(sweep.bias, work.first_tile)});
@@ -112,7 +112,7 @@ struct ScalingOdds {
                 float *target =
                     selector.place_of(out, rows[row], work.first_tile - work.split + sweep.splits);
                 if (adds_up && target && quad_lane() == 0) {
-                    *target = -line_sums[row / 2][row % 2 * 2];
+                    *target = -row_sums[row / 2][row % 2 * 2];
                 }
             }
             __syncwarp();

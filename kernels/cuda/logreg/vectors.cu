@@ -63,7 +63,7 @@ __global__ void __launch_bounds__(kThreads)
 
 // A block takes GK_PITCH_STEP columns.
 __global__ void __launch_bounds__(kThreads)
-    subtract_mean(double *vector, size_t lines, size_t pitch) {
+    subtract_mean(double *vector, size_t rows, size_t pitch) {
     constexpr int kHands = kThreads / GK_PITCH_STEP;
     __shared__ double hands[kHands][GK_PITCH_STEP];
     int hand = threadIdx.x / GK_PITCH_STEP;
@@ -71,8 +71,8 @@ __global__ void __launch_bounds__(kThreads)
     double *column = vector + size_t(blockIdx.x) * GK_PITCH_STEP + place;
     double sum = 0;
 #pragma unroll 8
-    for (size_t line = hand; line < lines; line += kHands) {
-        sum += column[line * pitch];
+    for (size_t row = hand; row < rows; row += kHands) {
+        sum += column[row * pitch];
     }
     hands[hand][place] = sum;
     __syncthreads();
@@ -80,9 +80,9 @@ __global__ void __launch_bounds__(kThreads)
     for (const auto &sums : hands) {
         sum += sums[place];
     }
-    double mean = sum / double(lines);
-    for (size_t line = hand; line < lines; line += kHands) {
-        column[line * pitch] -= mean;
+    double mean = sum / double(rows);
+    for (size_t row = hand; row < rows; row += kHands) {
+        column[row * pitch] -= mean;
     }
 }
 
@@ -135,16 +135,16 @@ void dots(const gk_vectors *vectors, const gk_vector_pair *pairs, size_t count, 
 void transform(const gk_vectors *vectors, double *target, const double *source,
                const double *matrix, size_t side) {
     use(vectors->gpu);
-    size_t lines = gk_vector_length(vectors) / side;
-    multiply_in_float64(vectors->gpu, Factor<double, Depth::kAlongLines>{source, side, lines, side},
-                        Factor<double, Depth::kAcrossLines>{matrix, side, side, side}, side,
-                        {target, lines, side, side, 1});
+    size_t rows = gk_vector_length(vectors) / side;
+    multiply_in_float64(vectors->gpu, Factor<double, Depth::kAlongRows>{source, side, rows, side},
+                        Factor<double, Depth::kAcrossRows>{matrix, side, side, side}, side,
+                        {target, rows, side, side, 1});
 }
 
 void balance(const gk_vectors *vectors, double *vector) {
     use(vectors->gpu);
-    launch(subtract_mean, unsigned(vectors->pitch / GK_PITCH_STEP), kThreads, vector,
-           vectors->lines, vectors->pitch);
+    launch(subtract_mean, unsigned(vectors->pitch / GK_PITCH_STEP), kThreads, vector, vectors->rows,
+           vectors->pitch);
 }
 
 } // namespace

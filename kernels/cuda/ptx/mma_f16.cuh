@@ -3,7 +3,7 @@
 
 namespace gk {
 
-// Four 8 x 8 matrices from shared memory. Each lane gives the address of one of their lines.
+// Four 8 x 8 matrices from shared memory. Each lane gives the address of one of their rows.
 __device__ inline void load_fragment(unsigned (&parts)[4], unsigned address) {
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(parts[0]), "=r"(parts[1]), "=r"(parts[2]), "=r"(parts[3])

@@ -6,7 +6,7 @@
 namespace gk {
 
 // A lane's place in the fragments below.
-__device__ inline int fragment_line() {
+__device__ inline int fragment_row() {
     return threadIdx.x % kWarp / 4;
 }
 
@@ -30,7 +30,7 @@ __device__ inline void multiply_eighths(double &even, double &odd, double left, 
 #endif
 }
 
-// 16 x 8 sums over a depth of 8. With g = fragment_line() and t = fragment_depth(), a lane holds
+// 16 x 8 sums over a depth of 8. With g = fragment_row() and t = fragment_depth(), a lane holds
 //   left   (g, t)   (g + 8, t)    (g, t + 4)   (g + 8, t + 4)
 //   right  (t, g)   (t + 4, g)
 //   sums   (g, 2t)  (g, 2t + 1)   (g + 8, 2t)  (g + 8, 2t + 1)

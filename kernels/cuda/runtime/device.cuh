@@ -45,13 +45,15 @@ void launch(void (*kernel)(Parameters...), dim3 blocks, unsigned threads,
     GK_CUDA(cudaGetLastError());
 }
 
-// Calls `body` with a value of the C type that `type` names.
+// Calls `body` with a value of the C type that `type` names. Kernels may call it too.
+#pragma nv_exec_check_disable
 template <typename Body>
-void with_value_type(gk_value_type type, Body body) {
-    if (type == GK_FLOAT32) {
-        body(float());
-    } else {
-        body(double());
+__host__ __device__ void with_value_type(gk_value_type type, Body body) {
+    switch (type) {
+    case GK_FLOAT32:
+        return body(float());
+    case GK_FLOAT64:
+        return body(double());
     }
 }
 

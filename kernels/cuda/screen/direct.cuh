@@ -111,11 +111,9 @@ struct DirectTile {
     template <int kRows>
     __device__ static void stage(const RowChoice &choice, size_t first, size_t chunk,
                                  double (&staged)[kRows][kChunk]) {
-        if (choice.rows.type == GK_FLOAT32) {
-            stage_as<float>(choice, first, chunk, staged);
-        } else {
-            stage_as<double>(choice, first, chunk, staged);
-        }
+        with_value_type(choice.rows.type, [&](auto stored) {
+            stage_as<decltype(stored)>(choice, first, chunk, staged);
+        });
     }
 
     // One step of gk_fold_lanes for all pairs at once: two threads swap halves of their pairs, so

@@ -1,7 +1,7 @@
-// The origin and unit in which a screen sees the rows. Any frame gives the right answer; a good one
-// keeps the norms small, and with them the screen's error.
+// A frame (kernels/frame.h) on the card.
 #pragma once
 
+#include "kernels/bounds.h"
 #include "kernels/cuda/runtime/device.cuh"
 
 namespace gk {
@@ -17,21 +17,21 @@ struct Frame {
     double scale;         // a power of two
     double underflow;     // the most that underflow costs a float64 distance, in the frame's units
 
-    // The centre holds float32 numbers, the scale is one, and the rows are float32 as stored.
+    // The centre holds float32 numbers, the scale is one, and float32 holds the rows as they are
+    // seen.
     bool fits_float32;
 
     // These spare a kernel the conversions. The last two are rounded up.
     float float32_scale;
     float float32_underflow;
-    float root_of_underflow;
+    float unseen_distance;
 
     __device__ double place(double value, size_t column) const {
         return (value - centre[column]) * scale;
     }
 };
 
-// Fits a frame to a sample of `rows`, which are on the host, in a way that outliers do not sway.
-// `centre` is room on the card for a row.
+// `rows` are on the host, and `centre` is room on the card for a row.
 Frame fit_frame(gk_gpu *gpu, const gk_rows &rows, bool centred, double *centre);
 
 } // namespace gk

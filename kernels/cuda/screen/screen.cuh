@@ -1,4 +1,4 @@
-// The float16 tensor-core screen. src/README.md gives the argument that it is safe.
+// The float16 tensor-core screen. docs/screen.md gives the proof that it is safe.
 //
 // A sweep multiplies a copy of some rows with a copy of some columns (centroids, or reference rows)
 // and forms score = bias[column] - row . column for every pair, in registers. What it keeps of the
@@ -6,6 +6,7 @@
 #pragma once
 
 #include "kernels/cuda/screen/frame.cuh"
+#include "kernels/cuda/screen/two_lowest.cuh"
 
 #include <cuda_fp16.h>
 
@@ -91,15 +92,9 @@ struct Sweep {
     }
 };
 
-// Keeps each row's two lowest scores in each split, and the column of the lowest. That column is
-// meaningless when the two are equal.
+// Keeps each row's two lowest scores in each split, and the column of the lowest.
 struct LowestTwo {
-    struct Result {
-        float lowest;
-        float second;
-        uint32_t column;
-    };
-    Result *results; // [split][row]
+    TwoLowest *results; // [split][row]
 };
 
 // Lists the columns that score at most the row's limit. `counts` starts at zero, and a count above

@@ -1,4 +1,5 @@
 // Rounds vectors to float16 and measures what the rounding cost each of them.
+#include "kernels/cuda/runtime/ordered_sum.cuh"
 #include "kernels/cuda/screen/exact.cuh"
 #include "kernels/cuda/screen/screen.cuh"
 
@@ -11,9 +12,7 @@ constexpr int kPitchStep = 8; // 16 bytes, which the copy engine and vector load
 constexpr double kHalfLargest = 65504;
 constexpr double kHalfSmallestNormal = 0x1p-14;
 
-// Weighs a residual against a norm in the slack. Any positive number is safe, and the typical
-// relative error of rounding to float16 is tightest.
-constexpr double kTypicalRounding = 2.1e-4;
+constexpr double kTypicalRounding = 2.1e-4; // of float16, as a share of a vector's norm
 
 struct Measurements {
     double squared_norm = 0;
@@ -36,20 +35,15 @@ struct Measurements {
 
     template <int kThreadsPerVector>
     __device__ void add_across_threads() {
-        for (int half = kThreadsPerVector / 2; half > 0; half /= 2) {
-            squared_norm += __shfl_xor_sync(kWholeWarp, squared_norm, half);
-            squared_residual += __shfl_xor_sync(kWholeWarp, squared_residual, half);
-            clamped |= __shfl_xor_sync(kWholeWarp, int(clamped), half);
-        }
+        squared_norm = sum_over_lanes<kThreadsPerVector>(squared_norm);
+        squared_residual = sum_over_lanes<kThreadsPerVector>(squared_residual);
+        clamped = max_over_lanes<kThreadsPerVector>(int(clamped));
     }
 
     __device__ float slack(size_t width, double underflow) const {
-        // (|v| + residual)^2, which is above the squared norms of both v and its rounding
-        double reach = squared_norm * (1 + 0x1p-10) + squared_residual * (1 + 0x1p10);
-        double rounding =
-            (squared_residual * (1 / kTypicalRounding) + kTypicalRounding * reach) / 2;
-        double arithmetic = accumulation_error(width) * reach / 2;
-        return __double2float_ru((rounding + arithmetic) * (1 + 0x1p-10) + underflow);
+        gk_slack_rates rates =
+            gk_slack_rates_for(kTypicalRounding, accumulation_error(width) / 2, underflow);
+        return __double2float_ru(gk_slack(rates, squared_norm, squared_residual));
     }
 };
 

@@ -13,7 +13,7 @@ constexpr int kPiece = 8;  // features in 16 bytes
 
 static_assert(kBlockRows == kTileColumns, "rows and columns share one panel type");
 
-// The padding spreads the eight rows of an ldmatrix over all the banks.
+// The padding puts the eight rows of an ldmatrix in different banks.
 using Panel = __half[kBlockRows][kChunk + kPiece];
 
 __device__ unsigned shared_address(const void *pointer) {

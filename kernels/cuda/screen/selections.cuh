@@ -78,27 +78,15 @@ template <typename Selection>
 struct Selector;
 
 // Comparisons, not multiplications, bound a sweep of narrow rows, so this takes few of them. Lay a
-// thread's columns out in lines of 8 and keep only the minimum of each line and of each place in a
-// line. The lowest score is where the lowest line and place cross, and any other score is off that
-// line or off that place.
+// thread's columns out in strips of 8 and keep only the minimum of each strip and of each place in
+// a strip. The lowest score is where the lowest strip and place cross, and any other score is off
+// that strip or off that place.
 template <>
 struct Selector<LowestTwo> {
     static constexpr int kPlaces = 8;
-    static constexpr int kLines = kThreadColumns / kPlaces;
+    static constexpr int kStrips = kThreadColumns / kPlaces;
 
-    struct Ranked {
-        float lowest = INFINITY;
-        float second = INFINITY;
-        unsigned where = 0;
-
-        __device__ void add(float score, unsigned at) {
-            where = score < lowest ? at : where;
-            second = fminf(second, fmaxf(lowest, score));
-            lowest = fminf(lowest, score);
-        }
-    };
-
-    Ranked lines[kThreadRows];
+    TwoLowest strips[kThreadRows];
     float places[kThreadRows][kPlaces];
 
     __device__ Selector(const LowestTwo &, const Sweep &, ThreadRows) {
@@ -110,17 +98,17 @@ struct Selector<LowestTwo> {
 
     __device__ void add(const LowestTwo &, ThreadRows, unsigned tile, Scores scores) {
 #pragma unroll
-        for (int line = 0; line < kLines; line++) {
+        for (int strip = 0; strip < kStrips; strip++) {
 #pragma unroll
             for (int row = 0; row < kThreadRows; row++) {
                 float lowest = 0;
 #pragma unroll
                 for (int place = 0; place < kPlaces; place++) {
-                    float score = scores(row, line * kPlaces + place);
+                    float score = scores(row, strip * kPlaces + place);
                     places[row][place] = fminf(places[row][place], score);
                     lowest = place == 0 ? score : fminf(lowest, score);
                 }
-                lines[row].add(lowest, tile * kLines + line);
+                strips[row].add(lowest, tile * kStrips + strip);
             }
         }
     }
@@ -129,25 +117,21 @@ struct Selector<LowestTwo> {
                            unsigned split) {
 #pragma unroll
         for (int row = 0; row < kThreadRows; row++) {
-            Ranked best;
+            TwoLowest best;
 #pragma unroll
             for (int place = 0; place < kPlaces; place++) {
                 best.add(places[row][place], place);
             }
-            unsigned line = lines[row].where;
-            best.second = fminf(best.second, lines[row].second);
-            best.where = line / kLines * kTileColumns +
-                         column_of_element(quad_lane(), line % kLines * kPlaces + best.where);
+            unsigned strip = strips[row].where;
+            best.second = fminf(best.second, strips[row].second);
+            best.where = strip / kStrips * kTileColumns +
+                         column_of_element(quad_lane(), strip % kStrips * kPlaces + best.where);
 #pragma unroll
             for (int half = 1; half < 4; half *= 2) {
-                float second = __shfl_xor_sync(kWholeWarp, best.second, half);
-                best.add(__shfl_xor_sync(kWholeWarp, best.lowest, half),
-                         __shfl_xor_sync(kWholeWarp, best.where, half));
-                best.second = fminf(best.second, second);
+                best.merge(best.swapped(half));
             }
             if (quad_lane() == 0 && rows[row] < sweep.rows.count) {
-                out.results[split * sweep.rows.count + rows[row]] = {best.lowest, best.second,
-                                                                     best.where};
+                out.results[split * sweep.rows.count + rows[row]] = best;
             }
         }
     }

@@ -92,7 +92,7 @@ static void check_magnitudes(const gk_search *search) {
 bool gk_search_admits(const gk_search *search, const gk_rows *queries, size_t *row,
                       size_t *column) {
     gk_rows rows = gk_feature_space_apply(search->reference.space, queries);
-    if (rows.type == GK_FLOAT32 && !rows.shift) {
+    if (gk_fits_float32(rows.type) && !rows.shift) {
         return true;
     }
     double largest = largest_value(search->options.metric, rows.width);

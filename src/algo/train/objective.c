@@ -13,7 +13,7 @@ static bool open_vectors(gk_objective *objective, const gk_train_problem *proble
         .kernel = kernel,
         .vectors = {.ops = kernel->vectors,
                     .gpu = problem->data.gpu,
-                    .lines = problem->scores,
+                    .rows = problem->scores,
                     .pitch = problem->pitch,
                     .storage_size = gk_size_sum(storage, 2 * gk_parameter_count(problem)),
                     .spread = problem->data.rows.spread}};

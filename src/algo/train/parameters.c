@@ -121,7 +121,7 @@ double *gk_starting_parameters(const gk_train_problem *problem, const gk_train_i
         parameters[column] = parameters[pitch + column] - parameters[column];
     }
     if (problem->scores > 1) {
-        gk_cpu_vector_ops.balance(&(gk_vectors){.lines = problem->scores, .pitch = pitch},
+        gk_cpu_vector_ops.balance(&(gk_vectors){.rows = problem->scores, .pitch = pitch},
                                   parameters);
     }
     for (size_t at = 0; at < gk_parameter_count(problem); at++) {

@@ -10,7 +10,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { BLOCK_BYTES = 256 << 10, ROUND_BYTES = 16 << 20, CHECK_LANES = 32 };
+enum { BLOCK_BYTES = 256 << 10, ROUND_BYTES = 16 << 20 };
 
 static gk_array *array_of(const gk_input *input) {
     return input->state;
@@ -83,42 +83,8 @@ static bool narrow_to_piece(gk_input *input, gk_share share) {
     return true;
 }
 
-// These test the exponent bits a fixed number at a time, which compilers turn into vector code.
-static bool floats_are_finite(const float *values, size_t count) {
-    uint32_t overflow = 0;
-    size_t at = 0;
-    for (; at + CHECK_LANES <= count; at += CHECK_LANES) {
-        for (size_t lane = 0; lane < CHECK_LANES; lane++) {
-            uint32_t bits = 0;
-            memcpy(&bits, &values[at + lane], sizeof bits);
-            overflow |= (bits & 0x7F800000U) + 0x00800000U;
-        }
-    }
-    while (at < count && isfinite(values[at])) {
-        at++;
-    }
-    return at == count && overflow >> 31 == 0;
-}
-
-static bool doubles_are_finite(const double *values, size_t count) {
-    uint64_t overflow = 0;
-    size_t at = 0;
-    for (; at + CHECK_LANES <= count; at += CHECK_LANES) {
-        for (size_t lane = 0; lane < CHECK_LANES; lane++) {
-            uint64_t bits = 0;
-            memcpy(&bits, &values[at + lane], sizeof bits);
-            overflow |= (bits & (uint64_t)0x7FF << 52) + ((uint64_t)1 << 52);
-        }
-    }
-    while (at < count && isfinite(values[at])) {
-        at++;
-    }
-    return at == count && overflow >> 63 == 0;
-}
-
 static bool rows_are_finite(const gk_table_storage *storage, const void *values, size_t rows) {
-    return storage->type == GK_FLOAT32 ? floats_are_finite(values, rows * storage->width)
-                                       : doubles_are_finite(values, rows * storage->width);
+    return gk_values_are_finite(storage->type, values, rows * storage->width);
 }
 
 // One row of the file, on its way into the table.
@@ -157,17 +123,10 @@ static bool judge_row(const gk_decoding *decoding, gk_block *block, const array_
 
 static void store_decoded(gk_table_storage *storage, const array_row *row) {
     const size_t *columns = storage->plan->feature_columns;
-    size_t width = storage->width;
-    if (storage->type == GK_FLOAT32) {
-        float *into = gk_storage_row(storage, row->row);
-        for (size_t i = 0; i < width; i++) {
-            into[i] = (float)row->values[columns[i]];
-        }
-    } else {
-        double *into = gk_storage_row(storage, row->row);
-        for (size_t i = 0; i < width; i++) {
-            into[i] = row->values[columns[i]];
-        }
+    gk_value_type type = storage->type;
+    void *into = gk_storage_row(storage, row->row);
+    for (size_t i = 0, width = storage->width; i < width; i++) {
+        gk_set_value(type, into, i, row->values[columns[i]]);
     }
 }
 

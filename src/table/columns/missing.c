@@ -133,7 +133,7 @@ static void impute_rows(void *context, size_t begin, size_t end, size_t worker) 
 
 void gk_impute(gk_table_storage *storage, const double *means) {
     for (size_t column = 0; column < storage->width; column++) {
-        if (storage->type == GK_FLOAT32 && isinf((float)means[column])) {
+        if (gk_fits_float32(storage->type) && isinf((float)means[column])) {
             gk_storage_convert(storage, GK_FLOAT64); // the means came from a float64 table
         }
     }

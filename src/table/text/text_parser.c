@@ -252,12 +252,6 @@ static const char *parse_record(parser *p, const char *at) {
     return at;
 }
 
-static void narrow_row(float *restrict into, const double *restrict values, size_t width) {
-    for (size_t i = 0; i < width; i++) {
-        into[i] = (float)values[i];
-    }
-}
-
 static const char *parse_records(parser *p, const char *at, double *wide_row) {
     gk_table_storage *storage = p->storage;
     size_t end_row = p->row + p->block->rows;
@@ -283,8 +277,9 @@ static const char *parse_records(parser *p, const char *at, double *wide_row) {
         p->record = at;
         p->values = storage->type == GK_FLOAT64 ? gk_storage_row(storage, p->row) : wide_row;
         at = parse_record(p, at);
-        if (at && storage->type == GK_FLOAT32) {
-            narrow_row(gk_storage_row(storage, p->row), wide_row, storage->width);
+        if (at && p->values == wide_row) {
+            gk_store_values(storage->type, wide_row, storage->width,
+                            gk_storage_row(storage, p->row));
         }
         p->row++;
     }

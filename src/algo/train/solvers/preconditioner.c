@@ -72,7 +72,7 @@ void gk_precondition(const gk_preconditioner *preconditioner, double *target,
     // Adding the same row of parameters to every class changes only the penalty, so there is almost
     // no curvature in that direction. The optimum's rows sum to zero, so every step is projected to
     // do the same.
-    if (vectors->lines > 1) {
+    if (vectors->rows > 1) {
         vectors->ops->balance(vectors, target);
     }
 }
