@@ -181,10 +181,10 @@ slow_start() {
     fails_with 3 'column "x"' gk-kmeans --init far.csv in.csv
 }
 
-@test "a model is the bytes that format 1 has always been" {
+@test "a model is the bytes that format 2 defines" {
     rows 'id,"size ""cm""",colour,kind/a,1,red,p/b,NA,red,p/c,7,blue,q/d,10,blue,q' |
         cluster -k 2 --id id -l kind --categorical colour --missing mean --scale minmax --save model.gk
-    cmp model.gk "$GK_TESTDATA/kmeans-v1.gk"
+    cmp model.gk "$GK_TESTDATA/kmeans-v2.gk"
 }
 
 @test "a damaged model is refused" {
@@ -194,8 +194,8 @@ slow_start() {
     fails_with 3 "checksum" gk-kmeans --init edited.gk in.csv
     head -n -1 model.gk >cut.gk
     fails_with 3 "cut off" gk-kmeans --init cut.gk in.csv
-    sed '1s/1/2/' model.gk >newer.gk
-    fails_with 3 'format "2"' gk-kmeans --init newer.gk in.csv
+    sed '1s/2/3/' model.gk >newer.gk
+    fails_with 3 'format "3"' gk-kmeans --init newer.gk in.csv
 }
 
 @test "one column that drowns the others is pointed out" {

@@ -156,7 +156,7 @@ large_scores() {
     rows x,kind/1,no >in.csv
     head -n -2 two.gk >cut.gk
     sed 's/weights 1/weights 2/' two.gk >altered.gk
-    edited two.gk 's/gk-model 1/gk-model 2/' >newer.gk
+    edited two.gk 's/gk-model 1/gk-model 3/' >newer.gk
     edited two.gk 's/kind logistic/kind checkpoint/' >snapshot.gk
     classifier 'a b a' '1 0' '2 0' '3 0' >repeated.gk
     classifier '1 1.0' '1 0' >numbers.gk
@@ -165,7 +165,7 @@ large_scores() {
     for tool in gk-predict gk-eval; do
         fails_with 3 "cut off" "$tool" -m cut.gk in.csv
         fails_with 3 "does not match its checksum" "$tool" -m altered.gk in.csv
-        fails_with 3 'has format "2"' "$tool" -m newer.gk in.csv
+        fails_with 3 'has format "3"' "$tool" -m newer.gk in.csv
         fails_with 3 "is a checkpoint, not a model" "$tool" -m snapshot.gk in.csv
         fails_with 3 "repeated.gk:8: bad model: expected class names that differ" \
             "$tool" -m repeated.gk in.csv

@@ -204,6 +204,13 @@ static void put_logistic(gk_model_writer *writer, const gk_model *model, size_t 
     for (size_t at = 0; at < model->logistic.class_count; at++) {
         gk_model_put_string(writer, model->logistic.classes[at]);
     }
+    if (model->logistic.positive) {
+        gk_model_put_key(writer, "positive");
+        gk_model_put_string(writer, model->logistic.positive);
+    }
+    if (model->logistic.has_threshold) {
+        put_vector(writer, "threshold", &model->logistic.threshold, 1);
+    }
     put_vector(writer, "centre", model->logistic.centre, width);
     for (size_t score = 0; score < gk_score_count(model->logistic.class_count); score++) {
         put_vector(writer, "weights", model->logistic.weights + score * (width + 1), width + 1);
@@ -225,6 +232,27 @@ static void check_class_names(const gk_model_reader *reader, char *const *names,
     free(sorted);
 }
 
+static void get_decision_rule(gk_model_reader *reader, gk_model *model) {
+    if (model->logistic.class_count != 2 || !gk_model_accept_key_since(reader, 2, "positive")) {
+        return;
+    }
+    char *name = gk_model_get_string(reader);
+    char *const *classes = model->logistic.classes;
+    model->logistic.positive = classes[strcmp(name, classes[0]) != 0];
+    bool is_class = strcmp(name, model->logistic.positive) == 0;
+    free(name);
+    if (!is_class) {
+        gk_model_reject(reader, "one of the classes");
+    }
+    model->logistic.has_threshold = gk_model_accept_key(reader, "threshold");
+    if (model->logistic.has_threshold) {
+        gk_model_get_numbers(reader, &model->logistic.threshold, 1);
+        if (model->logistic.threshold < 0 || model->logistic.threshold > 1) {
+            gk_model_reject(reader, "a probability");
+        }
+    }
+}
+
 static void get_logistic(gk_model_reader *reader, gk_model *model, size_t width) {
     size_t capacity = 0;
     gk_model_expect_key(reader, "classes");
@@ -235,6 +263,7 @@ static void get_logistic(gk_model_reader *reader, gk_model *model, size_t width)
         model->logistic.class_count++;
     }
     check_class_names(reader, model->logistic.classes, model->logistic.class_count);
+    get_decision_rule(reader, model);
     model->logistic.centre = get_vector(reader, "centre", width);
     capacity = 0;
     for (size_t score = 0; score < gk_score_count(model->logistic.class_count); score++) {
@@ -248,7 +277,7 @@ static void get_logistic(gk_model_reader *reader, gk_model *model, size_t width)
 
 void gk_model_write(gk_output *output, const gk_model *model) {
     size_t width = gk_schema_width(&model->schema);
-    gk_model_writer writer = gk_model_writer_begin(output);
+    gk_model_writer writer = gk_model_writer_begin(output, GK_MODEL_FORMAT);
     put_word_line(&writer, "kind", kinds[model->kind]);
     put_schema(&writer, &model->schema);
     put_scaling(&writer, model, width);

@@ -31,6 +31,11 @@ typedef struct {
         char **classes;
         double *centre;
         double *weights; // for each of gk_score_count scores: the features', then the intercept
+
+        // These are for two classes.
+        const char *positive; // one of `classes`, or NULL if none was named
+        bool has_threshold;
+        double threshold; // the least probability at which the positive class is predicted
     } logistic;
 } gk_model;
 

@@ -23,6 +23,15 @@ static void a_format_1_file_opens(void) {
     gk_model_release(&model);
 }
 
+static void a_format_2_file_opens(void) {
+    gk_model model = gk_model_read("testdata/logistic-v2.gk");
+    GK_CHECK(model.kind == GK_MODEL_LOGISTIC && model.logistic.class_count == 2);
+    GK_CHECK_TEXT(model.logistic.positive, "churned");
+    GK_CHECK(model.logistic.has_threshold && model.logistic.threshold == 0.25);
+    GK_CHECK(model.logistic.weights[0] == 1.5 && model.logistic.weights[3] == 0.25);
+    gk_model_release(&model);
+}
+
 static void every_name_and_number_comes_back(void) {
     enum { K = 2000 };
     char name[256] = "";
@@ -130,6 +139,7 @@ static void faults_under_a_good_checksum_name_their_line(void) {
 int main(void) {
     close(mkstemp(path));
     GK_RUN(a_format_1_file_opens);
+    GK_RUN(a_format_2_file_opens);
     GK_RUN(every_name_and_number_comes_back);
     GK_RUN(a_file_cut_or_changed_anywhere_is_refused);
     GK_RUN(faults_under_a_good_checksum_name_their_line);

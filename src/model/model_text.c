@@ -12,7 +12,6 @@
 #include <zlib.h>
 
 #define MAGIC "gk-model "
-#define VERSION "1"
 #define CHECKSUM_KEY "crc32 "
 
 _Static_assert(sizeof MAGIC - 1 == GK_MODEL_MAGIC_SIZE, "the header gives the magic's size");
@@ -38,9 +37,12 @@ static void put_text(gk_model_writer *writer, const char *text) {
     put_bytes(writer, text, strlen(text));
 }
 
-gk_model_writer gk_model_writer_begin(gk_output *output) {
+gk_model_writer gk_model_writer_begin(gk_output *output, unsigned version) {
     gk_model_writer writer = {output, 0};
-    put_text(&writer, MAGIC VERSION);
+    char digits[GK_NUMBER_SIZE];
+    gk_format_unsigned(digits, version);
+    put_text(&writer, MAGIC);
+    put_text(&writer, digits);
     return writer;
 }
 
@@ -129,9 +131,9 @@ gk_model_reader gk_model_reader_open(const char *path) {
     }
     const char *version = bytes + GK_MODEL_MAGIC_SIZE;
     size_t version_length = strcspn(version, "\r\n");
-    if (version_length != strlen(VERSION) || memcmp(version, VERSION, version_length) != 0) {
-        gk_fail(GK_EXIT_DATA, "%s: the model has format %s, and this gk reads format " VERSION,
-                path, gk_quote_bytes(version, version_length).text);
+    if (version_length != 1 || *version < '1' || *version > '0' + GK_MODEL_FORMAT) {
+        gk_fail(GK_EXIT_DATA, "%s: the model has format %s, and this gk reads formats 1 to %d",
+                path, gk_quote_bytes(version, version_length).text, GK_MODEL_FORMAT);
     }
     if (version[version_length] == '\r') {
         gk_fail(GK_EXIT_DATA, "%s: the model's line ends have been changed from LF", path);
@@ -147,7 +149,8 @@ gk_model_reader gk_model_reader_open(const char *path) {
         gk_fail(GK_EXIT_DATA, "%s: the model does not match its checksum; it is damaged or edited",
                 path);
     }
-    return (gk_model_reader){path, bytes, version + version_length, bytes + body - 1, 1};
+    return (gk_model_reader){
+        path, bytes, version + version_length, bytes + body - 1, 1, (unsigned)(*version - '0')};
 }
 
 void gk_model_reject(const gk_model_reader *reader, const char *expected) {
@@ -173,6 +176,10 @@ bool gk_model_accept_key(gk_model_reader *reader, const char *key) {
     reader->at += 1 + strlen(key);
     reader->line++;
     return true;
+}
+
+bool gk_model_accept_key_since(gk_model_reader *reader, unsigned version, const char *key) {
+    return reader->version >= version && gk_model_accept_key(reader, key);
 }
 
 void gk_model_expect_key(gk_model_reader *reader, const char *key) {

@@ -7,12 +7,15 @@
 
 #include <stdint.h>
 
+// The newest version of the format. Every earlier one is still read.
+enum { GK_MODEL_FORMAT = 2 };
+
 typedef struct {
     gk_output *output;
     uint32_t checksum;
 } gk_model_writer;
 
-gk_model_writer gk_model_writer_begin(gk_output *output);
+gk_model_writer gk_model_writer_begin(gk_output *output, unsigned version);
 void gk_model_put_key(gk_model_writer *writer, const char *key); // starts a line
 void gk_model_put_word(gk_model_writer *writer, const char *word);
 void gk_model_put_count(gk_model_writer *writer, size_t count);
@@ -27,6 +30,7 @@ typedef struct {
     const char *at;
     const char *end; // the newline before the checksum line
     size_t line;
+    unsigned version;
 } gk_model_reader;
 
 // Whether a file that begins with these bytes is meant as a model.
@@ -39,6 +43,9 @@ gk_model_reader gk_model_reader_open(const char *path);
 // Each moves to the next line if that has this key. Otherwise the first returns false.
 bool gk_model_accept_key(gk_model_reader *reader, const char *key);
 void gk_model_expect_key(gk_model_reader *reader, const char *key);
+
+// For an optional line that came with this version of the format, and that older files never have.
+bool gk_model_accept_key_since(gk_model_reader *reader, unsigned version, const char *key);
 
 bool gk_model_has_field(const gk_model_reader *reader);
 size_t gk_model_get_choice(gk_model_reader *reader, const char *const *words, size_t count);

@@ -242,7 +242,7 @@ void gk_checkpoint_save(gk_checkpoint *checkpoint) {
     }
     double start = gk_seconds();
     gk_output *output = gk_output_open(checkpoint->path);
-    gk_model_writer writer = gk_model_writer_begin(output);
+    gk_model_writer writer = gk_model_writer_begin(output, 1);
     gk_model_put_key(&writer, "kind");
     gk_model_put_word(&writer, kinds[0]);
     gk_model_put_key(&writer, "kernel");

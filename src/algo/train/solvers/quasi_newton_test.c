@@ -196,7 +196,7 @@ static void convergence_is_not_claimed_short_of_the_optimum(void) {
 static job *resumed(job *old, const char *path) {
     job *run = open_job(old->test, old->options.solver, old->objective.kernel, NULL);
     gk_output *output = gk_output_open(path);
-    gk_model_writer writer = gk_model_writer_begin(output);
+    gk_model_writer writer = gk_model_writer_begin(output, 1);
     solver->transfer(old->state, &(gk_snapshot){&writer, NULL, &old->objective});
     gk_model_writer_end(&writer);
     gk_output_close(output);
