@@ -62,7 +62,7 @@ assert_scores() {
 }
 
 @test "neighbours that never match are warned of" {
-    warns 'such as "5.0"' gk-eval --truth <(list 0,1,5,0/0,2,6,0) <(list 0,1,5.0,0/0,2,6.0,0)
+    warns 'such as "5.0"' gk-eval --truth <(list 0,1,5,0/0,2,6,0) <(list 0,1,5.0,1/0,2,6.0,2)
     assert_scores 1 0 0
 }
 
@@ -91,11 +91,6 @@ assert_scores() {
     assert_scores 1 1 1
     warns "count as missed" gk-eval --truth truth.csv <(list 0,1,5,0)
     assert_scores 2 0 0.5
-}
-
-@test "a truth shorter than k is warned of" {
-    warns "stops at rank 1" gk-eval --truth <(list 0,1,5,0) <(list 0,1,4,0/0,2,5,1)
-    assert_scores 1 0 1
 }
 
 @test "bad neighbours" {

@@ -83,7 +83,7 @@ load models
 }
 
 @test "other columns that begin with p_ are not probabilities" {
-    rows label,prediction,p_name/a,a,Ann/b,b,Bo >in.csv
+    rows label,prediction,p_name/0,0,Ann/1,1,Bo >in.csv
     succeeds gk-eval in.csv
     assert_equal "$(metric accuracy),$(metric log_loss)" 1,
     fails_with 2 "cannot give log_loss" gk-eval --max log_loss=1 in.csv

@@ -92,7 +92,7 @@ mcc,0.696457717"
 }
 
 @test "the column's name decides the metrics" {
-    rows label,cluster,prediction,km_cluster,guess/a,0,a,0,a/b,1,b,1,b >in.csv
+    rows label,cluster,prediction,km_cluster,guess/no,0,no,0,no/yes,1,yes,1,yes >in.csv
     succeeds gk-eval in.csv
     assert_equal "$(metric accuracy),$(metric ari)" 1,
     succeeds gk-eval --predicted km_cluster in.csv
@@ -108,18 +108,19 @@ mcc,0.696457717"
 
 @test "--label may not point at a result" {
     rows x,kind/0,a/1,a/9,b | gk-kmeans -k 2 -l last >clusters.csv
-    warns 'is the column "distance"' gk-eval -l last clusters.csv
+    fails_with 2 'is the column "distance"' gk-eval -l last clusters.csv
     succeeds gk-eval -l distance clusters.csv
     fails_with 2 "also the column to be scored" \
         gk-eval -l last --min accuracy=0.9 <(rows kind,prediction/a,b)
 }
 
-@test "a row taken as the header, or a header taken as a row, is warned of" {
+@test "a row taken as the header, or a header taken as a row, is refused" {
     rows cat,cat/cat,dog/dog,dog/dog,cat >bare.csv
-    warns --no-header gk-eval -l 1 --predicted 2 bare.csv
-    succeeds gk-eval -l 1 --predicted 2 --no-header bare.csv
+    fails_with 3 --no-header gk-eval -l 1 --predicted 2 bare.csv
+    succeeds gk-eval -l 1 --predicted 2 --positive dog --no-header bare.csv
     assert_equal "$(metric rows) $(metric accuracy)" "4 0.5"
-    warns "header is repeated" gk-eval <(rows label,cluster/a,0/label,cluster/b,1)
+    fails_with 3 "header is repeated" gk-eval <(rows label,cluster/a,0/label,cluster/b,1)
+    warns "both a column's name and a class" gk-eval --header <(rows label,cluster/label,cluster/b,1)
 }
 
 @test "classes that differ only in case or spaces are warned of" {
@@ -131,10 +132,10 @@ mcc,0.696457717"
 @test "columns without names, several files, and labels from a file" {
     succeeds gk-eval -l 1 --predicted 2 <(rows 0,0/1,1/1,0/0,0)
     assert_equal "$(metric rows) $(metric accuracy)" "4 0.75"
-    succeeds gk-eval <(rows label,prediction/a,a/b,b) <(rows prediction,label/a,a/a,b)
+    succeeds gk-eval --positive b <(rows label,prediction/a,a/b,b) <(rows prediction,label/a,a/a,b)
     assert_equal "$(metric rows) $(metric accuracy)" "4 0.75"
     rows row,prediction/0,a/1,b/2,a/3,a >scored.csv
-    succeeds gk-eval --labels <(rows a/b/b/a) scored.csv
+    succeeds gk-eval --positive b --labels <(rows a/b/b/a) scored.csv
     assert_equal "$(metric rows) $(metric accuracy)" "4 0.75"
     fails_with 3 label gk-eval --labels <(rows a/b/b) scored.csv
 }
@@ -161,7 +162,7 @@ mcc,0.696457717"
 }
 
 @test "gates include their bound, and the table is written when they fail" {
-    rows label,prediction/a,a/a,a/b,b/b,a >in.csv
+    rows label,prediction/0,0/0,0/1,1/1,0 >in.csv
     succeeds gk-eval --min accuracy=0.75 --max accuracy=0.75 --min rows=4 --min mcc=-1 in.csv
     fails_with 1 "accuracy is 0.75, which fails --min accuracy=0.8" \
         gk-eval -q --min accuracy=0.8 --max rows=3 -o metrics.csv in.csv

@@ -55,7 +55,7 @@ def classifier_metrics(truth: Array, guess: Array, classes: Array, odds: Array) 
     binary = len(classes) == 2
     is_class = label_binarize(truth, classes=classes)
     ranked = odds[:, 1:] if binary else odds
-    return {
+    scores = {
         "accuracy": metrics.accuracy_score(truth, guess),
         "balanced_accuracy": metrics.balanced_accuracy_score(truth, guess),
         "precision_macro": metrics.precision_score(truth, guess, **macro),
@@ -69,6 +69,15 @@ def classifier_metrics(truth: Array, guess: Array, classes: Array, odds: Array) 
         "roc_auc": metrics.roc_auc_score(truth, odds[:, 1] if binary else odds, multi_class="ovr"),
         "average_precision": metrics.average_precision_score(is_class, ranked),
     }
+    if binary:
+        scores["precision"] = metrics.precision_score(truth, guess, pos_label=classes[1])
+        scores["recall"] = metrics.recall_score(truth, guess, pos_label=classes[1])
+        scores["f1"] = metrics.f1_score(truth, guess, pos_label=classes[1])
+    return scores | {"brier": metrics.brier_score_loss(truth, odds, labels=classes)}
+
+
+def positive_flag(classes: Array) -> str:
+    return f"--positive {classes[1]} " if len(classes) == 2 else ""
 
 
 def cluster_metrics(truth: Array, cluster: Array) -> dict[str, float]:
@@ -97,7 +106,7 @@ def probability_columns(random: Any, classes: Array, steps: int) -> Iterator[Cas
     name = f"columns-{len(classes)}.csv"
     shuffled = {f"p_{classes[at]}": odds[:, at] for at in random.permutation(len(classes))}
     write_table(name, {"label": classes[truth], "prediction": guess, **shuffled})
-    yield name, classifier_metrics(classes[truth], guess, classes, odds)
+    yield positive_flag(classes) + name, classifier_metrics(classes[truth], guess, classes, odds)
 
 
 def logistic_model(random: Any, classes: Array) -> Iterator[Case]:
@@ -112,7 +121,7 @@ def logistic_model(random: Any, classes: Array) -> Iterator[Case]:
     truth, seen = classes[group[:90]], scaler.transform(rows[:90])
     write_table(f"{name}.csv", {"truth": truth, **features(rows[:90])})
     yield (
-        f"--model {name}.gk {name}.csv",
+        f"{positive_flag(classes)}--model {name}.gk {name}.csv",
         classifier_metrics(truth, fitted.predict(seen), classes, fitted.predict_proba(seen)),
     )
 

@@ -54,7 +54,7 @@ tools() {
 }
 
 @test "a flag that means nothing to a tool is not offered" {
-    for flag in --report=r --weight=w --brief --strict; do
+    for flag in --weight=w --brief --strict; do
         fails_with 2 "unknown option" gk-eval "$flag" in.csv
     done
     for flag in --scale=standard --categorical=x --weight=w --strict; do

@@ -181,3 +181,13 @@ ORANGE='#e69f00'
     assert_contains "$(texts far.svg)" "greatest, off the top | 1e+06"
     assert_contains "$(texts far.svg)" " 1.5 | "
 }
+
+@test "a positive class adds precision against recall, with its thresholds, and calibration" {
+    rows label,prediction,p_1/0,0,0.05/1,0,0.35/0,0,0.38/1,1,0.85 >in.csv
+    succeeds gk-eval --threshold 0.3 --plot scores.svg in.csv
+    for text in "Precision against recall" 0.833 "in use" Calibration "0.3 to 0.4"; do
+        grep -qF ">$text<" scores.svg || fail "the picture lacks $text"
+    done
+    succeeds gk-eval --score p_1 --plot scores.svg in.csv
+    assert_equal "$(grep -cE '>(Precision against recall|Calibration|Confusion matrix)<' scores.svg)" 1
+}

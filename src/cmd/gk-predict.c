@@ -6,6 +6,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "io/progress.h"
+#include "model/positive.h"
 #include "runtime/relay.h"
 
 typedef enum {
@@ -13,13 +14,15 @@ typedef enum {
     KEY_PROBA = GK_FIRST_LONG_KEY,
     KEY_TOP,
     KEY_THRESHOLD,
+    KEY_POSITIVE,
 } flag_key;
 
 static const gk_flag flags[] = {
     {KEY_MODEL, "model", "FILE", "from gk-lrtrain or gk-kmeans"},
     {KEY_PROBA, "proba", NULL, "add each class's probability, as p_CLASS"},
     {KEY_TOP, "top", "N", "give the N likeliest classes (default 1)"},
-    {KEY_THRESHOLD, "threshold", "X", "predict the second of two classes when its p >= X"},
+    {KEY_THRESHOLD, "threshold", "X", "predict the positive class when its p >= X"},
+    {KEY_POSITIVE, "positive", "CLASS", "which of two classes that is"},
     {0},
 };
 
@@ -35,6 +38,7 @@ typedef struct {
     gk_options shared;
     const char *model_path;
     const char *classifier_flag; // one that a k-means model cannot honour
+    gk_decision_flags decision;
     gk_result_layout layout;
 
     gk_scorer scorer;
@@ -60,10 +64,11 @@ static void take_flag(void *context, int key, gk_argument argument) {
         run->layout.top = gk_argument_integer(argument, 1, SIZE_MAX);
         break;
     case KEY_THRESHOLD:
-        run->layout.threshold = gk_argument_number(argument, -INFINITY);
-        if (run->layout.threshold < 0 || run->layout.threshold > 1) {
-            gk_fail_argument(argument, "a probability, from 0 to 1");
-        }
+        run->decision.has_threshold = true;
+        run->decision.threshold = gk_argument_probability(argument);
+        break;
+    case KEY_POSITIVE:
+        run->decision.positive = gk_argument_text(argument);
         break;
     }
     run->classifier_flag = argument.flag;
@@ -94,10 +99,7 @@ static void fit_layout_to_model(command *run) {
         return;
     }
     size_t classes = layout->model->logistic.class_count;
-    if (!isnan(layout->threshold) && classes != 2) {
-        gk_fail(GK_EXIT_USAGE, "--threshold needs two classes, and %s has %zu", run->model_path,
-                classes);
-    }
+    gk_set_decision(&run->scorer.model, run->decision);
     if (layout->top > classes) {
         gk_warn("--top is %zu, but the model has only %zu classes", layout->top, classes);
         layout->top = classes;
@@ -173,15 +175,15 @@ static void stream(command *run, gk_reader *reader, double read_seconds) {
 }
 
 int main(int argc, char **argv) {
-    command run = {.layout = {.top = 1, .threshold = NAN}};
+    command run = {.layout = {.top = 1}};
     run.shared = gk_parse_options(&tool, &run, argc, argv);
     if (!run.model_path) {
         gk_fail_usage("give the model with --model FILE");
     }
     gk_scorer_open(&run.scorer, &run.shared, run.model_path);
     fit_layout_to_model(&run);
-    gk_scorer_start(&run.scorer, isnan(run.layout.threshold) ? run.layout.top : 2,
-                    run.layout.probabilities);
+    gk_scorer_start(&run.scorer, run.scorer.model.logistic.has_threshold ? 2 : run.layout.top,
+                    run.layout.probabilities ? GK_KEEP_PROBABILITIES : GK_KEEP_TOP);
     gk_reader *reader = gk_scorer_open_reader(&run.scorer, run.shared.read, false);
     gk_protect_rows_unless_text(&run.shared, reader);
     run.writer = gk_open_result_writer(&run.layout, reader, &run.shared.write);

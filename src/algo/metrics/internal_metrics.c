@@ -84,6 +84,17 @@ static long double squares_between(const dispersion *job) {
     return squares;
 }
 
+// Two means that are equal in exact arithmetic differ by rounding: that of each value, and that of
+// summing the members' differences, which are on the scale of `radii`.
+static bool centroids_coincide(const double *a, const double *b, size_t width, double radii) {
+    size_t column = 0;
+    while (column < width &&
+           fabs(a[column] - b[column]) <= 2 * DBL_EPSILON * fabs(a[column]) + 1e-12 * radii) {
+        column++;
+    }
+    return column == width;
+}
+
 // The cluster's term of the Davies-Bouldin index: the greatest ratio, over the other clusters, of
 // the two mean radii to the distance between the centroids. As in scikit-learn, a centroid that
 // coincides with this one is passed over.
@@ -93,10 +104,12 @@ static void find_worst_ratio(void *context, size_t cluster, size_t worker) {
     size_t width = job->clustering->rows.width;
     double worst = 0;
     for (size_t other = 0; other < job->clustering->cluster_count; other++) {
-        double gap = sqrt(job->ops->squared_distance(job->centroids + cluster * width,
-                                                     job->centroids + other * width, width));
-        if (gap > 0) {
-            worst = fmax(worst, (job->mean_distances[cluster] + job->mean_distances[other]) / gap);
+        const double *own = job->centroids + cluster * width;
+        const double *theirs = job->centroids + other * width;
+        double gap = sqrt(job->ops->squared_distance(own, theirs, width));
+        double radii = job->mean_distances[cluster] + job->mean_distances[other];
+        if (gap > 0 && !centroids_coincide(own, theirs, width, radii)) {
+            worst = fmax(worst, radii / gap);
         }
     }
     job->worst_ratios[cluster] = worst;

@@ -249,7 +249,7 @@ static void check_recall(gk_test_random *random, size_t k) {
             size_t neighbour = gk_test_below(random, CANDIDATES);
             found[query][neighbour] = true;
             gk_recall_add_found(&recall,
-                                (gk_neighbour_entry){names[query], names[neighbour], rank});
+                                (gk_neighbour_entry){names[query], names[neighbour], rank, NAN});
         }
     }
     double hits = 0;
@@ -259,7 +259,7 @@ static void check_recall(gk_test_random *random, size_t k) {
             size_t neighbour = (offset + 7 * rank) % CANDIDATES;
             hits += rank <= k && found[query][neighbour];
             gk_recall_add_truth(&recall,
-                                (gk_neighbour_entry){names[query], names[neighbour], rank});
+                                (gk_neighbour_entry){names[query], names[neighbour], rank, NAN});
         }
     }
     gk_recall_result result = gk_recall_finish(&recall);

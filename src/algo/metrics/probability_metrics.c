@@ -25,7 +25,7 @@ static size_t *columns_of_classes(const gk_class_probabilities *table) {
 }
 
 static double probability_at(const gk_class_probabilities *table, size_t row, size_t column) {
-    return column == NO_COLUMN ? 0 : table->values[row * table->columns + column];
+    return column == NO_COLUMN ? 0 : fmax(table->values[row * table->columns + column], 0);
 }
 
 static bool is_in_top(const gk_class_probabilities *table, size_t row, size_t own) {
@@ -84,118 +84,102 @@ double gk_top5_accuracy(const gk_probability_tally *tally) {
     return tally->rows > 0 ? (double)tally->in_top5 / (double)tally->rows : NAN;
 }
 
-void gk_ranking_curve_add(gk_ranking_curve *curve, uint64_t positives, uint64_t negatives) {
-    curve->doubled_misorders +=
-        __extension__(unsigned __int128) positives * (2 * curve->negatives + negatives);
-    curve->positives += positives;
-    curve->negatives += negatives;
-    if (positives > 0) {
-        curve->precision_sum += (long double)positives * (long double)curve->positives /
-                                (long double)(curve->positives + curve->negatives);
+gk_class_column gk_class_column_of(const gk_class_probabilities *all, size_t positive) {
+    size_t column = 0;
+    while (!all->are_scores && column < all->columns && all->class_of_column[column] != positive) {
+        column++;
     }
+    return (gk_class_column){all, positive, column < all->columns ? column : NO_COLUMN};
 }
 
-static long double area_under(const gk_ranking_curve *curve) {
-    long double doubled_pairs = 2 * (long double)curve->positives * (long double)curve->negatives;
-    return doubled_pairs > 0
-               ? (doubled_pairs - (long double)curve->doubled_misorders) / doubled_pairs
-               : NAN;
+double gk_class_score(const gk_class_column *column, size_t row) {
+    const gk_class_probabilities *table = column->table;
+    return table->are_scores ? table->values[row] : probability_at(table, row, column->column);
 }
 
-static long double mean_precision(const gk_ranking_curve *curve) {
-    return curve->positives > 0 ? curve->precision_sum / (long double)curve->positives : 0;
+static double squared_error(const gk_class_probabilities *all, size_t row, size_t column,
+                            size_t at) {
+    double error = probability_at(all, row, column) - (all->class_of_row[row] == at);
+    return error * error;
 }
 
-gk_ranking_metrics gk_ranking_curve_metrics(const gk_ranking_curve *curve) {
-    return (gk_ranking_metrics){(double)area_under(curve), (double)mean_precision(curve)};
-}
-
-// A least-significant-digit radix sort. The number of passes is even, so the result is in `keys`.
-static void sort_keys(uint64_t *keys, uint64_t *spare, size_t count) {
-    enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, PASSES = 6 };
-    for (int shift = 0; shift < PASSES * DIGIT_BITS; shift += DIGIT_BITS) {
-        size_t starts[DIGITS + 1] = {0};
-        for (size_t at = 0; at < count; at++) {
-            starts[(keys[at] >> shift) % DIGITS + 1]++;
+double gk_brier_score(const gk_class_probabilities *all, size_t positive) {
+    size_t *columns = columns_of_classes(all);
+    size_t first = positive == GK_EVERY_CLASS ? 0 : positive;
+    size_t end = positive == GK_EVERY_CLASS ? all->class_count : positive + 1;
+    gk_total total = {0};
+    for (size_t row = 0; row < all->rows; row++) {
+        double sum = 0;
+        for (size_t at = first; at < end; at++) {
+            sum += squared_error(all, row, columns[at], at);
         }
-        for (size_t digit = 1; digit < DIGITS; digit++) {
-            starts[digit] += starts[digit - 1];
+        gk_total_add(total.limbs, 1, sum);
+        if (row % TERMS_BETWEEN_CARRIES == 0) {
+            gk_total_carry(total.limbs, 1);
         }
-        for (size_t at = 0; at < count; at++) {
-            spare[starts[(keys[at] >> shift) % DIGITS]++] = keys[at];
-        }
-        uint64_t *sorted = spare;
-        spare = keys;
-        keys = sorted;
     }
+    free(columns);
+    return gk_total_value(total) / (double)all->rows / (end - first == 2 ? 2 : 1);
+}
+
+static double plain_score(const void *column, size_t row) {
+    return gk_class_score(column, row);
+}
+
+// Near 1 a probability has few digits left, or none, to tell rows apart. The other classes' small
+// probabilities keep theirs, so such rows are ordered by those, above all other rows.
+static double unsaturated_score(const void *context, size_t row) {
+    const double saturated = 1e-6;
+    const double rounding = 1e-7; // of a probability that was once a float32
+    const gk_class_column *own = context;
+    if (own->column == NO_COLUMN) {
+        return 0;
+    }
+    const double *values = own->table->values + row * own->table->columns;
+    double rest = 1 - values[own->column];
+    if (own->table->are_scores || rest >= saturated) {
+        return values[own->column];
+    }
+    double others = 0;
+    double highest_logarithm = -INFINITY;
+    for (size_t column = 0; column < own->table->columns; column++) {
+        if (values[column] < 0) {
+            highest_logarithm = fmax(highest_logarithm, values[column]);
+        } else if (column != own->column) {
+            others += values[column];
+        }
+    }
+    rest = others > 0 && fabs(others - rest) <= rounding ? others : rest;
+    return -(rest > 0 ? log(rest) : highest_logarithm);
+}
+
+static gk_scored_rows scored_by(const gk_class_column *column,
+                                double (*score)(const void *, size_t)) {
+    return (gk_scored_rows){column->table->rows, column->table->class_of_row, column->positive,
+                            score, column};
+}
+
+gk_ranking gk_rank_by_class_score(const gk_class_column *column) {
+    gk_scored_rows scored = scored_by(column, plain_score);
+    return gk_ranking_of(&scored);
 }
 
 typedef struct {
     const gk_class_probabilities *table;
-    size_t *columns;
-    size_t *ranked; // the classes that count
-    gk_ranking_curve *curves;
-    gk_roc_curve *traces; // may be NULL
+    size_t *classes; // those that count
+    gk_ranking_metrics *metrics;
+    gk_roc_curve *curves; // may be NULL
 } ranking_job;
 
-static void extend_trace(gk_roc_curve *trace, const gk_ranking_curve *so_far, uint64_t positives,
-                         uint64_t rows) {
-    if (positives == 0 || positives == rows) {
-        return;
-    }
-    float false_rate = (float)((double)so_far->negatives / (double)(rows - positives));
-    float true_rate = (float)((double)so_far->positives / (double)positives);
-    size_t last = trace->count - 1;
-    double moved = ((double)false_rate - trace->false_rates[last]) +
-                   ((double)true_rate - trace->true_rates[last]);
-    if (moved >= 1.0 / GK_ROC_RESOLUTION || so_far->positives + so_far->negatives == rows) {
-        trace->false_rates[trace->count] = false_rate;
-        trace->true_rates[trace->count++] = true_rate;
-    }
-}
-
-// Non-negative doubles sort as their bits do. Shifting out the sign bit leaves the lowest bit of
-// each key free to say whether the row is positive.
-static void trace_curve(void *context, size_t task, size_t worker) {
+static void rank_class(void *context, size_t task, size_t worker) {
     (void)worker;
     const ranking_job *job = context;
-    const gk_class_probabilities *table = job->table;
-    size_t positive = job->ranked[task];
-    uint64_t *keys = gk_alloc(table->rows, 2 * sizeof *keys);
-    uint64_t positives = 0;
-    for (size_t row = 0; row < table->rows; row++) {
-        uint64_t bits = (uint64_t)gk_bits_of(probability_at(table, row, job->columns[positive]));
-        keys[row] = bits << 1 | (table->class_of_row[row] == positive);
-        positives += keys[row] & 1;
-    }
-    gk_roc_curve *trace = job->traces ? &job->traces[task] : NULL;
-    if (trace) {
-        *trace = (gk_roc_curve){positive, .count = 1};
-    }
-    sort_keys(keys, keys + table->rows, table->rows);
-    gk_ranking_curve curve = {0};
-    for (size_t end = table->rows; end > 0;) {
-        uint64_t tied[2] = {0, 0};
-        for (uint64_t level = keys[end - 1] >> 1; end > 0 && keys[end - 1] >> 1 == level; end--) {
-            tied[keys[end - 1] & 1]++;
-        }
-        gk_ranking_curve_add(&curve, tied[1], tied[0]);
-        if (trace) {
-            extend_trace(trace, &curve, positives, table->rows);
-        }
-    }
-    if (trace) {
-        trace->area = (double)area_under(&curve);
-    }
-    job->curves[task] = curve;
-    free(keys);
+    gk_class_column column = gk_class_column_of(job->table, job->classes[task]);
+    gk_scored_rows scored = scored_by(&column, unsaturated_score);
+    job->metrics[task] = gk_score_ranking(&scored, job->curves ? &job->curves[task] : NULL);
 }
 
-static size_t list_ranked_classes(const gk_class_probabilities *all, size_t *ranked) {
-    if (all->class_count == 2) {
-        ranked[0] = 1;
-        return 1;
-    }
+static size_t list_true_classes(const gk_class_probabilities *all, size_t *classes) {
     bool *is_true = gk_alloc_zeroed(all->class_count, sizeof *is_true);
     for (size_t row = 0; row < all->rows; row++) {
         is_true[all->class_of_row[row]] = true;
@@ -203,43 +187,34 @@ static size_t list_ranked_classes(const gk_class_probabilities *all, size_t *ran
     size_t count = 0;
     for (size_t at = 0; at < all->class_count; at++) {
         if (is_true[at]) {
-            ranked[count++] = at;
+            classes[count++] = at;
         }
     }
     free(is_true);
     return count;
 }
 
-gk_ranking_metrics gk_trace_ranking(const gk_class_probabilities *all, gk_roc_curve **curves,
-                                    size_t *curve_count) {
-    if (curves) {
-        *curves = NULL;
-        *curve_count = 0;
-    }
+gk_ranking_metrics gk_score_class_ranking(const gk_class_probabilities *all, size_t positive,
+                                          gk_roc_curve **curves, size_t *curve_count) {
     if (all->rows == 0) {
         return (gk_ranking_metrics){NAN, NAN};
     }
-    ranking_job job = {all, columns_of_classes(all), gk_alloc(all->class_count, sizeof(size_t)),
-                       gk_alloc(all->class_count, sizeof(gk_ranking_curve)), NULL};
-    size_t count = list_ranked_classes(all, job.ranked);
-    job.traces = curves ? gk_alloc(count, sizeof *job.traces) : NULL;
-    gk_parallel_for(count, trace_curve, &job);
-    long double area = 0;
-    long double precision = 0;
+    ranking_job job = {all, gk_alloc(all->class_count, sizeof(size_t)),
+                       gk_alloc(all->class_count, sizeof(gk_ranking_metrics)), NULL};
+    job.classes[0] = positive;
+    size_t count = positive == GK_EVERY_CLASS ? list_true_classes(all, job.classes) : 1;
+    job.curves = curves ? gk_alloc(count, sizeof *job.curves) : NULL;
+    gk_parallel_for(count, rank_class, &job);
+    gk_ranking_metrics sum = {0, 0};
     for (size_t at = 0; at < count; at++) {
-        area += area_under(&job.curves[at]);
-        precision += mean_precision(&job.curves[at]);
+        sum.roc_auc += job.metrics[at].roc_auc;
+        sum.average_precision += job.metrics[at].average_precision;
     }
     if (curves) {
-        *curves = job.traces;
-        *curve_count = isnan(area) ? 0 : count;
+        *curves = job.curves;
+        *curve_count = isnan(sum.roc_auc) ? 0 : count;
     }
-    free(job.columns);
-    free(job.ranked);
-    free(job.curves);
-    return (gk_ranking_metrics){(double)(area / count), (double)(precision / count)};
-}
-
-gk_ranking_metrics gk_score_ranking(const gk_class_probabilities *all) {
-    return gk_trace_ranking(all, NULL, NULL);
+    free(job.classes);
+    free(job.metrics);
+    return (gk_ranking_metrics){sum.roc_auc / count, sum.average_precision / count};
 }

@@ -2,18 +2,25 @@
 #ifndef GK_ALGO_METRICS_PROBABILITY_METRICS_H
 #define GK_ALGO_METRICS_PROBABILITY_METRICS_H
 
+#include "algo/metrics/ranking.h"
 #include "rows/exact_sum.h"
 
 #include <stdint.h>
 
 // A class that has no column has probability 0 in every row.
 typedef struct {
-    const double *values; // rows * columns, each from 0 to 1
+    // rows * columns, each from 0 to 1. A value below 0 is the logarithm of a probability that is
+    // too small for a double.
+    const double *values;
     size_t rows;
     size_t columns;
     size_t class_count;
     const uint32_t *class_of_column; // all different
     const uint32_t *class_of_row;    // the truth
+
+    // The one column holds any numbers instead, which are higher for whichever class is asked
+    // about. They can only be ranked.
+    bool are_scores;
 } gk_class_probabilities;
 
 // Zero it to start.
@@ -30,45 +37,32 @@ void gk_tally_probabilities(gk_probability_tally *tally, const gk_class_probabil
 double gk_log_loss(const gk_probability_tally *tally);
 double gk_top5_accuracy(const gk_probability_tally *tally);
 
+// Stands for all the classes, each against the rest, where a function takes one class.
+#define GK_EVERY_CLASS SIZE_MAX
+
+// Brier (1950): the mean squared difference between a class's probability and whether it is the
+// row's true class. For every class it is the sum of theirs, halved if there are two.
+double gk_brier_score(const gk_class_probabilities *all, size_t positive);
+
+// One class's share of the table.
 typedef struct {
-    // The Mann-Whitney statistic (Hanley and McNeil, 1982), with a tie counting half. It is NaN
-    // unless at least two classes have true rows.
-    double roc_auc;
-    // The precision at each threshold, weighted by the gain in recall there, without interpolation.
-    double average_precision;
-} gk_ranking_metrics;
+    const gk_class_probabilities *table;
+    size_t positive;
+    size_t column; // SIZE_MAX if the class has none
+} gk_class_column;
 
-// With two classes, the second is the positive one. With more, each class that has true rows is
-// scored against the rest, and the scores are averaged.
-gk_ranking_metrics gk_score_ranking(const gk_class_probabilities *all);
+gk_class_column gk_class_column_of(const gk_class_probabilities *all, size_t positive);
 
-enum { GK_ROC_RESOLUTION = 256, GK_MOST_ROC_POINTS = 2 * GK_ROC_RESOLUTION + 2 };
+// The class's probability, or the row's score, as a threshold is compared with it.
+double gk_class_score(const gk_class_column *column, size_t row);
 
-// Runs from (0, 0) to (1, 1) through points of the true curve. Those that are left out lie within
-// 1 / GK_ROC_RESOLUTION of one that is kept.
-typedef struct {
-    size_t positive; // the class
-    double area;     // under the true curve
-    size_t count;
-    float false_rates[GK_MOST_ROC_POINTS];
-    float true_rates[GK_MOST_ROC_POINTS];
-} gk_roc_curve;
+// The rows by gk_class_score. Rows whose probabilities round to the same number tie.
+gk_ranking gk_rank_by_class_score(const gk_class_column *column);
 
-// As gk_score_ranking, and gives the ROC curve of each class that was scored, for the caller to
-// free. There are none if roc_auc is NaN.
-gk_ranking_metrics gk_trace_ranking(const gk_class_probabilities *all, gk_roc_curve **curves,
-                                    size_t *curve_count);
-
-// One class against the rest, from the highest probability down. Zero it to start.
-typedef struct {
-    uint64_t positives;
-    uint64_t negatives;
-    __extension__ unsigned __int128 doubled_misorders; // pairs with the negative first; a tie is 1
-    long double precision_sum;
-} gk_ranking_curve;
-
-// Adds the rows that share the next lower probability.
-void gk_ranking_curve_add(gk_ranking_curve *curve, uint64_t positives, uint64_t negatives);
-gk_ranking_metrics gk_ranking_curve_metrics(const gk_ranking_curve *curve);
+// Probabilities that round to 1 or to 0 do not tie here. For every class, each that has true rows
+// is scored against the rest, and the scores are averaged. Unless `curves` is NULL it gives the ROC
+// curve of each class that was scored, for the caller to free; there are none if roc_auc is NaN.
+gk_ranking_metrics gk_score_class_ranking(const gk_class_probabilities *all, size_t positive,
+                                          gk_roc_curve **curves, size_t *curve_count);
 
 #endif

@@ -158,7 +158,8 @@ static void rank_classes(const double *scores, size_t classes, size_t top, uint3
 static gk_predictions predictions_from(const gk_predictions *all, size_t classes, size_t row) {
     return (gk_predictions){all->top, all->classes + row * all->top,
                             all->confidences + row * all->top,
-                            all->probabilities ? all->probabilities + row * classes : NULL};
+                            all->probabilities ? all->probabilities + row * classes : NULL,
+                            all->scores ? all->scores + row * gk_score_count(classes) : NULL};
 }
 
 // Turns one row's scores into its predictions by the softmax. `scores` has room for every class,
@@ -169,6 +170,9 @@ static bool predict_row(double *scores, size_t classes, gk_predictions row) {
         if (!isfinite(scores[at])) {
             return false;
         }
+    }
+    if (row.scores) {
+        memcpy(row.scores, scores, gk_score_count(classes) * sizeof *scores);
     }
     rank_classes(classes == 2 ? (const double[]){0, scores[0]} : scores, classes, row.top,
                  row.classes);
@@ -264,7 +268,7 @@ bool gk_classifier_agrees(const gk_classifier *classifier, const gk_rows *stored
     }
     gk_predictions given = predictions_from(predictions, classes, row);
     gk_predictions expected = {top, gk_alloc(top, sizeof(uint32_t)), gk_alloc(top, sizeof(double)),
-                               NULL};
+                               NULL, NULL};
     bool agrees = predict_row(scores, classes, expected) &&
                   memcmp(given.classes, expected.classes, top * sizeof(uint32_t)) == 0 &&
                   are_equal(given.confidences, expected.confidences, top) &&

@@ -16,6 +16,7 @@ typedef struct {
     uint32_t *classes;     // the `top` likeliest, in order of score; a tie goes to the earlier
     double *confidences;   // their probabilities
     double *probabilities; // of every class; may be NULL
+    double *scores;        // the gk_score_count logits behind those; may be NULL
 } gk_predictions;
 
 // The model must outlive the classifier, and stay as it is. With no request it runs on the CPU,

@@ -11,12 +11,12 @@ static const gk_schema schema = {.columns = &only_feature, .column_count = 1};
 
 static void ranking_counts_hold_trillions_of_rows(void) {
     const uint64_t many = 1000000000000;
-    gk_ranking_curve curve = {0};
-    gk_ranking_curve_add(&curve, 3 * many, many);
-    gk_ranking_curve_add(&curve, many, 3 * many);
-    gk_ranking_metrics metrics = gk_ranking_curve_metrics(&curve);
-    GK_CHECK_NEAR(metrics.roc_auc, 0.75, 0);
-    GK_CHECK_NEAR(metrics.average_precision, 0.75 * 0.75 + 0.25 * 0.5, 0);
+    gk_ranking_sums sums = {0};
+    gk_ranking_sums_add(&sums, (gk_operating_point){2, 3 * many, many});
+    gk_ranking_sums_add(&sums, (gk_operating_point){1, 4 * many, 4 * many});
+    gk_ranking_metrics metrics = gk_ranking_sums_finish(&sums);
+    GK_CHECK_NEAR((double)metrics.roc_auc, 0.75, 0);
+    GK_CHECK_NEAR((double)metrics.average_precision, 0.75 * 0.75 + 0.25 * 0.5, 0);
 }
 
 static void the_top_classes_are_those_of_a_full_sort(void) {
@@ -33,7 +33,7 @@ static void the_top_classes_are_those_of_a_full_sort(void) {
     for (size_t top = 1; top <= CLASSES; top++) {
         uint32_t classes[CLASSES];
         double confidences[CLASSES];
-        gk_predictions predictions = {top, classes, confidences, NULL};
+        gk_predictions predictions = {top, classes, confidences, NULL, NULL};
         GK_CHECK(gk_classify(classifier, &rows, &predictions, &(size_t){0}, &(size_t){0}));
         for (size_t at = 0; at < CLASSES; at++) {
             size_t rank = 0;

@@ -101,7 +101,7 @@ static const struct {
     {GK_FLAGS_RANKS, {KEY_MPI, "mpi", NULL, NULL}},
     {ANY_COMPUTE, {KEY_SEED, "seed", "N", NULL}},
     {ANY_COMPUTE, {KEY_VERIFY, "verify", "N", NULL}},
-    {GK_FLAGS_COMPUTE, {KEY_REPORT, "report", "FILE", NULL}},
+    {GK_FLAGS_COMPUTE | GK_FLAGS_REPORT, {KEY_REPORT, "report", "FILE", NULL}},
     {GK_FLAGS_STRICT, {KEY_STRICT, "strict", NULL, NULL}},
     {GK_FLAGS_COMPUTE, {KEY_VERBOSE, "verbose", NULL, NULL}},
     {EVERY_TOOL, {KEY_QUIET, "quiet", NULL, NULL}},

@@ -70,3 +70,29 @@ void gk_write_per_class(gk_output *output, const gk_labelled *labelled, bool esc
     }
     free(scores);
 }
+
+static double share(uint64_t part, uint64_t whole) {
+    return whole > 0 ? (double)part / (double)whole : 0;
+}
+
+void gk_write_thresholds(gk_output *output, const gk_labelled *labelled, const char *positive) {
+    gk_output_text(output, "threshold,flagged,precision,recall,f1,false_positive_rate\n");
+    if (!positive) {
+        return;
+    }
+    gk_class_column column = gk_class_column_of(
+        &labelled->probabilities.table, gk_find_class(gk_labelled_classes(labelled), positive));
+    gk_ranking ranking = gk_rank_by_class_score(&column);
+    for (gk_operating_point point = {0}; gk_lower_threshold(&ranking, &point);) {
+        char threshold[GK_NUMBER_SIZE]; // in full, so that --threshold flags the same rows
+        gk_output_write(output, threshold, gk_format_exact(threshold, point.threshold));
+        uint64_t flagged = point.true_positives + point.false_positives;
+        append_count(output, flagged);
+        append_score(output, share(point.true_positives, flagged));
+        append_score(output, share(point.true_positives, ranking.positives));
+        append_score(output, share(2 * point.true_positives, flagged + ranking.positives));
+        append_score(output, share(point.false_positives, ranking.negatives));
+        gk_output_text(output, "\n");
+    }
+    gk_ranking_release(&ranking);
+}

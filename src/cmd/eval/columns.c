@@ -54,11 +54,18 @@ static void set_results_aside(gk_read_options *read, gk_eval_columns *columns,
     }
 }
 
-static void open_reader(gk_eval_columns *columns, const gk_options *options, const char *predicted,
-                        const gk_scorer *scorer, bool internal) {
+static void open_reader(gk_eval_columns *columns, const gk_eval_flags *flags,
+                        const gk_scorer *scorer) {
+    const gk_options *options = &flags->shared;
+    const char *predicted = flags->predicted;
+    bool internal = flags->internal;
     gk_read_options read = options->read;
     read.text_columns = columns->requests;
-    if (!scorer) {
+    if (flags->score) {
+        request(&read, columns, (gk_text_column){"--score", flags->score, NULL, false});
+        read.columns = flags->score;
+        read.missing = GK_MISSING_SKIP;
+    } else if (!scorer) {
         request(&read, columns,
                 predicted  ? (gk_text_column){"--predicted", predicted, NULL, false}
                 : internal ? (gk_text_column){"--predicted", "cluster", "prediction", true}
@@ -71,7 +78,7 @@ static void open_reader(gk_eval_columns *columns, const gk_options *options, con
     if (!scorer && internal) {
         set_results_aside(&read, columns, predicted);
     }
-    read.no_features = !scorer && !internal;
+    read.no_features = !scorer && !internal && !flags->score;
     // Nothing waits for a row's answer here, so the layout need not be guessed from the first.
     columns->reader = scorer ? gk_scorer_open_reader(scorer, read, true)
                              : gk_reader_open(&read, options->files, options->file_count);
@@ -82,12 +89,13 @@ static void find_answers(gk_eval_columns *columns) {
     columns->answer_column = requested_column(columns->reader, ANSWER_REQUEST);
     if (columns->answer_column == GK_NONE) {
         gk_fail(GK_EXIT_USAGE,
-                "%s has no column \"prediction\" or \"cluster\"; %s; name one with --predicted, "
+                "%s has no column \"prediction\" or \"cluster\"; %s; name one with --predicted or "
+                "--score, "
                 "score the rows with --model, or score a neighbour list with --truth",
                 names->file, gk_names_describe(names));
     }
     columns->answer_name = gk_reader_text_name(columns->reader, ANSWER_REQUEST);
-    columns->kinds = kinds_named(columns->answer_name);
+    columns->kinds = columns->has_scores ? 0 : kinds_named(columns->answer_name);
     columns->prefix = text_before(columns->answer_name, "prediction");
 }
 
@@ -112,15 +120,19 @@ static void check_label_column(const gk_eval_columns *columns, const char *asked
     const char *name = columns->label_name;
     if (name && !gk_names_alike(asked, name) &&
         (ends_in(name, "distance") || ends_in(name, "confidence"))) {
-        gk_warn("--label %s is the column %s, which looks like a result, not a class",
+        gk_fail(GK_EXIT_USAGE,
+                "--label %s is the column %s, which looks like a result, not a class; give the "
+                "labels' column by its name",
                 gk_quote(asked).text, gk_quote(name).text);
     }
 }
 
-void gk_eval_columns_open(gk_eval_columns *columns, const gk_options *options,
-                          const char *predicted, const gk_scorer *scorer, bool internal) {
-    *columns = (gk_eval_columns){.answer_column = GK_NONE};
-    open_reader(columns, options, predicted, scorer, internal);
+void gk_eval_columns_open(gk_eval_columns *columns, const gk_eval_flags *flags,
+                          const gk_scorer *scorer) {
+    const gk_options *options = &flags->shared;
+    bool internal = flags->internal;
+    *columns = (gk_eval_columns){.answer_column = GK_NONE, .has_scores = flags->score != NULL};
+    open_reader(columns, flags, scorer);
     if (scorer) {
         columns->kinds =
             scorer->model.kind == GK_MODEL_KMEANS ? GK_EVAL_CLUSTERS : GK_EVAL_PREDICTIONS;

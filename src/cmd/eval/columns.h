@@ -2,6 +2,7 @@
 #ifndef GK_CMD_EVAL_COLUMNS_H
 #define GK_CMD_EVAL_COLUMNS_H
 
+#include "cmd/eval/flags.h"
 #include "cmd/predict/scorer.h"
 
 enum { GK_MOST_EVAL_COLUMNS = 6 };
@@ -9,7 +10,8 @@ enum { GK_MOST_EVAL_COLUMNS = 6 };
 // Must not move while its reader is open.
 typedef struct {
     gk_reader *reader;
-    unsigned kinds; // GK_EVAL_PREDICTIONS, GK_EVAL_CLUSTERS, or both when the name is no guide
+    unsigned kinds;  // GK_EVAL_PREDICTIONS, GK_EVAL_CLUSTERS, or both when the name is no guide
+    bool has_scores; // under --score, whose column is read as the table's one feature
 
     bool has_labels;
     const char *label_name; // NULL where the input has no name for them
@@ -23,9 +25,9 @@ typedef struct {
     char *distance_name;
 } gk_eval_columns;
 
-// With `internal` the reader is for the whole table with its features, and labels are optional.
-void gk_eval_columns_open(gk_eval_columns *columns, const gk_options *options,
-                          const char *predicted, const gk_scorer *scorer, bool internal);
+// Under --internal the reader is for the whole table with its features, and labels are optional.
+void gk_eval_columns_open(gk_eval_columns *columns, const gk_eval_flags *flags,
+                          const gk_scorer *scorer);
 void gk_eval_columns_close(gk_eval_columns *columns);
 
 // NULL without labels.

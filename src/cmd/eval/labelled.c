@@ -6,6 +6,7 @@
 #include "io/progress.h"
 #include "runtime/relay.h"
 #include "table/reader.h"
+#include "table/text/cells.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -29,26 +30,31 @@ static void list_probabilities(gk_labelled *labelled) {
     const gk_model *model = &labelled->scorer->model;
     for (size_t at = 0; at < model->logistic.class_count; at++) {
         const char *name = model->logistic.classes[at];
-        gk_texts_add(&store->classes, name, strlen(name));
+        gk_texts_add(&store->column_names, name, strlen(name));
     }
 }
 
-void gk_labelled_open(gk_labelled *labelled, const gk_options *options, const char *predicted,
-                      gk_scorer *scorer, bool internal) {
+void gk_labelled_open(gk_labelled *labelled, const gk_eval_flags *flags, gk_scorer *scorer) {
     *labelled = (gk_labelled){.scorer = scorer};
-    gk_eval_columns_open(&labelled->columns, options, predicted, scorer, internal);
+    gk_eval_columns_open(&labelled->columns, flags, scorer);
     labelled->input = labelled->columns.has_labels ? labelled->columns.kinds : 0;
-    if (internal) {
+    if (flags->internal) {
         labelled->input |= GK_EVAL_INTERNAL;
+    } else if (flags->score) {
+        gk_expect_scores(&labelled->probabilities, labelled->columns.answer_name);
+        labelled->input =
+            GK_EVAL_RANKING | (flags->decision.has_threshold ? GK_EVAL_PREDICTIONS : 0);
     } else if (labelled->input & GK_EVAL_PREDICTIONS) {
         list_probabilities(labelled);
-        labelled->input |= labelled->probabilities.classes.count > 0 ? GK_EVAL_PROBABILITIES : 0;
+        labelled->input |= labelled->probabilities.column_names.count > 0
+                               ? GK_EVAL_PROBABILITIES | GK_EVAL_RANKING
+                               : 0;
     }
 }
 
 static gk_symbols *answer_symbols(gk_labelled *labelled) {
-    return labelled->input & GK_EVAL_PREDICTIONS ? &labelled->class_symbols
-                                                 : &labelled->cluster_symbols;
+    return labelled->input & (GK_EVAL_PREDICTIONS | GK_EVAL_RANKING) ? &labelled->class_symbols
+                                                                     : &labelled->cluster_symbols;
 }
 
 static gk_symbol add_symbol(gk_symbols *symbols, const gk_texts *texts, size_t row) {
@@ -69,7 +75,10 @@ static gk_symbol answer_of_model(gk_labelled *labelled, uint32_t answer) {
 }
 
 static gk_symbol answer_in_column(gk_labelled *labelled, const batch *batch, size_t input_row) {
-    const gk_texts *answers = gk_eval_answers(batch->table);
+    // A score is no answer until it meets a threshold. Meanwhile the label serves to count the row.
+    const gk_texts *answers = labelled->columns.has_scores
+                                  ? gk_eval_labels(&labelled->columns, batch->table)
+                                  : gk_eval_answers(batch->table);
     if (gk_texts_length(answers, input_row) == 0 ||
         strcmp(gk_texts_at(answers, input_row), batch->blank) == 0) {
         return GK_NO_SYMBOL;
@@ -84,7 +93,11 @@ static void count_batch(gk_labelled *labelled, const batch *batch) {
     const uint32_t *chosen =
         scored.assignments.clusters ? scored.assignments.clusters : scored.predictions.classes;
     gk_symbol *row_labels = gk_alloc(table->rows.count, sizeof *row_labels);
+    labelled->features = labelled->columns.has_scores ? 0 : table->rows.width;
     labelled->skipped += table->input_count;
+    for (size_t row = 0; row < table->input_count; row++) {
+        labelled->unanswered += !labels || gk_texts_length(labels, row) > 0;
+    }
     for (size_t row = 0; row < table->rows.count; row++) {
         size_t input_row = gk_table_input_row(table, row);
         gk_symbol answer = GK_NO_SYMBOL;
@@ -99,14 +112,15 @@ static void count_batch(gk_labelled *labelled, const batch *batch) {
                                      : gk_symbols_add(&labelled->class_symbols, "", 0);
             gk_pair_counts_add(&labelled->counts, row_labels[row], answer, 1);
             labelled->skipped--;
+            labelled->unanswered--;
         }
         if (labelled->row_answers) {
             labelled->row_answers[row] = answer;
         }
     }
-    if (labelled->input & GK_EVAL_PROBABILITIES) {
+    if (labelled->input & GK_EVAL_RANKING) {
         gk_store_probabilities(&labelled->probabilities, table, row_labels,
-                               scored.predictions.probabilities);
+                               labelled->scorer ? &scored.predictions : NULL);
     }
     free(row_labels);
     gk_scored_free(&scored);
@@ -144,7 +158,8 @@ static void start_model(gk_labelled *labelled) {
     for (size_t at = 0; at < count; at++) {
         labelled->model_symbols[at] = GK_NO_SYMBOL;
     }
-    gk_scorer_start(labelled->scorer, 1, labelled->input & GK_EVAL_PROBABILITIES);
+    gk_scorer_start(labelled->scorer, 1,
+                    labelled->input & GK_EVAL_PROBABILITIES ? GK_KEEP_SCORES : GK_KEEP_TOP);
 }
 
 // Which spellings are one class is known only once all of them have been seen.
@@ -170,17 +185,54 @@ static bool holds(const gk_symbols *symbols, const char *name) {
 
 // Where every cell is text, a class that equals its column's name is the only sign that a header
 // has been taken for a row, or a row for the header.
-static void warn_of_names_among_classes(gk_labelled *labelled) {
+static void check_names_among_classes(gk_labelled *labelled) {
     const gk_eval_columns *columns = &labelled->columns;
-    if (holds(&labelled->class_symbols, columns->label_name) &&
-        holds(answer_symbols(labelled), columns->answer_name)) {
-        gk_warn("%s is both a column's name and a class; either the header is repeated, or there "
-                "is none and --no-header is needed",
-                gk_quote(columns->label_name).text);
+    if (!holds(&labelled->class_symbols, columns->label_name) ||
+        !holds(answer_symbols(labelled), columns->answer_name)) {
+        return;
+    }
+    gk_quoted name = gk_quote(columns->label_name);
+    if (columns->reader->options.header == GK_HEADER_DETECT) {
+        gk_fail(GK_EXIT_DATA,
+                "%s: %s is both a column's name and a class; if the header is repeated remove it, "
+                "if there is none give --no-header, and otherwise --header",
+                columns->reader->plan.names->file, name.text);
+    }
+    gk_warn("%s is both a column's name and a class; is the header repeated?", name.text);
+}
+
+static bool is_fraction(const char *text) {
+    gk_cell_value cell = gk_cell_value_of(&(gk_cell){.text = text, .length = strlen(text)});
+    return cell.kind == GK_CELL_NUMBER && cell.value != floor(cell.value);
+}
+
+// Each score would count as a class of its own, which is never right, and as a cluster of its own,
+// which is always pure.
+static void refuse_scores_as_predictions(const gk_labelled *labelled) {
+    const char *example = NULL;
+    size_t fractions = 0;
+    for (size_t at = 0; at < labelled->classes.count; at++) {
+        if (is_fraction(labelled->classes.names[at])) {
+            if (labelled->table.class_rows[at] > 0) {
+                return;
+            }
+            example = labelled->classes.names[at];
+            fractions++;
+        }
+    }
+    if (fractions > 1) {
+        gk_fail(GK_EXIT_USAGE,
+                "%s: the predictions hold fractions such as %s, which are no true class; give a "
+                "column of scores or probabilities to --score",
+                labelled->columns.reader->plan.names->file, gk_quote(example).text);
     }
 }
 
-void gk_labelled_read(gk_labelled *labelled) {
+void gk_labelled_read(gk_labelled *labelled, bool keeps_probabilities) {
+    const unsigned of_probabilities = GK_EVAL_PROBABILITIES | GK_EVAL_RANKING;
+    if (!keeps_probabilities) {
+        labelled->input &= ~of_probabilities;
+    }
     if (labelled->scorer) {
         start_model(labelled);
     }
@@ -189,14 +241,36 @@ void gk_labelled_read(gk_labelled *labelled) {
     }
     (labelled->input & GK_EVAL_INTERNAL ? count_whole : count_stream)(labelled);
     tabulate(labelled);
+    if ((labelled->input & GK_EVAL_RANKING) &&
+        !gk_settle_probabilities(&labelled->probabilities, &labelled->class_symbols)) {
+        labelled->input &= ~of_probabilities;
+    }
 
-    warn_of_names_among_classes(labelled);
+    check_names_among_classes(labelled);
+    if (!labelled->scorer && (labelled->input & GK_EVAL_PREDICTIONS)) {
+        refuse_scores_as_predictions(labelled);
+    }
     gk_warn_of_lookalike_classes(&labelled->classes);
     if (labelled->skipped > 0) {
         gk_warn("skipped %" PRIu64 " of %" PRIu64 " rows for an empty label or %s",
                 labelled->skipped, labelled->table.rows + labelled->skipped,
                 labelled->scorer ? "a missing value" : "result");
     }
+}
+
+gk_class_names gk_labelled_classes(const gk_labelled *labelled) {
+    const gk_classes *classes =
+        labelled->input & GK_EVAL_RANKING ? &labelled->probabilities.classes : &labelled->classes;
+    return (gk_class_names){classes->names, classes->count};
+}
+
+void gk_labelled_replace_predictions(gk_labelled *labelled, const gk_pair_counts *counts) {
+    gk_classes_release(&labelled->classes);
+    gk_classes_release(&labelled->answers);
+    gk_contingency_release(&labelled->table);
+    labelled->classes = gk_classes_of(&labelled->probabilities.spellings);
+    labelled->answers = gk_classes_of(&labelled->probabilities.spellings);
+    labelled->table = gk_contingency_of(counts, labelled->classes.count, labelled->answers.count);
 }
 
 void gk_labelled_close(gk_labelled *labelled) {

@@ -19,6 +19,8 @@ typedef struct {
     gk_classes answers;
     gk_contingency table;
     uint64_t skipped;
+    uint64_t unanswered; // skipped rows that have a label
+    size_t features;
     gk_probability_store probabilities;
 
     // For --internal: the table, and the answer of each of its `rows` or GK_NO_SYMBOL.
@@ -31,12 +33,18 @@ typedef struct {
     gk_pair_counts counts;    // by symbol
 } gk_labelled;
 
-// Finds the columns, and sets `input`. `predicted` and `scorer` may be NULL.
-void gk_labelled_open(gk_labelled *labelled, const gk_options *options, const char *predicted,
-                      gk_scorer *scorer, bool internal);
+// Finds the columns, and sets `input`. `scorer` may be NULL.
+void gk_labelled_open(gk_labelled *labelled, const gk_eval_flags *flags, gk_scorer *scorer);
 
-// Take GK_EVAL_PROBABILITIES out of `input` first if they are not wanted.
-void gk_labelled_read(gk_labelled *labelled);
+// Takes probabilities out of `input` if they are not kept, or if the p_ columns hold something
+// else.
+void gk_labelled_read(gk_labelled *labelled, bool keeps_probabilities);
 void gk_labelled_close(gk_labelled *labelled);
+
+// Those that are true or predicted and, where probabilities were kept, those that have one.
+gk_class_names gk_labelled_classes(const gk_labelled *labelled);
+
+// The pairs are of true and predicted classes, numbered as in the probabilities.
+void gk_labelled_replace_predictions(gk_labelled *labelled, const gk_pair_counts *counts);
 
 #endif

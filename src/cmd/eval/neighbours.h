@@ -1,14 +1,10 @@
-// Reads a search's answers as a neighbour list or as a matrix of row numbers.
+// The recall of a search, whose answers are a neighbour list or a matrix of row numbers.
 #ifndef GK_CMD_EVAL_NEIGHBOURS_H
 #define GK_CMD_EVAL_NEIGHBOURS_H
 
-#include "algo/metrics/recall.h"
-#include "table/options.h"
+#include "cmd/eval/flags.h"
 
-typedef void gk_neighbour_sink(gk_recall *recall, gk_neighbour_entry entry);
-
-// Passes every entry of the files to `sink`. No paths means standard input.
-void gk_read_neighbours(gk_read_options options, const char *const *paths, size_t count,
-                        gk_neighbour_sink *sink, gk_recall *recall);
+// Reads the input and --truth. A truth that cannot judge the input is exit 3.
+gk_metric_list gk_measure_neighbours(const gk_eval_flags *flags);
 
 #endif

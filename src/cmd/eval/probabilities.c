@@ -1,14 +1,16 @@
 #include "cmd/eval/probabilities.h"
 
-#include "algo/metrics/probability_metrics.h"
 #include "common/error.h"
 #include "common/memory.h"
+#include "common/sizes.h"
+#include "model/positive.h"
 #include "rows/row_access.h"
 #include "runtime/parallel.h"
 #include "table/columns/classes.h"
 #include "table/reader.h"
 #include "table/text/cells.h"
 
+#include <float.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -31,8 +33,8 @@ static void add_columns(gk_probability_store *store, const gk_plan *plan, const 
         const char *name = name_after(plan->names, column, start, &length);
         if (name && length > 0 && !is_ignored[column] &&
             plan->roles[column].first_slot == GK_NONE) {
-            store->columns[store->classes.count] = column;
-            gk_texts_add(&store->classes, name, length);
+            store->columns[store->column_names.count] = column;
+            gk_texts_add(&store->column_names, name, length);
         }
     }
 }
@@ -53,7 +55,7 @@ void gk_find_probability_columns(gk_probability_store *store, const gk_reader *r
     bool is_appended = next < names->count && gk_names_alike(gk_name_at(names, next), confidence);
     store->columns = gk_alloc(names->count, sizeof *store->columns);
     add_columns(store, &reader->plan, is_ignored, start, next, names->count);
-    if (store->classes.count == 0 && !is_appended) {
+    if (store->column_names.count == 0 && !is_appended) {
         add_columns(store, &reader->plan, is_ignored, start, 0, answer_column);
     }
     free(confidence);
@@ -64,9 +66,15 @@ void gk_find_probability_columns(gk_probability_store *store, const gk_reader *r
 
 void gk_keep_probability_columns(gk_probability_store *store, gk_reader *reader) {
     store->first_slot = reader->plan.slot_count;
-    for (size_t at = 0; store->columns && at < store->classes.count; at++) {
+    for (size_t at = 0; store->columns && at < store->column_names.count; at++) {
         gk_plan_keep_text(&reader->plan, store->columns[at]);
     }
+}
+
+void gk_expect_scores(gk_probability_store *store, const char *name) {
+    store->table.are_scores = true;
+    name = name && strncasecmp(name, "p_", 2) == 0 ? name + 2 : "";
+    gk_texts_add(&store->column_names, name, strlen(name));
 }
 
 typedef struct {
@@ -94,7 +102,7 @@ static void parse_range(void *context, size_t begin, size_t end, size_t worker) 
 
 static void check_cells(gk_probability_store *store, const gk_table *table, size_t row,
                         const double *values) {
-    for (size_t at = 0; at < store->classes.count && !store->complaint; at++) {
+    for (size_t at = 0; at < store->column_names.count && !store->complaint; at++) {
         if (isnan(values[at])) {
             const gk_table_storage *storage = table->storage;
             size_t input_row = gk_table_input_row(table, row);
@@ -107,22 +115,39 @@ static void check_cells(gk_probability_store *store, const gk_table *table, size
     }
 }
 
+// Rows whose probabilities underflow can still be ranked by their logarithms. Beside so small a
+// probability the softmax's denominator hardly counts, so a difference of scores will do.
+static void take_from_model(const gk_predictions *predictions, size_t rows, size_t classes,
+                            double *values) {
+    memcpy(values, predictions->probabilities, rows * classes * sizeof *values);
+    for (size_t at = 0; at < rows * classes; at++) {
+        if (values[at] < DBL_MIN) {
+            const double *scores = predictions->scores + at / classes * gk_score_count(classes);
+            size_t top = predictions->classes[at / classes * predictions->top];
+            values[at] = classes == 2 ? -fabs(scores[0]) : scores[at % classes] - scores[top];
+        }
+    }
+}
+
 void gk_store_probabilities(gk_probability_store *store, const gk_table *table,
-                            const gk_symbol *labels, const double *values) {
-    size_t columns = store->classes.count;
+                            const gk_symbol *labels, const gk_predictions *predictions) {
+    size_t columns = store->column_names.count;
     size_t count = table->rows.count;
     if (store->complaint || count == 0) {
         return;
     }
     gk_region_reserve(&store->values,
-                      gk_size_product(store->rows + count, columns * sizeof *values));
+                      gk_size_product(store->rows + count, columns * sizeof(double)));
     gk_region_reserve(&store->labels, (store->rows + count) * sizeof *labels);
     double *kept = store->values.start;
-    if (!values) {
-        parse_job job = {&table->storage->slots[store->first_slot], columns, table,
-                         kept + store->rows * columns};
+    double *values = kept + store->rows * columns;
+    if (predictions) {
+        take_from_model(predictions, count, columns, values);
+    } else if (store->table.are_scores) {
+        gk_rows_load(&table->rows, 0, count, values);
+    } else {
+        parse_job job = {&table->storage->slots[store->first_slot], columns, table, values};
         gk_parallel_ranges(count, gk_rows_per_task(8 * columns), parse_range, &job);
-        values = job.values;
     }
     for (size_t row = 0; row < count; row++) {
         if (labels[row] == GK_NO_SYMBOL) {
@@ -139,9 +164,9 @@ void gk_store_probabilities(gk_probability_store *store, const gk_table *table,
 // Like any column's name, a class in one may differ in case and spaces where that leaves no doubt.
 static void respell_classes(gk_probability_store *store, const gk_symbols *symbols) {
     gk_names columns = {0};
-    for (size_t at = 0; at < store->classes.count; at++) {
-        gk_names_add(&columns, gk_texts_at(&store->classes, at),
-                     gk_texts_length(&store->classes, at));
+    for (size_t at = 0; at < store->column_names.count; at++) {
+        gk_names_add(&columns, gk_texts_at(&store->column_names, at),
+                     gk_texts_length(&store->column_names, at));
     }
     gk_names_index(&columns);
     const char **spellings = gk_alloc_zeroed(columns.count, sizeof *spellings);
@@ -152,37 +177,29 @@ static void respell_classes(gk_probability_store *store, const gk_symbols *symbo
             spellings[column] = spellings[column] ? gk_name_at(&columns, column) : name;
         }
     }
-    gk_texts_release(&store->classes);
+    gk_texts_release(&store->column_names);
     for (size_t at = 0; at < columns.count; at++) {
         const char *name = spellings[at] ? spellings[at] : gk_name_at(&columns, at);
-        gk_texts_add(&store->classes, name, strlen(name));
+        gk_texts_add(&store->column_names, name, strlen(name));
     }
     free((void *)spellings);
     gk_names_release(&columns);
 }
 
-// Merges the columns' names and the symbols into one list of classes, `class_names`. Returns the
-// class of each column, followed by the class of each symbol.
-static uint32_t *merge_classes(gk_probability_store *store, const gk_symbols *symbols) {
-    const gk_texts *names = &store->classes;
-    size_t total = names->count + symbols->texts.count;
-    uint32_t *merged = gk_alloc(total, sizeof *merged);
-    gk_symbols all = {0};
+// Makes one list of classes from the first `columns` names of columns and the symbols.
+static void merge_classes(gk_probability_store *store, size_t columns, const gk_symbols *symbols) {
+    size_t total = columns + symbols->texts.count;
+    uint32_t *merged = store->class_of_column = gk_alloc(total, sizeof *merged);
     for (size_t at = 0; at < total; at++) {
-        const gk_texts *texts = at < names->count ? names : &symbols->texts;
-        size_t index = at < names->count ? at : at - names->count;
-        merged[at] = gk_symbols_add(&all, gk_texts_at(texts, index), gk_texts_length(texts, index));
+        const gk_texts *texts = at < columns ? &store->column_names : &symbols->texts;
+        size_t index = at < columns ? at : at - columns;
+        merged[at] = gk_symbols_add(&store->spellings, gk_texts_at(texts, index),
+                                    gk_texts_length(texts, index));
     }
-    gk_classes classes = gk_classes_of(&all);
+    store->classes = gk_classes_of(&store->spellings);
     for (size_t at = 0; at < total; at++) {
-        merged[at] = classes.of_symbol[merged[at]];
+        merged[at] = store->classes.of_symbol[merged[at]];
     }
-    for (size_t at = 0; at < classes.count; at++) {
-        gk_texts_add(&store->class_names, classes.names[at], strlen(classes.names[at]));
-    }
-    gk_classes_release(&classes);
-    gk_symbols_release(&all);
-    return merged;
 }
 
 // Whether any of the symbols' classes has a column. If so, the columns must be sound.
@@ -192,7 +209,7 @@ static bool check_columns(const gk_probability_store *store, const gk_class_prob
     const char *repeated = NULL;
     for (size_t column = 0; column < table->columns; column++) {
         if (has_column[table->class_of_column[column]]) {
-            repeated = gk_texts_at(&store->classes, column);
+            repeated = gk_texts_at(&store->column_names, column);
         }
         has_column[table->class_of_column[column]] = true;
     }
@@ -226,8 +243,10 @@ static void add_complement(gk_probability_store *store, gk_class_probabilities *
     table->class_of_column = in_order;
 }
 
-static void warn_of_bad_sums(const gk_class_probabilities *table) {
-    const double rounding = 0.02; // probabilities are often saved with two decimals
+static void check_sums(gk_probability_store *store) {
+    const gk_class_probabilities *table = &store->table;
+    // Probabilities are often saved with two decimals.
+    double rounding = fmax(0.02, 0.005 * (double)gk_least(table->columns, 40));
     size_t bad = 0;
     for (size_t row = 0; row < table->rows; row++) {
         double sum = 0;
@@ -235,61 +254,50 @@ static void warn_of_bad_sums(const gk_class_probabilities *table) {
             sum += table->values[row * table->columns + column];
         }
         bad += fabs(sum - 1) > rounding;
+        store->exceeds_one |= sum - 1 > rounding;
     }
     if (bad > 0 && table->class_count > 1) {
-        gk_warn("the p_ columns do not add up to 1 in %zu of %zu rows, and are used as they are",
-                bad, table->rows);
+        gk_warn("the p_ columns do not add up to 1 in %zu of %zu rows, %s", bad, table->rows,
+                store->exceeds_one ? "so log_loss is undefined" : "and are used as they are");
     }
 }
 
-static void measure(gk_probability_store *store, const gk_class_probabilities *table,
-                    gk_metric_list *metrics) {
-    gk_probability_tally tally = {0};
-    gk_tally_probabilities(&tally, table);
-    gk_ranking_metrics ranking = store->wants_curves
-                                     ? gk_trace_ranking(table, &store->curves, &store->curve_count)
-                                     : gk_score_ranking(table);
-    metrics->values[GK_EVAL_LOG_LOSS] = gk_log_loss(&tally);
-    metrics->values[GK_EVAL_TOP5_ACCURACY] = gk_top5_accuracy(&tally);
-    metrics->values[GK_EVAL_ROC_AUC] = ranking.roc_auc;
-    metrics->values[GK_EVAL_AVERAGE_PRECISION] = ranking.average_precision;
-    if (isnan(ranking.roc_auc) && table->rows > 0) {
-        gk_warn("every row has the same true class, so roc_auc is undefined");
-    }
-}
-
-bool gk_measure_probabilities(gk_probability_store *store, const gk_symbols *symbols,
-                              gk_metric_list *metrics) {
+bool gk_settle_probabilities(gk_probability_store *store, const gk_symbols *symbols) {
+    gk_class_probabilities *table = &store->table;
     if (store->columns) {
         respell_classes(store, symbols);
     }
+    size_t named_columns = table->are_scores ? 0 : store->column_names.count;
+    merge_classes(store, named_columns, symbols);
     uint32_t *truth = store->labels.start;
-    gk_class_probabilities table = {store->values.start, store->rows, store->classes.count,
-                                    .class_of_row = truth};
-    uint32_t *merged = merge_classes(store, symbols);
-    table.class_count = store->class_names.count;
-    const uint32_t *class_of_symbol = merged + table.columns;
-    table.class_of_column = merged;
-    bool are_classes =
-        !store->columns || check_columns(store, &table, class_of_symbol, symbols->texts.count);
-    if (are_classes) {
-        for (size_t row = 0; row < table.rows; row++) {
-            truth[row] = class_of_symbol[truth[row]];
-        }
-        if (table.columns == 1 && table.class_count == 2) {
-            add_complement(store, &table);
-        } else if (store->columns) {
-            warn_of_bad_sums(&table);
-        }
-        measure(store, &table, metrics);
+    *table = (gk_class_probabilities){
+        store->values.start,    store->rows, store->column_names.count, store->classes.count,
+        store->class_of_column, truth,       table->are_scores};
+    const uint32_t *class_of_symbol = store->class_of_column + named_columns;
+    if (store->columns && !check_columns(store, table, class_of_symbol, symbols->texts.count)) {
+        return false;
     }
-    free(merged);
-    return are_classes;
+    for (size_t row = 0; row < table->rows; row++) {
+        truth[row] = class_of_symbol[truth[row]];
+    }
+    store->only_class =
+        table->columns > 1
+            ? GK_NONE
+            : gk_find_class((gk_class_names){store->classes.names, store->classes.count},
+                            gk_texts_at(&store->column_names, 0));
+    if (store->columns && table->columns == 1 && table->class_count == 2) {
+        add_complement(store, table);
+    } else if (store->columns) {
+        check_sums(store);
+    }
+    return true;
 }
 
 void gk_probability_store_release(gk_probability_store *store) {
-    gk_texts_release(&store->classes);
-    gk_texts_release(&store->class_names);
+    gk_texts_release(&store->column_names);
+    gk_classes_release(&store->classes);
+    gk_symbols_release(&store->spellings);
+    free(store->class_of_column);
     free(store->curves);
     free(store->columns);
     free(store->complaint);

@@ -32,12 +32,13 @@ gk_row_writer *gk_open_result_writer(const gk_result_layout *layout, const gk_re
     return writer;
 }
 
-static void apply_threshold(double threshold, const gk_predictions *predictions, size_t rows) {
+static void apply_threshold(const gk_model *model, const gk_predictions *predictions, size_t rows) {
+    bool positive = model->logistic.positive == model->logistic.classes[1];
     for (size_t row = 0; row < rows; row++) {
         uint32_t *classes = predictions->classes + 2 * row;
         double *confidences = predictions->confidences + 2 * row;
         const double by_class[2] = {confidences[classes[0]], confidences[classes[1]]};
-        classes[0] = by_class[1] >= threshold;
+        classes[0] = by_class[positive] >= model->logistic.threshold ? positive : !positive;
         classes[1] = !classes[0];
         confidences[0] = by_class[classes[0]];
         confidences[1] = by_class[classes[1]];
@@ -47,8 +48,8 @@ static void apply_threshold(double threshold, const gk_predictions *predictions,
 static void write_predictions(const gk_result_layout *layout, gk_row_writer *writer,
                               gk_output *output, const gk_table *table,
                               const gk_predictions *predictions) {
-    if (!isnan(layout->threshold)) {
-        apply_threshold(layout->threshold, predictions, table->rows.count);
+    if (layout->model->logistic.has_threshold) {
+        apply_threshold(layout->model, predictions, table->rows.count);
     }
     size_t ranks = predictions->top;
     const char **names = gk_alloc(table->rows.count * ranks, sizeof *names);

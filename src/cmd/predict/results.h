@@ -6,15 +6,14 @@
 
 typedef struct {
     const gk_model *model;
-    size_t top; // these three are for a classifier
+    size_t top; // these two are for a classifier
     bool probabilities;
-    double threshold; // NaN for none; otherwise both classes must have been ranked
 } gk_result_layout;
 
 gk_row_writer *gk_open_result_writer(const gk_result_layout *layout, const gk_reader *reader,
                                      const gk_write_options *options);
 
-// The threshold may reorder the predictions.
+// If the model has a threshold, both classes must have been ranked, and it may reorder them.
 void gk_write_results(const gk_result_layout *layout, gk_row_writer *writer, gk_output *output,
                       const gk_table *table, const gk_scored *scored);
 

@@ -78,7 +78,7 @@ gk_reader *gk_scorer_open_reader(const gk_scorer *scorer, gk_read_options read, 
     return reader;
 }
 
-void gk_scorer_start(gk_scorer *scorer, size_t top, bool keeps_probabilities) {
+void gk_scorer_start(gk_scorer *scorer, size_t top, gk_scorer_detail detail) {
     const gk_options *options = scorer->options;
     double input_bytes = gk_survey_input(options).bytes;
     if (scorer->model.kind == GK_MODEL_KMEANS) {
@@ -86,12 +86,12 @@ void gk_scorer_start(gk_scorer *scorer, size_t top, bool keeps_probabilities) {
         return;
     }
     scorer->top = top;
-    scorer->keeps_probabilities = keeps_probabilities;
+    scorer->detail = detail;
     scorer->classifier = gk_classifier_open(&scorer->model, &options->device);
 }
 
 static size_t probabilities_per_row(const gk_scorer *scorer) {
-    return scorer->keeps_probabilities ? scorer->model.logistic.class_count : 0;
+    return scorer->detail >= GK_KEEP_PROBABILITIES ? scorer->model.logistic.class_count : 0;
 }
 
 size_t gk_scorer_batch_rows(const gk_scorer *scorer) {
@@ -143,7 +143,10 @@ gk_scored gk_score_table(gk_scorer *scorer, const gk_table *table) {
         scored.predictions =
             (gk_predictions){top, gk_alloc(rows->count, top * sizeof(uint32_t)),
                              gk_alloc(rows->count, top * sizeof(double)),
-                             classes ? gk_alloc(rows->count, classes * sizeof(double)) : NULL};
+                             classes ? gk_alloc(rows->count, classes * sizeof(double)) : NULL,
+                             scorer->detail == GK_KEEP_SCORES
+                                 ? gk_alloc(rows->count, gk_score_count(classes) * sizeof(double))
+                                 : NULL};
         if (!gk_classify(scorer->classifier, rows, &scored.predictions, &row, &column)) {
             gk_fail_overflow(table, row, column, "scores");
         }
@@ -166,6 +169,7 @@ void gk_scored_free(gk_scored *scored) {
     free(scored->predictions.classes);
     free(scored->predictions.confidences);
     free(scored->predictions.probabilities);
+    free(scored->predictions.scores);
     free(scored->assignments.clusters);
     free(scored->assignments.distances);
     *scored = (gk_scored){0};

@@ -6,6 +6,9 @@
 #include "algo/score/classifier.h"
 #include "cmd/cli/options.h"
 
+// What a classifier gives for each row. Each includes the one before.
+typedef enum { GK_KEEP_TOP, GK_KEEP_PROBABILITIES, GK_KEEP_SCORES } gk_scorer_detail;
+
 // Must not move while it is open.
 typedef struct {
     const gk_options *options;
@@ -13,7 +16,7 @@ typedef struct {
     gk_classifier *classifier; // one of these two, once started
     gk_assigner *assigner;
     size_t top;
-    bool keeps_probabilities;
+    gk_scorer_detail detail;
     size_t rows; // scored so far
 } gk_scorer;
 
@@ -31,7 +34,7 @@ void gk_scorer_open(gk_scorer *scorer, const gk_options *options, const char *pa
 gk_reader *gk_scorer_open_reader(const gk_scorer *scorer, gk_read_options read, bool may_wait);
 
 // Readies the device. The last two are for a classifier, as in gk_predictions.
-void gk_scorer_start(gk_scorer *scorer, size_t top, bool keeps_probabilities);
+void gk_scorer_start(gk_scorer *scorer, size_t top, gk_scorer_detail detail);
 
 // How many rows to read at once, so that a batch and its results stay small.
 size_t gk_scorer_batch_rows(const gk_scorer *scorer);

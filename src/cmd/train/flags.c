@@ -19,6 +19,8 @@ typedef enum {
     KEY_TEST_EVERY,
     KEY_CHECKPOINT,
     KEY_COEFFICIENTS,
+    KEY_POSITIVE,
+    KEY_THRESHOLD,
 } flag_key;
 
 // The flags that only --solver sgd takes.
@@ -35,6 +37,8 @@ static const gk_flag own_flags[] = {
     {KEY_C, NULL, "X", "less penalty when larger (default 1; --l2 is 1/C)"},
     {KEY_SOLVER, "solver", "NAME", "auto (default), lbfgs or sgd"},
     {KEY_CLASS_WEIGHT, "class-weight", "HOW", "none (default) or balanced"},
+    {KEY_POSITIVE, "positive", "CLASS", "which of two classes is to be flagged"},
+    {KEY_THRESHOLD, "threshold", "X", "have the model flag it when its p >= X"},
     {KEY_INIT, "init", "MODEL", "start from this model"},
     {KEY_TEST, "test", "FILE", "score these rows while training; see -v"},
     {KEY_CHECKPOINT, "checkpoint", "FILE", "keep a snapshot here, and resume from it"},
@@ -145,6 +149,13 @@ static void take_flag(void *context, int key, gk_argument argument) {
         break;
     case KEY_CHECKPOINT:
         flags->checkpoint = gk_argument_text(argument);
+        break;
+    case KEY_POSITIVE:
+        flags->decision.positive = gk_argument_text(argument);
+        break;
+    case KEY_THRESHOLD:
+        flags->decision.has_threshold = true;
+        flags->decision.threshold = gk_argument_probability(argument);
         break;
     case KEY_COEFFICIENTS:
         flags->coefficients = gk_argument_text(argument);

@@ -4,6 +4,7 @@
 
 #include "algo/train/options.h"
 #include "cmd/cli/options.h"
+#include "model/positive.h"
 
 typedef struct {
     gk_options shared;
@@ -14,6 +15,7 @@ typedef struct {
     size_t test_every;
     const char *checkpoint;
     const char *coefficients;
+    gk_decision_flags decision;
 } gk_train_flags;
 
 // Does not return if the flags contradict each other.

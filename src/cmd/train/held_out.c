@@ -150,7 +150,7 @@ gk_held_out_scores gk_held_out_score(gk_held_out *held_out, const gk_model *mode
     size_t limit = gk_clamp(BATCH_PROBABILITIES / columns, 1, rows->count);
     gk_predictions predictions = {1, gk_alloc(limit, sizeof(uint32_t)),
                                   gk_alloc(limit, sizeof(double)),
-                                  gk_alloc(limit, columns * sizeof(double))};
+                                  gk_alloc(limit, columns * sizeof(double)), NULL};
     gk_classifier *classifier = gk_classifier_open(model, NULL);
     gk_probability_tally tally = {0};
     size_t correct = 0;

@@ -1,6 +1,6 @@
 // Each class's ROC curve, as a panel.
-#ifndef GK_CMD_EVAL_ROC_PLOT_H
-#define GK_CMD_EVAL_ROC_PLOT_H
+#ifndef GK_CMD_EVAL_PLOTS_ROC_PLOT_H
+#define GK_CMD_EVAL_PLOTS_ROC_PLOT_H
 
 #include "cmd/eval/probabilities.h"
 #include "cmd/plot/chart.h"

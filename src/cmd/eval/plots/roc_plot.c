@@ -1,4 +1,4 @@
-#include "cmd/eval/roc_plot.h"
+#include "cmd/eval/plots/roc_plot.h"
 
 #include "common/sizes.h"
 
@@ -54,8 +54,7 @@ void gk_draw_roc(gk_output *svg, gk_probability_store *store, gk_point corner) {
     }
     gk_chart_legend(&chart, (gk_pen){0}, count > named ? "Weakest classes" : "Class", "AUC");
     for (size_t at = 0; at < named; at++) {
-        gk_chart_legend(&chart, gk_series_line(at),
-                        gk_texts_at(&store->class_names, curves[at].positive),
+        gk_chart_legend(&chart, gk_series_line(at), store->classes.names[curves[at].positive],
                         gk_caption_of("%.3f", curves[at].area).text);
     }
     if (count > named) {

@@ -1,4 +1,4 @@
-#include "cmd/eval/confusion_plot.h"
+#include "cmd/eval/plots/confusion_plot.h"
 
 #include "cmd/plot/chart.h"
 #include "common/sizes.h"

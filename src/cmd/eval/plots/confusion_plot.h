@@ -1,6 +1,6 @@
 // The table of true classes against answers, as a panel of shaded cells.
-#ifndef GK_CMD_EVAL_CONFUSION_PLOT_H
-#define GK_CMD_EVAL_CONFUSION_PLOT_H
+#ifndef GK_CMD_EVAL_PLOTS_CONFUSION_PLOT_H
+#define GK_CMD_EVAL_PLOTS_CONFUSION_PLOT_H
 
 #include "cmd/eval/labelled.h"
 #include "cmd/plot/svg.h"
