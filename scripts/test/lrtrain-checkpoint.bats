@@ -11,7 +11,7 @@ setup() {
     examples 1500 40 8 >in.csv
     newton=("${customers[@]}")
     lbfgs=(--solver lbfgs -l 1 in.csv)
-    sgd=(--solver sgd --decay 0.8 --replicas 3 --max-iter 30 -l 1 in.csv)
+    sgd=(-q --solver sgd --decay 0.8 --replicas 3 --max-iter 30 -l 1 in.csv)
 }
 
 saved_iterations() {
@@ -131,7 +131,9 @@ moves_between() {
         succeeds gk-lrtrain --solver "$solver" --checkpoint job.ckpt --report report.json \
             -o model.gk "${customers[@]}"
         cmp unbroken.gk model.gk
-        assert_equal "$(reported iterations) $(reported evaluations)" "$total 0"
+        assert_equal "$(reported iterations)" "$total"
+        # SGD measures again how near the optimum it is.
+        [[ $solver == sgd ]] || assert_equal "$(reported evaluations)" 0
     done
 }
 
@@ -221,7 +223,7 @@ resumes_fixture() {
     resumes_fixture lbfgs 8 --solver lbfgs
     assert_objective 10.99536707
 
-    flags=(--solver sgd --step 2 --decay 0.8 --batch 16 --replicas 2 --epochs 30)
+    flags=(-q --solver sgd --step 2 --decay 0.8 --batch 16 --replicas 2 --epochs 30)
     train --device cpu "${flags[@]}" "${customers[@]}"
     expected=$(reported objective)
     resumes_fixture sgd 4 "${flags[@]}"

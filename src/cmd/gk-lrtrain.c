@@ -3,6 +3,7 @@
 #include "algo/train/verify.h"
 #include "cmd/cli/report.h"
 #include "cmd/train/coefficients.h"
+#include "cmd/train/convergence.h"
 #include "cmd/train/examples.h"
 #include "cmd/train/flags.h"
 #include "cmd/train/history.h"
@@ -77,66 +78,13 @@ static void train(command *run) {
     gk_history_finish(&run->history);
 }
 
-static char *why_sgd_stopped(const gk_training *training) {
-    const gk_train_options *options = &training->options;
-    if (training->state == GK_DIVERGED) {
-        return gk_format_text("the objective ended higher than it began; lower --step from %g",
-                              options->step);
-    }
-    if (options->stop_errors > 0) {
-        return gk_format_text("after %zu epochs there are %.0f training errors, not below "
-                              "--stop-errors %zu",
-                              options->max_iterations, training->value.fit.errors,
-                              options->stop_errors);
-    }
-    if (options->max_iterations == 0) {
-        return gk_copy_text("--epochs 0 allows no training");
-    }
-    if (options->tol >= 0) {
-        return gk_format_text("epoch %zu, the last, changed the objective by a share of %.2g, "
-                              "above --tol %g; raise --epochs",
-                              options->max_iterations, training->iterate.remaining, options->tol);
-    }
-    return gk_format_text("epoch %zu, the last, changed the objective by %.1f%%; raise --epochs, "
-                          "or lower --decay from %g",
-                          options->max_iterations, 100 * training->iterate.remaining,
-                          options->decay);
-}
-
-static char *why_not_converged(const gk_training *training) {
-    if (training->options.solver == GK_SOLVER_SGD) {
-        return why_sgd_stopped(training);
-    }
-    if (training->state == GK_SEPARABLE) {
-        return gk_copy_text(
-            "the classes are separable, so without a penalty there is no optimum and "
-            "the size of the weights is arbitrary; raise --l2");
-    }
-    if (training->state == GK_STALLED) {
-        return gk_format_text(
-            "after %zu iterations no step that float64 can resolve lowers the "
-            "objective; look for extreme values or nearly equal columns, or raise --l2",
-            training->iterate.iterations);
-    }
-    return gk_format_text("--max-iter %zu was reached with the objective still falling",
-                          training->options.max_iterations);
-}
-
 static void check_result(const command *run) {
     gk_training *training = run->training;
     if (!gk_training_verify(training, run->flags.shared.verify)) {
         gk_fail(GK_EXIT_DEVICE, "--verify: the %s kernel disagrees with the reference code",
                 training->back_end->name);
     }
-    if (training->state == GK_CONVERGED) {
-        return;
-    }
-    char *reason = why_not_converged(training);
-    if (run->flags.shared.strict) {
-        gk_fail(GK_EXIT_NOT_CONVERGED, "not converged, so nothing was written: %s", reason);
-    }
-    gk_warn("not converged: %s", reason);
-    free(reason);
+    gk_check_convergence(training, run->flags.shared.strict);
 }
 
 static void report_settings(gk_json *json, const gk_train_options *options) {

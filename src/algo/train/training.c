@@ -117,10 +117,9 @@ static void warn_of_far_value(const gk_training *training) {
     size_t column = training->problem.outlier_column;
     const gk_column_stats *stats = &training->input->columns[column];
     if (training->problem.outlier_ratio > resolvable_ratio) {
-        gk_warn(
-            "column %s runs from %g to %g, so far beyond its usual values that training may not "
-            "see those; is that a code for a missing value?",
-            gk_quote(training->input->names[column]).text, stats->min, stats->max);
+        gk_warn("column %s runs from %g to %g, far beyond its usual values; is that a code for a "
+                "missing value?",
+                gk_quote(training->input->names[column]).text, stats->min, stats->max);
     }
 }
 

@@ -56,7 +56,7 @@ typedef struct {
 static void settle(gk_train_options *options, gk_train_problem *problem) {
     const double small_tol = 1e-10;
     if (options->max_iterations == SIZE_MAX) {
-        options->max_iterations = 10000;
+        options->max_iterations = GK_DEFAULT_ITERATIONS;
     }
     if (options->tol < 0) {
         bool is_small = (double)gk_row_total(problem) * (double)gk_parameter_count(problem) < 1e8;

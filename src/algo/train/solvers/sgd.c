@@ -18,6 +18,7 @@ typedef struct {
     double *units; // on the device, like `keeps`
     double *keeps;
     double first_objective;
+    gk_train_state ending; // GK_RUNNING until the result has been judged
 } solver;
 
 // The largest mean square of the standardised rows along any direction, by power iteration on a
@@ -119,7 +120,8 @@ static void settle(gk_train_options *options, gk_train_problem *problem) {
 }
 
 static size_t storage(const gk_train_problem *problem) {
-    return 2 * problem->pitch;
+    return 2 * problem->pitch + gk_parameter_count(problem) +
+           gk_quasi_newton_solver.storage(problem);
 }
 
 static void *open_solver(gk_objective *objective, const gk_train_options *options,
@@ -170,34 +172,58 @@ static void run_epoch(solver *run) {
     objective->evaluations++;
 }
 
-// Unless the user has set a goal, the run has converged if its last epoch changed little.
+// An epoch's change says nothing of how far the optimum is, as a decaying step settles anywhere. So
+// the exact solver goes on from a copy of the parameters, until it has either gained more than
+// `allowed` or converged. From a good result that takes a few passes.
+static bool is_near_optimum(const solver *run, double allowed) {
+    gk_objective *objective = run->objective;
+    const gk_solver *exact = &gk_quasi_newton_solver;
+    gk_train_options options = {
+        .solver = GK_SOLVER_AUTO, .max_iterations = GK_DEFAULT_ITERATIONS, .tol = GK_SGD_GAP / 100};
+    gk_iterate probe = {.parameters = gk_take_vector(objective)};
+    gk_add_scaled(objective, probe.parameters, probe.parameters, 1, run->iterate->parameters);
+    double lowest = run->iterate->value.objective / (1 + allowed - options.tol);
+    void *state = exact->open(objective, &options, &probe);
+    exact->begin(state);
+    gk_train_state outcome = GK_RUNNING;
+    while (outcome == GK_RUNNING && probe.value.objective >= lowest) {
+        outcome = exact->step(state);
+    }
+    exact->close(state);
+    return outcome == GK_CONVERGED && probe.value.objective >= lowest;
+}
+
 static gk_train_state verdict(const solver *run) {
-    const double settled = 0.01;
     const gk_train_options *options = run->options;
     const gk_iterate *iterate = run->iterate;
     if (!isfinite(iterate->value.objective)) {
         return GK_DIVERGED;
     }
-    if (iterate->value.fit.errors < (double)options->stop_errors ||
-        iterate->remaining <= options->tol) {
-        return GK_CONVERGED;
+    if (iterate->value.fit.errors < (double)options->stop_errors) {
+        return GK_CONVERGED; // the user's goal is not the optimum
     }
-    if (iterate->iterations < options->max_iterations) {
-        return GK_RUNNING;
+    if (!(iterate->remaining <= options->tol)) {
+        if (iterate->iterations < options->max_iterations) {
+            return GK_RUNNING;
+        }
+        if (iterate->value.objective > (1 + GK_SGD_GAP) * run->first_objective) {
+            return GK_DIVERGED;
+        }
+        if (options->stop_errors > 0 || options->tol >= 0 || iterate->iterations == 0) {
+            return GK_OUT_OF_ITERATIONS;
+        }
     }
-    if (iterate->value.objective > (1 + settled) * run->first_objective) {
-        return GK_DIVERGED;
-    }
-    bool has_goal = options->stop_errors > 0 || options->tol >= 0;
-    return !has_goal && iterate->remaining <= settled ? GK_CONVERGED : GK_OUT_OF_ITERATIONS;
+    return is_near_optimum(run, fmax(GK_SGD_GAP, options->tol)) ? GK_CONVERGED : GK_ABOVE_OPTIMUM;
 }
 
 static gk_train_state step(void *opened) {
     solver *run = opened;
     gk_iterate *iterate = run->iterate;
-    gk_train_state state = verdict(run);
-    if (state != GK_RUNNING) {
-        return state;
+    if (run->ending == GK_RUNNING) {
+        run->ending = verdict(run);
+    }
+    if (run->ending != GK_RUNNING) {
+        return run->ending;
     }
     double before = iterate->value.objective;
     run_epoch(run);

@@ -11,7 +11,13 @@ typedef enum {
     GK_SEPARABLE, // the classes do not overlap and there is no penalty, so there is no optimum
     GK_STALLED,   // no step that float64 can resolve helps, though one should
     GK_DIVERGED,
+    GK_ABOVE_OPTIMUM, // SGD has ended, and is not within GK_SGD_GAP of the optimum
 } gk_train_state;
+
+enum { GK_DEFAULT_ITERATIONS = 10000 }; // except for SGD
+
+// SGD has converged only if its objective is at most this share above the optimum.
+#define GK_SGD_GAP 0.01
 
 // A solver's current point.
 typedef struct {
