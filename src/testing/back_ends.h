@@ -22,20 +22,24 @@ static inline bool gk_test_selects_back_end(const gk_back_end *back_end) {
     return !wanted || !wanted[0] || gk_back_end_named(wanted) == back_end;
 }
 
+// With each number of threads, or the one in GK_TEST_THREADS.
 static inline void gk_test_each_isa(gk_back_end_test *test, const char *claim) {
-    static const size_t thread_counts[] = {1, 2, 7};
+    static const char *const thread_counts[] = {"1", "2", "7"};
     enum { COUNTS = sizeof thread_counts / sizeof *thread_counts };
     for (gk_isa isa = GK_ISA_BASELINE; isa < GK_ISA_COUNT; isa++) {
         const gk_back_end *back_end = gk_cpu_back_end(isa);
         for (size_t at = 0; gk_test_selects_back_end(back_end) && at < COUNTS; at++) {
+            if (!gk_test_selects("GK_TEST_THREADS", thread_counts[at])) {
+                continue;
+            }
             gk_test_begin();
             if (gk_isa_usable(isa)) {
-                gk_set_thread_count(thread_counts[at]);
+                gk_set_thread_count(strtoul(thread_counts[at], NULL, 10));
                 test(back_end, NULL);
             } else {
                 gk_test_skip("this processor lacks the instructions");
             }
-            gk_test_end("%s with -j %zu %s", back_end->name, thread_counts[at], claim);
+            gk_test_end("%s with -j %s %s", back_end->name, thread_counts[at], claim);
         }
     }
     gk_set_thread_count(0);
