@@ -58,6 +58,7 @@ static void read_reference(command *run) {
     run->names = gk_schema_feature_names(run->reference->schema);
     run->space = gk_feature_space_of(run->reference, flags->shared.scale,
                                      flags->search.metric == GK_COSINE, run->names);
+    run->flags.search.magnification = gk_magnify_tiny_values(&run->space, flags->search.metric);
     size_t rows = gk_total_rows(&run->reference->rows);
     if (flags->groups && rows + run->reference->total_skipped > UINT32_MAX) {
         gk_fail(GK_EXIT_DATA, "--groups takes at most %u rows", UINT32_MAX);

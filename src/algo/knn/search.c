@@ -223,7 +223,7 @@ gk_search *gk_search_open(const gk_search_reference *reference, gk_search_foreca
         .device = device,
         .problem = {.reference = *rows, .measure = gk_measure_of(options->metric)},
         .answerer = {.options = *options,
-                     .limit = gk_kernel_limit(options->metric, options->radius),
+                     .limit = gk_kernel_limit(options),
                      .rows = gk_total_rows(rows)},
         .mark = gk_seconds(),
     };

@@ -6,7 +6,6 @@
 #include "kernels/cpu/knn/neighbour_heap.h"
 #include "runtime/parallel.h"
 
-#include <float.h>
 #include <stdlib.h>
 
 enum { ITEMS_PER_DELIVERY = 1 << 20, ITEMS_PER_TASK = 1 << 13 };
@@ -15,20 +14,6 @@ void gk_answer_buffer_free(gk_answer_buffer *buffer) {
     free(buffer->lists);
     free(buffer->items);
     *buffer = (gk_answer_buffer){0};
-}
-
-double gk_kernel_limit(gk_metric metric, double radius) {
-    double limit = metric == GK_EUCLIDEAN ? radius * radius
-                   : metric == GK_COSINE  ? 2 * radius
-                                          : radius;
-    limit = fmin(limit, DBL_MAX);
-    while (gk_reported_distance(metric, limit) > radius) {
-        limit = nextafter(limit, -INFINITY);
-    }
-    while (limit < DBL_MAX && gk_reported_distance(metric, nextafter(limit, INFINITY)) <= radius) {
-        limit = nextafter(limit, INFINITY);
-    }
-    return limit;
 }
 
 // How many rows that the kernel did not see are within the radius of this query.
@@ -66,7 +51,7 @@ static void answer_query(const gk_answerer *answerer, size_t query, gk_neighbour
             zero++;
         }
         if (next.row != own_row && next.distance <= answerer->limit) {
-            next.distance = gk_reported_distance(options.metric, next.distance);
+            next.distance = gk_reported_distance(&options, next.distance);
             answer->items[count++] = next;
         }
     }

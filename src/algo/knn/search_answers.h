@@ -4,7 +4,7 @@
 #ifndef GK_ALGO_KNN_SEARCH_ANSWERS_H
 #define GK_ALGO_KNN_SEARCH_ANSWERS_H
 
-#include "algo/knn/neighbour_lists.h"
+#include "algo/knn/metric.h"
 
 // Answers with the memory that holds them. Zero it to start.
 typedef struct {
@@ -48,9 +48,6 @@ typedef struct {
     gk_neighbour_list *found; // room for a batch
     gk_answer_buffer buffer;
 } gk_answerer;
-
-// The largest value of a kernel whose reported distance is within the radius.
-double gk_kernel_limit(gk_metric metric, double radius);
 
 // A gk_neighbour_sink whose context is a gk_answerer. It also answers the adjacent queries that the
 // kernel was not given, so call it with 0 queries for a batch in which the kernel had none.

@@ -10,10 +10,11 @@ static void a_limit_is_the_last_value_within_the_radius(void) {
         gk_metric metric = (gk_metric)(trial % 4);
         int exponent = (int)gk_test_below(&random, 1500) - 1075;
         double radius = ldexp(gk_test_uniform(&random), exponent);
-        double limit = gk_kernel_limit(metric, radius);
+        gk_search_options options = {metric, .radius = radius, .magnification = trial % 3 ? 0 : 77};
+        double limit = gk_kernel_limit(&options);
         gk_test_context("metric %d, radius %a", metric, radius);
-        GK_CHECK(gk_reported_distance(metric, limit) <= radius);
-        GK_CHECK(gk_reported_distance(metric, nextafter(limit, INFINITY)) > radius);
+        GK_CHECK(gk_reported_distance(&options, limit) <= radius);
+        GK_CHECK(gk_reported_distance(&options, nextafter(limit, INFINITY)) > radius);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "algo/knn/search_verify.h"
 
+#include "algo/knn/metric.h"
 #include "common/memory.h"
 #include "common/random.h"
 #include "common/sizes.h"
@@ -99,7 +100,7 @@ static void list_near_rows(void *context, size_t task, size_t worker) {
         size_t count = gk_least(step, rows->count - first);
         measure(round->verifier, query, first, count, distances);
         for (size_t at = 0, row = gk_first_row(rows) + first; at < count; at++, row++) {
-            if (gk_reported_distance(options->metric, distances[at]) <= query->farthest &&
+            if (gk_reported_distance(options, distances[at]) <= query->farthest &&
                 !(options->self && row == query->row)) {
                 near.items = gk_grow(near.items, &capacity, near.count + 1, sizeof *near.items);
                 near.items[near.count++] = (gk_neighbour){distances[at], row};
@@ -116,8 +117,7 @@ static bool agrees(const gk_search_options *options, gk_neighbour_list near, uin
     }
     near.count = gk_least(near.count, options->k);
     for (size_t rank = 0; rank < near.count; rank++) {
-        near.items[rank].distance =
-            gk_reported_distance(options->metric, near.items[rank].distance);
+        near.items[rank].distance = gk_reported_distance(options, near.items[rank].distance);
     }
     return digest_of(near, options->unordered) == digest;
 }
