@@ -2,7 +2,6 @@
 
 #include "common/memory.h"
 #include "kernels/cpu/knn/knn_scan.h"
-#include "kernels/cpu/knn/neighbour_heap.h"
 #include "rows/row_access.h"
 #include "runtime/parallel.h"
 
@@ -43,22 +42,20 @@ static void load(void *context, const gk_rows *queries) {
     ((search *)context)->queries = *queries;
 }
 
-static void merge_parts(const gk_matches *parts, size_t part_count, size_t k,
-                        gk_neighbour *nearest) {
-    size_t count = 0;
-    for (const gk_matches *part = parts; part < parts + part_count; part++) {
-        for (size_t at = 0; at < part->count; at++) {
-            if (count < k) {
-                nearest[count++] = part->items[at];
-                if (count == k) {
-                    gk_heap_build(nearest, k);
-                }
-            } else if (gk_is_nearer(part->items[at], nearest[0])) {
-                gk_heap_sink(nearest, k, 0, part->items[at]);
+static void merge_parts(gk_matches *parts, size_t part_count, size_t k, gk_neighbour *nearest) {
+    gk_top_k *all = &parts->list;
+    if (part_count > 1) {
+        all->items = gk_resize(all->items, gk_top_k_room(k), sizeof *all->items);
+    }
+    for (const gk_matches *part = parts + 1; part < parts + part_count; part++) {
+        for (size_t at = 0; at < part->list.count; at++) {
+            if (gk_is_nearer(part->list.items[at], all->bound)) {
+                gk_top_k_add(all, part->list.items[at]);
             }
         }
     }
-    gk_sort_neighbours(nearest, k);
+    gk_top_k_finish(all);
+    memcpy(nearest, all->items, k * sizeof *nearest);
 }
 
 static void merge_queries(void *context, size_t begin, size_t end, size_t worker) {
@@ -95,7 +92,7 @@ static size_t concatenate(search *state, size_t *ends) {
     const gk_scan_result *scanned = &state->scanned;
     size_t count = 0;
     for (size_t at = 0; at < scanned->queries * scanned->parts; at++) {
-        const gk_matches *matches = &scanned->matches[at];
+        const gk_top_k *matches = &scanned->matches[at].list;
         make_room(state, count + matches->count + 1);
         if (matches->count > 0) {
             memcpy(state->found + count, matches->items, matches->count * sizeof *matches->items);

@@ -70,38 +70,34 @@ static gk_matches *matches_of(const task *task, size_t query) {
 
 static void make_room(scan *scan, gk_matches *matches) {
     size_t capacity = matches->capacity ? 2 * matches->capacity : 16;
-    capacity = scan->goal.k ? gk_least(capacity, scan->goal.k) : capacity;
-    scan->allocated += capacity - matches->capacity;
-    matches->capacity = capacity;
-    matches->items = gk_resize(matches->items, capacity, sizeof *matches->items);
+    capacity = scan->goal.k ? gk_least(capacity, gk_top_k_room(scan->goal.k)) : capacity;
+    if (capacity > matches->capacity) {
+        scan->allocated += capacity - matches->capacity;
+        matches->capacity = capacity;
+        matches->list.items = gk_resize(matches->list.items, capacity, sizeof(gk_neighbour));
+    }
 }
 
-// Adds a row that is within the threshold. Once there are k matches they form a max-heap, and a
-// nearer row replaces the farthest.
-static void offer(scan *scan, gk_matches *matches, gk_neighbour found) {
-    size_t k = scan->goal.k;
-    if (k == 0 || matches->count < k) {
-        if (matches->count == matches->capacity) {
+// Returns false if the row is beyond the query's threshold.
+static inline bool offer(scan *scan, gk_matches *matches, gk_neighbour found) {
+    if (found.distance > matches->list.bound.distance) {
+        return false;
+    }
+    if (gk_is_nearer(found, matches->list.bound)) {
+        if (matches->list.count == matches->capacity) {
             make_room(scan, matches);
         }
-        matches->items[matches->count++] = found;
-        if (matches->count == k) {
-            gk_heap_build(matches->items, k);
-            matches->threshold = matches->items[0].distance;
-        }
-    } else if (gk_is_nearer(found, matches->items[0])) {
-        gk_heap_sink(matches->items, k, 0, found);
-        matches->threshold = matches->items[0].distance;
+        gk_top_k_add(&matches->list, found);
     }
+    return true;
 }
 
 // Whether no row of the current block can enter the list, because it holds k earlier rows at
 // distance 0. Without this test, n copies of one row would have all their n * n pairs measured.
 static bool is_settled(const task *task, const gk_matches *matches) {
-    const scan *scan = task->scan;
-    bool is_full = matches->count > 0 && matches->count == scan->goal.k;
-    return is_full && matches->threshold == 0 && scan->scanner->measure != GK_NEGATED_DOT &&
-           matches->items[0].row < task->first_row;
+    gk_neighbour bound = matches->list.bound;
+    return bound.distance == 0 && bound.row < task->first_row &&
+           task->scan->scanner->measure != GK_NEGATED_DOT;
 }
 
 static void measure_block(task *task, size_t rows) {
@@ -118,9 +114,7 @@ static void measure_block(task *task, size_t rows) {
         scanner->ops->distances(scanner->measure, values, rows, task->queries + query * width,
                                 width, distances);
         for (size_t row = 0; row < rows; row++) {
-            if (distances[row] <= matches->threshold) {
-                offer(task->scan, matches, (gk_neighbour){distances[row], task->first_row + row});
-            }
+            offer(task->scan, matches, (gk_neighbour){distances[row], task->first_row + row});
         }
     }
 }
@@ -129,9 +123,10 @@ static void measure_block(task *task, size_t rows) {
 // on the distance in the same units, and rounding to float32 keeps that order.
 static float limit_of(const task *task, size_t query) {
     const scan *scan = task->scan;
-    float limit = (float)(ldexp(matches_of(task, query)->threshold, scan->score_exponent) -
-                          scan->query_copy.biases[task->first_query + query]);
-    return task->shortlists ? fminf(limit, task->shortlists[query].limit) : limit;
+    float limit =
+        (float)(ldexp(matches_of(task, query)->list.bound.distance, scan->score_exponent) -
+                scan->query_copy.biases[task->first_query + query]);
+    return task->shortlists ? fminf(limit, gk_shortlist_limit(&task->shortlists[query])) : limit;
 }
 
 static void set_limit(task *task, size_t query) {
@@ -147,12 +142,7 @@ static void measure_pair(task *task, size_t query, size_t row) {
     scanner->ops->distances(scanner->measure, values, 1, task->queries + query * width, width,
                             &found.distance);
     task->exact_pairs++;
-    gk_matches *matches = matches_of(task, query);
-    if (found.distance <= matches->threshold) {
-        offer(task->scan, matches, found);
-    } else {
-        task->false_positives++;
-    }
+    task->false_positives += !offer(task->scan, matches_of(task, query), found);
 }
 
 static void measure_shortlist(task *task, size_t query) {
@@ -177,11 +167,11 @@ static void take_candidate(void *context, size_t lane, size_t target, float scor
     gk_shortlist *list = &task->shortlists[query];
     float limit = gk_screen_limit(score, scan->query_copy.slacks[task->first_query + query],
                                   scan->scanner->copy.slacks[row]);
-    if (gk_shortlist_add(list, scan->goal.k, row, score, limit)) {
+    if (gk_shortlist_add(list, row, score, limit)) {
         measure_shortlist(task, query);
         set_limit(task, query);
-    } else if (!(task->limits[query] < list->limit)) {
-        task->limits[query] = list->limit;
+    } else if (!(task->limits[query] < gk_shortlist_limit(list))) {
+        task->limits[query] = gk_shortlist_limit(list);
     }
 }
 
@@ -193,7 +183,8 @@ static void screen_block(task *task, size_t rows) {
     block.words = gk_screen_words(&block, task->first_row);
     block.biases += task->first_row;
     for (size_t query = 0; query < task->query_count; query++) {
-        if (matches_of(task, query)->threshold == 0) { // whether it is settled depends on the block
+        if (matches_of(task, query)->list.bound.distance ==
+            0) { // whether it is settled depends on the block
             set_limit(task, query);
         }
     }
@@ -255,7 +246,7 @@ static void scan_blocks(task *task) {
 
 static void screen_blocks(task *task) {
     size_t k = task->scan->goal.k;
-    size_t room_each = k + gk_shortlist_capacity(k);
+    size_t room_each = gk_shortlist_room(k);
     gk_neighbour *room = k ? gk_alloc(task->query_count, room_each * sizeof *room) : NULL;
     task->shortlists = k ? gk_alloc(task->query_count, sizeof *task->shortlists) : NULL;
     for (size_t query = 0; query < task->query_count; query++) {
@@ -289,7 +280,8 @@ static void run_task(void *context, size_t number, size_t worker) {
     task.queries = queries;
     task.scratch = gk_alloc_aligned(screens ? 1 : scan->block_rows, width * sizeof(double));
     for (size_t query = 0; query < task.query_count; query++) {
-        *matches_of(&task, query) = (gk_matches){.threshold = scan->goal.limit};
+        *matches_of(&task, query) =
+            (gk_matches){gk_top_k_open(NULL, scan->goal.k, scan->goal.limit), 0};
     }
     (screens ? screen_blocks : scan_blocks)(&task);
     scan->exact_pairs += task.exact_pairs;
@@ -329,10 +321,14 @@ static void prepare_screen(gk_scanner *scanner, scan *scan) {
 }
 
 // Making the reference's copy costs about as much as measuring twenty queries directly, and
-// screening one panel as much as measuring a few.
+// screening one panel as much as measuring a few. At least k rows pass the screen, and each costs
+// a cache miss, so it saves nothing when they are a large share of the reference.
 static bool is_worth_screening(const gk_scanner *scanner, size_t queries, size_t k) {
+    double width = (double)scanner->reference.width;
+    double passed_per_direct_row = (150 + 0.5 * width) / (1 + 0.08 * width);
     return scanner->measure != GK_MANHATTAN && queries > (scanner->copy.words ? 6 : 16) &&
-           k <= scanner->reference.count / 8;
+           (k <= GK_MOST_KEPT_SORTED ? 8 : passed_per_direct_row) * (double)k <=
+               (double)scanner->reference.count;
 }
 
 // Each group reads the whole copy from memory, so groups are as large as the cache allows while
@@ -416,7 +412,7 @@ gk_scan_result gk_scan(gk_scanner *scanner, const gk_rows *queries, gk_scan_goal
 
 void gk_scan_result_free(gk_scan_result *result) {
     for (size_t at = 0; at < result->queries * result->parts; at++) {
-        free(result->matches[at].items);
+        free(result->matches[at].list.items);
     }
     free(result->matches);
     *result = (gk_scan_result){0};

@@ -3,15 +3,13 @@
 #ifndef GK_KERNELS_CPU_KNN_KNN_SCAN_H
 #define GK_KERNELS_CPU_KNN_KNN_SCAN_H
 
+#include "kernels/cpu/knn/top_k.h"
 #include "kernels/cpu/simd/ops.h"
-#include "kernels/knn.h"
 
 // What one query has found in one part of the reference.
 typedef struct {
-    gk_neighbour *items; // in no order; the scan allocates them
-    size_t count;
+    gk_top_k list; // the scan allocates its items
     size_t capacity;
-    double threshold; // the radius, or the k-th distance so far
 } gk_matches;
 
 // The reference, with what lasts from one scan to the next.

@@ -173,7 +173,7 @@ static void check_scan(const scene *test, const gk_screen_ops *ends_with) {
     for (size_t query = 0; query < result.queries; query++) {
         gk_neighbour nearest = {INFINITY, 0};
         for (size_t part = 0; part < result.parts; part++) {
-            gk_neighbour found = result.matches[query * result.parts + part].items[0];
+            gk_neighbour found = result.matches[query * result.parts + part].list.items[0];
             nearest = gk_is_nearer(found, nearest) ? found : nearest;
         }
         double distance = 0;

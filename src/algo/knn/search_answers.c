@@ -3,7 +3,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/sizes.h"
-#include "kernels/cpu/knn/neighbour_heap.h"
+#include "kernels/cpu/knn/top_k.h"
 #include "runtime/parallel.h"
 
 #include <stdlib.h>
