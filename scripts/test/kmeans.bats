@@ -159,9 +159,8 @@ slow_start() {
 @test "--init takes a model's centroids in the input's units" {
     rows 10/30 >in.csv
     gk-kmeans -k 2 --scale minmax --save start.gk in.csv >/dev/null
-    cluster --init start.gk --max-iter 0 in.csv
+    cluster --init start.gk --scale none --max-iter 0 in.csv
     assert_equal "$(body centroids.csv)" 10/30
-    assert_contains "$(<warnings.txt)" "another --scale"
 }
 
 @test "a start that does not fit is refused" {
@@ -252,8 +251,8 @@ slow_start() {
     fails_with 3 "overflows" gk-kmeans -k 1 --metric cosine <<<$'1.5e308,1.5e308\n1,1'
 }
 
-@test "differences too small to square end with a warning" {
-    warns "no rows" gk-kmeans -k 2 <<<$'1e-200\n2e-200\n9e-200'
+@test "differences too small to square are exit 3" {
+    fails_with 3 "--scale standard" gk-kmeans -k 2 <<<$'1e-200\n2e-200\n9e-200'
     rows 1e-200/2e-200/9e-200 | cluster -k 2 --scale standard
     assert_equal "$(clusters)" "0 0 1"
 }

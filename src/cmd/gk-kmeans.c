@@ -48,6 +48,7 @@ typedef struct {
     gk_kmeans_options kmeans;
     gk_kmeans_range range;
     bool cosine;
+    bool metric_given;
     const char *init_path;
     const char *save_path;
     const char *centroids_path;
@@ -115,6 +116,7 @@ static void take_flag(void *context, int key, gk_argument argument) {
         break;
     case KEY_METRIC:
         run->cosine = gk_argument_choice(argument, "euclidean|cosine") == 1;
+        run->metric_given = true;
         break;
     case KEY_SAVE:
         run->save_path = gk_argument_text(argument);
@@ -304,6 +306,10 @@ int main(int argc, char **argv) {
         start = gk_centroid_file_open(run.init_path);
         run.kmeans.k = start.k;
     }
+    if (start.is_model) {
+        run.shared.scale = run.shared.scale_given ? run.shared.scale : start.model.scaling;
+        run.cosine = run.metric_given ? run.cosine : start.model.kmeans.cosine;
+    }
 
     gk_device device =
         gk_device_open(run.shared.device, GK_CLUSTERING, gk_kmeans_range_cost, &run.range);
@@ -314,8 +320,7 @@ int main(int argc, char **argv) {
     run.table = gk_reader_read_all(reader);
     run.input = describe_input(&run);
     if (run.init_path) {
-        run.kmeans.given =
-            gk_centroid_file_load(&start, &run.input, run.table->schema->named, run.shared.scale);
+        run.kmeans.given = gk_centroid_file_load(&start, &run.input, run.table->schema->named);
         run.kmeans.k = start.k;
         if (asked_k != 0 && asked_k != start.k) {
             gk_fail_usage("-k is %zu, but %s holds %zu centroids", asked_k, run.init_path, start.k);

@@ -77,7 +77,23 @@ size_t gk_kmeans_distinct_rows(const gk_kmeans_input *input, size_t limit) {
     return found;
 }
 
-// Sizes the exact sums, or ends the process if the values are too large for float64.
+// Where even the widest range is this narrow, squared distances lose their digits or become zero,
+// and every row would seem to lie on every centroid.
+static void refuse_underflow(const job *job, const gk_column_stats *ranges, size_t width) {
+    const double narrowest = 1e-150;
+    const gk_column_stats *widest = ranges;
+    for (const gk_column_stats *range = ranges; range < ranges + width; range++) {
+        widest = range->max - range->min > widest->max - widest->min ? range : widest;
+    }
+    if (widest->max > widest->min && widest->max - widest->min < narrowest) {
+        gk_fail(GK_EXIT_DATA,
+                "column %s: with values from %g to %g, and no wider range in any column, squared "
+                "distances would underflow float64; try --scale standard",
+                gk_quote(job->input->names[widest - ranges]).text, widest->min, widest->max);
+    }
+}
+
+// Sizes the exact sums, or ends the process if the values are too large or small for float64.
 static void lay_out(const job *job, gk_kmeans_problem *problem) {
     size_t width = problem->rows.width;
     gk_column_stats *ranges = gk_alloc(width, sizeof *ranges);
@@ -86,6 +102,9 @@ static void lay_out(const job *job, gk_kmeans_problem *problem) {
         gk_column_stats *range = &ranges[at % width];
         range->min = fmin(range->min, job->options.given[at]);
         range->max = fmax(range->max, job->options.given[at]);
+    }
+    if (!problem->spherical) {
+        refuse_underflow(job, ranges, width);
     }
     size_t culprit = 0;
     if (!gk_kmeans_lay_out(problem, ranges, &culprit)) {
@@ -329,7 +348,8 @@ static gk_lloyd_outcome search(job *job) {
     size_t width = full->problem.rows.width;
     gk_lloyd_options lloyd = {
         .max_iterations = options->max_iterations,
-        .shift_limit = options->tol * gk_mean_variance(job->input->space.columns, width),
+        .tol = options->tol,
+        .variance = gk_mean_variance(job->input->space.columns, width),
         .loss_tol = options->loss_tol,
         .observe = observe_iteration,
         .context = job,
@@ -360,7 +380,6 @@ static gk_lloyd_outcome search(job *job) {
         refine(job, &lloyd, &best);
     }
     full->kernel->set_centroids(full->state, best.centroids);
-    best.outcome.labels_current = false;
     free(best.centroids);
     free(start);
     return best.outcome;
@@ -433,9 +452,8 @@ gk_kmeans_result gk_kmeans(const gk_kmeans_input *input, const gk_kmeans_options
     gk_lloyd_outcome outcome = search(job);
     if (!gk_is_plain_run(options)) {
         sort_centroids(&job->full);
-        outcome.labels_current = false;
     }
-    double measured = gk_lloyd_score(&job->full, outcome.labels_current);
+    double measured = gk_lloyd_score(&job->full, gk_is_plain_run(options) ? &outcome : NULL);
     job->result.inertia = inertia_in_metric(job, measured);
     job->result.iterations = outcome.iterations;
     job->result.converged = outcome.converged;

@@ -13,6 +13,25 @@ static void assign(gk_kmeans_engine *engine) {
     engine->assignments++;
 }
 
+static double sum_of(const double *values, size_t count) {
+    double sum = 0;
+    for (size_t at = 0; at < count; at++) {
+        sum += values[at];
+    }
+    return sum;
+}
+
+// The test of convergence compares shifts with the features' variance, as scikit-learn's does. One
+// far value makes that so large that any shift looks small. It then exceeds the variance within
+// clusters by much more than k, their ratio for a uniform square, and is replaced by what that
+// ratio would make it.
+static double uninflated_variance(const gk_kmeans_problem *problem, double variance, double inertia,
+                                  double weight) {
+    const double most_excess = 10;
+    double expected = inertia / weight / (double)problem->rows.width * (double)problem->k;
+    return variance > most_excess * expected ? expected : variance;
+}
+
 gk_lloyd_outcome gk_lloyd(gk_kmeans_engine *engine, const gk_lloyd_options *options) {
     const gk_kmeans_kernel *kernel = engine->kernel;
     size_t k = engine->problem.k;
@@ -20,8 +39,9 @@ gk_lloyd_outcome gk_lloyd(gk_kmeans_engine *engine, const gk_lloyd_options *opti
     double *shifts = gk_alloc(k, sizeof *shifts);
     bool measures = options->wants_inertia || options->loss_tol > 0;
     double previous_inertia = NAN;
+    double variance = options->variance;
 
-    gk_lloyd_outcome outcome = {0};
+    gk_lloyd_outcome outcome = {.inertia = NAN};
     while (!outcome.converged && outcome.iterations < options->max_iterations) {
         if (options->visited) {
             kernel->get_centroids(engine->state, options->visited->centroids);
@@ -31,7 +51,9 @@ gk_lloyd_outcome gk_lloyd(gk_kmeans_engine *engine, const gk_lloyd_options *opti
             }
         }
         double start = options->observe ? gk_seconds() : 0;
-        assign(engine);
+        if (!outcome.labels_current) {
+            assign(engine);
+        }
         double inertia = measures ? gk_total_value(kernel->measure(engine->state)) : NAN;
         size_t moved = kernel->accumulate(engine->state, cluster_weights);
         if (outcome.iterations++ == 0) {
@@ -44,15 +66,22 @@ gk_lloyd_outcome gk_lloyd(gk_kmeans_engine *engine, const gk_lloyd_options *opti
         }
         kernel->update(engine->state, shifts);
 
-        double shift = 0;
-        for (size_t cluster = 0; cluster < k; cluster++) {
-            shift += shifts[cluster];
-        }
         bool stalled = options->loss_tol > 0 &&
                        previous_inertia - inertia < options->loss_tol * previous_inertia;
         previous_inertia = inertia;
         outcome.labels_current = !refilled && moved == 0;
-        outcome.converged = !refilled && (moved == 0 || shift <= options->shift_limit || stalled);
+        outcome.converged = !refilled && (moved == 0 || stalled);
+        outcome.inertia = NAN;
+        double shift = sum_of(shifts, k);
+        // The inertia takes a pass, so it is found only when the run seems to be over, at which
+        // point the caller would want it anyway.
+        if (!refilled && !outcome.converged && shift <= options->tol * variance) {
+            outcome.inertia = gk_lloyd_score(engine, NULL);
+            outcome.labels_current = true;
+            variance = uninflated_variance(&engine->problem, variance, outcome.inertia,
+                                           sum_of(cluster_weights, k));
+            outcome.converged = shift <= options->tol * variance;
+        }
         if (options->observe) {
             options->observe(options->context, outcome.iterations, inertia, moved,
                              gk_seconds() - start);
@@ -63,8 +92,11 @@ gk_lloyd_outcome gk_lloyd(gk_kmeans_engine *engine, const gk_lloyd_options *opti
     return outcome;
 }
 
-double gk_lloyd_score(gk_kmeans_engine *engine, bool labels_current) {
-    if (!labels_current) {
+double gk_lloyd_score(gk_kmeans_engine *engine, const gk_lloyd_outcome *run) {
+    if (run && !isnan(run->inertia)) {
+        return run->inertia;
+    }
+    if (!run || !run->labels_current) {
         assign(engine);
     }
     return gk_total_value(engine->kernel->measure(engine->state));

@@ -8,8 +8,9 @@
 
 typedef struct {
     size_t max_iterations;
-    double shift_limit; // stop at a total squared shift of at most this
-    double loss_tol;    // stop when inertia improves by less than this share; 0 never does
+    double tol;      // stop at a total squared shift of at most this many times the variance
+    double variance; // the mean of the features'
+    double loss_tol; // stop when inertia improves by less than this share; 0 never does
 
     // Called after each iteration, unless NULL. The inertia is that of the iteration's assignment
     // as `measure` gives it, or NaN if neither `loss_tol` nor `wants_inertia` asks for it.
@@ -24,13 +25,15 @@ typedef struct {
     size_t iterations;
     bool converged;
     bool abandoned;
+    double inertia;      // NaN unless the rows are assigned to the final centroids, and measured
     bool labels_current; // whether the labels are those of the final centroids
 } gk_lloyd_outcome;
 
 // Iterates from the engine's centroids.
 gk_lloyd_outcome gk_lloyd(gk_kmeans_engine *engine, const gk_lloyd_options *options);
 
-// Measures the engine's centroids, assigning the rows to them first if need be.
-double gk_lloyd_score(gk_kmeans_engine *engine, bool labels_current);
+// Assigns the rows to the engine's centroids and returns their inertia, as `measure` gives it. It
+// skips what the run that left them there has done, unless `run` is NULL.
+double gk_lloyd_score(gk_kmeans_engine *engine, const gk_lloyd_outcome *run);
 
 #endif

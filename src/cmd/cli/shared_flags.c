@@ -201,6 +201,7 @@ static void take_column_flag(gk_options *options, int key, gk_argument argument)
         break;
     case KEY_SCALE:
         options->scale = gk_argument_choice(argument, "none|standard|minmax");
+        options->scale_given = true;
         break;
     }
 }

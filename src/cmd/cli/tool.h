@@ -58,6 +58,7 @@ typedef struct {
     bool missing_given;
     gk_write_options write;
     gk_scale scale;
+    bool scale_given;
     gk_device_request device; // from --device, else $GK_DEVICE
     bool device_given;        // by the flag
     size_t threads;           // 0, like `memory`, for the default

@@ -182,18 +182,13 @@ static void normalise(const gk_centroid_file *file, double *centroids, size_t wi
 }
 
 double *gk_centroid_file_load(gk_centroid_file *file, const gk_kmeans_input *input,
-                              bool input_is_named, gk_scale scaling) {
-    bool cosine = input->space.rows.norms != NULL;
+                              bool input_is_named) {
     double *centroids = file->is_model ? load_model(file, input, input_is_named)
                                        : load_table(file, input, input_is_named);
-    if (cosine) {
+    if (input->space.rows.norms) {
         normalise(file, centroids, input->space.rows.width);
     }
     if (file->is_model) {
-        if (file->model.scaling != scaling || file->model.kmeans.cosine != cosine) {
-            gk_warn("%s was fitted with another %s; --init takes only its centroids", file->name,
-                    file->model.scaling != scaling ? "--scale" : "--metric");
-        }
         gk_model_release(&file->model);
     }
     free(file->path);

@@ -20,7 +20,7 @@ gk_centroid_file gk_centroid_file_open(const char *name);
 // The centroids in the input's feature space, which the caller frees. Features are matched by name
 // where both sides have names, else by position. Closes the file, leaving only `k`.
 double *gk_centroid_file_load(gk_centroid_file *file, const gk_kmeans_input *input,
-                              bool input_is_named, gk_scale scaling);
+                              bool input_is_named);
 
 // In the input's units: .npy if the path ends so, else CSV.
 void gk_centroid_file_write(const char *path, const gk_kmeans_input *input,

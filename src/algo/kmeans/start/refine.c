@@ -16,7 +16,7 @@ bool gk_try_start(gk_kmeans_engine *engine, const gk_lloyd_options *options, con
     if (outcome.abandoned) {
         return false;
     }
-    double inertia = gk_lloyd_score(engine, outcome.labels_current);
+    double inertia = gk_lloyd_score(engine, &outcome);
     if (!(inertia < best->inertia)) {
         return false;
     }
@@ -143,7 +143,7 @@ size_t gk_refine(gk_kmeans_engine *engine, const gk_lloyd_options *options, size
     double *start = gk_alloc(problem->k * width, sizeof *start);
     swap_source current = open_swap_source(problem, best->centroids, stream);
     engine->kernel->set_centroids(engine->state, best->centroids);
-    gk_lloyd_score(engine, false);
+    gk_lloyd_score(engine, NULL);
     study_solution(engine, &current);
 
     gk_lloyd_options trial = *options;
