@@ -58,7 +58,7 @@ $(BUILD)/kernels/%.o: HOST_FLAGS += -fno-sanitize=fuzzer-no-link
 endif
 NVCC_FLAGS := $(INCLUDES) -std=c++17 -O3 -lineinfo -fmad=false -MMD -MP \
 	$(if $(filter -Werror,$(WARNINGS)),-Werror all-warnings) \
-	$(addprefix -Xcompiler ,$(WARNINGS) -ffp-contract=off)
+	$(addprefix -Xcompiler=,$(WARNINGS) -ffp-contract=off)
 # Any other card compiles the PTX when it first starts, which takes seconds.
 ifeq ($(WITH_CUDA)-$(origin CUDA_TARGETS),yes-undefined)
 CUDA_TARGETS := $(filter sm_75 sm_80 sm_90 sm_100 sm_120,$(shell $(NVCC) --list-gpu-code)) compute_80
