@@ -11,6 +11,7 @@
 # SANITIZE=address,undefined or SANITIZE=thread builds CPU-only with clang and those sanitizers.
 # Give such a build its own BUILD and BIN.
 # CUDA_TARGETS lists the cards to compile for: sm_89 is machine code, and compute_80 is PTX.
+# ARROW_DIR is a pyarrow folder to take Apache Arrow from, in place of scripts/fetch-arrow's.
 # WERROR=1 makes warnings errors, as CI does. Developers can keep such settings in config.mk.
 
 -include config.mk
@@ -18,13 +19,13 @@ ifdef SANITIZE
 CC := clang
 CXX := clang++
 CFLAGS ?= -O1 -gline-tables-only
+CXXFLAGS ?= $(CFLAGS)
 CUDA := no
 endif
 BUILD ?= build
 BIN ?= bin
 PREFIX ?= /usr/local
 CUDA ?= auto
-MPICC ?= mpicc
 ifndef NVCC
 NVCC := $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 endif
@@ -32,7 +33,7 @@ endif
 ifeq ($(filter $(CUDA),auto yes no),)
 $(error CUDA must be auto, yes or no)
 endif
-ifneq ($(filter-out clean lint uninstall dist,$(or $(MAKECMDGOALS),all)),)
+ifneq ($(filter-out clean lint uninstall dist plugin-flags,$(or $(MAKECMDGOALS),all)),)
 CUDA_PROBE := $(if $(filter no,$(CUDA)),CUDA=no was given,\
 	$(shell scripts/probe-cuda '$(BUILD)/cuda-probe' '$(NVCC)' '$(CXX)'))
 WITH_CUDA := $(if $(filter yes,$(firstword $(CUDA_PROBE))),yes,no)
@@ -45,6 +46,7 @@ endif
 
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
+CXX_STANDARD := c++17
 WARNINGS := -Wall -Wextra $(if $(filter 1 yes,$(WERROR)),-Werror)
 INCLUDES := -I. -Isrc -D_GNU_SOURCE
 # Results are defined to the bit, so no compiler may fuse a multiply and an add on its own.
@@ -65,9 +67,10 @@ CUDA_TARGETS := $(filter sm_75 sm_80 sm_90 sm_100 sm_120,$(shell $(NVCC) --list-
 endif
 comma := ,
 gencode = $(if $(filter sm_% compute_%,$(1)),-gencode arch=$(1:sm_%=compute_%)$(comma)code=$(1),$(1))
-LIBS := -lz -lzstd -lm -ldl -pthread $(LDLIBS) $(SANITIZER_FLAGS)
+LIBS := -lz -lzstd -lutf8proc -lm -ldl -pthread $(LDLIBS) $(SANITIZER_FLAGS)
 
 SOURCES := $(sort $(shell find src kernels -name '*.c' -o -name '*.cpp' -o -name '*.cu'))
+PLUGIN_SOURCES := $(filter src/plugins/%,$(SOURCES))
 SOURCES := $(filter-out src/plugins/%,$(SOURCES))
 ifeq ($(WITH_CUDA),yes)
 SOURCES := $(filter-out kernels/cuda/absent.c,$(SOURCES))
@@ -87,11 +90,10 @@ TOOLS := $(TOOL_SOURCES:src/cmd/%.c=$(BIN)/%)
 TESTS := $(addprefix $(BUILD)/,$(basename $(TEST_SOURCES)))
 FUZZERS := $(addprefix $(BUILD)/,$(basename $(FUZZ_SOURCES)))
 LIBRARY := $(BUILD)/libgk.a
-MPI_LIBRARY := $(BIN)/libgk-mpi.so
 
 .PHONY: all test-programs fuzzers test lint install uninstall dist deb clean FORCE
 .DELETE_ON_ERROR:
-all: $(TOOLS) $(if $(filter 1 yes,$(MPI)),$(MPI_LIBRARY))
+all: $(TOOLS)
 test-programs: $(TESTS)
 fuzzers: $(FUZZERS) # see scripts/fuzz
 
@@ -115,7 +117,7 @@ deb: all
 	@BIN='$(BIN)' packaging/deb '$(BUILD)'
 
 clean:
-	rm -rf $(BUILD) $(TOOLS) $(MPI_LIBRARY)
+	rm -rf $(BUILD) $(TOOLS) $(BIN)/libgk-*.so $(BIN)/arrow
 
 # These files change only when their settings do. So switching CUDA or deleting a source relinks
 # everything, and a build for one card is never taken for a build for all.
@@ -133,12 +135,6 @@ $(TOOLS): $(BIN)/%: $(BUILD)/src/cmd/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) -static-libstdc++ -static-libgcc -o $@ $^ $(LIBS)
 
-# The tools are the same with and without it, so a run without --mpi never loads MPI.
-$(MPI_LIBRARY): src/plugins/mpi/transport.c src/runtime/transport.h
-	@command -v $(MPICC) >/dev/null || { echo 'MPI=1 needs $(MPICC), from libopenmpi-dev' >&2; false; }
-	@mkdir -p $(@D)
-	$(MPICC) -std=c11 $(INCLUDES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -o $@ $<
-
 $(TESTS): %: %.o $(LIBRARY)
 	$(CXX) $(LDFLAGS) -o $@ $^ $(LIBS)
 
@@ -146,6 +142,7 @@ $(TESTS): %: %.o $(LIBRARY)
 WRAPPED = $(sort $(shell sed -n 's/.*__wrap_\([a-z_]*\).*/\1/p' $(FUZZ_SUPPORT)))
 $(FUZZERS): %: %.o $(call object_of,$(FUZZ_SUPPORT)) $(LIBRARY)
 	$(CXX) $(LDFLAGS) -fsanitize=fuzzer $(WRAPPED:%=-Xlinker --wrap=%) -o $@ $^ $(LIBS)
+	$(if $(PLUGINS),ln -sfn $(abspath $(PLUGINS) $(BIN)/arrow) $(@D))
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
@@ -153,7 +150,7 @@ $(BUILD)/%.o: %.c
 
 $(BUILD)/%.o: %.cpp
 	@mkdir -p $(@D)
-	$(CXX) -std=c++17 $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -c -o $@ $<
+	$(CXX) -std=$(CXX_STANDARD) $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -c -o $@ $<
 
 # Hopper's own instructions exist on no other card.
 targets_of = $(if $(filter sm90_%,$(notdir $(1))),sm_90a,$(CUDA_TARGETS))
@@ -161,4 +158,5 @@ $(BUILD)/%.o: %.cu $(BUILD)/cuda.targets
 	@mkdir -p $(@D)
 	$(NVCC) $(NVCC_FLAGS) $(foreach target,$(call targets_of,$<),$(call gencode,$(target))) -c -o $@ $<
 
+include src/plugins/plugins.mk
 -include $(patsubst %.o,%.d,$(call object_of,$(SOURCES)))

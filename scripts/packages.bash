@@ -31,6 +31,20 @@ want_build_tools() {
     want_header stdio.h libc6-dev
     want_header zlib.h zlib1g-dev
     want_header zstd.h libzstd-dev
+    want_header utf8proc.h libutf8proc-dev
+}
+
+# The libraries of src/plugins, but for MPI. gk builds without any of them.
+install_plugin_libraries() {
+    local library status=0
+    want_command pkg-config pkg-config
+    for library in hdf5:libhdf5-dev libisal:libisal-dev simdjson:libsimdjson-dev libzip:libzip-dev; do
+        pkg-config --exists "${library%:*}" 2>/dev/null || wanted_packages+=("${library#*:}")
+    done
+    install_wanted || status=1
+    [[ ${ARROW_DIR-} ]] || pkg-config --exists 'parquet >= 23' 2>/dev/null ||
+        scripts/fetch-arrow || status=1
+    return "$status"
 }
 
 want_mpi() {

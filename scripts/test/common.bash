@@ -120,6 +120,11 @@ need_data() {
     done
 }
 
+# need_plugin NAME: one of the folders of src/plugins.
+need_plugin() {
+    [[ -e $GK_BIN/libgk-$1.so ]] || skip "built without the $1 plugin"
+}
+
 need_fashion_mnist() {
     [[ -e $GK_FASHION_MNIST/train-images-idx3-ubyte.gz ]] || skip "no Fashion-MNIST"
 }

@@ -7,14 +7,13 @@
 #include "runtime/cpus.h"
 #include "runtime/paging.h"
 #include "runtime/parallel.h"
+#include "runtime/plugin.h"
 #include "runtime/rank_messages.h"
 
 #include <assert.h>
 #include <dlfcn.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 // A long message is sent in pieces of this size, which bounds the memory that MPI takes for it.
 enum { PIECE_BYTES = 2 << 20 };
@@ -22,40 +21,15 @@ enum { PIECE_BYTES = 2 << 20 };
 static const gk_transport *transport;
 static gk_rank_place place = {.count = 1, .count_on_node = 1};
 
-// Beside the tools in a build, and under lib/gk once installed. NULL if it is in neither place.
-static char *find_library(void) {
-    static const char *const folders[] = {"", "../lib/gk/"};
-    char tool[PATH_MAX] = "";
-    if (readlink("/proc/self/exe", tool, sizeof tool - 1) <= 0) {
-        return NULL;
-    }
-    strrchr(tool, '/')[1] = '\0';
-    for (size_t at = 0; at < sizeof folders / sizeof *folders; at++) {
-        char *path = gk_format_text("%s%slibgk-mpi.so", tool, folders[at]);
-        if (access(path, F_OK) == 0) {
-            return path;
-        }
-        free(path);
-    }
-    return NULL;
-}
-
 bool gk_ranks_are_built_in(void) {
-    char *path = find_library();
-    bool is_found = path != NULL;
-    free(path);
-    return is_found;
+    return gk_plugin_is_built(GK_PLUGIN_MPI);
 }
 
 void gk_ranks_join(void) {
-    char *path = find_library();
-    if (!path) {
+    if (!gk_ranks_are_built_in()) {
         gk_fail(GK_EXIT_USAGE, "--mpi: this gk was built without MPI; build it with make MPI=1");
     }
-    // An MPI library's own plug-ins look for its symbols.
-    void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
-    free(path);
-    const gk_transport *loaded = library ? dlsym(library, "gk_transport_2") : NULL;
+    const gk_transport *loaded = gk_plugin_table(GK_PLUGIN_MPI, "gk_transport_2");
     const char *problem = loaded ? loaded->start(&place) : dlerror();
     if (!loaded || problem) {
         gk_fail(GK_EXIT_DEVICE, "--mpi: %s", problem);
