@@ -29,7 +29,7 @@ separable() {
 
     warns "not converged: the classes are separable" \
         gk-lrtrain -l 2 --no-header --l2 0 -o model.gk in.csv
-    GK_KERNEL=ref succeeds gk-eval -m model.gk --no-header in.csv
+    GK_KERNEL=ref succeeds gk-eval -m model.gk --positive b --no-header in.csv
     assert_equal "$(metric accuracy)" 1
 }
 
@@ -93,7 +93,7 @@ far_from_the_origin() {
     train "${customers[@]}"
     assert_objective 10.99536707 1e-9
     assert_coefficients student -0.08799676 -0.07610512 -0.1684837 0.001090104 16.80093
-    assert_equal "$(head -n 1 coefficients.csv)" class,feature,coefficient
+    assert_equal "$(head -n 1 coefficients.csv)" class,feature,coefficient,per_sd
     assert_equal "$(tail -n +2 coefficients.csv | cut -d, -f1,2)" \
         "$(printf '%s\n' {family,professional,retired,student},{age,visits,basket,discount_share,\(intercept\)})"
 }

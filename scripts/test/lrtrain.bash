@@ -38,7 +38,7 @@ assert_objective() {
 # assert_coefficients CLASS NUMBER...: all of that class's, the intercept last.
 assert_coefficients() {
     local found at expected=("${@:2}")
-    mapfile -t found < <(sed -n "s/^$1,.*,//p" coefficients.csv)
+    mapfile -t found < <(sed -n "s/,[^,]*$//; s/^$1,.*,//p" coefficients.csv)
     assert_equal "${#found[@]}" "${#expected[@]}"
     for at in "${!found[@]}"; do
         assert_close "${found[at]}" "${expected[at]}" 1e-4

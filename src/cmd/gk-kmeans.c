@@ -7,6 +7,7 @@
 #include "cmd/cli/report.h"
 #include "cmd/kmeans/centroid_file.h"
 #include "cmd/kmeans/cluster_plot.h"
+#include "cmd/kmeans/profile.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"
@@ -25,11 +26,13 @@ typedef enum {
     KEY_METRIC,
     KEY_SAVE,
     KEY_CENTROIDS,
+    KEY_PROFILE,
 } flag_key;
 
 static const gk_flag flags[] = {
     {KEY_K, NULL, "N",
-     "the number of clusters; A:B tries each, and keeps\nthe one with the best silhouette"},
+     "the number of clusters; A:B or A,B,C tries each,\nand keeps the one with the best "
+     "silhouette"},
     {KEY_INIT, "init", "HOW",
      "kmeans++ (default), random, first, or a FILE of\ncentroids or a model, which implies -k"},
     {KEY_RESTARTS, "restarts", "N", "starts to try (default: more for small jobs)"},
@@ -40,6 +43,7 @@ static const gk_flag flags[] = {
     {KEY_METRIC, "metric", "NAME", "euclidean (default) or cosine"},
     {KEY_SAVE, "save", "FILE", "write the model"},
     {KEY_CENTROIDS, "centroids", "FILE", "write the centroids, as CSV or .npy"},
+    {KEY_PROFILE, "profile", "FILE", "write what sets each cluster apart, as CSV"},
     {0},
 };
 
@@ -52,6 +56,7 @@ typedef struct {
     const char *init_path;
     const char *save_path;
     const char *centroids_path;
+    const char *profile_path;
 
     const gk_table *table;
     gk_kmeans_input input;
@@ -78,6 +83,15 @@ static void take_init(command *run, gk_argument argument) {
 static void take_k(command *run, gk_argument argument) {
     if (argument.text[0] && (strchr(argument.text + 1, '-') || strstr(argument.text, ".."))) {
         gk_fail_argument(argument, "a whole number, or a range such as 2:8");
+    }
+    free(run->range.listed);
+    run->range.listed = NULL;
+    if (strchr(argument.text, ',')) {
+        size_t count = 0;
+        run->range.listed = gk_argument_integers(argument, 2, INT32_MAX, &count);
+        run->kmeans.k = run->range.listed[0];
+        run->range.last_k = run->range.listed[count - 1];
+        return;
     }
     if (!strchr(argument.text, ':')) {
         run->kmeans.k = gk_argument_integer(argument, 1, INT32_MAX);
@@ -120,6 +134,9 @@ static void take_flag(void *context, int key, gk_argument argument) {
         break;
     case KEY_SAVE:
         run->save_path = gk_argument_text(argument);
+        break;
+    case KEY_PROFILE:
+        run->profile_path = gk_argument_text(argument);
         break;
     case KEY_CENTROIDS:
         run->centroids_path = gk_argument_text(argument);
@@ -168,6 +185,7 @@ static void parse_command(command *run, int argc, char **argv) {
     }
     gk_check_output_flag(&run->shared, (gk_argument){"--save", run->save_path});
     gk_check_output_flag(&run->shared, (gk_argument){"--centroids", run->centroids_path});
+    gk_check_output_flag(&run->shared, (gk_argument){"--profile", run->profile_path});
     gk_check_start_flag((gk_argument){"--init", run->init_path},
                         (const char *[]){"--save", "--centroids", NULL});
     if (gk_has_extension(run->shared.output, ".npy")) {
@@ -281,6 +299,10 @@ static void write_results(command *run, gk_row_writer *writer) {
     }
     if (run->centroids_path) {
         gk_centroid_file_write(run->centroids_path, &run->input, &run->result);
+    }
+    if (run->profile_path) {
+        gk_write_profile(run->profile_path, &run->input, &run->result,
+                         run->shared.write.escape_formulas);
     }
     if (run->shared.plot) {
         gk_write_cluster_plot(run->shared.plot, &run->input, &run->result, &run->candidates,

@@ -140,7 +140,8 @@ static void write_results(command *run) {
     gk_training_update_model(run->training);
     gk_output_hold();
     if (coefficients) {
-        gk_write_coefficients(coefficients, &run->model, run->flags.shared.write.escape_formulas);
+        gk_write_coefficients(coefficients, &run->model, run->input.columns,
+                              run->flags.shared.write.escape_formulas);
     }
     if (run->flags.shared.plot) {
         gk_write_learning_plot(run->flags.shared.plot, &run->history);

@@ -14,6 +14,23 @@
 
 #include <stdlib.h>
 
+static size_t k_at(const gk_kmeans_range *range, size_t at) {
+    return range->listed ? range->listed[at] : range->options->k + at;
+}
+
+// How many of the range's values are at most `limit`, which is at least the first.
+static size_t count_up_to(const gk_kmeans_range *range, size_t limit) {
+    limit = gk_least(limit, range->last_k);
+    if (!range->listed) {
+        return limit - range->options->k + 1;
+    }
+    size_t at = 0;
+    while (range->listed[at] < limit) {
+        at++;
+    }
+    return at + (range->listed[at] == limit);
+}
+
 gk_job_cost gk_kmeans_range_cost(const void *context, size_t rows, size_t width) {
     enum { MOST_PROBES = 32 };
     const gk_kmeans_range *range = context;
@@ -23,11 +40,11 @@ gk_job_cost gk_kmeans_range_cost(const void *context, size_t rows, size_t width)
     if (last_k <= first_k) {
         return gk_kmeans_cost(&options, rows, width);
     }
-    size_t count = last_k - first_k + 1;
+    size_t count = count_up_to(range, last_k);
     size_t probes = gk_least(count, MOST_PROBES);
     gk_job_cost cost = {0};
     for (size_t probe = 0; probe < probes; probe++) {
-        options.k = first_k + (2 * probe + 1) * count / (2 * probes);
+        options.k = k_at(range, (2 * probe + 1) * count / (2 * probes));
         cost = gk_job_cost_add(cost, gk_kmeans_cost(&options, rows, width),
                                (double)count / (double)probes);
     }
@@ -102,15 +119,15 @@ gk_kmeans_result gk_kmeans_best_in_range(const gk_kmeans_input *input, gk_kmeans
     }
     gk_kmeans_options options = *range.options;
     double mark = gk_seconds();
-    size_t last_k = last_possible_k(input, range);
+    size_t tries = count_up_to(&range, last_possible_k(input, range));
     gk_stage_times seconds = {.init = gk_lap(&mark)};
-    candidates->items = gk_alloc(last_k - options.k + 1, sizeof *candidates->items);
+    candidates->items = gk_alloc(tries, sizeof *candidates->items);
 
     gk_kmeans_result best = {0};
     double best_silhouette = NAN;
-    size_t tries = last_k - options.k + 1;
     gk_progress(GK_PHASE_CHOOSING, 0, tries);
-    for (; options.k <= last_k; options.k++) {
+    for (size_t at = 0; at < tries; at++) {
+        options.k = k_at(&range, at);
         gk_kmeans_result result = gk_kmeans(input, &options, device);
         seconds = gk_add_stage_times(seconds, result.seconds);
         mark = gk_seconds();

@@ -8,6 +8,7 @@
 typedef struct {
     const gk_kmeans_options *options; // whose k is the first to try
     size_t last_k;                    // 0 for one plain job, which has no candidates
+    size_t *listed; // if not every k between those is tried, the ones that are, in rising order
 } gk_kmeans_range;
 
 typedef struct {

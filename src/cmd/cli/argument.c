@@ -1,6 +1,7 @@
 #include "cmd/cli/argument.h"
 
 #include "common/error.h"
+#include "common/memory.h"
 #include "common/number.h"
 #include "common/spelling.h"
 
@@ -58,6 +59,30 @@ uint64_t gk_argument_integer(gk_argument argument, uint64_t least, uint64_t most
         snprintf(expected, sizeof expected, "a whole number of %" PRIu64 " or more", least);
     }
     gk_fail_argument(argument, expected);
+}
+
+size_t *gk_argument_integers(gk_argument argument, size_t least, size_t most, size_t *count) {
+    size_t *numbers = gk_alloc(strlen(argument.text) / 2 + 1, sizeof *numbers);
+    *count = 0;
+    for (const char *text = argument.text; text;) {
+        digits number = read_digits(text, least, most);
+        if (!number.valid || (*number.end && *number.end != ',')) {
+            char expected[120];
+            snprintf(expected, sizeof expected, "a list of whole numbers from %zu to %zu", least,
+                     most);
+            gk_fail_argument(argument, expected);
+        }
+        size_t place = 0;
+        while (place < *count && numbers[place] < number.value) {
+            place++;
+        }
+        if (place == *count || numbers[place] != number.value) {
+            memmove(numbers + place + 1, numbers + place, ((*count)++ - place) * sizeof *numbers);
+            numbers[place] = number.value;
+        }
+        text = *number.end ? number.end + 1 : NULL;
+    }
+    return numbers;
 }
 
 gk_integer_range gk_argument_range(gk_argument argument, uint64_t least, uint64_t most) {

@@ -30,6 +30,10 @@ typedef struct {
 // Two such numbers as A:B, with A at most B.
 gk_integer_range gk_argument_range(gk_argument argument, uint64_t least, uint64_t most);
 
+// Such numbers with commas between them. They come back in rising order and without repeats, for
+// the caller to free.
+size_t *gk_argument_integers(gk_argument argument, size_t least, size_t most, size_t *count);
+
 // Bytes, above 0: a number, which K, M, G or T after it multiplies by a power of 1024.
 size_t gk_argument_size(gk_argument argument);
 

@@ -49,6 +49,32 @@ static gk_caption title_of(const gk_kmeans_input *input, const gk_principal_plan
                          is_led ? input->names[plane->leaders[axis]] : "");
 }
 
+static void list_loadings(const double *axis, size_t width, gk_loading *largest) {
+    for (size_t feature = 0; feature < width; feature++) {
+        gk_loading moving = {feature, axis[feature]};
+        size_t filled = gk_least(feature, GK_MOST_LOADINGS);
+        bool is_placed = false;
+        for (size_t at = 0; at < filled; at++) {
+            is_placed |= fabs(moving.weight) > fabs(largest[at].weight);
+            if (is_placed) {
+                gk_loading displaced = largest[at];
+                largest[at] = moving;
+                moving = displaced;
+            }
+        }
+        if (filled < GK_MOST_LOADINGS) {
+            largest[filled] = moving;
+        }
+    }
+}
+
+static int larger_first(const void *left, const void *right, void *context) {
+    const size_t *sizes = context;
+    size_t a = *(const size_t *)left;
+    size_t b = *(const size_t *)right;
+    return sizes[a] != sizes[b] ? (sizes[a] < sizes[b]) - (sizes[a] > sizes[b]) : (a > b) - (a < b);
+}
+
 gk_cluster_map gk_cluster_map_of(const gk_kmeans_input *input, const gk_kmeans_result *result,
                                  uint64_t seed) {
     const gk_rows *rows = &input->space.rows;
@@ -68,6 +94,9 @@ gk_cluster_map gk_cluster_map_of(const gk_kmeans_input *input, const gk_kmeans_r
     gk_principal_plane plane = {0};
     if (rows->width > 2) {
         plane = gk_principal_plane_fit(&sample.rows);
+        map.loading_count = gk_least(rows->width, GK_MOST_LOADINGS);
+        list_loadings(plane.axes[0], rows->width, map.loadings[0]);
+        list_loadings(plane.axes[1], rows->width, map.loadings[1]);
     }
     double *vector = gk_alloc(rows->width, sizeof *vector);
     for (size_t at = 0; at < count; at++) {
@@ -75,11 +104,14 @@ gk_cluster_map gk_cluster_map_of(const gk_kmeans_input *input, const gk_kmeans_r
         map.row_places[at] = place_of(rows, &plane, vector, map.row_clusters[at]);
     }
     gk_row_subset_free(&sample);
-    map.centroid_places = gk_alloc(map.centroid_count, sizeof(gk_point));
-    for (size_t cluster = 0; cluster < map.centroid_count; cluster++) {
+    map.centroid_places = gk_alloc(result->k, sizeof(gk_point));
+    map.by_size = gk_alloc(result->k, sizeof(size_t));
+    for (size_t cluster = 0; cluster < result->k; cluster++) {
+        map.by_size[cluster] = cluster;
         map.centroid_places[cluster] =
             place_of(rows, &plane, result->centroids + cluster * rows->width, cluster);
     }
+    qsort_r(map.by_size, result->k, sizeof(size_t), larger_first, result->sizes);
     map.titles[0] = title_of(input, &plane, 0);
     map.titles[1] = title_of(input, &plane, 1);
     free(vector);
@@ -91,4 +123,5 @@ void gk_cluster_map_free(gk_cluster_map *map) {
     free(map->row_clusters);
     free(map->row_places);
     free(map->centroid_places);
+    free(map->by_size);
 }
