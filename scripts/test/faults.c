@@ -4,6 +4,8 @@
 //   FAULT_AT        the first of them to fail, from 1
 //   FAULT_SIGNAL    the number that the kind "signal" sends, after a write
 //   FAULT_PATH      the destination that the kind "rename" protects
+//   FAULT_COMMAND   what the kind "meddle" has a shell do before a read. Without it, the file that
+//                   is being read only gets a later time.
 //   FAULT_WITNESS   a file to create when the fault happens
 //   FAULT_NAMED     if it is not empty, the file system has no nameless files and cannot exchange
 //                   two names, like NFS
@@ -22,6 +24,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define REAL(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
@@ -122,7 +125,25 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
                                    : REAL(pthread_create)(thread, attributes, start, context);
 }
 
+// Plays another program that writes to an input, once.
+static void meddle(int file) {
+    static atomic_flag has_meddled = ATOMIC_FLAG_INIT;
+    struct stat status;
+    if (!is_chosen("meddle") || fstat(file, &status) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_size == 0 || !fails("meddle", 0) || atomic_flag_test_and_set(&has_meddled)) {
+        return;
+    }
+    unsetenv("LD_PRELOAD");
+    status.st_mtim.tv_sec++;
+    const char *command = setting("FAULT_COMMAND");
+    if ((*command ? system(command) // NOLINT(cert-env33-c): the test's own
+                  : futimens(file, (struct timespec[]){status.st_atim, status.st_mtim})) != 0) {
+        abort();
+    }
+}
+
 ssize_t read(int file, void *into, size_t room) {
+    meddle(file);
     if (is_chosen("read") && room > MOST_BYTES_READ) {
         room = MOST_BYTES_READ;
     }
@@ -130,21 +151,8 @@ ssize_t read(int file, void *into, size_t room) {
 }
 
 ssize_t pread(int file, void *into, size_t room, off_t offset) {
+    meddle(file);
     return fails("pread", EIO) ? -1 : REAL(pread)(file, into, room, offset);
-}
-
-static ssize_t read_for_stream(void *file, char *into, size_t room) {
-    return read((int)(intptr_t)file, into, room);
-}
-
-// The C library's own reads cannot be intercepted. Only users' files are opened as "rb".
-FILE *fopen(const char *path, const char *mode) {
-    if (!is_chosen("read") || strcmp(mode, "rb") != 0) {
-        return REAL(fopen)(path, mode);
-    }
-    intptr_t file = open(path, O_RDONLY);
-    cookie_io_functions_t functions = {.read = read_for_stream};
-    return file < 0 ? NULL : fopencookie((void *)file, mode, functions);
 }
 
 int open(const char *path, int flags, ...) {

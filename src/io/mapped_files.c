@@ -11,7 +11,7 @@
 struct gk_mapped_file {
     const char *name;
     char *start;
-    struct stat status; // when it was mapped
+    struct stat status; // when it was opened
     gk_mapped_file *earlier;
     gk_paged_range *paged;
 };
@@ -21,8 +21,8 @@ static size_t size_of(const gk_mapped_file *file) {
 }
 
 gk_mapped_rest gk_map_rest(gk_mapped_file **files, const gk_source *source) {
-    struct stat status;
-    if (source->inner || fstat(source->descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
+    struct stat status = source->opened;
+    if (source->inner || !S_ISREG(status.st_mode)) {
         return (gk_mapped_rest){0};
     }
     // Standard input may have been partly read before the source counted anything.
@@ -43,12 +43,9 @@ gk_mapped_rest gk_map_rest(gk_mapped_file **files, const gk_source *source) {
 
 // Removing a file, or renaming another over it, leaves its mapping as it was.
 static bool was_written_to(const gk_mapped_file *file) {
-    const struct stat *then = &file->status;
     struct stat now;
-    return stat(file->name, &now) == 0 && now.st_dev == then->st_dev &&
-           now.st_ino == then->st_ino &&
-           (now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
-            now.st_mtim.tv_nsec != then->st_mtim.tv_nsec);
+    return stat(file->name, &now) == 0 && gk_is_same_file(&file->status, &now) &&
+           gk_was_written_to(&file->status, &now);
 }
 
 void gk_check_mapped_files(const gk_mapped_file *files) {

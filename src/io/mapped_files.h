@@ -21,7 +21,7 @@ typedef struct {
 // Adds the source's file to the list, and consumes nothing. Its name must outlive the list.
 gk_mapped_rest gk_map_rest(gk_mapped_file **files, const gk_source *source);
 
-// Fails with exit 4 if a file has been written to since it was mapped. Reading raises no
+// Fails with exit 4 if a file has been written to since it was opened. Reading raises no
 // signal when a file was overwritten, or cut within its last page, so this must be checked.
 void gk_check_mapped_files(const gk_mapped_file *files);
 

@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/memory.h"
+#include "io/file_identity.h"
 #include "runtime/ranks.h"
 #include "runtime/temporary.h"
 
@@ -46,6 +47,12 @@ static struct {
     gk_output *files[MAX_HELD];
     size_t count;
 } held;
+
+static struct {
+    const char *path;
+    struct stat status;
+} replaced_inputs[MAX_HELD];
+static size_t replaced_input_count;
 
 GK_NORETURN static void fail_to_write(const char *name, int error) {
     gk_fail(gk_exit_for_errno(error), "%s: cannot write: %s", name, strerror(error));
@@ -257,7 +264,7 @@ bool gk_same_destination(const char *a, const char *b) {
     struct stat of_a;
     struct stat of_b;
     return strcmp(strrchr(a, '/'), strrchr(b, '/')) == 0 && directory_status(a, &of_a) &&
-           directory_status(b, &of_b) && of_a.st_dev == of_b.st_dev && of_a.st_ino == of_b.st_ino;
+           directory_status(b, &of_b) && gk_is_same_file(&of_a, &of_b);
 }
 
 static bool is_kept_by_sticky_bit(const char *path, const struct stat *status) {
@@ -410,9 +417,28 @@ GK_NORETURN static void fail_to_place(size_t failed, int error) {
     gk_fail(gk_exit_for_errno(error), "%s", message);
 }
 
+void gk_output_replaces_input(const char *path, const struct stat *status) {
+    assert(replaced_input_count < MAX_HELD);
+    replaced_inputs[replaced_input_count].path = path;
+    replaced_inputs[replaced_input_count++].status = *status;
+}
+
+static void refuse_to_replace_changed_input(const gk_output *output) {
+    for (size_t i = 0; i < replaced_input_count; i++) {
+        const struct stat *then = &replaced_inputs[i].status;
+        struct stat now;
+        if (strcmp(replaced_inputs[i].path, output->name) == 0 && stat(output->name, &now) == 0 &&
+            (!gk_is_same_file(then, &now) || gk_was_written_to(then, &now))) {
+            gk_fail(GK_EXIT_IO, "%s changed after it was read, so it is not replaced",
+                    output->name);
+        }
+    }
+}
+
 void gk_output_commit(void) {
     gk_temporary *files[MAX_HELD] = {0};
     for (size_t i = 0; i < held.count; i++) {
+        refuse_to_replace_changed_input(held.files[i]);
         files[i] = &held.files[i]->temporary;
     }
     size_t placed = gk_temporary_place(files, held.count);

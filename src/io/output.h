@@ -37,6 +37,10 @@ bool gk_output_status(const char *path, struct stat *status);
 // Whether the path means a descriptor that the process was given, as "-" and /dev/fd/3 do.
 bool gk_output_is_stream(const char *path);
 
+// Says that the file, as `status` describes it, will be read and then replaced. If it changes
+// meanwhile, replacing it would lose the change, so that fails. The path must last.
+void gk_output_replaces_input(const char *path, const struct stat *status);
+
 gk_output *gk_output_open(const char *path);
 
 // Small writes are buffered; large ones go straight out.

@@ -21,6 +21,21 @@ gk_fault gk_source_changed(const char *name) {
     return (gk_fault){GK_EXIT_IO, gk_format_text("%s changed while it was being read", name)};
 }
 
+gk_fault gk_source_check_file(const gk_source *source) {
+    while (source->inner) {
+        source = source->inner;
+    }
+    struct stat now;
+    if (!S_ISREG(source->opened.st_mode) || source->descriptor < 0) { // or was read and closed
+        return (gk_fault){0};
+    }
+    if (fstat(source->descriptor, &now) != 0) {
+        return read_fault(source->name, errno);
+    }
+    return gk_was_written_to(&source->opened, &now) ? gk_source_changed(source->name)
+                                                    : (gk_fault){0};
+}
+
 static bool readable(int descriptor, bool wait) {
     struct pollfd request = {.fd = descriptor, .events = POLLIN};
     return poll(&request, 1, wait ? -1 : 0) > 0;
@@ -31,8 +46,9 @@ static size_t produce_from_descriptor(gk_source *source, char *into, size_t room
     while (wait || readable(source->descriptor, false)) {
         ssize_t length = read(source->descriptor, into, room);
         if (length >= 0) {
-            source->ended = length == 0;
-            return (size_t)length;
+            source->fault = gk_source_check_file(source);
+            source->ended = length == 0 || source->fault.message;
+            return source->fault.message ? 0 : (size_t)length;
         }
         if (errno == EAGAIN) {
             readable(source->descriptor, wait);
@@ -65,6 +81,7 @@ gk_source *gk_source_open(const char *path) {
     if (source->descriptor < 0 || fstat(source->descriptor, &status) != 0) {
         gk_fail(GK_EXIT_IO, "cannot open %s: %s", source->name, strerror(errno));
     }
+    source->opened = status;
     if (S_ISFIFO(status.st_mode)) {
         fcntl(source->descriptor, F_SETPIPE_SZ, PIPE_BYTES); // fewer wake-ups, where allowed
     }
@@ -190,5 +207,5 @@ gk_fault gk_source_read_at(const gk_source *source, void *into, size_t length, u
             return read_fault(source->name, errno);
         }
     }
-    return (gk_fault){0};
+    return gk_source_check_file(source);
 }

@@ -1,10 +1,14 @@
 // A stream of bytes with a window of those that have been read but not yet consumed. A filter, such
 // as a decompressor, is a source that draws on another.
+//
+// A regular file that is written to after it was opened ends its source with a fault, at the next
+// read, so that no byte of its new contents is taken for the old.
 #ifndef GK_IO_SOURCE_H
 #define GK_IO_SOURCE_H
 
 #include "io/buffer.h"
 #include "io/fault.h"
+#include "io/file_identity.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -29,6 +33,7 @@ struct gk_source {
     void (*release_state)(void *state);
 
     int descriptor;
+    struct stat opened; // the file as it was then
     bool random_access; // an unfiltered regular file, whose size is `size`
     uint64_t size;
     bool is_cut;       // it ends at `size`, though the file goes on
@@ -66,6 +71,9 @@ bool gk_source_starts_with(gk_source *source, const char *prefix, size_t length)
 // Consumes `length` bytes by exchanging the window for `spare`, where they stay put while reading
 // goes on. Returns where they are.
 const char *gk_source_detach(gk_source *source, size_t length, gk_buffer *spare);
+
+// The fault of a file that has been written to, for a reader that goes round the source.
+gk_fault gk_source_check_file(const gk_source *source);
 
 // Ends the source early.
 void gk_source_break(gk_source *source, gk_fault fault);

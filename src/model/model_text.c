@@ -3,8 +3,8 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/number.h"
+#include "io/decompress.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,8 +13,6 @@
 
 #define MAGIC "gk-model "
 #define CHECKSUM_KEY "crc32 "
-
-_Static_assert(sizeof MAGIC - 1 == GK_MODEL_MAGIC_SIZE, "the header gives the magic's size");
 
 enum { CHECKSUM_LINE_SIZE = sizeof CHECKSUM_KEY - 1 + 8 + 1 };
 
@@ -94,42 +92,33 @@ void gk_model_writer_end(gk_model_writer *writer) {
     gk_output_text(writer->output, line);
 }
 
-bool gk_model_has_magic(const char *bytes, size_t length) {
-    return length >= GK_MODEL_MAGIC_SIZE && memcmp(bytes, MAGIC, GK_MODEL_MAGIC_SIZE) == 0;
+static bool starts_like_model(gk_source *source) {
+    bool has_magic = gk_source_starts_with(source, MAGIC, strlen(MAGIC));
+    gk_fault_raise(&source->fault);
+    return has_magic;
 }
 
-// Ends the bytes with a NUL. It stops early at a file that is no model, which may be huge.
-static char *read_model_bytes(FILE *file, const char *path, size_t *length) {
-    enum { CHUNK = 1 << 16 };
-    char *bytes = NULL;
-    size_t capacity = 0;
-    *length = 0;
-    do {
-        bytes = gk_grow(bytes, &capacity, *length + CHUNK + 1, 1);
-        *length += fread(bytes + *length, 1, CHUNK, file);
-        if (ferror(file)) {
-            gk_fail(gk_exit_for_errno(errno), "%s: %s", path, strerror(errno));
-        }
-    } while (!feof(file) && gk_model_has_magic(bytes, *length));
-    if (file != stdin) {
-        fclose(file);
-    }
-    bytes[*length] = '\0';
-    return bytes;
+bool gk_file_is_model(const char *path) {
+    gk_source *source = gk_decompressed(gk_source_open(path));
+    bool is_model = starts_like_model(source);
+    gk_source_close(source);
+    return is_model;
 }
 
 gk_model_reader gk_model_reader_open(const char *path) {
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
-    if (!file) {
-        gk_fail(gk_exit_for_errno(errno), "%s: %s", path, strerror(errno));
+    gk_source *source = gk_decompressed(gk_source_open(path));
+    path = source->name;
+    if (!starts_like_model(source)) {
+        gk_fail(GK_EXIT_DATA, "%s: not a gk model%s", path,
+                gk_source_available(source) ? "" : ", but an empty file");
     }
-    path = file == stdin ? "standard input" : path;
-    size_t length = 0;
-    char *bytes = read_model_bytes(file, path, &length);
-    if (!gk_model_has_magic(bytes, length)) {
-        gk_fail(GK_EXIT_DATA, "%s: not a gk model%s", path, length ? "" : ", but an empty file");
-    }
-    const char *version = bytes + GK_MODEL_MAGIC_SIZE;
+    gk_source_want(source, SIZE_MAX);
+    gk_fault_raise(&source->fault);
+    size_t length = gk_source_available(source);
+    char *bytes = gk_copy_bytes(gk_source_bytes(source), length);
+    gk_source_close(source);
+
+    const char *version = bytes + strlen(MAGIC);
     size_t version_length = strcspn(version, "\r\n");
     if (version_length != 1 || *version < '1' || *version > '0' + GK_MODEL_FORMAT) {
         gk_fail(GK_EXIT_DATA, "%s: the model has format %s, and this gk reads formats 1 to %d",

@@ -33,9 +33,8 @@ typedef struct {
     unsigned version;
 } gk_model_reader;
 
-// Whether a file that begins with these bytes is meant as a model.
-enum { GK_MODEL_MAGIC_SIZE = 9 };
-bool gk_model_has_magic(const char *bytes, size_t length);
+// Whether the file begins as a model does. Like any input, a model may be compressed.
+bool gk_file_is_model(const char *path);
 
 // Reads the file, and checks its version and its checksum.
 gk_model_reader gk_model_reader_open(const char *path);

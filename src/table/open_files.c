@@ -106,6 +106,9 @@ static void open_input(gk_reader *reader, size_t index) {
 }
 
 void gk_open_next_input(gk_reader *reader) {
+    // A format's library may have read the file by itself.
+    gk_fault fault = gk_source_check_file(reader->inputs[reader->current].source);
+    gk_fault_raise(&fault);
     gk_source_close(reader->inputs[reader->current].source);
     reader->inputs[reader->current].source = NULL;
     if (++reader->current < reader->share.end_file) {

@@ -1,6 +1,7 @@
 #include "cmd/cli/file_clashes.h"
 
 #include "common/error.h"
+#include "io/file_identity.h"
 #include "io/output.h"
 #include "runtime/ranks.h"
 #include "table/share.h"
@@ -37,8 +38,7 @@ static const char *name_of(const output_file *output) {
 }
 
 static bool is_at(const output_file *output, const struct stat *file) {
-    return output->holds_data && output->status.st_dev == file->st_dev &&
-           output->status.st_ino == file->st_ino;
+    return output->holds_data && gk_is_same_file(&output->status, file);
 }
 
 // Whether one output would overwrite the other. Two hard links do not, as each is replaced by a new
@@ -50,27 +50,41 @@ static bool collide(const output_file *a, const output_file *b) {
     return !(a->is_stream && b->is_stream) && b->holds_data && is_at(a, &b->status);
 }
 
+static bool is_input(const output_file *output, const char *path) {
+    struct stat file;
+    return path && output->holds_data &&
+           (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &file) : stat(path, &file)) == 0 &&
+           is_at(output, &file);
+}
+
 // Refuses an output that is the same file as `input`, whose `flag` is NULL for an operand.
 static void protect_input(const output_file *output, gk_argument input) {
-    if (!input.text || !output->holds_data) {
-        return;
-    }
-    bool is_standard = strcmp(input.text, "-") == 0;
-    struct stat file;
-    if ((is_standard ? fstat(STDIN_FILENO, &file) : stat(input.text, &file)) == 0 &&
-        is_at(output, &file)) {
+    if (is_input(output, input.text)) {
         gk_fail(GK_EXIT_USAGE, "%s would %s the input%s%s, %s", name_of(output),
                 output->destination ? "replace" : "write into", input.flag ? " of " : "",
-                input.flag ? input.flag : "", is_standard ? "standard input" : input.text);
+                input.flag ? input.flag : "",
+                strcmp(input.text, "-") == 0 ? "standard input" : input.text);
+    }
+}
+
+static const char *first_input(const gk_options *options) {
+    return options->file_count > 0 ? options->files[0] : "-";
+}
+
+static void protect_later_files(const output_file *output, const gk_options *options) {
+    for (size_t i = 1; i < options->file_count; i++) {
+        protect_input(output, (gk_argument){NULL, options->files[i]});
     }
 }
 
 static void protect_rows(const output_file *output, const gk_options *options) {
-    if (options->file_count == 0) {
-        protect_input(output, (gk_argument){NULL, "-"});
-    }
-    for (size_t i = 0; i < options->file_count; i++) {
-        protect_input(output, (gk_argument){NULL, options->files[i]});
+    protect_input(output, (gk_argument){NULL, first_input(options)});
+    protect_later_files(output, options);
+}
+
+static void watch_if_replaced(const output_file *output, const char *input) {
+    if (is_input(output, input)) {
+        gk_output_replaces_input(output->argument.text, &output->status);
     }
 }
 
@@ -103,7 +117,11 @@ void gk_check_output_flag(const gk_options *options, gk_argument argument) {
                     name_of(output), output->is_stream ? earlier->argument.text : argument.text);
         }
     }
-    if (!options->read.keep_text || !may_replace(output, (const char *[]){"--output", NULL})) {
+    // Only the first file's title and header are written back.
+    if (options->read.keep_text && may_replace(output, (const char *[]){"--output", NULL})) {
+        watch_if_replaced(output, first_input(options));
+        protect_later_files(output, options);
+    } else {
         protect_rows(output, options);
     }
     protect_input(output, (gk_argument){"--labels", options->read.labels});
@@ -112,12 +130,18 @@ void gk_check_output_flag(const gk_options *options, gk_argument argument) {
     }
 }
 
+bool gk_output_replaces_rows(const gk_options *options) {
+    return is_input(&outputs[0], first_input(options));
+}
+
 void gk_check_start_flag(gk_argument argument, const char *const *successors) {
     if (argument.text && gk_ranks_have_joined()) {
         gk_refuse_unshared_file(argument.text);
     }
     for (size_t i = 0; i < output_count; i++) {
-        if (!may_replace(&outputs[i], successors)) {
+        if (may_replace(&outputs[i], successors)) {
+            watch_if_replaced(&outputs[i], argument.text);
+        } else {
             protect_input(&outputs[i], argument);
         }
     }

@@ -6,10 +6,14 @@
 #include "cmd/cli/tool.h"
 
 // For each file that a tool will write: fails now if it cannot be written, or is the rows, their
-// labels or another output. Only --output may replace the rows, and only if they are written back.
+// labels or another output. Only --output may replace the rows: the first file of them, if they are
+// written back. Check it first.
 void gk_check_output_flag(const gk_options *options, gk_argument argument);
 
 // Call the following only after every output has been checked.
+
+// Whether --output is the first file of rows.
+bool gk_output_replaces_rows(const gk_options *options);
 
 // For each further file that a tool reads.
 void gk_check_input_flag(gk_argument argument);

@@ -47,14 +47,6 @@ static char *rereadable_path(const char *name) {
     return gk_format_text("/dev/fd/%d", descriptor);
 }
 
-static bool holds_model(const char *path) {
-    FILE *file = open_or_fail(path);
-    char start[GK_MODEL_MAGIC_SIZE];
-    size_t length = fread(start, 1, sizeof start, file);
-    fclose(file);
-    return gk_model_has_magic(start, length);
-}
-
 // Loading knows the features' names, so it is the one to warn of a doubtful header.
 static size_t count_rows(const char *path) {
     bool was_quiet = gk_set_quiet(true);
@@ -69,7 +61,7 @@ static size_t count_rows(const char *path) {
 
 gk_centroid_file gk_centroid_file_open(const char *name) {
     gk_centroid_file file = {.name = name, .path = rereadable_path(name)};
-    file.is_model = holds_model(file.path);
+    file.is_model = gk_file_is_model(file.path);
     if (file.is_model) {
         file.model = gk_model_read(file.path);
     }

@@ -123,7 +123,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         read_customers();
     }
     char *text = memcpy(gk_alloc_zeroed(size + CHECKSUM_ROOM, 1), data, size);
-    bool is_model = gk_model_has_magic(text, size);
+    bool is_model = strncmp(text, "gk-model ", strlen("gk-model ")) == 0;
     if (is_model && !strstr(text, "\ncrc32 ")) {
         size +=
             (size_t)snprintf(text + size, CHECKSUM_ROOM, "crc32 %08lx\n", crc32_z(0, data, size));
