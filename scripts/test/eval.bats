@@ -126,7 +126,7 @@ mcc,0.696457717"
 @test "classes that differ only in case or spaces are warned of" {
     warns '"Cat" and "cat" differ only' gk-eval <(rows label,cluster/cat,0/Dog,1/Cat,0)
     assert_equal "$(metric purity)" 0.666666667
-    warns '"cat" and "cat " differ only' gk-eval <(rows 'label,cluster/cat,0/"cat ",0')
+    warns '"c at" and "cat" differ only' gk-eval <(rows 'label,cluster/cat,0/c at,0')
 }
 
 @test "columns without names, several files, and labels from a file" {
@@ -145,8 +145,8 @@ mcc,0.696457717"
     assert_equal "$(metric rows) $(metric skipped) $(metric accuracy)" "2 2 1"
 }
 
-@test "NA is a class, except as the result of a skipped row among spaces" {
-    succeeds gk-eval -q <(rows label,prediction/EU,NA/EU,EU)
+@test "NA is a class only in quotes, and is the result of a skipped row among spaces" {
+    succeeds gk-eval -q <(rows 'label,prediction/EU,"NA"/EU,EU')
     assert_equal "$(metric rows) $(metric accuracy)" "2 0.5"
     warns "skipped 1 of 3 rows" gk-eval <(rows 'x label cluster/NA a NA/1 a 0/5 b 1')
     assert_equal "$(metric rows) $(metric ari)" "2 1"

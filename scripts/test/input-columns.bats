@@ -107,8 +107,7 @@ load tables
     succeeds gk-predict -m k.gk -b -x 2 moved.csv
     assert_equal "${lines[1]}" 0,0,4
     rows x,y,x/3,0,4 >added.csv
-    warns 'more than one column "x", so taking column 1' gk-predict -m k.gk -b added.csv
-    assert_equal "${lines[1]}" 0,0,3
+    fails_with 3 'more than one column "x"; give the numbers' gk-predict -m k.gk -b added.csv
     succeeds gk-predict -m k.gk -b -x 1 added.csv
     assert_equal "${lines[1]}" 0,0,4
 

@@ -138,8 +138,8 @@ rejects() {
     assert_equal "$output" "$(rows row,label,cluster,distance/0,7,0,3/1,8,1,0/2,9,1,3)"
     succeeds gk-knn -k 1 --ref zero.svm <<<'9 1:3 2:4'
     assert_equal "${lines[1]}" 0,1,1,3
-    warns 'input:2: indices above 2 are left out' gk-predict -m zero.gk <<<$'8 2:4\n9 2:4 3:5'
-    assert_equal "${lines[2]}" 1,9,1,0
+    warns 'input:2: the model or the reference has no index above 2' gk-predict -m zero.gk <<<$'8 2:4\n9 2:4 3:5'
+    assert_equal "${lines[2]}" 1,9,1,5
     gk-kmeans -k 1 --save one.gk <<<'1 1:1' >/dev/null
     fails_with 3 'zero.svm:1: field "0:3" has index 0' gk-predict -m one.gk zero.svm
 }

@@ -13,7 +13,7 @@ load tables
     reads_as x,y/1234.5,1234567 'x;y\n1.234,5;1.234.567\n'
     reads_as x,y/1234.567,1234567 "x;y\n1'234.567;1’234’567\n"
     reads_as x,y/1234567.5,1 'x\ty\n12,34,567.5\t1\n'
-    for space in ' ' '\xc2\xa0' '\xe2\x80\xaf' '\xa0'; do
+    for space in ' ' '\xc2\xa0' '\xe2\x80\xaf'; do
         reads_as x,y/1234.567,12000 "x\ty\n1${space}234,567\t12${space}000\n"
     done
     for cell in 1,23.5 1234,567.5 0,123.5 1,234,56 1,234.567,8 '1 23' '1,234 567' 1,234.5e3 "1'5"; do
@@ -24,7 +24,7 @@ load tables
 @test "money, percentages and the minus sign are read" {
     reads_as a,b,c,d/-5,-5,-1200.5,7 'a,b,c,d\n-$5,$-5,"($1,200.50)", $ 7 \n'
     reads_as a,b,c/-1200.5,3,4 'a;b;c\n−1.200,50\xc2\xa0€;£3;₹4\n'
-    reads_as a,b/1.5,3 'a;b\n1,5 \x80;\xa33\n'
+    reads_as a,b/1.5,3 'a;b\n1,5 \x80;\xa33\n' --encoding CP1252
     reads_as a,b,c,d/0.125,-0.0007,12.345,2e-05 'a,b,c,d\n12.5%,−.07 %,"1,234.5%",2e−3%\n'
     reads_as x/0.011 'x\n1.1%\n' # dividing by 100 gives 0.011000000000000001
     reads_as x/2 'x\n$1\n3\n'
@@ -46,13 +46,12 @@ load tables
     reads_as x,y/1.234,5 'x;y\n1,234;5\n'
     reads_as x,y/1.234,5 'x\ty\n1.234\t5\n'
     refuses 3 'in.csv:3: column "x": "0,5" is not a number' 'x\ty\n1.000\t5\n0,5\t5\n'
-    rows 'x;y/1.234;5' >in.csv
-    warns 'in.csv:2: column "x": "1.234" is taken as a fraction; say --decimal' means in.csv
-    assert_equal "$output" x,y/1.234,5
+    refuses 3 'in.csv:2: column "x": "1.234" is not a number for certain; say --decimal' 'x;y\n1.234;5\n'
 }
 
 @test "a stream reads numbers as a whole file does, however they arrive" {
-    rows x,y/0,0 | gk-kmeans -k 1 --save origin.gk -o /dev/null # so a distance is a length
+    # A distance is then a length, and the model has seen no number that would fix a mark or a unit.
+    { echo x,y && yes NA,NA | head -n 1000 && echo 0,0; } | gk-kmeans -k 1 --missing skip --save origin.gk -o /dev/null
     for table in 'x,y/3,4/"3,000",4000/0.5,0' 'x;y/3.000;4.000/0,5;0' 'x,y/3,4/"0,5",0' 'x;y/3;4/1,250;0' \
         'x|y/3|4/1,250|0' 'x|y/1.250|0/0,5|0' 'x,y/NA,0/5%,0/5,0' 'x,y/1,0/$1,0/€1,0'; do
         rows "$table" >in.csv
@@ -60,14 +59,14 @@ load tables
         # gk-knn --self reads the file whole.
         run --separate-stderr gk-knn --self --missing skip <in.csv
         [[ $status == [03] ]]
-        whole="$status $(sed -n 's/^gk-knn: \(.*standard input:\)/\1/p' <<<"$stderr")"
+        whole="$status $(sed -n 's/^gk-knn: \(.*standard input:\)/\1/p' <<<"${stderr%% unit of*}")"
         run --separate-stderr gk-predict -m origin.gk -b --missing skip <in.csv
-        assert_equal "$status ${stderr#gk-predict: }" "$whole"
+        assert_equal "$status $(sed 's/^gk-predict: //; s/ unit of.*//' <<<"$stderr")" "$whole"
         at_once=$output
         run --separate-stderr gk-predict -m origin.gk -b --missing skip < <(while read -r line; do
             echo "$line" && sleep 0.02
         done <in.csv)
-        assert_equal "$status ${stderr#gk-predict: }" "$whole"
+        assert_equal "$status $(sed 's/^gk-predict: //; s/ unit of.*//' <<<"$stderr")" "$whole"
         ((status != 0)) || assert_equal "$output" "$at_once"
     done
     converse gk-predict -m origin.gk -b
@@ -78,10 +77,10 @@ load tables
 }
 
 @test "a column may not mix currencies, or percentages with other numbers" {
-    refuses 3 'in.csv:4: column "x": "€2" is not in the unit of the numbers above it, which have "$"' \
+    refuses 3 'in.csv:4: column "x": "€2" is not in the unit of the numbers before it, which have "$"' \
         'x\n$1\n5\n€2\n'
     refuses 3 '"12" is not in the unit' 'x,y\n12%,1\n12,1\n'
-    refuses 3 '"12%" is not in the unit of the numbers above it, which have none' 'x,y\n1,12\n1,12%\n'
+    refuses 3 '"12%" is not in the unit of the numbers before it, which have none' 'x,y\n1,12\n1,12%\n'
     reads_as x,y/1,2 'x,y\n$1,€2\n'
 }
 
@@ -102,7 +101,7 @@ load tables
     warns 'as a header' means in.csv
     assert_equal "$output" 25%,50%/1,2
     rows '$1,$5/3,7' >in.csv
-    warns 'might be a header' means in.csv
+    fails_with 3 'may be a header or data' means in.csv
     reads_as c1,c2/0.5,6 '25%,$5\n75%,$7\n'
 }
 

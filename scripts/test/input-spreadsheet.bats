@@ -133,10 +133,10 @@ trickle() {
     refuses 3 'say --decimal , if it is a fraction' 'x;y\n$1,234;0\n$999;0\n'
 }
 
-@test "files whose units differ draw a warning" {
+@test "files whose units differ are refused" {
     rows x,y/12%,1 >a.csv
     rows y,x/1,12 >b.csv
-    warns 'b.csv: column "x": its currency or percent sign is not that of a.csv' means a.csv b.csv
+    fails_with 3 'b.csv:2: column "x": "12" is not in the unit' means a.csv b.csv
 }
 
 @test "an ignored column of a later file keeps its points" {
@@ -145,10 +145,10 @@ trickle() {
     assert_equal "$(gk-kmeans -k 1 -x version a.csv b.csv | cut -d';' -f2)" "$(rows version/1.10/1.10)"
 }
 
-@test "a header that might be a row draws a warning" {
+@test "a header that might be a row is refused" {
     for first in Ann,NA,NA A17,3.5,1.5; do
         rows "$first/18,3,1/19,4,2" >in.csv
-        warns "might be data; say --header or --no-header" gk-kmeans -k 1 --id 1 in.csv
+        fails_with 3 "header or data; say --header or --no-header" gk-kmeans -k 1 --id 1 in.csv
     done
     reads_as NA,EU/1,2 'name,NA,EU\na,1,2\n' -x 1
 }
@@ -159,12 +159,12 @@ trickle() {
     refuses 3 'in.csv:3: column "y": ' 'x,y\n1,a\n2,a\0\0' -l y
 }
 
-@test "a feature that counts the rows draws a warning, unless it was asked for" {
+@test "a feature that counts the rows is left out with a warning, unless it was asked for" {
     numbered() {
         echo x,n && seq "$@" | awk '{ print NR * 7 % 30 "," $1 }'
     }
     for start in 0 1; do
-        warns 'column "n" looks like a row counter' gk-kmeans -k 1 <(numbered "$start" 30)
+        warns 'column "n" counts the rows' gk-kmeans -k 1 <(numbered "$start" 30)
     done
     numbered 1 30 >in.csv
     succeeds gk-kmeans -k 1 --id n in.csv

@@ -80,19 +80,16 @@ load tables
     reads_as c1,c2/1,2 'NA,NA\n1,2\n' --missing skip
 }
 
-@test "a first row that might be a header draws a warning" {
+@test "a first row that might be a header draws a warning, or is refused" {
     rows 0,1,2/1.5,2,3 >in.csv
     warns 'as a header' means in.csv
     assert_equal "$output" 0,1,2/1.5,2,3
-    rows 0,1,2/2,3,4 >in.csv
-    warns 'might be a header' means in.csv
-    assert_equal "$output" c1,c2,c3/1,2,3
-    rows 0,1/2.5,3 >in.csv
-    warns 'might be a header' means in.csv
-    assert_equal "$output" c1,c2/1.25,2
+    refuses 3 'may be a header or data' '0,1,2\n2,3,4\n'
+    reads_as c1,c2,c3/1,2,3 '0,1,2\n2,3,4\n' --no-header
+    refuses 3 'may be a header or data' '0,1\n2.5,3\n'
     reads_as c1,c2/1,2 '0,1\n2,3\n'
     rows shop,2023,2024/a,1,2 >in.csv
-    warns 'might be a header' means --id 1 in.csv
+    fails_with 3 'lists years' means --id 1 in.csv
     succeeds means --id 1 --header in.csv
 }
 

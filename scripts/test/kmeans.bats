@@ -153,7 +153,7 @@ slow_start() {
     assert_equal "$output" "$(<expected.csv)"
     # One number alone could as well be a centroid.
     rows 2023/0/5 >start.csv
-    warns "start.csv: taking the first row as data" gk-kmeans --header -c 1 --init start.csv in.csv
+    warns "start.csv: the first row is the name of the only feature" gk-kmeans --header -c 1 --init start.csv in.csv
 }
 
 @test "--init takes a model's centroids in the input's units" {

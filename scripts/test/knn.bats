@@ -190,7 +190,7 @@ shops() {
 
 @test "bad input is named" {
     rows x,kind/1,a/2, >ref.csv
-    fails_with 3 "ref.csv:3: the label is empty" gk-knn --vote -l kind --ref ref.csv <<<1
+    fails_with 3 "ref.csv:3: the label is missing" gk-knn --vote -l kind --ref ref.csv <<<1
     fails_with 3 "standard input" gk-knn -x kind --ref ref.csv </dev/null
     fails_with 4 "absent.csv" gk-knn --ref absent.csv <<<1
     fails_with 4 "absent.csv" gk-knn --ref ref.csv absent.csv

@@ -67,7 +67,6 @@ nightly_job() {
 }
 
 @test "labels that look like mistakes draw a warning" {
-    warns 'the label "NA" counts as a class' gk-lrtrain <(rows x,label/0,a/1,b/2,NA)
     warns "differ only in case" gk-lrtrain <(rows x,label/0,a/1,b/2,B)
     warns 'only one row has the label "retired."' \
         gk-lrtrain -l segment -x name <(sed '2s/$/./' "$GK_TESTDATA/customers.csv")
@@ -195,7 +194,7 @@ refuses_rows() {
 @test "rows that cannot be trained on are exit 3" {
     refuses_rows "no rows" x,label
     refuses_rows 'every label is "a"' x,label/1,a/2,a
-    refuses_rows 'in.csv:3: column "label": the label is empty' x,label/1,a/2,/3,b
+    refuses_rows 'in.csv:3: column "label": the label is missing' x,label/1,a/2,/3,b
     refuses_rows "no row has a label" x,label/1,/2, --missing skip
     refuses_rows 'in.csv:3: column "x": "nan"' x,label/1,a/nan,b
     refuses_rows 'in.csv:2: column "x": "inf"' x,label/inf,a/1,b

@@ -23,14 +23,14 @@ load tables
 @test "the input's encoding is kept, and brief output is UTF-8" {
     writes '\xef\xbb\xbfx,cluster,distance\n1,0,0\n' '\xef\xbb\xbfx\n1\n'
     local legacy='caf\xe9;x\r\n\x80;1\r\n'
-    writes 'caf\xe9;x;\xe9cluster;\xe9distance\r\n\x80;1;0;0\r\n' "$legacy" --id café --prefix é
-    writes 'café,cluster,distance\n€,0,0\n' "$legacy" --id café -b
+    writes 'caf\xe9;x;\xe9cluster;\xe9distance\r\n\x80;1;0;0\r\n' "$legacy" --id café --prefix é --encoding CP1252
+    writes 'café,cluster,distance\n€,0,0\n' "$legacy" --id café -b --encoding CP1252
     for encoding in UTF-16LE UTF-16BE; do
         for mark in '\xef\xbb\xbf' ''; do
             printf '%bn\tx\r\né😀\t1\r\n' "$mark" | iconv -f UTF-8 -t "$encoding" >wide.csv
-            gk-kmeans -k 1 --id n wide.csv | iconv -f "$encoding" -t UTF-8 >out.csv
+            gk-kmeans -k 1 --id n --encoding "$encoding" wide.csv | iconv -f "$encoding" -t UTF-8 >out.csv
             printf '%bn\tx\tcluster\tdistance\r\né😀\t1\t0\t0\r\n' "$mark" | cmp - out.csv
-            assert_equal "$(gk-kmeans -k 1 --id n -b wide.csv)" "$(rows n,cluster,distance/é😀,0,0)"
+            assert_equal "$(gk-kmeans -k 1 --id n -b --encoding "$encoding" wide.csv)" "$(rows n,cluster,distance/é😀,0,0)"
         done
     done
     fails_with 3 'UTF-16 text is cut off' gk-kmeans -k 1 --id n < <(head -c -1 wide.csv)
@@ -68,7 +68,7 @@ load tables
     rows n,x/a,1.5 >first.csv
     writes 'n,x,cluster,distance\na,1.5,0,0\n"b", 1.50,0,0\n' 'n,x\r\n"b", 1.50\r\n' --id n first.csv
     writes 'n,x,cluster,distance\na,1.5,0,0\n"1,0",1.5,0,0\né,1.5,0,0\n' \
-        'x;n\r\n1,5;1,0\r\n1,5;\xe9\r\n' --id n first.csv
+        'x;n\r\n1,5;1,0\r\n1,5;é\r\n' --id n first.csv
 }
 
 @test "the bytes do not depend on the threads, or on a pipe" {

@@ -2,6 +2,7 @@
 # On its training file, gk-predict repeats gk-kmeans' output.
 
 load common
+load models
 load tables
 
 # repeats 'TRAINING FLAGS' [SHARED ARGUMENT]...
@@ -81,10 +82,10 @@ repeat_with_ties() {
     assert_equal "$(gk-predict -m model.gk --precision 64 in.csv | tail -n 1)" 16777217,0,1
 }
 
-@test "decimal commas from the first row on leave no trace in the model" {
+@test "decimal commas from the first row on change one line of the model" {
     gk-kmeans -k 1 --save comma.gk <(rows 'x;y/2,5;2/1;2')
     gk-kmeans -k 1 --save point.gk <(rows 'x,y/2.5,2/1,2')
-    assert_same comma.gk point.gk
+    assert_same <(edited comma.gk 's/^notation comma$/notation point/') point.gk
 }
 
 @test "with decimal commas below a first row of whole numbers" {

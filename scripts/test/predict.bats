@@ -159,7 +159,6 @@ large_scores() {
     edited two.gk 's/gk-model 1/gk-model 3/' >newer.gk
     edited two.gk 's/kind logistic/kind checkpoint/' >snapshot.gk
     classifier 'a b a' '1 0' '2 0' '3 0' >repeated.gk
-    classifier '1 1.0' '1 0' >numbers.gk
     classifier 'a b c' '1 0' >short.gk
     : >empty.gk
     for tool in gk-predict gk-eval; do
@@ -169,7 +168,6 @@ large_scores() {
         fails_with 3 "is a checkpoint, not a model" "$tool" -m snapshot.gk in.csv
         fails_with 3 "repeated.gk:8: bad model: expected class names that differ" \
             "$tool" -m repeated.gk in.csv
-        fails_with 3 "the same number" "$tool" -m numbers.gk in.csv
         fails_with 3 'short.gk:11: bad model: expected "weights"' "$tool" -m short.gk in.csv
         fails_with 3 "empty" "$tool" -m empty.gk in.csv
         fails_with 3 "not a gk model" "$tool" -m in.csv in.csv

@@ -43,6 +43,7 @@ static void read_reference(command *run) {
     const gk_knn_flags *flags = &run->flags;
     gk_read_options options = flags->search.self ? flags->shared.read : run->read.reference;
     options.observer = gk_device_observer(&run->device);
+    options.needs_labels = flags->votes;
     gk_reader *reader =
         flags->search.self ? gk_reader_open(&options, flags->shared.files, flags->shared.file_count)
                            : gk_reader_open(&options, &flags->reference, 1);
@@ -169,6 +170,8 @@ static void search_and_write(command *run, gk_search *search) {
     const gk_options *shared = &run->flags.shared;
     gk_pipeline *pipeline = &run->pipeline;
     *pipeline = (gk_pipeline){.search = search,
+                              .options = &run->flags.search,
+                              .space = &run->space,
                               .reference = run->directory,
                               .left_out = run->groups.is_copy,
                               .verifier = &run->verifier,

@@ -2,34 +2,35 @@
 #ifndef GK_COMMON_UTF8_H
 #define GK_COMMON_UTF8_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <utf8proc.h>
 
-// Reads one character from `length` > 0 bytes and returns its size, or 0 if it is cut off,
-// overlong, a surrogate or beyond Unicode.
+// Reads one character from `length` > 0 bytes and returns its size, or 0 if they are not UTF-8.
 static inline size_t gk_utf8_decode(const char *text, size_t length, uint32_t *character) {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    if (bytes[0] < 0x80) {
-        *character = bytes[0];
-        return 1;
-    }
-    size_t size = bytes[0] >= 0xF0 ? 4 : bytes[0] >= 0xE0 ? 3 : 2;
-    if (bytes[0] < 0xC0 || bytes[0] >= 0xF8 || size > length) {
-        return 0;
-    }
-    uint32_t value = bytes[0] & (0x7FU >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((bytes[i] & 0xC0) != 0x80) {
-            return 0;
+    utf8proc_int32_t value = (unsigned char)*text;
+    utf8proc_ssize_t size =
+        value < 0x80 ? 1
+                     : utf8proc_iterate((const uint8_t *)text, (utf8proc_ssize_t)length, &value);
+    *character = (uint32_t)value;
+    return size > 0 ? (size_t)size : 0;
+}
+
+typedef enum { GK_ASCII, GK_UTF8, GK_NOT_UTF8 } gk_charset;
+
+// The narrowest of the three that the text belongs to.
+static inline gk_charset gk_charset_of(const char *text, size_t length) {
+    gk_charset charset = GK_ASCII;
+    for (size_t at = 0, size = 0; at < length; at += size) {
+        uint32_t character = 0;
+        size = gk_utf8_decode(text + at, length - at, &character);
+        if (size == 0) {
+            return GK_NOT_UTF8;
         }
-        value = value << 6 | (bytes[i] & 0x3FU);
+        charset = size > 1 ? GK_UTF8 : charset;
     }
-    if (value < smallest[size] || value > 0x10FFFF || (value >= 0xD800 && value <= 0xDFFF)) {
-        return 0;
-    }
-    *character = value;
-    return size;
+    return charset;
 }
 
 #endif

@@ -1,5 +1,6 @@
-// Character encodings. UTF-16 becomes UTF-8 on the way in and is restored on the way out. Other
-// bytes pass through as they are; a cell that is not UTF-8 is taken to be Windows-1252.
+// Character encodings. Text is bytes, which pass through as they are, unless --encoding or a
+// byte-order mark names an encoding. Then iconv makes it UTF-8 on the way in, and restores it on
+// the way out.
 #ifndef GK_IO_ENCODING_H
 #define GK_IO_ENCODING_H
 
@@ -8,33 +9,25 @@
 
 #include <stdint.h>
 
-typedef enum { GK_UTF8, GK_LEGACY_8_BIT, GK_UTF16_LITTLE, GK_UTF16_BIG } gk_encoding;
+typedef struct {
+    const char *name; // as iconv knows it; NULL where bytes pass through
+    bool has_mark;    // the text began with a byte-order mark
+} gk_encoding;
 
-static inline bool gk_is_utf16(gk_encoding encoding) {
-    return encoding == GK_UTF16_LITTLE || encoding == GK_UTF16_BIG;
-}
+bool gk_encoding_is_known(const char *name);
 
-// A source of 8-bit text with no byte-order mark, which takes `source` over or is `source`.
-gk_source *gk_decoded(gk_source *source, gk_encoding *encoding, bool *has_mark);
+// A source of the text as UTF-8, or as it is, without any byte-order mark. It takes `source` over
+// or is `source`. A mark outranks `name`, which may be NULL. `found` may be NULL too.
+gk_source *gk_decoded(gk_source *source, const char *name, gk_encoding *found);
 
-bool gk_is_utf8(const char *text, size_t length);
+// Adds UTF-8 text in the named encoding. A character that this lacks is exit 3.
+void gk_add_encoded(gk_buffer *buffer, const char *text, size_t length, const char *name);
 
-// Reads the first character of some text, as UTF-8 or failing that Windows-1252. Returns its bytes.
-size_t gk_decode_character(const char *text, size_t length, uint32_t *character);
-
-// A tab, or a space that is plain, no-break or thin.
-static inline bool gk_is_space_character(uint32_t character) {
-    return character == ' ' || character == '\t' || character == 0xA0 || character == 0x2009 ||
-           character == 0x202F;
-}
-
+// Adds a code point as UTF-8.
 void gk_add_character(gk_buffer *buffer, uint32_t character);
 
-// Each accepts UTF-8 or Windows-1252.
-void gk_add_as_utf8(gk_buffer *buffer, const char *text, size_t length);
-void gk_add_as_utf16(gk_buffer *buffer, const char *text, size_t length, gk_encoding encoding);
-
-// Text that Windows-1252 cannot hold is added unchanged.
-void gk_add_as_legacy(gk_buffer *buffer, const char *text, size_t length);
+// To end a message about text that was not understood: names --encoding if the text is not UTF-8,
+// and is otherwise empty.
+const char *gk_encoding_hint(const char *text, size_t length);
 
 #endif

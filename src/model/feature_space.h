@@ -21,8 +21,7 @@ typedef struct {
     gk_row_norms norms;
 } gk_feature_space;
 
-// Fits the scaling to `stored`. Warns of a last row of totals, and of an unscaled column that
-// drowns the others.
+// Fits the scaling to `stored`. Warns of an unscaled column that drowns the others.
 gk_feature_space gk_feature_space_fit(const gk_rows *stored, const gk_space_options *options);
 void gk_feature_space_free(gk_feature_space *space);
 

@@ -2,7 +2,10 @@
 
 #include "common/error.h"
 #include "common/memory.h"
+#include "common/utf8.h"
+#include "io/encoding.h"
 #include "model/model_text.h"
+#include "table/columns/na_values.h"
 #include "table/libsvm/libsvm_line.h"
 
 #include <stdlib.h>
@@ -20,6 +23,7 @@ static const char *const metrics[] = {"euclidean", "cosine"};
 // These lines are written only for a value other than the default, which so needs no word.
 static const char *const precisions[] = {"32"};
 static const char *const decimal_marks[] = {"comma"};
+static const char *const notations[] = {"point", "comma", "quoted-comma"};
 
 static void put_word_line(gk_model_writer *writer, const char *key, const char *word) {
     gk_model_put_key(writer, key);
@@ -48,6 +52,25 @@ static double *get_vector(gk_model_reader *reader, const char *key, size_t width
     return values;
 }
 
+static void put_notation(gk_model_writer *writer, const gk_schema *schema) {
+    if (schema->decimal) {
+        put_word_line(writer, "notation",
+                      notations[(schema->decimal == ',') + schema->quotes_commas]);
+    }
+    gk_buffer sign = {0};
+    for (size_t at = 0; at < schema->column_count; at++) {
+        uint32_t unit = schema->columns[at].unit;
+        if (unit) {
+            sign.length = 0;
+            gk_add_character(&sign, unit == GK_UNIT_UNKNOWN ? '?' : unit);
+            gk_model_put_key(writer, "unit");
+            gk_model_put_count(writer, at + 1);
+            gk_model_put_string(writer, gk_buffer_text(&sign));
+        }
+    }
+    gk_buffer_release(&sign);
+}
+
 static void put_schema(gk_model_writer *writer, const gk_schema *schema) {
     gk_model_put_key(writer, "columns");
     gk_model_put_count(writer, schema->table_column_count);
@@ -56,6 +79,11 @@ static void put_schema(gk_model_writer *writer, const gk_schema *schema) {
         gk_model_put_key(writer, "label");
         gk_model_put_count(writer, schema->label_position + 1);
         gk_model_put_string(writer, schema->label);
+    }
+    if (schema->id) {
+        gk_model_put_key(writer, "id");
+        gk_model_put_count(writer, schema->id_position + 1);
+        gk_model_put_string(writer, schema->id);
     }
     for (size_t at = 0; at < schema->column_count; at++) {
         const gk_feature_column *column = &schema->columns[at];
@@ -72,9 +100,14 @@ static void put_schema(gk_model_writer *writer, const gk_schema *schema) {
     if (schema->decimal_comma) {
         put_word_line(writer, "decimal", decimal_marks[0]);
     }
+    put_notation(writer, schema);
     if (schema->libsvm) {
         gk_model_put_key(writer, "libsvm");
         gk_model_put_count(writer, !schema->zero_based);
+    }
+    if (schema->na_values) {
+        gk_model_put_key(writer, "na-values");
+        gk_model_put_string(writer, schema->na_values);
     }
     put_word_line(writer, "missing", missing_policies[schema->missing]);
     if (schema->missing == GK_MISSING_MEAN) {
@@ -126,14 +159,48 @@ static void get_libsvm(gk_model_reader *reader, gk_schema *schema) {
     }
 }
 
+static uint32_t get_unit(gk_model_reader *reader) {
+    char *sign = gk_model_get_string(reader);
+    uint32_t unit = 0;
+    bool is_one_character = *sign && gk_utf8_decode(sign, strlen(sign), &unit) == strlen(sign);
+    free(sign);
+    if (!is_one_character) {
+        gk_model_reject(reader, "one character");
+    }
+    return unit == '?' ? GK_UNIT_UNKNOWN : unit;
+}
+
+static void get_notation(gk_model_reader *reader, gk_schema *schema) {
+    if (schema->is_format_1) {
+        schema->decimal = schema->decimal_comma ? ',' : 0;
+        for (size_t at = 0; at < schema->column_count; at++) {
+            schema->columns[at].unit = GK_UNIT_UNKNOWN;
+        }
+        return;
+    }
+    if (gk_model_accept_key(reader, "notation")) {
+        size_t notation = gk_model_get_choice(reader, CHOICES(notations));
+        schema->decimal = notation == 0 ? '.' : ',';
+        schema->quotes_commas = notation == 2;
+    }
+    for (size_t feature = 0; gk_model_accept_key(reader, "unit");) {
+        feature = gk_model_get_count(reader, feature + 1, schema->column_count);
+        schema->columns[feature - 1].unit = get_unit(reader);
+    }
+}
+
 static gk_schema get_schema(gk_model_reader *reader) {
-    gk_schema schema = {0};
+    gk_schema schema = {.is_format_1 = reader->version == 1};
     gk_model_expect_key(reader, "columns");
     schema.table_column_count = gk_model_get_count(reader, 1, SIZE_MAX);
     schema.named = gk_model_get_choice(reader, CHOICES(namings));
     if (gk_model_accept_key(reader, "label")) {
         schema.label_position = gk_model_get_count(reader, 1, schema.table_column_count) - 1;
         schema.label = gk_model_get_string(reader);
+    }
+    if (gk_model_accept_key_since(reader, 2, "id")) {
+        schema.id_position = gk_model_get_count(reader, 1, schema.table_column_count) - 1;
+        schema.id = gk_model_get_string(reader);
     }
     size_t capacity = 0;
     gk_model_expect_key(reader, "feature");
@@ -145,8 +212,12 @@ static gk_schema get_schema(gk_model_reader *reader) {
     check_positions(reader, &schema);
     schema.rounded = accept_word_line(reader, "precision", CHOICES(precisions));
     schema.decimal_comma = accept_word_line(reader, "decimal", CHOICES(decimal_marks));
+    get_notation(reader, &schema);
     if (gk_model_accept_key(reader, "libsvm")) {
         get_libsvm(reader, &schema);
+    }
+    if (gk_model_accept_key_since(reader, 2, "na-values")) {
+        schema.na_values = gk_model_get_string(reader);
     }
     gk_model_expect_key(reader, "missing");
     schema.missing = (gk_missing)gk_model_get_choice(reader, CHOICES(missing_policies));
@@ -261,6 +332,8 @@ static void get_logistic(gk_model_reader *reader, gk_model *model, size_t width)
             gk_grow(model->logistic.classes, &capacity, at + 1, sizeof(char *));
         model->logistic.classes[at] = gk_model_get_string(reader);
         model->logistic.class_count++;
+        const char *name = model->logistic.classes[at];
+        model->schema.has_na_class |= reader->version == 1 && gk_is_usual_na(name, strlen(name));
     }
     check_class_names(reader, model->logistic.classes, model->logistic.class_count);
     get_decision_rule(reader, model);
@@ -302,6 +375,15 @@ gk_model gk_model_read(const char *path) {
     (model.kind == GK_MODEL_KMEANS ? get_kmeans : get_logistic)(&reader, &model, width);
     gk_model_reader_close(&reader);
     return model;
+}
+
+gk_label_index gk_model_classes(const gk_model *model) {
+    gk_label_index index = gk_label_index_of((const char *const *)model->logistic.classes,
+                                             model->logistic.class_count);
+    if (model->schema.is_format_1) {
+        gk_label_index_match_by_value(&index);
+    }
+    return index;
 }
 
 void gk_model_release(gk_model *model) {

@@ -5,6 +5,7 @@
 #include "common/choices.h"
 #include "io/output.h"
 #include "kernels/softmax.h"
+#include "table/columns/labels.h"
 #include "table/columns/schema.h"
 
 typedef enum { GK_MODEL_KMEANS, GK_MODEL_LOGISTIC } gk_model_kind;
@@ -47,5 +48,8 @@ gk_model gk_model_read(const char *path);
 
 // For a model from gk_model_read.
 void gk_model_release(gk_model *model);
+
+// For finding a label among the classes of a logistic model, which must outlive the index.
+gk_label_index gk_model_classes(const gk_model *model);
 
 #endif

@@ -27,6 +27,9 @@ static void a_format_2_file_opens(void) {
     gk_model model = gk_model_read("testdata/logistic-v2.gk");
     GK_CHECK(model.kind == GK_MODEL_LOGISTIC && model.logistic.class_count == 2);
     GK_CHECK_TEXT(model.logistic.positive, "churned");
+    GK_CHECK_TEXT(model.schema.id, "id");
+    GK_CHECK_TEXT(model.schema.na_values, "NA,-999");
+    GK_CHECK(model.schema.decimal == ',' && model.schema.columns[0].unit == '%');
     GK_CHECK(model.logistic.has_threshold && model.logistic.threshold == 0.25);
     GK_CHECK(model.logistic.weights[0] == 1.5 && model.logistic.weights[3] == 0.25);
     gk_model_release(&model);

@@ -1,7 +1,7 @@
 #include "model/positive.h"
 
 #include "common/number.h"
-#include "table/columns/classes.h"
+#include "table/columns/labels.h"
 
 #include <string.h>
 
@@ -11,18 +11,9 @@ gk_class_names gk_class_names_of(const gk_model *model) {
 }
 
 size_t gk_find_class(gk_class_names classes, const char *name) {
-    gk_symbols symbols = {0};
-    for (size_t at = 0; at < classes.count; at++) {
-        gk_symbols_add(&symbols, classes.names[at], strlen(classes.names[at]));
-    }
-    gk_symbol typed = gk_symbols_add(&symbols, name, strlen(name));
-    gk_classes merged = gk_classes_of(&symbols);
-    size_t found = GK_NONE;
-    for (size_t at = 0; at < classes.count; at++) {
-        found = merged.of_symbol[at] == merged.of_symbol[typed] ? at : found;
-    }
-    gk_classes_release(&merged);
-    gk_symbols_release(&symbols);
+    gk_label_index index = gk_label_index_of(classes.names, classes.count);
+    size_t found = gk_label_index_find(&index, name, strlen(name));
+    gk_label_index_release(&index);
     return found;
 }
 

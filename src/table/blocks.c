@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/sizes.h"
+#include "io/encoding.h"
 #include "io/progress.h"
 #include "runtime/budget.h"
 #include "runtime/parallel.h"
@@ -183,6 +184,10 @@ gk_verdict gk_judge_value(const gk_table_storage *storage, const gk_role *role, 
 const char *gk_verdict_problem(gk_verdict verdict, const gk_role *role) {
     switch (verdict) {
     case GK_VALUE_MISSING:
+        if (role->category_slot != GK_NONE) {
+            return "is a missing value; see --missing skip and --missing mean, or if it is a "
+                   "category, --na-values LIST";
+        }
         return role->weight ? "is a missing weight; see --missing skip"
                             : "is a missing value; see --missing skip and --missing mean";
     case GK_VALUE_INFINITE:
@@ -196,7 +201,8 @@ const char *gk_verdict_problem(gk_verdict verdict, const gk_role *role) {
 
 char *gk_cell_complaint(const gk_input *input, size_t line, size_t column, const char *text,
                         size_t length, const char *problem) {
-    return gk_format_text("%s: column %s: %s %s", gk_input_place(input, line).text,
+    return gk_format_text("%s: column %s: %s %s%s", gk_input_place(input, line).text,
                           gk_quote(gk_name_at(&input->names, column)).text,
-                          gk_quote_bytes(text, length).text, problem);
+                          gk_quote_bytes(text, length).text, problem,
+                          gk_encoding_hint(text, length));
 }

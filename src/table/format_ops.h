@@ -24,10 +24,11 @@ struct gk_format_entry {
 // All the files of one table have the same operations. The functions are listed in the order in
 // which they are called, and each fails through gk_fail on bad input.
 struct gk_format_ops {
-    const char *kind;   // completes "only one of them is ..."
-    bool has_lines;     // messages name a line, counted from 1, and not a row, counted from 0
-    bool is_matrix;     // the file holds nothing but numbers, in columns without names
-    bool can_be_mapped; // `read_all` honours the storage's `mapped`
+    const char *kind;     // completes "only one of them is ..."
+    bool has_lines;       // messages name a line, counted from 1, and not a row, counted from 0
+    bool is_matrix;       // the file holds nothing but numbers, in columns without names
+    bool may_hold_totals; // as a spreadsheet's last row does
+    bool can_be_mapped;   // `read_all` honours the storage's `mapped`
 
     // Consumes whatever comes before the rows, sets the input's `state`, and adds its names.
     void (*open)(gk_reader *reader, gk_input *input);

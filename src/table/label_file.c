@@ -23,8 +23,8 @@ static void jump(gk_source *source, const gk_array *array, gk_label_file *labels
     }
 }
 
-static void read_array(gk_source *source, gk_array_header_reader *reader, gk_label_file *labels,
-                       size_t end) {
+static void read_array(gk_source *source, gk_array_header_reader *reader, const gk_plan *plan,
+                       gk_label_file *labels, size_t end) {
     gk_array array = gk_read_array_header(source, reader, 1);
     if (array.width != 1) {
         gk_fail(GK_EXIT_DATA, "%s has %zu columns, but a file of labels has one", source->name,
@@ -41,7 +41,8 @@ static void read_array(gk_source *source, gk_array_header_reader *reader, gk_lab
         if (keeps_next(labels, end)) {
             text.length = 0;
             gk_add_element_text(&text, array.element, gk_source_bytes(source) + array.prefix);
-            gk_texts_add(&labels->kept, text.bytes, text.length);
+            bool is_missing = gk_is_missing_label(plan, text.bytes, text.length);
+            gk_texts_add(&labels->kept, text.bytes, is_missing ? 0 : text.length);
         }
         gk_source_consume(source, row_bytes);
         if (++labels->total == end) {
@@ -60,8 +61,10 @@ static void read_array(gk_source *source, gk_array_header_reader *reader, gk_lab
     }
 }
 
-static void read_lines(gk_source *source, gk_label_file *labels, size_t end) {
-    gk_dialect dialect;
+static void read_lines(gk_source *source, const gk_reader *reader, gk_label_file *labels,
+                       size_t end) {
+    const gk_plan *plan = &reader->plan;
+    gk_dialect dialect = gk_given_dialect(&reader->options);
     char ending[3];
     gk_detect_line_ending(source, &dialect, ending);
     dialect.delimiter = dialect.line_end; // so that a whole line is one cell
@@ -75,7 +78,8 @@ static void read_lines(gk_source *source, gk_label_file *labels, size_t end) {
         if (keeps_next(labels, end)) {
             text.length = 0;
             gk_add_cell_text(&text, &cell);
-            gk_texts_add(&labels->kept, text.bytes, text.length);
+            bool is_missing = !cell.quoted && gk_is_missing_label(plan, cell.text, cell.length);
+            gk_texts_add(&labels->kept, text.bytes, is_missing ? 0 : text.length);
         }
         labels->total++;
         through_last_label = cell.quoted || cell.length > 0 ? labels->total : through_last_label;
@@ -86,17 +90,16 @@ static void read_lines(gk_source *source, gk_label_file *labels, size_t end) {
     gk_check_text_end(&(gk_input){.name = source->name, .source = source, .line = lines + 1});
 }
 
-gk_label_file gk_read_label_file(const char *path, size_t first, size_t end) {
-    gk_source *source = gk_decompressed(gk_source_open(path));
+gk_label_file gk_read_label_file(const gk_reader *reader, size_t first, size_t end) {
+    gk_source *source = gk_decompressed(gk_source_open(reader->options.labels));
     gk_format format = gk_detect_format(source);
     gk_label_file labels = {.first = first};
     if (format == GK_FORMAT_DETECT || !gk_format_entry_of(format)->read_array_header) {
-        gk_encoding encoding = GK_UTF8;
-        bool has_mark = false;
-        source = gk_decoded(source, &encoding, &has_mark);
-        read_lines(source, &labels, end);
+        source = gk_decoded(source, reader->options.encoding, NULL);
+        read_lines(source, reader, &labels, end);
     } else {
-        read_array(source, gk_format_entry_of(format)->read_array_header, &labels, end);
+        read_array(source, gk_format_entry_of(format)->read_array_header, &reader->plan, &labels,
+                   end);
     }
     gk_source_close(source);
     return labels;

@@ -169,7 +169,7 @@ static gk_reader *open_reader(const gk_read_options *options, const char *const 
     if (options->labels && options->across_ranks) {
         gk_source_close(gk_source_open(options->labels)); // read once the rank knows its rows
     } else if (options->labels) {
-        reader->file_labels = gk_read_label_file(options->labels, 0, SIZE_MAX);
+        reader->file_labels = gk_read_label_file(reader, 0, SIZE_MAX);
     }
     return reader;
 }
@@ -238,6 +238,7 @@ void gk_reader_close(gk_reader *reader) {
     }
     gk_plan_release(&reader->plan);
     gk_schema_release(&reader->fitted);
+    gk_category_encoder_release(&reader->categories);
     gk_texts_release(&reader->file_labels.kept);
     free(reader->inputs);
     free(reader);

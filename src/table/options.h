@@ -21,6 +21,10 @@ typedef enum {
     GK_FORMAT_F64,
 } gk_format;
 
+#define GK_QUOTE_NONE '\n' // which could never be a quote
+
+typedef enum { GK_FIRST_INDEX_DETECT, GK_FIRST_INDEX_0, GK_FIRST_INDEX_1 } gk_first_index;
+
 typedef enum { GK_HEADER_DETECT, GK_HEADER_PRESENT, GK_HEADER_ABSENT } gk_header;
 
 // When gk_reader_read_all may leave features that need no converting in their files, mapped. The
@@ -34,6 +38,7 @@ typedef struct {
     const char *column;   // a name, a number from 1, or "last"
     const char *fallback; // tried where the table lacks `column`; may be NULL
     bool optional;        // otherwise a table that lacks both is a usage error
+    bool is_label;        // it holds classes, so a missing one becomes empty text
 } gk_text_column;
 
 // Lets work start before gk_reader_read_all returns. Either function may be NULL. They are called
@@ -42,8 +47,8 @@ typedef struct {
     void *context;
     // An estimate of the matrix, as early as possible, and again whenever it grows.
     void (*size_estimated)(void *context, size_t rows, size_t width);
-    // The first `ready_bytes` at `values` are final. `values` and `capacity_bytes` are the same in
-    // every call, and are those of the finished matrix.
+    // The first `ready_bytes` at `values` are final. `values` and `capacity_bytes` are those of the
+    // finished matrix, except that the last call has less capacity if a row of totals is left out.
     void (*rows_ready)(void *context, const void *values, size_t capacity_bytes,
                        size_t ready_bytes);
 } gk_read_observer;
@@ -59,15 +64,22 @@ typedef struct {
     const char *weight;
     const char *categorical;
     gk_missing missing;
+    const char *na_values;
+    const char *encoding;
     gk_format format;
     size_t width;
     char delimiter;
     char decimal;
+    char quote; // or GK_QUOTE_NONE
+    char escape;
     gk_header header;
     size_t skip;
+    gk_first_index first_index;
     int precision; // 32 or 64
 
     bool id_is_optional;
+    bool guesses_header;      // for a file that --header does not apply to: doubt is only a warning
+    bool needs_labels;        // --missing skip then leaves out a row whose label is missing
     bool keep_text;           // keep rows as they came, if their format can write them back
     bool no_features;         // read only the id, the label and `text_columns`
     bool arrays_are_features; // binary input then ignores `no_features` and `text_columns`

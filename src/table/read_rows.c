@@ -6,6 +6,7 @@
 #include "table/format_ops.h"
 #include "table/label_file.h"
 #include "table/open_files.h"
+#include "table/totals.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -46,11 +47,24 @@ static const gk_schema *schema_of(const gk_reader *reader) {
 
 static void finish_features(gk_reader *reader, gk_table_storage *storage) {
     const gk_read_options *options = &reader->options;
+    if (reader->plan.na_values) {
+        gk_blank_na_numbers(storage);
+    }
+    if (options->needs_labels && options->missing == GK_MISSING_SKIP) {
+        gk_note_missing_labels(storage);
+    }
     if (storage->has_missing) {
         gk_storage_stop_mapping(storage);
     }
-    if (storage->has_missing && options->missing == GK_MISSING_SKIP) {
-        gk_skip_incomplete_rows(storage);
+    if (storage->whole && !options->schema && reader->inputs->ops->may_hold_totals) {
+        gk_find_totals(reader, storage);
+    }
+    if (storage->total_count > 0 || (storage->has_missing && options->missing == GK_MISSING_SKIP)) {
+        gk_leave_rows_out(storage);
+    }
+    if (storage->announced_rows > storage->count) { // the observer must let go of the last row
+        storage->announced_rows = 0;
+        gk_storage_announce(storage, storage->count, storage->count);
     }
     if (options->across_ranks) {
         storage->spread = gk_spread_of(storage->count);
@@ -63,7 +77,7 @@ static void finish_features(gk_reader *reader, gk_table_storage *storage) {
         if (!options->schema) {
             gk_fit_categories(storage, &reader->fitted);
         }
-        gk_encode_categories(storage, schema_of(reader), &reader->warned_of_category);
+        gk_encode_categories(storage, schema_of(reader), &reader->categories);
     }
     if (options->missing == GK_MISSING_MEAN && !options->schema) {
         gk_fit_means(storage, &reader->fitted);
@@ -100,8 +114,7 @@ static gk_table *finish_table(gk_reader *reader, gk_table_storage *storage) {
         gk_spread_free(inputs);
     }
     if (options->across_ranks && options->labels) {
-        reader->file_labels =
-            gk_read_label_file(options->labels, first_row, first_row + input_count);
+        reader->file_labels = gk_read_label_file(reader, first_row, first_row + input_count);
     }
     check_label_count(reader, storage->whole);
     if (options->labels) {
@@ -118,6 +131,7 @@ static gk_table *finish_table(gk_reader *reader, gk_table_storage *storage) {
     *table = (gk_table){
         .rows = gk_storage_rows(storage),
         .weights = storage->weights.start,
+        .surplus = storage->has_surplus ? storage->surplus.start : NULL,
         .input_count = input_count,
         .first_input_row = first_row,
         .input_rows = storage->input_rows,

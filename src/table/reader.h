@@ -2,6 +2,7 @@
 #ifndef GK_TABLE_READER_H
 #define GK_TABLE_READER_H
 
+#include "table/columns/categories.h"
 #include "table/columns/texts.h"
 #include "table/share.h"
 #include "table/storage.h"
@@ -26,7 +27,7 @@ struct gk_reader {
     gk_schema fitted; // to this table; used unless the options give a schema
     gk_label_file file_labels;
     size_t rows_read;
-    bool warned_of_category;
+    gk_category_encoder categories;
 };
 
 #endif

@@ -28,6 +28,7 @@ void gk_storage_free(gk_table_storage *storage) {
     gk_unmap_files(&storage->files);
     gk_row_parts_release(&storage->parts);
     gk_region_release(&storage->weights);
+    gk_region_release(&storage->surplus);
     gk_region_release(&storage->kept_text);
     for (size_t slot = 0; slot < storage->plan->slot_count; slot++) {
         gk_texts_release(&storage->slots[slot]);
@@ -36,6 +37,7 @@ void gk_storage_free(gk_table_storage *storage) {
     gk_spread_free(storage->spread);
     gk_line_marks_release(&storage->lines);
     free(storage->kept);
+    free(storage->totals);
     gk_free_big(storage->input_rows);
     free(storage->requested_texts);
     free(storage);

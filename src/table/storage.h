@@ -51,6 +51,8 @@ typedef struct gk_table_storage {
     gk_row_parts parts;
 
     gk_region weights;
+    gk_region surplus; // a gk_surplus for each input row, in formats that can have one
+    bool has_surplus;
     gk_texts *slots;
     gk_line_marks lines;
 
@@ -62,6 +64,8 @@ typedef struct gk_table_storage {
 
     size_t estimated_rows;
     size_t announced_rows;
+    size_t *totals; // the rows that only sum those above them, in rising order
+    size_t total_count;
     size_t *input_rows;
     const gk_texts **requested_texts;
 } gk_table_storage;

@@ -13,11 +13,20 @@
 
 typedef struct gk_reader gk_reader;
 
+// The values of a LIBSVM row whose indices lie beyond the schema's, and so are not among its
+// features. A model or a reference is zero there, so they add the same to each of the row's
+// distances.
+typedef struct {
+    double length; // Euclidean
+    double sum;    // of the magnitudes
+} gk_surplus;
+
 // A whole table, or one batch of it. "Input rows" include those that --missing skip leaves out of
-// `rows`. Text is unquoted and in UTF-8.
+// `rows`. Text is unquoted, and a missing label is empty.
 typedef struct gk_table {
-    gk_rows rows;          // unscaled
-    const double *weights; // one for each of `rows`, or NULL
+    gk_rows rows;              // unscaled
+    const double *weights;     // one for each of `rows`, or NULL
+    const gk_surplus *surplus; // one for each input row, or NULL if no row has any
 
     size_t input_count;
     size_t first_input_row;   // how many input rows the earlier batches, or ranks, hold

@@ -13,7 +13,9 @@ void gk_check_voters(const gk_table *reference) {
     for (size_t row = 0; row < reference->rows.count; row++) {
         size_t input_row = gk_table_input_row(reference, row);
         if (gk_texts_length(reference->labels, input_row) == 0) {
-            gk_fail(GK_EXIT_DATA, "%s: the label is empty, so the row cannot vote",
+            gk_fail(GK_EXIT_DATA,
+                    "%s: the label is missing, so the row cannot vote; see --missing skip, or if a "
+                    "word such as NA is a class, --na-values LIST",
                     gk_table_place(reference, input_row).text);
         }
     }

@@ -228,7 +228,7 @@ static void check_class_order(const char *names, const char *expected) {
 
 static void classes_sort_as_numbers_only_if_all_are(void) {
     check_class_order("10 9 1.0 -1 1 +1 ", "-1 1 9 10 ");
-    check_class_order("10 9 1.0 b 1 B ", "1 1.0 10 9 B b ");
+    check_class_order("10 9 1.0 b 1 B ", "1 10 9 B b ");
     check_class_order("10 9 nan ", "10 9 nan ");
     check_class_order("9007199254740993 9007199254740992 5 ",
                       "5 9007199254740992 9007199254740993 ");

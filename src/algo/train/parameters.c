@@ -2,7 +2,7 @@
 
 #include "common/error.h"
 #include "common/memory.h"
-#include "table/columns/symbols.h"
+#include "table/columns/labels.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,19 +10,15 @@
 // For each of `names`, its place among `known`, or GK_NO_SYMBOL. Warns of those that have none.
 static gk_symbol *match_names(char *const *names, size_t count, char *const *known,
                               size_t known_count, const char *what) {
-    gk_symbols symbols = {0};
-    gk_symbol *place_of = gk_alloc(known_count, sizeof *place_of); // a name may be repeated
-    for (size_t at = known_count; at-- > 0;) {
-        place_of[gk_symbols_add(&symbols, known[at], strlen(known[at]))] = (gk_symbol)at;
-    }
+    gk_label_index index = gk_label_index_of((const char *const *)known, known_count);
     gk_symbol *places = gk_alloc(count, sizeof *places);
     size_t unknown = 0;
     const char *example = "";
     for (size_t at = count; at-- > 0;) {
-        gk_symbol symbol = gk_symbols_find(&symbols, names[at], strlen(names[at]));
-        places[at] = symbol == GK_NO_SYMBOL ? GK_NO_SYMBOL : place_of[symbol];
-        unknown += symbol == GK_NO_SYMBOL;
-        example = symbol == GK_NO_SYMBOL ? names[at] : example;
+        size_t place = gk_label_index_find(&index, names[at], strlen(names[at]));
+        places[at] = place == GK_NONE ? GK_NO_SYMBOL : (gk_symbol)place;
+        unknown += place == GK_NONE;
+        example = place == GK_NONE ? names[at] : example;
     }
     if (unknown == count) {
         gk_fail(GK_EXIT_DATA, "--init: the model has none of the %s, such as %s", what,
@@ -32,8 +28,7 @@ static gk_symbol *match_names(char *const *names, size_t count, char *const *kno
         gk_warn("--init: the model lacks %zu of the %s, such as %s; those start from zero", unknown,
                 what, gk_quote(example).text);
     }
-    free(place_of);
-    gk_symbols_release(&symbols);
+    gk_label_index_release(&index);
     return places;
 }
 

@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "device/card_sharers.h"
+#include "io/encoding.h"
 #include "runtime/budget.h"
 #include "runtime/paging.h"
 #include "runtime/parallel.h"
@@ -23,6 +24,7 @@ typedef enum {
     KEY_WEIGHT,
     KEY_CATEGORICAL,
     KEY_MISSING,
+    KEY_NA_VALUES,
     KEY_SCALE,
 } column_key;
 
@@ -32,6 +34,10 @@ typedef enum {
     KEY_DELIMITER = 'd',
     KEY_WIDTH = 3 * GK_FIRST_LONG_KEY,
     KEY_DECIMAL,
+    KEY_QUOTE,
+    KEY_ESCAPE,
+    KEY_ENCODING,
+    KEY_FIRST_INDEX,
     KEY_HEADER,
     KEY_NO_HEADER,
     KEY_SKIP,
@@ -85,10 +91,15 @@ static const struct {
     {GK_FLAGS_LABEL, {KEY_LABELS, "labels", "FILE", NULL}},
     {GK_FLAGS_WEIGHT, {KEY_WEIGHT, "weight", "COL", NULL}},
     {GK_FLAGS_FEATURES, {KEY_CATEGORICAL, "categorical", "COLS", NULL}},
+    {EVERY_TOOL, {KEY_NA_VALUES, "na-values", "LIST", NULL}},
     {EVERY_TOOL, {KEY_FORMAT, "format", "NAME", NULL}},
     {ANY_FEATURES, {KEY_WIDTH, "width", "N", NULL}},
     {EVERY_TOOL, {KEY_DELIMITER, "delimiter", "C", NULL}},
     {ANY_FEATURES, {KEY_DECIMAL, "decimal", "C", NULL}},
+    {EVERY_TOOL, {KEY_QUOTE, "quote", "C", NULL}},
+    {EVERY_TOOL, {KEY_ESCAPE, "escape", "C", NULL}},
+    {ANY_FEATURES, {KEY_FIRST_INDEX, "first-index", "0|1", NULL}},
+    {EVERY_TOOL, {KEY_ENCODING, "encoding", "NAME", NULL}},
     {EVERY_TOOL, {KEY_HEADER, "header", NULL, NULL}},
     {EVERY_TOOL, {KEY_NO_HEADER, "no-header", NULL, NULL}},
     {EVERY_TOOL, {KEY_SKIP, "skip", "N", NULL}},
@@ -148,6 +159,13 @@ static char parse_delimiter(gk_argument argument) {
     return (char)c;
 }
 
+static char parse_quoting(gk_argument argument, const char *expected) {
+    if (strlen(argument.text) != 1 || !strchr("\"'`\\^~", argument.text[0])) {
+        gk_fail_argument(argument, expected);
+    }
+    return argument.text[0];
+}
+
 static gk_format parse_format(gk_argument argument) {
     gk_format format = GK_FORMAT_DETECT;
     if (!gk_format_from_name(argument.text, &format)) {
@@ -199,6 +217,9 @@ static void take_column_flag(gk_options *options, int key, gk_argument argument)
         read->missing = gk_argument_choice(argument, "error|skip|mean");
         options->missing_given = true;
         break;
+    case KEY_NA_VALUES:
+        read->na_values = argument.text;
+        break;
     case KEY_SCALE:
         options->scale = gk_argument_choice(argument, "none|standard|minmax");
         options->scale_given = true;
@@ -220,6 +241,23 @@ static void take_format_flag(gk_options *options, int key, gk_argument argument)
         break;
     case KEY_DECIMAL:
         read->decimal = gk_argument_choice(argument, ".|,") == 0 ? '.' : ',';
+        break;
+    case KEY_QUOTE:
+        read->quote = (char)(strcmp(argument.text, "none") == 0
+                                 ? GK_QUOTE_NONE
+                                 : parse_quoting(argument, "none, or a character such as \" or '"));
+        break;
+    case KEY_ESCAPE:
+        read->escape = parse_quoting(argument, "a character such as \\");
+        break;
+    case KEY_FIRST_INDEX:
+        read->first_index = GK_FIRST_INDEX_0 + gk_argument_choice(argument, "0|1");
+        break;
+    case KEY_ENCODING:
+        read->encoding = gk_argument_text(argument);
+        if (!gk_encoding_is_known(read->encoding)) {
+            gk_fail_argument(argument, "an encoding that iconv -l lists, such as CP1252");
+        }
         break;
     case KEY_HEADER:
         read->header = GK_HEADER_PRESENT;
@@ -318,6 +356,10 @@ void gk_settle_shared_flags(gk_options *options, unsigned groups) {
     }
     options->read.mapping = groups & GK_FLAGS_RANKS ? GK_MAP_BEYOND_BUDGET : GK_MAP_NEVER;
     options->read.keep_text = (groups & GK_FLAGS_ROWS_OUT) && !options->write.brief;
+    char delimiter = options->read.delimiter;
+    if (delimiter && (delimiter == options->read.quote || delimiter == options->read.escape)) {
+        gk_fail_usage("--delimiter must differ from --quote and --escape");
+    }
     if (options->read.label && options->read.labels) {
         gk_fail_usage("give --label or --labels, not both");
     }

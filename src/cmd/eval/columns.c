@@ -50,7 +50,7 @@ static void set_results_aside(gk_read_options *read, gk_eval_columns *columns,
     free(prefix);
     const char *names[] = {"row", "cluster", "distance", columns->distance_name};
     for (size_t at = 0; at < sizeof names / sizeof *names; at++) {
-        request(read, columns, (gk_text_column){"--internal", names[at], NULL, true});
+        request(read, columns, (gk_text_column){"--internal", names[at], .optional = true});
     }
 }
 
@@ -62,18 +62,18 @@ static void open_reader(gk_eval_columns *columns, const gk_eval_flags *flags,
     gk_read_options read = options->read;
     read.text_columns = columns->requests;
     if (flags->score) {
-        request(&read, columns, (gk_text_column){"--score", flags->score, NULL, false});
+        request(&read, columns, (gk_text_column){"--score", flags->score, .optional = false});
         read.columns = flags->score;
         read.missing = GK_MISSING_SKIP;
     } else if (!scorer) {
         request(&read, columns,
-                predicted  ? (gk_text_column){"--predicted", predicted, NULL, false}
-                : internal ? (gk_text_column){"--predicted", "cluster", "prediction", true}
-                           : (gk_text_column){"--predicted", "prediction", "cluster", true});
+                predicted  ? (gk_text_column){"--predicted", predicted, .is_label = true}
+                : internal ? (gk_text_column){"--predicted", "cluster", "prediction", true, true}
+                           : (gk_text_column){"--predicted", "prediction", "cluster", true, true});
     }
     if (!read.label && !read.labels) {
         columns->label_request = read.text_column_count;
-        request(&read, columns, (gk_text_column){"--label", "label", NULL, true});
+        request(&read, columns, (gk_text_column){"--label", "label", NULL, true, true});
     }
     if (!scorer && internal) {
         set_results_aside(&read, columns, predicted);

@@ -162,11 +162,61 @@ static void start_model(gk_labelled *labelled) {
                     labelled->input & GK_EVAL_PROBABILITIES ? GK_KEEP_SCORES : GK_KEEP_TOP);
 }
 
+// Whether the name finds a known class that another name has found. `finders` records them.
+static bool finds_taken_class(const gk_label_index *index, const char **finders, const char *name) {
+    size_t found = gk_label_index_find(index, name, strlen(name));
+    if (found != GK_NONE && !finders[found]) {
+        finders[found] = name;
+    }
+    return found != GK_NONE && finders[found] != name;
+}
+
+// The predicted classes stand for a model's, so that the label Yes meets the prediction yes. But
+// they may be only some of its classes, so none is known if two true classes, or two columns of
+// probabilities, would become one.
+static gk_label_index index_predictions(gk_labelled *labelled, const gk_pair_count *pairs) {
+    gk_classes all = gk_classes_of(&labelled->class_symbols);
+    bool *is_predicted = gk_alloc_zeroed(all.count, sizeof *is_predicted);
+    const char **names = labelled->predicted_names = gk_alloc(all.count, sizeof *names);
+    size_t count = 0;
+    for (size_t i = 0; i < labelled->counts.pairs; i++) {
+        uint32_t predicted = all.of_symbol[pairs[i].second];
+        if (!is_predicted[predicted]) {
+            is_predicted[predicted] = true;
+            names[count++] = all.names[predicted];
+        }
+    }
+    gk_label_index index = gk_label_index_of(names, count);
+    const char **of_labels = gk_alloc_zeroed(count, sizeof *of_labels);
+    const char **of_columns = gk_alloc_zeroed(count, sizeof *of_columns);
+    bool merges = false;
+    for (size_t i = 0; i < labelled->counts.pairs; i++) {
+        merges |= finds_taken_class(&index, of_labels, all.names[all.of_symbol[pairs[i].first]]);
+    }
+    const gk_texts *columns = &labelled->probabilities.column_names;
+    for (size_t at = 0; at < columns->count; at++) {
+        merges |= finds_taken_class(&index, of_columns, gk_texts_at(columns, at));
+    }
+    if (merges) {
+        gk_label_index_release(&index);
+    }
+    free((void *)of_labels);
+    free((void *)of_columns);
+    free(is_predicted);
+    gk_classes_release(&all);
+    return index;
+}
+
 // Which spellings are one class is known only once all of them have been seen.
 static void tabulate(gk_labelled *labelled) {
-    labelled->classes = gk_classes_of(&labelled->class_symbols);
-    labelled->answers = gk_classes_of(answer_symbols(labelled));
     gk_pair_count *pairs = gk_pair_counts_sorted(&labelled->counts);
+    gk_label_index *known = &labelled->probabilities.known;
+    if (labelled->input & GK_EVAL_PREDICTIONS) {
+        *known = labelled->scorer ? gk_model_classes(&labelled->scorer->model)
+                                  : index_predictions(labelled, pairs);
+    }
+    labelled->classes = gk_classes_given(&labelled->class_symbols, known);
+    labelled->answers = gk_classes_given(answer_symbols(labelled), known);
     gk_pair_counts by_class = {0};
     for (size_t i = 0; i < labelled->counts.pairs; i++) {
         gk_pair_counts_add(&by_class, labelled->classes.of_symbol[pairs[i].first],
@@ -252,7 +302,7 @@ void gk_labelled_read(gk_labelled *labelled, bool keeps_probabilities) {
     }
     gk_warn_of_lookalike_classes(&labelled->classes);
     if (labelled->skipped > 0) {
-        gk_warn("skipped %" PRIu64 " of %" PRIu64 " rows for an empty label or %s",
+        gk_warn("skipped %" PRIu64 " of %" PRIu64 " rows for a missing label or %s",
                 labelled->skipped, labelled->table.rows + labelled->skipped,
                 labelled->scorer ? "a missing value" : "result");
     }
@@ -265,11 +315,12 @@ gk_class_names gk_labelled_classes(const gk_labelled *labelled) {
 }
 
 void gk_labelled_replace_predictions(gk_labelled *labelled, const gk_pair_counts *counts) {
+    const gk_probability_store *store = &labelled->probabilities;
     gk_classes_release(&labelled->classes);
     gk_classes_release(&labelled->answers);
     gk_contingency_release(&labelled->table);
-    labelled->classes = gk_classes_of(&labelled->probabilities.spellings);
-    labelled->answers = gk_classes_of(&labelled->probabilities.spellings);
+    labelled->classes = gk_classes_given(&store->spellings, &store->known);
+    labelled->answers = gk_classes_given(&store->spellings, &store->known);
     labelled->table = gk_contingency_of(counts, labelled->classes.count, labelled->answers.count);
 }
 
@@ -280,6 +331,7 @@ void gk_labelled_close(gk_labelled *labelled) {
     gk_symbols_release(&labelled->class_symbols);
     gk_symbols_release(&labelled->cluster_symbols);
     gk_probability_store_release(&labelled->probabilities);
+    free((void *)labelled->predicted_names);
     free(labelled->model_symbols);
     free(labelled->row_answers);
     gk_table_free(labelled->whole);

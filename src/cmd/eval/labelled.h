@@ -29,8 +29,9 @@ typedef struct {
 
     gk_symbols class_symbols;
     gk_symbols cluster_symbols;
-    gk_symbol *model_symbols; // of the model's classes or clusters, once they have occurred
-    gk_pair_counts counts;    // by symbol
+    const char **predicted_names; // that the probabilities' `known` indexes, without a model
+    gk_symbol *model_symbols;     // of the model's classes or clusters, once they have occurred
+    gk_pair_counts counts;        // by symbol
 } gk_labelled;
 
 // Finds the columns, and sets `input`. `scorer` may be NULL.

@@ -16,10 +16,10 @@ enum { QUERY, RANK, NEIGHBOUR, DISTANCE, LIST_COLUMN_COUNT };
 typedef void neighbour_sink(gk_recall *recall, gk_neighbour_entry entry);
 
 static const gk_text_column list_columns[LIST_COLUMN_COUNT] = {
-    [QUERY] = {"--truth", "query", NULL, false},
-    [RANK] = {"--truth", "rank", NULL, false},
-    [NEIGHBOUR] = {"--truth", "neighbor", "neighbour", false},
-    [DISTANCE] = {"--truth", "distance", NULL, true},
+    [QUERY] = {"--truth", "query", .optional = false},
+    [RANK] = {"--truth", "rank", .optional = false},
+    [NEIGHBOUR] = {"--truth", "neighbor", "neighbour", .optional = false},
+    [DISTANCE] = {"--truth", "distance", .optional = true},
 };
 
 static bool is_whole(double value, double least) {

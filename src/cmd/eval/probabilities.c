@@ -196,7 +196,7 @@ static void merge_classes(gk_probability_store *store, size_t columns, const gk_
         merged[at] = gk_symbols_add(&store->spellings, gk_texts_at(texts, index),
                                     gk_texts_length(texts, index));
     }
-    store->classes = gk_classes_of(&store->spellings);
+    store->classes = gk_classes_given(&store->spellings, &store->known);
     for (size_t at = 0; at < total; at++) {
         merged[at] = store->classes.of_symbol[merged[at]];
     }
@@ -296,6 +296,7 @@ bool gk_settle_probabilities(gk_probability_store *store, const gk_symbols *symb
 void gk_probability_store_release(gk_probability_store *store) {
     gk_texts_release(&store->column_names);
     gk_classes_release(&store->classes);
+    gk_label_index_release(&store->known);
     gk_symbols_release(&store->spellings);
     free(store->class_of_column);
     free(store->curves);

@@ -23,7 +23,8 @@ typedef struct {
     // After gk_settle_probabilities.
     gk_class_probabilities table;
     gk_symbols spellings;
-    gk_classes classes;        // those that are true, are predicted or have a column
+    gk_label_index known; // the model's classes or the predicted ones, which labels are matched to
+    gk_classes classes;   // those that are true, are predicted or have a column
     uint32_t *class_of_column; // followed by the class of each symbol
     size_t only_class;         // that has a column, or GK_NONE
     bool exceeds_one;          // the sum of some row does, which would flatter log_loss

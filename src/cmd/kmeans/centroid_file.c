@@ -50,7 +50,8 @@ static char *rereadable_path(const char *name) {
 // Loading knows the features' names, so it is the one to warn of a doubtful header.
 static size_t count_rows(const char *path) {
     bool was_quiet = gk_set_quiet(true);
-    gk_reader *reader = gk_reader_open(&(gk_read_options){.no_features = true}, &path, 1);
+    gk_reader *reader =
+        gk_reader_open(&(gk_read_options){.no_features = true, .guesses_header = true}, &path, 1);
     gk_table *table = gk_reader_read_all(reader);
     size_t count = table->input_count;
     gk_table_free(table);
@@ -85,10 +86,12 @@ static double *load_table(gk_centroid_file *file, const gk_kmeans_input *input, 
                         .table_column_count = width,
                         .named = named};
     for (size_t column = 0; column < width; column++) {
-        schema.columns[column] = (gk_feature_column){input->names[column], column, NULL, 0};
+        schema.columns[column] =
+            (gk_feature_column){input->names[column], column, .unit = GK_UNIT_UNKNOWN};
     }
     const char *path = file->path;
-    gk_reader *reader = gk_reader_open(&(gk_read_options){.schema = &schema}, &path, 1);
+    gk_reader *reader =
+        gk_reader_open(&(gk_read_options){.schema = &schema, .guesses_header = true}, &path, 1);
     gk_table *table = gk_reader_read_all(reader);
     gk_rows scaled = table->rows;
     scaled.shift = input->space.shift;

@@ -1,5 +1,6 @@
 #include "cmd/knn/pipeline.h"
 
+#include "algo/knn/surplus.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"
@@ -45,6 +46,15 @@ static void sample_answers(const gk_pipeline *pipeline, const gk_table *table,
     }
 }
 
+// The lists belong to the parcel, which only this thread is using.
+static void add_surplus(const gk_pipeline *pipeline, const gk_table *table,
+                        const gk_answers *answers) {
+    for (size_t at = 0; table->surplus && at < answers->count; at++) {
+        gk_add_surplus(pipeline->options, table, answers->first + at, pipeline->space->shift,
+                       pipeline->space->scale, (gk_neighbour_list *)&answers->lists[at]);
+    }
+}
+
 static void plot_answers(const gk_pipeline *pipeline, const gk_answers *answers) {
     for (size_t at = 0; pipeline->plot && at < answers->count; at++) {
         gk_distance_plot_add(pipeline->plot, answers->lists[at],
@@ -66,6 +76,7 @@ static void write_parcel(relay *relay, const parcel *parcel) {
         gk_answers answers = {relay->row, rest.count < left ? rest.count : left, rest.lists};
         if (answers.count > 0) {
             sample_answers(pipeline, table, &answers);
+            add_surplus(pipeline, table, &answers);
             plot_answers(pipeline, &answers);
             pipeline->writer->take(pipeline->writer, table, &answers);
             rest.count -= answers.count;

@@ -15,6 +15,8 @@ typedef struct {
 
 typedef struct {
     gk_search *search;
+    const gk_search_options *options;
+    const gk_feature_space *space;
     gk_query_feed *feed;       // NULL when the queries are the reference
     const gk_table *reference; // its ids and labels, from gk_table_directory
     const bool *left_out;      // the same array as in gk_search_reference

@@ -1,5 +1,6 @@
 #include "cmd/predict/scorer.h"
 
+#include "algo/knn/surplus.h"
 #include "cmd/cli/file_clashes.h"
 #include "cmd/cli/overflow.h"
 #include "common/error.h"
@@ -7,7 +8,6 @@
 #include "common/random.h"
 #include "common/sizes.h"
 #include "runtime/parallel.h"
-#include "table/columns/classes.h"
 #include "table/reader.h"
 
 #include <stdlib.h>
@@ -15,25 +15,6 @@
 
 // Batches are small because gk-predict holds up to five at once, across its three threads.
 enum { BATCH_VALUES = 1 << 20, BATCH_TEXT_BYTES = 6 << 20, MOST_BATCH_ROWS = 1 << 16 };
-
-static void refuse_repeated_classes(const gk_model *model, const char *path) {
-    char *const *names = model->logistic.classes;
-    size_t count = model->logistic.class_count;
-    gk_symbols symbols = {0}; // reading the model has ruled out repeats of a spelling
-    for (size_t at = 0; at < count; at++) {
-        gk_symbols_add(&symbols, names[at], strlen(names[at]));
-    }
-    gk_classes classes = gk_classes_of(&symbols);
-    for (size_t at = 0; at < count; at++) {
-        const char *spelling = classes.names[classes.of_symbol[at]];
-        if (strcmp(spelling, names[at]) != 0) {
-            gk_fail(GK_EXIT_DATA, "%s: bad model: classes %s and %s are the same number", path,
-                    gk_quote(spelling).text, gk_quote(names[at]).text);
-        }
-    }
-    gk_classes_release(&classes);
-    gk_symbols_release(&symbols);
-}
 
 void gk_scorer_open(gk_scorer *scorer, const gk_options *options, const char *path) {
     const char *labels = options->read.labels;
@@ -43,9 +24,6 @@ void gk_scorer_open(gk_scorer *scorer, const gk_options *options, const char *pa
     }
     gk_check_input_flag((gk_argument){"--model", path});
     *scorer = (gk_scorer){.options = options, .model = gk_model_read(path)};
-    if (scorer->model.kind == GK_MODEL_LOGISTIC) {
-        refuse_repeated_classes(&scorer->model, path);
-    }
 }
 
 // Given a schema, the reader takes these flags to be about the schema's own table too, and lets
@@ -131,6 +109,17 @@ static void verify_range(void *context, size_t begin, size_t end, size_t worker)
     }
 }
 
+static void add_surplus(const gk_model *model, const gk_table *table, double *distances) {
+    gk_search_options options = {model->kmeans.cosine ? GK_COSINE : GK_EUCLIDEAN,
+                                 .radius = INFINITY};
+    for (size_t row = 0; row < table->rows.count; row++) {
+        gk_neighbour nearest = {.distance = distances[row]};
+        gk_add_surplus(&options, table, row, model->shift, model->scale,
+                       &(gk_neighbour_list){&nearest, 1});
+        distances[row] = nearest.distance;
+    }
+}
+
 gk_scored gk_score_table(gk_scorer *scorer, const gk_table *table) {
     enum { VERIFY_GRAIN = 64 };
     const gk_rows *rows = &table->rows;
@@ -160,6 +149,9 @@ gk_scored gk_score_table(gk_scorer *scorer, const gk_table *table) {
     if (scorer->options->verify > 0) {
         verify_job job = {scorer, table, &scored};
         gk_parallel_ranges(rows->count, VERIFY_GRAIN, verify_range, &job);
+    }
+    if (table->surplus && scorer->assigner) {
+        add_surplus(&scorer->model, table, scored.assignments.distances);
     }
     scorer->rows += rows->count;
     return scored;

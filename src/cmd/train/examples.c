@@ -7,7 +7,6 @@
 #include "rows/spread.h"
 #include "runtime/region.h"
 #include "table/columns/classes.h"
-#include "table/text/cells.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -44,7 +43,9 @@ static size_t number_labels(const gk_table *table, gk_symbols *symbols, uint32_t
             labels[labelled++] = gk_symbols_add(symbols, gk_texts_at(table->labels, input_row),
                                                 gk_texts_length(table->labels, input_row));
         } else if (table->schema->missing != GK_MISSING_SKIP) {
-            gk_fail(GK_EXIT_DATA, "%s: column %s: the label is empty; see --missing skip",
+            gk_fail(GK_EXIT_DATA,
+                    "%s: column %s: the label is missing; see --missing skip, or if a word such as "
+                    "NA is a class, --na-values LIST",
                     gk_table_place(table, input_row).text,
                     gk_quote(table->schema->label ? table->schema->label : "label").text);
         }
@@ -59,18 +60,6 @@ static void add_labels_of_other_ranks(gk_symbols *symbols) {
         gk_symbols_add(symbols, gk_texts_at(&all, at), gk_texts_length(&all, at));
     }
     gk_texts_release(&all);
-}
-
-// A label may be any text, and NA may well be North America.
-static void warn_of_missing_marker(const gk_classes *classes) {
-    for (size_t at = 0; at < classes->count; at++) {
-        gk_cell name = {.text = classes->names[at], .length = strlen(classes->names[at])};
-        if (gk_cell_value_of(&name).kind == GK_CELL_MISSING) {
-            gk_warn("the label %s counts as a class; only an empty label is a missing one",
-                    gk_quote(name.text).text);
-            return;
-        }
-    }
 }
 
 // Among many classes, or few rows, a class of one row is to be expected.
@@ -110,7 +99,6 @@ static void check_classes(const gk_classes *classes, size_t rows) {
                 rows, classes->count);
     }
     gk_warn_of_lookalike_classes(classes);
-    warn_of_missing_marker(classes);
 }
 
 static void read_classes(const gk_table *table, gk_train_input *input) {
@@ -138,7 +126,8 @@ static void read_classes(const gk_table *table, gk_train_input *input) {
     gk_symbols_release(&symbols);
     size_t unlabelled = gk_total_rows(&table->rows) - all_labelled;
     if (unlabelled > 0) {
-        gk_warn("skipped %zu %s with an empty label", unlabelled, unlabelled == 1 ? "row" : "rows");
+        gk_warn("skipped %zu %s with a missing label", unlabelled,
+                unlabelled == 1 ? "row" : "rows");
         leave_out_unlabelled_rows(table, labelled, input);
     }
 }

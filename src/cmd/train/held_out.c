@@ -45,10 +45,14 @@ static gk_read_options read_options(const gk_held_out *held_out, const gk_read_o
     return (gk_read_options){
         .labels = labels,
         .missing = schema->missing,
+        .encoding = training->encoding,
         .format = format_of(held_out->path, training->format),
         .width = width,
         .delimiter = training->delimiter,
         .decimal = training->decimal,
+        .quote = training->quote,
+        .escape = training->escape,
+        .first_index = training->first_index,
         .header = training->header,
         .skip = training->skip,
         .precision = training->precision,
@@ -75,7 +79,9 @@ static size_t match_classes(gk_held_out *held_out, const gk_model *model) {
                          : gk_symbols_add(&symbols, gk_texts_at(table->labels, input_row), length);
     }
 
-    gk_classes classes = gk_classes_of(&symbols);
+    gk_label_index known = gk_model_classes(model);
+    gk_classes classes = gk_classes_given(&symbols, &known);
+    gk_label_index_release(&known);
     held_out->class_count = classes.count;
     for (size_t column = 0; column < columns; column++) {
         held_out->class_of_column[column] = classes.of_symbol[held_out->class_of_column[column]];
@@ -112,7 +118,7 @@ gk_held_out *gk_held_out_open(const gk_read_options *training, const gk_model *m
         gk_fail(GK_EXIT_DATA, "%s: no row has a label", path);
     }
     if (labelled < table->input_count) {
-        gk_warn("%s: skipped %zu of %zu rows for an empty label or a missing value", path,
+        gk_warn("%s: skipped %zu of %zu rows for a missing label or value", path,
                 table->input_count - labelled, table->input_count);
     }
     size_t untrained = held_out->class_count - model->logistic.class_count;

@@ -80,7 +80,7 @@ void gk_decode_elements(gk_element_type type, const char *bytes, size_t stride, 
 
 static void add_string(gk_buffer *text, gk_element_type type, const char *bytes) {
     if (type.kind == 'S') {
-        gk_add_as_utf8(text, bytes, strnlen(bytes, type.size));
+        gk_buffer_add(text, bytes, strnlen(bytes, type.size));
         return;
     }
     for (size_t at = 0; at < type.size; at += 4) {

@@ -155,6 +155,8 @@ static void take_text(gk_texts *texts, gk_element_type type, const char *bytes, 
     if (fabs(value) <= 0x1p24 && value == (int32_t)value && (value != 0 || !signbit(value))) {
         char digits[GK_NUMBER_SIZE];
         gk_texts_add(texts, digits, gk_format_signed(digits, (int32_t)value));
+    } else if (type.kind == 'f' && isnan(value)) {
+        gk_texts_add(texts, "", 0);
     } else {
         text->length = 0;
         gk_add_element_text(text, type, bytes);

@@ -2,10 +2,10 @@
 
 #include "common/memory.h"
 #include "runtime/parallel.h"
+#include "table/columns/classes.h"
 #include "table/text/text_limits.h"
 
 #include <math.h>
-#include <search.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -15,6 +15,7 @@ typedef struct {
     const gk_table_storage *narrow;
     gk_table_storage *wide;
     const gk_schema *schema;
+    const gk_label_index *indexes;
     atomic_bool met_unknown;
 } encoding;
 
@@ -34,76 +35,51 @@ static const char *category_at(const gk_table_storage *storage, size_t row, size
     return gk_texts_at(&storage->slots[slot_of(storage, feature)], input_row(storage, row));
 }
 
-static int compare_texts(const void *a, const void *b) {
-    return strcmp(a, b);
-}
-
 static int compare_entries(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static void keep_key(void *key) {
-    (void)key;
-}
-
-typedef struct {
-    const gk_table_storage *storage;
-    gk_feature_column *column;
-    size_t capacity;
-    void *seen;
-} fitting;
-
-static void add_category(fitting *fit, const char *text) {
-    gk_feature_column *column = fit->column;
-    if (tfind(text, &fit->seen, compare_texts)) {
-        return;
-    }
-    size_t rows = gk_storage_total_rows(fit->storage);
-    if (column->category_count == gk_most_distinct_values(rows)) {
+static void add_spelling(const gk_table_storage *storage, const gk_feature_column *column,
+                         gk_symbols *spellings, const char *text) {
+    size_t rows = gk_storage_total_rows(storage);
+    if (gk_symbols_add(spellings, text, strlen(text)) == gk_most_distinct_values(rows)) {
         gk_fail(GK_EXIT_DATA,
                 "%s: column %s is above the limit of %zu categories for %zu rows; if it is "
                 "an id, give it to --id or --ignore",
-                fit->storage->plan->names->file, gk_quote(column->name).text,
-                column->category_count, rows);
+                storage->plan->names->file, gk_quote(column->name).text,
+                gk_most_distinct_values(rows), rows);
     }
-    column->categories =
-        gk_grow(column->categories, &fit->capacity, column->category_count + 1, sizeof(char *));
-    char *copy = column->categories[column->category_count++] = gk_copy_text(text);
-    if (!tsearch(copy, &fit->seen, compare_texts)) {
-        gk_fail(GK_EXIT_DEVICE, "out of memory");
-    }
-}
-
-static void add_categories_of_other_ranks(fitting *fit) {
-    gk_texts own = {0};
-    for (size_t at = 0; at < fit->column->category_count; at++) {
-        gk_texts_add(&own, fit->column->categories[at], strlen(fit->column->categories[at]));
-    }
-    gk_texts all = gk_texts_joined(&own, gk_join_everywhere);
-    for (size_t at = 0; at < all.count; at++) {
-        add_category(fit, gk_texts_at(&all, at));
-    }
-    gk_texts_release(&all);
-    gk_texts_release(&own);
 }
 
 static void fit_column(const gk_table_storage *storage, size_t feature, gk_feature_column *column) {
-    fitting fit = {storage, .column = column};
+    gk_symbols spellings = {0};
     for (size_t row = 0; row < storage->count; row++) {
         const char *text = category_at(storage, row, feature);
         if (text) {
-            add_category(&fit, text);
+            add_spelling(storage, column, &spellings, text);
         }
     }
     if (storage->spread) {
-        add_categories_of_other_ranks(&fit);
+        gk_texts all = gk_texts_joined(&spellings.texts, gk_join_everywhere);
+        for (size_t at = 0; at < all.count; at++) {
+            add_spelling(storage, column, &spellings, gk_texts_at(&all, at));
+        }
+        gk_texts_release(&all);
     }
-    tdestroy(fit.seen, keep_key);
-    if (column->category_count == 0) {
+    gk_classes categories = gk_classes_of(&spellings);
+    if (categories.count == 0) {
         gk_fail(GK_EXIT_DATA, "%s: column %s has no values; see --ignore",
                 storage->plan->names->file, gk_quote(column->name).text);
     }
+    gk_warn_of_lookalike_categories(&categories, column->name);
+    column->category_count = categories.count;
+    column->categories = gk_alloc(categories.count, sizeof(char *));
+    for (size_t at = 0; at < categories.count; at++) {
+        column->categories[at] = gk_copy_text(categories.names[at]);
+    }
     qsort(column->categories, column->category_count, sizeof(char *), compare_entries);
+    gk_classes_release(&categories);
+    gk_symbols_release(&spellings);
 }
 
 void gk_fit_categories(const gk_table_storage *storage, gk_schema *schema) {
@@ -114,16 +90,14 @@ void gk_fit_categories(const gk_table_storage *storage, gk_schema *schema) {
     }
 }
 
-static size_t find_category(const gk_feature_column *column, const char *text) {
-    char **entry =
-        bsearch(&text, column->categories, column->category_count, sizeof(char *), compare_entries);
-    return entry ? (size_t)(entry - column->categories) : GK_NONE;
+static size_t find_category(const encoding *job, size_t feature, const char *text) {
+    return gk_label_index_find(&job->indexes[feature], text, strlen(text));
 }
 
 static void encode_cell(encoding *job, size_t row, size_t feature, size_t first) {
     const gk_feature_column *column = &job->schema->columns[feature];
     const char *text = category_at(job->narrow, row, feature);
-    size_t category = text ? find_category(column, text) : GK_NONE;
+    size_t category = text ? find_category(job, feature, text) : GK_NONE;
     if (category != GK_NONE) {
         gk_storage_set(job->wide, row, first + category, 1);
     } else if (text) {
@@ -151,33 +125,63 @@ static void encode_rows(void *context, size_t begin, size_t end, size_t worker) 
     }
 }
 
-static void warn_of_first_unknown(const gk_table_storage *storage, const gk_schema *schema) {
+// An unknown value in another encoding than the known ones may well be one of them, so it is an
+// error and not a warning.
+static void check_unknown_values(const encoding *job, bool *warned) {
+    const gk_table_storage *storage = job->narrow;
     for (size_t row = 0; row < storage->count; row++) {
-        for (size_t feature = 0; feature < schema->column_count; feature++) {
-            const gk_feature_column *column = &schema->columns[feature];
+        for (size_t feature = 0; feature < job->schema->column_count; feature++) {
+            const gk_feature_column *column = &job->schema->columns[feature];
             const char *text = column->category_count ? category_at(storage, row, feature) : NULL;
-            if (text && find_category(column, text) == GK_NONE) {
+            gk_label_charsets charsets = job->indexes[feature].charsets;
+            if (!text) {
+                continue;
+            }
+            gk_require_one_charset(&charsets, text);
+            if (!*warned && find_category(job, feature, text) == GK_NONE) {
                 gk_warn("%s: column %s: %s was not seen in training; such values encode as zeros",
                         gk_storage_place(storage, input_row(storage, row)).text,
                         gk_quote(column->name).text, gk_quote(text).text);
-                return;
+                *warned = true;
             }
         }
     }
 }
 
-void gk_encode_categories(gk_table_storage *storage, const gk_schema *schema, bool *warned) {
+static void index_categories(gk_category_encoder *encoder, const gk_schema *schema) {
+    encoder->count = schema->column_count;
+    encoder->indexes = gk_alloc_zeroed(encoder->count, sizeof *encoder->indexes);
+    for (size_t at = 0; at < encoder->count; at++) {
+        const gk_feature_column *column = &schema->columns[at];
+        if (column->category_count > 0) {
+            encoder->indexes[at] =
+                gk_label_index_of((const char *const *)column->categories, column->category_count);
+        }
+    }
+}
+
+void gk_category_encoder_release(gk_category_encoder *encoder) {
+    for (size_t at = 0; at < encoder->count; at++) {
+        gk_label_index_release(&encoder->indexes[at]);
+    }
+    free(encoder->indexes);
+}
+
+void gk_encode_categories(gk_table_storage *storage, const gk_schema *schema,
+                          gk_category_encoder *encoder) {
+    if (!encoder->indexes) {
+        index_categories(encoder, schema);
+    }
     gk_table_storage narrow = *storage;
     storage->values = (gk_region){0};
     storage->width = gk_schema_width(schema);
     gk_limit_dense_size(storage->plan->names->file, storage->count, storage->width,
                         "--categorical makes a column of each category");
     gk_storage_reserve(storage, 0);
-    encoding job = {&narrow, storage, schema, false};
+    encoding job = {&narrow, storage, schema, encoder->indexes, false};
     gk_parallel_ranges(storage->count, ROW_GRAIN, encode_rows, &job);
-    if (job.met_unknown && !*warned) {
-        warn_of_first_unknown(&narrow, schema);
-        *warned = true;
+    if (job.met_unknown) {
+        check_unknown_values(&job, &encoder->warned);
     }
     gk_region_release(&narrow.values);
 }

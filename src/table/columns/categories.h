@@ -3,11 +3,21 @@
 #ifndef GK_TABLE_COLUMNS_CATEGORIES_H
 #define GK_TABLE_COLUMNS_CATEGORIES_H
 
+#include "table/columns/labels.h"
 #include "table/storage.h"
 
 void gk_fit_categories(const gk_table_storage *storage, gk_schema *schema);
 
-// Widens the matrix. Warns of the first unknown category, unless *warned, and then sets that.
-void gk_encode_categories(gk_table_storage *storage, const gk_schema *schema, bool *warned);
+// What lasts from one batch of a table to the next. It starts as zeros.
+typedef struct {
+    gk_label_index *indexes; // one for each of the schema's columns
+    size_t count;
+    bool warned; // of a category that the schema lacks
+} gk_category_encoder;
+
+// Widens the matrix.
+void gk_encode_categories(gk_table_storage *storage, const gk_schema *schema,
+                          gk_category_encoder *encoder);
+void gk_category_encoder_release(gk_category_encoder *encoder);
 
 #endif

@@ -2,12 +2,9 @@
 
 #include "common/error.h"
 #include "common/memory.h"
-#include "common/number.h"
-#include "io/encoding.h"
 #include "table/columns/folding.h"
 #include "table/text/text_limits.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,65 +12,80 @@ typedef struct {
     const char *name;
     size_t length;
     double value;
-    gk_symbol symbol;
-} spelling;
+    gk_symbol group; // its number before sorting
+} class_entry;
 
 static int by_bytes(const void *left, const void *right) {
-    const spelling *a = left;
-    const spelling *b = right;
-    int order = memcmp(a->name, b->name, a->length < b->length ? a->length : b->length);
-    return order != 0 ? order : (a->length > b->length) - (a->length < b->length);
+    return strcmp(((const class_entry *)left)->name, ((const class_entry *)right)->name);
+}
+
+static int by_length(const class_entry *a, const class_entry *b) {
+    return a->length != b->length ? (a->length < b->length ? -1 : 1) : by_bytes(a, b);
 }
 
 static int by_value(const void *left, const void *right) {
-    const spelling *a = left;
-    const spelling *b = right;
-    if (a->value != b->value) {
-        return a->value < b->value ? -1 : 1;
-    }
-    if (a->length != b->length) {
-        return a->length < b->length ? -1 : 1;
-    }
-    return by_bytes(a, b);
+    const class_entry *a = left;
+    const class_entry *b = right;
+    return a->value != b->value ? (a->value < b->value ? -1 : 1) : by_length(a, b);
 }
 
-// From 2^53 on, different integers share a double, and such labels are identifiers anyway.
-static bool same_number(const spelling *a, const spelling *b) {
-    return a->value == b->value && fabs(a->value) < 0x1p53;
+// Sets each symbol's group and each group's name, and returns the number of groups.
+static size_t group_symbols(const gk_texts *texts, const gk_label_index *known, uint32_t *groups,
+                            class_entry *entries) {
+    gk_label_charsets charsets = known ? known->charsets : (gk_label_charsets){0};
+    gk_symbols keys = {0};
+    gk_buffer key = {0};
+    for (size_t symbol = 0; symbol < texts->count; symbol++) {
+        class_entry entry = {gk_texts_at(texts, symbol), .length = gk_texts_length(texts, symbol)};
+        gk_require_one_charset(&charsets, entry.name);
+        size_t found = known ? gk_label_index_find(known, entry.name, entry.length) : GK_NONE;
+        if (found == GK_NONE) {
+            gk_label_key(&key, entry.name, entry.length);
+        } else { // by its number, after a NUL that no label's key holds
+            entry = (class_entry){known->names[found], .length = strlen(known->names[found])};
+            key.length = 0;
+            gk_buffer_add_byte(&key, '\0');
+            gk_buffer_add(&key, &found, sizeof found);
+        }
+        size_t count = keys.texts.count;
+        entry.group = groups[symbol] = gk_symbols_add(&keys, key.bytes, key.length);
+        if (entry.group == count || by_length(&entry, &entries[entry.group]) < 0) {
+            entries[entry.group] = entry;
+        }
+    }
+    size_t count = keys.texts.count;
+    gk_buffer_release(&key);
+    gk_symbols_release(&keys);
+    return count;
 }
 
-static bool find_value(spelling *one) {
-    static const char minus_sign[] = "\xE2\x88\x92";
-    size_t sign = strncmp(one->name, minus_sign, strlen(minus_sign)) == 0 ? strlen(minus_sign) : 0;
-    bool is_number = gk_parse_number(one->name + sign, one->length - sign, &one->value);
-    one->value = sign > 0 ? -one->value : one->value;
-    return is_number && isfinite(one->value);
+gk_classes gk_classes_given(const gk_symbols *symbols, const gk_label_index *known) {
+    size_t spellings = symbols->texts.count;
+    class_entry *entries = gk_alloc_zeroed(spellings, sizeof *entries);
+    gk_classes classes = {.of_symbol = gk_alloc(spellings, sizeof *classes.of_symbol)};
+    classes.count = group_symbols(&symbols->texts, known, classes.of_symbol, entries);
+    bool numeric = true;
+    for (size_t at = 0; numeric && at < classes.count; at++) {
+        numeric = gk_label_value(entries[at].name, entries[at].length, &entries[at].value);
+    }
+    qsort(entries, classes.count, sizeof *entries, numeric ? by_value : by_bytes);
+
+    classes.names = gk_alloc(classes.count, sizeof *classes.names);
+    uint32_t *class_of_group = gk_alloc(classes.count, sizeof *class_of_group);
+    for (size_t at = 0; at < classes.count; at++) {
+        classes.names[at] = entries[at].name;
+        class_of_group[entries[at].group] = (uint32_t)at;
+    }
+    for (size_t symbol = 0; symbol < spellings; symbol++) {
+        classes.of_symbol[symbol] = class_of_group[classes.of_symbol[symbol]];
+    }
+    free(class_of_group);
+    free(entries);
+    return classes;
 }
 
 gk_classes gk_classes_of(const gk_symbols *symbols) {
-    size_t count = symbols->texts.count;
-    spelling *spellings = gk_alloc(count, sizeof *spellings);
-    bool numeric = true;
-    for (gk_symbol symbol = 0; symbol < count; symbol++) {
-        spelling *one = &spellings[symbol];
-        *one = (spelling){gk_texts_at(&symbols->texts, symbol),
-                          gk_texts_length(&symbols->texts, symbol), 0, symbol};
-        numeric = numeric && find_value(one);
-    }
-    qsort(spellings, count, sizeof *spellings, numeric ? by_value : by_bytes);
-
-    gk_classes classes = {
-        .names = gk_alloc(count, sizeof *classes.names),
-        .of_symbol = gk_alloc(count, sizeof *classes.of_symbol),
-    };
-    for (size_t i = 0; i < count; i++) {
-        if (i == 0 || !numeric || !same_number(&spellings[i - 1], &spellings[i])) {
-            classes.names[classes.count++] = spellings[i].name;
-        }
-        classes.of_symbol[spellings[i].symbol] = (uint32_t)(classes.count - 1);
-    }
-    free(spellings);
-    return classes;
+    return gk_classes_given(symbols, NULL);
 }
 
 void gk_classes_release(gk_classes *classes) {
@@ -93,35 +105,37 @@ void gk_limit_classes(const gk_classes *classes, size_t rows) {
 
 static void fold(gk_buffer *folded, const char *name) {
     folded->length = 0;
-    for (size_t left = strlen(name), size = 0; left > 0; name += size, left -= size) {
-        uint32_t character = 0;
-        size = gk_decode_character(name, left, &character);
-        gk_add_folded(folded, name, gk_is_space_character(character) ? 0 : size);
+    gk_add_folded(folded, name, strlen(name));
+    size_t length = 0;
+    for (size_t at = 0; at < folded->length; at++) {
+        folded->bytes[length] = folded->bytes[at];
+        length += folded->bytes[at] != ' ' && folded->bytes[at] != '\t';
     }
+    folded->length = length;
 }
 
-static bool is_ascii(const char *text) {
-    while (*text && (unsigned char)*text < 0x80) {
-        text++;
-    }
-    return !*text;
-}
-
-void gk_warn_of_lookalike_classes(const gk_classes *classes) {
+static void warn_of_lookalikes(const gk_classes *classes, const char *what) {
     gk_symbols seen = {0}; // up to the first repeat, a symbol is the number of its class
     gk_buffer folded = {0};
     for (size_t i = 0; i < classes->count; i++) {
         fold(&folded, classes->names[i]);
         gk_symbol first = gk_symbols_add(&seen, gk_buffer_text(&folded), folded.length);
         if (first < i) {
-            gk_warn("classes %s and %s differ only in case or spaces%s, but count as two",
-                    gk_quote(classes->names[first]).text, gk_quote(classes->names[i]).text,
-                    is_ascii(classes->names[first]) && is_ascii(classes->names[i])
-                        ? ""
-                        : " or in how a letter is encoded");
+            gk_warn("%s %s and %s differ only in case or spaces, but count as two", what,
+                    gk_quote(classes->names[first]).text, gk_quote(classes->names[i]).text);
             break;
         }
     }
     gk_buffer_release(&folded);
     gk_symbols_release(&seen);
+}
+
+void gk_warn_of_lookalike_classes(const gk_classes *classes) {
+    warn_of_lookalikes(classes, "classes");
+}
+
+void gk_warn_of_lookalike_categories(const gk_classes *categories, const char *column) {
+    char *what = gk_format_text("column %s: categories", gk_quote(column).text);
+    warn_of_lookalikes(categories, what);
+    free(what);
 }

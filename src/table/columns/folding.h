@@ -1,18 +1,14 @@
-// One spelling for text that a reader would call the same but for its case.
+// Unicode's normal forms and letter case. Of bytes that are not UTF-8, only ASCII letters change.
 #ifndef GK_TABLE_COLUMNS_FOLDING_H
 #define GK_TABLE_COLUMNS_FOLDING_H
 
 #include "io/buffer.h"
 
-#include <stdint.h>
+// Adds the text in normal form C, so that it does not matter whether an accent was typed as a
+// character of its own.
+void gk_add_normalised(gk_buffer *buffer, const char *text, size_t length);
 
-// The ASCII character for its full-width form, which East Asian keyboards type; else the same.
-static inline uint32_t gk_narrowed(uint32_t character) {
-    return character >= U'！' && character <= U'～' ? character - U'！' + '!' : character;
-}
-
-// Adds the text narrowed and in lower case, with accents apart from their letters, as macOS may
-// store them. It knows the Latin, Greek and Cyrillic letters of European languages.
+// Adds the text in normal form KC and without its case, so that full-width letters match too.
 void gk_add_folded(gk_buffer *buffer, const char *text, size_t length);
 
 #endif

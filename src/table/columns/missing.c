@@ -5,6 +5,7 @@
 #include "rows/exact_sum.h"
 #include "runtime/parallel.h"
 #include "runtime/region.h"
+#include "table/blocks.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -31,21 +32,79 @@ typedef struct {
     const double *means;
 } imputation;
 
+static bool is_among(double value, const double *numbers, size_t count, gk_value_type type) {
+    for (size_t at = 0; at < count; at++) {
+        if (value == (type == GK_FLOAT64 ? numbers[at] : (double)(float)numbers[at])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void allow_missing(gk_table_storage *storage, size_t row, size_t column, double value) {
+    const gk_role *role = &storage->plan->roles[column];
+    if (gk_judge_value(storage, role, NAN) != GK_VALUE_OK) {
+        gk_fail(GK_EXIT_DATA, "%s: column %s: \"%.9g\" %s", gk_storage_place(storage, row).text,
+                gk_quote(gk_name_at(storage->plan->names, column)).text, value,
+                gk_verdict_problem(GK_VALUE_MISSING, role));
+    }
+    storage->has_missing = true;
+    gk_storage_stop_mapping(storage);
+}
+
+void gk_blank_na_numbers(gk_table_storage *storage) {
+    const gk_plan *plan = storage->plan;
+    double *weights = storage->weights.start;
+    size_t count = 0;
+    double *numbers = gk_na_numbers(plan->na_values, &count);
+    for (size_t row = 0; count > 0 && row < storage->count; row++) {
+        gk_will_touch(gk_storage_address(storage, row));
+        for (size_t feature = 0; feature < storage->width; feature++) {
+            size_t column = plan->feature_columns[feature];
+            double value = gk_storage_get(storage, row, feature);
+            if (is_among(value, numbers, count, storage->type) &&
+                plan->roles[column].category_slot == GK_NONE) {
+                allow_missing(storage, row, column, value);
+                gk_storage_set(storage, row, feature, NAN);
+            }
+        }
+        if (weights && is_among(weights[row], numbers, count, GK_FLOAT64)) {
+            allow_missing(storage, row, plan->weight_column, weights[row]);
+            weights[row] = NAN;
+        }
+    }
+    free(numbers);
+}
+
+static bool lacks_label(const gk_table_storage *storage, size_t row) {
+    return storage->options->needs_labels &&
+           gk_texts_length(&storage->slots[GK_LABEL_SLOT], row) == 0;
+}
+
+void gk_note_missing_labels(gk_table_storage *storage) {
+    for (size_t row = 0; row < storage->slots[GK_LABEL_SLOT].count; row++) {
+        storage->has_missing |= lacks_label(storage, row);
+    }
+}
+
 static bool is_complete(const gk_table_storage *storage, size_t row) {
     const double *weights = storage->weights.start;
-    bool complete = !weights || !isnan(weights[row]);
+    bool complete = (!weights || !isnan(weights[row])) && !lacks_label(storage, row);
     for (size_t column = 0; column < storage->width; column++) {
         complete &= !isnan(gk_storage_get(storage, row, column));
     }
     return complete;
 }
 
-void gk_skip_incomplete_rows(gk_table_storage *storage) {
+void gk_leave_rows_out(gk_table_storage *storage) {
     double *weights = storage->weights.start;
     storage->input_rows = gk_alloc_big(storage->count, sizeof(size_t));
     size_t kept = 0;
-    for (size_t row = 0; row < storage->count; row++) {
-        if (is_complete(storage, row)) {
+    bool skips = storage->options->missing == GK_MISSING_SKIP;
+    for (size_t row = 0, total = 0; row < storage->count; row++) {
+        if (total < storage->total_count && storage->totals[total] == row) {
+            total++;
+        } else if (!skips || is_complete(storage, row)) {
             memmove(gk_storage_row(storage, kept), gk_storage_row(storage, row),
                     gk_storage_row_bytes(storage));
             if (weights) {

@@ -4,11 +4,13 @@
 #include "common/memory.h"
 #include "common/number.h"
 #include "common/spelling.h"
+#include "io/encoding.h"
 #include "table/columns/folding.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 enum { LISTED_NAMES = 8 };
 
@@ -20,6 +22,17 @@ const char *gk_trim_name(const char *text, size_t *length) {
         text++;
     }
     return text;
+}
+
+size_t gk_guard_length(const char *text, size_t length) {
+    size_t at = 1;
+    if (length == 0 || *text != '\'') {
+        return 0;
+    }
+    while (at < length && text[at] && strchr(" \t\r\n", text[at])) {
+        at++;
+    }
+    return at < length && text[at] && strchr("=+-@", text[at]);
 }
 
 void gk_names_add(gk_names *names, const char *name, size_t length) {
@@ -36,6 +49,7 @@ void gk_names_add(gk_names *names, const char *name, size_t length) {
 }
 
 static const char *fold(gk_buffer *buffer, const char *name) {
+    name += gk_guard_length(name, strlen(name));
     size_t length = strlen(name);
     name = gk_trim_name(name, &length);
     buffer->length = 0;
@@ -82,6 +96,23 @@ bool gk_names_alike(const char *a, const char *b) {
     gk_buffer_release(&folded_a);
     gk_buffer_release(&folded_b);
     return alike;
+}
+
+bool gk_names_an_id(const char *name) {
+    static const char *const words[] = {"id",    "rowid", "row", "rownames", "row_number",
+                                        "index", "idx",   "no",  "nr",       "#"};
+    size_t length = strlen(name);
+    name = gk_trim_name(name, &length);
+    for (size_t at = 0; at < sizeof words / sizeof *words; at++) {
+        if (length == strlen(words[at]) && strncasecmp(name, words[at], length) == 0) {
+            return true;
+        }
+    }
+    if (length < 3 || strncasecmp(name + length - 2, "id", 2) != 0) {
+        return false;
+    }
+    char before = name[length - 3]; // "lipid" and "ACID" are no ids
+    return strchr(" _.-", before) || (name[length - 2] == 'I' && before >= 'a' && before <= 'z');
 }
 
 // How many of the texts come before `text`, or if `or_equal` do not come after it.
@@ -219,6 +250,12 @@ gk_title_hint gk_title_hint_for(const gk_names *names) {
     return hint;
 }
 
+const char *gk_names_encoding_hint(const gk_names *names) {
+    return names->count > 0
+               ? gk_encoding_hint(names->texts.bytes, names->texts.starts[names->count])
+               : "";
+}
+
 char *gk_names_describe(const gk_names *names) {
     if (!names->from_header) {
         return gk_format_text("it has no header, and columns 1 to %zu%s", names->count,
@@ -229,7 +266,8 @@ char *gk_names_describe(const gk_names *names) {
         gk_name_list_add(&list, gk_name_at(names, column));
     }
     char *description =
-        gk_format_text("it has %s%s", gk_name_list_finish(&list), gk_title_hint_for(names).text);
+        gk_format_text("it has %s%s%s", gk_name_list_finish(&list), gk_names_encoding_hint(names),
+                       gk_title_hint_for(names).text);
     gk_buffer_release(&list.text);
     return description;
 }

@@ -39,8 +39,15 @@ static inline const char *gk_name_at(const gk_names *names, size_t column) {
 // Where the text starts without its surrounding spaces, which are taken off `length`.
 const char *gk_trim_name(const char *text, size_t *length);
 
+// 1 if the text begins with the apostrophe by which gk keeps a spreadsheet from running it as a
+// formula, and otherwise 0.
+size_t gk_guard_length(const char *text, size_t length);
+
 // Equal once folded, and without surrounding spaces.
 bool gk_names_alike(const char *a, const char *b);
+
+// Whether it is a usual name for an id or a row number, such as id, user_id, PassengerId or index.
+bool gk_names_an_id(const char *name);
 
 // A column, GK_NONE or GK_AMBIGUOUS. The second falls back on a name that is alike, and settles
 // duplicates in favour of the column `expected`.
@@ -63,6 +70,9 @@ typedef struct {
 
 void gk_name_list_add(gk_name_list *list, const char *name);
 const char *gk_name_list_finish(gk_name_list *list);
+
+// To end a message about a name that was not found: see gk_encoding_hint.
+const char *gk_names_encoding_hint(const gk_names *names);
 
 // `it has "a", "b"`, to end a message about a column that is absent. The caller frees it.
 char *gk_names_describe(const gk_names *names);

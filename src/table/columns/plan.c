@@ -4,6 +4,7 @@
 #include "common/memory.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 // Why a column is not a feature unless something asks for it.
 enum { IGNORED = 1, LABEL = 2, SET_ASIDE = 4, CATEGORICAL = 8 };
@@ -27,7 +28,7 @@ static void mark_list(planner *p, const char *flag, const char *list, unsigned c
 
 static size_t add_slot(gk_plan *plan, size_t column) {
     size_t slot = plan->slot_count++;
-    plan->slots[slot] = (gk_slot){column, GK_NONE};
+    plan->slots[slot] = (gk_slot){column, GK_NONE, slot == GK_LABEL_SLOT};
     return slot;
 }
 
@@ -48,18 +49,89 @@ static size_t find_text_column(const gk_names *names, const gk_text_column *requ
                : gk_select_one(names, request->flag, request->column, request->optional);
 }
 
+static bool is_picked_alone(const planner *p, const char *flag, const char *list, size_t column) {
+    gk_selection selection = gk_select(p->names, flag, list, true);
+    bool is_picked = false;
+    for (size_t i = 0; i < selection.count; i++) {
+        is_picked |= selection.picks[i].column == column && selection.picks[i].by_itself;
+    }
+    free(selection.picks);
+    return is_picked;
+}
+
+// Whether a flag or the schema makes a feature of a column that its name would rule out.
+static bool is_asked_for(const planner *p, size_t column) {
+    const gk_read_options *options = p->options;
+    const gk_schema *schema = options->schema;
+    for (size_t i = 0; schema && schema->named && i < schema->column_count; i++) {
+        if (gk_names_alike(schema->columns[i].name, gk_name_at(p->names, column))) {
+            return true;
+        }
+    }
+    return is_picked_alone(p, "--columns", options->columns, column) ||
+           is_picked_alone(p, "--categorical", options->categorical, column);
+}
+
+// A table without names has the schema's id in its old place, if it is as wide as the original.
+static size_t find_id_of_schema(const gk_names *names, const gk_schema *schema) {
+    if (schema->named && names->from_header) {
+        size_t found = gk_names_find(names, schema->id, schema->id_position);
+        return found == GK_AMBIGUOUS ? GK_NONE : found;
+    }
+    bool is_in_place = names->count == schema->table_column_count;
+    for (size_t i = 0; is_in_place && i < schema->column_count; i++) {
+        is_in_place = schema->columns[i].position != schema->id_position;
+    }
+    return is_in_place ? schema->id_position : GK_NONE;
+}
+
+// pandas and R write their row names under a blank name, which pandas reads back as "Unnamed: 0".
+static bool holds_row_names(const planner *p, size_t column) {
+    static const char unnamed[] = "Unnamed: 0";
+    const gk_names *names = p->names;
+    return names->from_header && names->count > 1 &&
+           ((column == 0 && names->first_is_blank) ||
+            (strncmp(gk_name_at(names, column), unnamed, strlen(unnamed)) == 0 &&
+             !is_asked_for(p, column)));
+}
+
+static size_t mark_ids(planner *p) {
+    const gk_read_options *options = p->options;
+    const gk_schema *schema = options->schema;
+    size_t id = set_aside(p, gk_select_one(p->names, "--id", options->id, options->id_is_optional));
+    if (!options->id && schema && schema->id) {
+        id = set_aside(p, find_id_of_schema(p->names, schema));
+    }
+    for (size_t column = 0; column < p->names->count; column++) {
+        if (holds_row_names(p, column)) {
+            set_aside(p, column);
+            id = id == GK_NONE ? column : id;
+        }
+    }
+    return id;
+}
+
+// A column called "label" would give the answer away as a feature. It is the label unless another
+// is, or a flag has another use for it.
+static void mark_column_named_label(planner *p) {
+    size_t column = gk_names_find(p->names, "label", GK_NONE);
+    if (column >= p->names->count || p->options->no_features || (p->marks[column] & ~CATEGORICAL) ||
+        is_asked_for(p, column)) {
+        return;
+    }
+    set_aside(p, column);
+    p->label = p->label == GK_NONE ? column : p->label;
+}
+
 static void mark_columns(planner *p) {
     const gk_read_options *options = p->options;
     const gk_names *names = p->names;
-    size_t id = set_aside(p, gk_select_one(names, "--id", options->id, options->id_is_optional));
-    if (names->from_header && names->first_is_blank && names->count > 1) {
-        set_aside(p, 0);
-        id = id == GK_NONE ? 0 : id;
-    }
-    add_slot(&p->plan, id);
+    add_slot(&p->plan, mark_ids(p));
     add_slot(&p->plan, GK_NONE);
     for (size_t i = 0; i < options->text_column_count; i++) {
-        add_slot(&p->plan, set_aside(p, find_text_column(names, &options->text_columns[i])));
+        const gk_text_column *request = &options->text_columns[i];
+        size_t slot = add_slot(&p->plan, set_aside(p, find_text_column(names, request)));
+        p->plan.slots[slot].is_label = request->is_label;
     }
     size_t weight = set_aside(p, gk_select_one(names, "--weight", options->weight, false));
     p->plan.weight_column = weight;
@@ -77,6 +149,7 @@ static void mark_columns(planner *p) {
     }
     mark_list(p, "--ignore", options->ignore, IGNORED);
     mark_list(p, "--categorical", options->categorical, CATEGORICAL);
+    mark_column_named_label(p);
 }
 
 static void add_feature(gk_plan *plan, size_t column) {
@@ -115,7 +188,8 @@ static void choose_by_flags(planner *p) {
 static void refuse_extra_columns(const planner *p) {
     gk_name_list extra = {0};
     for (size_t column = 0; column < p->names->count; column++) {
-        if (p->plan.roles[column].feature == GK_NONE && !(p->marks[column] & ~CATEGORICAL)) {
+        if (p->plan.roles[column].feature == GK_NONE && !(p->marks[column] & ~CATEGORICAL) &&
+            !gk_names_an_id(gk_name_at(p->names, column))) {
             gk_name_list_add(&extra, gk_name_at(p->names, column));
         }
     }
@@ -126,7 +200,7 @@ static void refuse_extra_columns(const planner *p) {
 }
 
 // Among columns of one name, the feature is the only one that the flags leave, or else the one in
-// its old place.
+// its old place in a table of the old width.
 static size_t find_feature(const planner *p, const gk_schema *schema, size_t feature) {
     const char *name = schema->columns[feature].name;
     size_t position = schema->columns[feature].position;
@@ -145,15 +219,11 @@ static size_t find_feature(const planner *p, const gk_schema *schema, size_t fea
     if (left < p->names->count) {
         return left;
     }
-    if (found == GK_AMBIGUOUS || (left == GK_AMBIGUOUS && p->marks[found] & IGNORED)) {
+    if (found == GK_AMBIGUOUS || (left == GK_AMBIGUOUS && p->marks[found] & IGNORED) ||
+        p->names->count != schema->table_column_count) {
         gk_fail(GK_EXIT_DATA,
                 "%s has more than one column %s; give the numbers of the wrong ones to --ignore",
                 p->names->file, gk_quote(name).text);
-    }
-    if (p->names->count != schema->table_column_count) {
-        gk_warn("%s has more than one column %s, so taking column %zu; give the numbers of the "
-                "wrong ones to --ignore",
-                p->names->file, gk_quote(name).text, found + 1);
     }
     return found;
 }
@@ -278,6 +348,23 @@ static void fill_slots(planner *p) {
     }
 }
 
+static void choose_na_values(gk_plan *plan, const gk_read_options *options) {
+    const gk_schema *schema = options->schema;
+    plan->na_values = options->na_values;
+    if (options->na_values || !schema) {
+        return;
+    }
+    plan->na_values = schema->na_values;
+    plan->keeps_na_labels = schema->has_na_class;
+    for (size_t i = 0; schema->is_format_1 && i < schema->column_count; i++) {
+        for (size_t k = 0; k < schema->columns[i].category_count; k++) {
+            if (strcasecmp(schema->columns[i].categories[k], "\\N") == 0) {
+                plan->na_values = "NA,N/A,#N/A,NaN,null,?";
+            }
+        }
+    }
+}
+
 gk_plan gk_plan_make(const gk_read_options *options, const gk_names *names, bool last_is_empty) {
     size_t most_slots = GK_FIRST_REQUESTED_SLOT + options->text_column_count + names->count;
     planner p = {
@@ -296,6 +383,7 @@ gk_plan gk_plan_make(const gk_read_options *options, const gk_names *names, bool
     if (last_is_empty) {
         set_aside(&p, names->count - 1);
     }
+    choose_na_values(&p.plan, options);
     mark_columns(&p);
     for (size_t column = 0; column < names->count; column++) {
         p.plan.roles[column].ignored = p.marks[column] & IGNORED;
@@ -306,6 +394,19 @@ gk_plan gk_plan_make(const gk_read_options *options, const gk_names *names, bool
     fill_slots(&p);
     free(p.marks);
     return p.plan;
+}
+
+void gk_plan_demote_to_id(gk_plan *plan, size_t column) {
+    plan->feature_count--;
+    for (size_t feature = plan->roles[column].feature; feature < plan->feature_count; feature++) {
+        plan->feature_columns[feature] = plan->feature_columns[feature + 1];
+        plan->roles[plan->feature_columns[feature]].feature = feature;
+    }
+    plan->roles[column].feature = GK_NONE;
+    if (plan->slots[GK_ID_SLOT].column == GK_NONE) {
+        plan->slots[GK_ID_SLOT].column = column;
+        link_slot(plan, GK_ID_SLOT);
+    }
 }
 
 size_t gk_plan_keep_text(gk_plan *plan, size_t column) {
@@ -327,6 +428,7 @@ gk_schema gk_plan_schema(const gk_plan *plan, gk_missing missing) {
         .table_column_count = plan->names->count,
         .named = plan->names->from_header,
         .missing = missing,
+        .na_values = plan->na_values ? gk_copy_text(plan->na_values) : NULL,
     };
     for (size_t i = 0; i < plan->feature_count; i++) {
         schema.columns[i].position = plan->feature_columns[i];
@@ -336,6 +438,11 @@ gk_schema gk_plan_schema(const gk_plan *plan, gk_missing missing) {
     if (label != GK_NONE) {
         schema.label = gk_copy_text(gk_name_at(plan->names, label));
         schema.label_position = label;
+    }
+    size_t id = plan->slots[GK_ID_SLOT].column;
+    if (id != GK_NONE) {
+        schema.id = gk_copy_text(gk_name_at(plan->names, id));
+        schema.id_position = id;
     }
     return schema;
 }
@@ -360,8 +467,9 @@ static void match_by_name(const gk_names *first, const gk_names *later, size_t *
         }
     }
     if (absent.count > 0) {
-        gk_fail(GK_EXIT_DATA, "%s lacks columns that %s has: %s", later->file, first->file,
-                gk_name_list_finish(&absent));
+        gk_fail(GK_EXIT_DATA, "%s lacks columns that %s has: %s%s", later->file, first->file,
+                gk_name_list_finish(&absent),
+                gk_names_encoding_hint(*gk_names_encoding_hint(later) ? later : first));
     }
     gk_name_list extra = {0};
     for (size_t column = 0; column < later->count; column++) {

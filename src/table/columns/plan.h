@@ -2,6 +2,7 @@
 #ifndef GK_TABLE_COLUMNS_PLAN_H
 #define GK_TABLE_COLUMNS_PLAN_H
 
+#include "table/columns/na_values.h"
 #include "table/columns/names.h"
 #include "table/options.h"
 
@@ -20,6 +21,7 @@ typedef struct {
 typedef struct {
     size_t column; // GK_NONE for a slot that is not in use
     size_t next_slot;
+    bool is_label; // the label, or a requested column of classes
 } gk_slot;
 
 typedef struct {
@@ -31,7 +33,13 @@ typedef struct {
     size_t slot_count;
     size_t weight_column; // or GK_NONE
     bool has_categories;
+    const char *na_values; // the options' or else the schema's; NULL for the usual ones
+    bool keeps_na_labels;  // as classes, which the model knows them as
 } gk_plan;
+
+static inline bool gk_is_missing_label(const gk_plan *plan, const char *text, size_t length) {
+    return !plan->keeps_na_labels && gk_is_na(plan->na_values, text, length);
+}
 
 static inline bool gk_role_is_numeric(const gk_role *role) {
     return role->weight || (role->feature != GK_NONE && role->category_slot == GK_NONE);
@@ -40,6 +48,9 @@ static inline bool gk_role_is_numeric(const gk_role *role) {
 // `last_is_empty` says that the last column is only what a delimiter at the end of each line makes.
 gk_plan gk_plan_make(const gk_read_options *options, const gk_names *names, bool last_is_empty);
 void gk_plan_release(gk_plan *plan);
+
+// Takes a numeric column out of the features, and makes it the id unless there is one.
+void gk_plan_demote_to_id(gk_plan *plan, size_t column);
 
 // Adds a slot for a column that is no feature, and returns it. Call it at most once for a column,
 // before any row is read.

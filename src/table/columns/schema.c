@@ -63,6 +63,8 @@ void gk_schema_release(gk_schema *schema) {
     }
     free(schema->columns);
     free(schema->label);
+    free(schema->id);
     free(schema->means);
+    free(schema->na_values);
     *schema = (gk_schema){0};
 }

@@ -4,15 +4,20 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 typedef enum { GK_MISSING_ERROR, GK_MISSING_SKIP, GK_MISSING_MEAN } gk_missing;
 
+// A column's unit where no number has shown one, so that any will do.
+#define GK_UNIT_UNKNOWN UINT32_MAX
+
 // A column that gives one feature or, if it is categorical, one for each of its categories.
 typedef struct {
-    char *name;            // UTF-8; c1, c2, ... in a table that has no names
+    char *name;            // c1, c2, ... in a table that has no names
     size_t position;       // among all the table's columns, from 0
-    char **categories;     // sorted by bytes
+    char **categories;     // one spelling of each, sorted by bytes
     size_t category_count; // 0 for a numeric column
+    uint32_t unit;         // '%' or a currency sign, as a code point; 0 for plain numbers
 } gk_feature_column;
 
 typedef struct {
@@ -22,12 +27,21 @@ typedef struct {
     bool named;                // whether the names came from a header
     char *label;               // the label column's name, or NULL
     size_t label_position;
+    char *id; // the same for the id
+    size_t id_position;
+    char decimal; // the mark that its numbers showed, which settles 1,234 in later tables; or 0
+    bool quotes_commas; // that mark is a comma, though commas delimit too
     bool rounded;       // to float32, by --precision 32
     bool decimal_comma; // for results, in a stream whose first row shows no mark
     bool libsvm;        // the columns are a label and then the indices
     bool zero_based;    // those indices
     gk_missing missing;
-    double *means; // one per feature under GK_MISSING_MEAN, else NULL
+    char *na_values; // NULL for the usual ones
+    double *means;   // one per feature under GK_MISSING_MEAN, else NULL
+
+    // A model of format 1 took labels such as NA for classes, and \N for a category.
+    bool is_format_1;
+    bool has_na_class;
 } gk_schema;
 
 // The number of features, after one-hot encoding.

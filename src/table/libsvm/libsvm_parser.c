@@ -11,7 +11,6 @@
 typedef struct {
     const gk_decoding *decoding;
     gk_block *block;
-    gk_buffer *cell;
     size_t row; // in the table
     size_t line;
 } cursor;
@@ -26,9 +25,7 @@ static void keep_text(const cursor *at, size_t column, const char *text, const c
     const gk_plan *plan = at->decoding->storage->plan;
     for (size_t slot = plan->roles[column].first_slot; slot != GK_NONE;
          slot = plan->slots[slot].next_slot) {
-        at->cell->length = 0;
-        gk_add_as_utf8(at->cell, text, (size_t)(end - text));
-        gk_texts_add(&at->block->slots[slot], at->cell->bytes, at->cell->length);
+        gk_texts_add(&at->block->slots[slot], text, (size_t)(end - text));
     }
 }
 
@@ -42,7 +39,7 @@ static void keep_absent_texts(const cursor *at) {
     }
 }
 
-static void note_dropped_value(const cursor *at) {
+static void note_surplus(const cursor *at) {
     atomic_size_t *first_line = at->decoding->context;
     size_t known = *first_line;
     while (at->line < known && !atomic_compare_exchange_weak(first_line, &known, at->line)) {
@@ -61,12 +58,14 @@ static const char *store_pair(const cursor *at, const gk_libsvm_pair *pair) {
         return "has a value that is not finite";
     }
     if (pair->index < gk_libsvm_of(input)->base) {
-        return "has index 0, but the model or the reference counts from 1";
+        return "has index 0, but the indices count from 1; see --first-index";
     }
     size_t column = 1 + pair->index - gk_libsvm_of(input)->base;
     if (column >= storage->plan->names->count) {
         if (value != 0) {
-            note_dropped_value(at);
+            gk_surplus *surplus = (gk_surplus *)storage->surplus.start + at->row;
+            *surplus = (gk_surplus){hypot(surplus->length, value), surplus->sum + fabs(value)};
+            note_surplus(at);
         }
         return NULL;
     }
@@ -93,7 +92,10 @@ static void store_row(const cursor *at, const gk_libsvm_row *row) {
         complain(at, row->culprit, row->problem);
         return;
     }
-    keep_text(at, 0, row->label.start, row->label.end);
+    gk_libsvm_field label = row->label;
+    bool is_missing = gk_is_missing_label(at->decoding->storage->plan, label.start,
+                                          (size_t)(label.end - label.start));
+    keep_text(at, 0, label.start, is_missing ? label.start : label.end);
     for (size_t i = 0; i < row->pair_count; i++) {
         const char *problem = store_pair(at, &row->pairs[i]);
         if (problem) {
@@ -106,7 +108,7 @@ static void store_row(const cursor *at, const gk_libsvm_row *row) {
 }
 
 static void decode_block(const gk_decoding *decoding, gk_block *block, gk_scratch *scratch) {
-    cursor at = {decoding, block, &scratch->cell, block->first_row, block->first_line};
+    cursor at = {decoding, block, block->first_row, block->first_line};
     const char *line = decoding->bytes + block->offset;
     for (const char *end = line + block->length; line < end && !block->fault.message; at.line++) {
         const char *stop = gk_libsvm_line_end(line, end);
@@ -121,13 +123,17 @@ static void decode_block(const gk_decoding *decoding, gk_block *block, gk_scratc
 
 void gk_parse_libsvm_blocks(gk_table_storage *storage, gk_input *input, const gk_block_list *list,
                             const char *text) {
-    atomic_size_t first_dropped = SIZE_MAX;
+    atomic_size_t first_surplus = SIZE_MAX;
+    if (storage->options->schema) {
+        gk_region_reserve(&storage->surplus, (storage->count + list->rows) * sizeof(gk_surplus));
+    }
     gk_decode_blocks(
-        &(gk_decoding){storage, input, list, text, decode_block, .context = &first_dropped});
-    if (first_dropped != SIZE_MAX && !gk_libsvm_of(input)->warned_of_width) {
+        &(gk_decoding){storage, input, list, text, decode_block, .context = &first_surplus});
+    storage->has_surplus |= first_surplus != SIZE_MAX;
+    if (first_surplus != SIZE_MAX && !gk_libsvm_of(input)->warned_of_width) {
         gk_libsvm_of(input)->warned_of_width = true;
-        gk_warn("%s: indices above %zu are left out, as the model or the reference has none",
-                gk_input_place(input, first_dropped).text,
+        gk_warn("%s: the model or the reference has no index above %zu, so it counts as 0 there",
+                gk_input_place(input, first_surplus).text,
                 storage->plan->names->count - 2 + gk_libsvm_of(input)->base);
     }
 }

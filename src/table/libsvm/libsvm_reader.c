@@ -88,10 +88,8 @@ static void open_libsvm(gk_reader *reader, gk_input *input) {
         gk_fail(GK_EXIT_DATA, "%s is LIBSVM text, not a list of neighbours", input->name);
     }
     size_t skip = reader->options.skip;
-    gk_encoding encoding = GK_UTF8;
-    bool has_mark = false;
     input->state = gk_alloc_zeroed(1, sizeof(gk_libsvm_input));
-    input->source = gk_decoded(input->source, &encoding, &has_mark);
+    input->source = gk_decoded(input->source, reader->options.encoding, NULL);
     input->line = 1;
     for (size_t length; input->line <= skip && (length = line_length(input->source, 0, true));) {
         gk_source_consume(input->source, length);
@@ -168,11 +166,43 @@ static void survey_file(gk_reader *reader, gk_input *input) {
     close_descriptor(input->source);
 }
 
-// The indices that a table read against this schema has columns for.
-static gk_libsvm_extent extent_of_schema(const gk_schema *schema) {
+// LIBSVM counts from 1 and scikit-learn from 0. Only an index that is impossible under the one
+// shows that a file follows the other, so this looks ahead for such an index.
+static bool counts_from_zero(const gk_input *input, size_t width) {
+    enum { MOST_BYTES = 64 << 20 };
+    gk_buffer room = {0};
+    size_t length = 0;
+    for (size_t at = 0; at < MOST_BYTES && (length = line_length(input->source, at, true));
+         at += length) {
+        const char *line = gk_source_bytes(input->source) + at;
+        gk_libsvm_row row = gk_libsvm_split(line, line + length, &room);
+        size_t pair = 0;
+        while (pair < row.pair_count && row.pairs[pair].index % width != 0) {
+            pair++;
+        }
+        // A faulty row is left for the parser to name.
+        if (row.problem || (pair < row.pair_count && row.pairs[pair].index <= width)) {
+            bool has_zero = !row.problem && row.pairs[0].index == 0;
+            gk_buffer_release(&room);
+            return has_zero;
+        }
+    }
+    check_end(input, gk_source_available(input->source), gk_source_available(input->source), 0);
+    gk_fail(GK_EXIT_DATA,
+            "%s has neither index 0 nor index %zu, so it may count the %zu features from 0 or from "
+            "1; say --first-index 0 or --first-index 1",
+            input->name, width, width);
+}
+
+// The indices that a table read against the schema has columns for.
+static gk_libsvm_extent extent_of_schema(const gk_reader *reader) {
+    const gk_schema *schema = reader->options.schema;
+    gk_first_index given = reader->options.first_index;
     size_t width = schema->libsvm ? schema->table_column_count - 1 : schema->column_count;
-    return (gk_libsvm_extent){.index_end = width + !schema->zero_based,
-                              .has_zero = schema->zero_based};
+    bool has_zero = given            ? given == GK_FIRST_INDEX_0
+                    : schema->libsvm ? schema->zero_based
+                                     : counts_from_zero(reader->inputs, width);
+    return (gk_libsvm_extent){.index_end = width + !has_zero, .has_zero = has_zero};
 }
 
 static gk_libsvm_extent surveyed_extent(const gk_reader *reader) {
@@ -181,6 +211,9 @@ static gk_libsvm_extent surveyed_extent(const gk_reader *reader) {
         double most[] = {(double)extent.index_end, extent.has_zero};
         gk_ranks_reduce(most, 2, GK_MOST_NUMBER);
         extent = (gk_libsvm_extent){.index_end = (size_t)most[0], .has_zero = most[1] > 0};
+    }
+    if (reader->options.first_index) {
+        extent.has_zero = reader->options.first_index == GK_FIRST_INDEX_0;
     }
     return extent;
 }
@@ -200,8 +233,7 @@ static void name_columns(gk_input *input, gk_libsvm_extent extent) {
 static gk_plan plan(gk_reader *reader) {
     gk_read_options *options = &reader->options;
     gk_input *first = reader->inputs;
-    name_columns(first,
-                 options->schema ? extent_of_schema(options->schema) : surveyed_extent(reader));
+    name_columns(first, options->schema ? extent_of_schema(reader) : surveyed_extent(reader));
     gk_names_index(&first->names);
     // With a schema, --label may have been meant for the schema's own table.
     bool names_another_label = options->label && !options->schema &&

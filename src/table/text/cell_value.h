@@ -13,6 +13,7 @@ typedef struct {
     char mark;         // the decimal mark, '.' or ',', that a number has or its groups imply; or 0
     bool like_a_group; // that mark could instead separate thousands, as in 1,234 and 1.234
     bool grouped;      // its thousands are separated beyond doubt
+    bool is_boolean;   // it was written as true or false
     uint32_t unit;     // '%' or a currency sign, as a code point; or 0
 } gk_cell_value;
 

@@ -1,7 +1,7 @@
 #include "table/text/cells.h"
 
 #include "common/number.h"
-#include "io/encoding.h"
+#include "table/columns/na_values.h"
 #include "table/text/formatted_number.h"
 #include "table/text/text_limits.h"
 
@@ -30,12 +30,23 @@ static bool opens_cell(gk_dialect dialect, const char *record, const char *quote
     return quote == record || gk_is_delimiter(dialect, quote[-1]);
 }
 
-static const char *closing_quote(const char *opening, const char *end) {
-    const char *quote = find(opening + 1, end, '"');
-    while (quote && quote + 1 < end && quote[1] == '"') {
-        quote = find(quote + 2, end, '"');
+static bool is_escaped(gk_dialect dialect, const char *opening, const char *quote) {
+    const char *run = quote;
+    while (dialect.escape && run > opening && run[-1] == dialect.escape) {
+        run--;
     }
-    return quote;
+    return (quote - run) % 2 == 1;
+}
+
+static const char *closing_quote(gk_dialect dialect, const char *opening, const char *end) {
+    const char *quote = find(opening + 1, end, dialect.quote);
+    while (quote) {
+        if (!is_escaped(dialect, opening, quote) && (++quote == end || *quote != dialect.quote)) {
+            return quote - 1;
+        }
+        quote = find(quote + 1, end, dialect.quote);
+    }
+    return NULL;
 }
 
 const char *gk_record_end(gk_dialect dialect, const char *text, const char *end, size_t *lines) {
@@ -43,13 +54,13 @@ const char *gk_record_end(gk_dialect dialect, const char *text, const char *end,
     end = end - text > GK_MOST_ROW_BYTES ? text + GK_MOST_ROW_BYTES : end;
     const char *line_end = find(text, end, dialect.line_end);
     for (const char *at = text; line_end;) {
-        const char *quote = find(at, line_end, '"');
+        const char *quote = dialect.quote ? find(at, line_end, dialect.quote) : NULL;
         if (!quote) {
             *lines += count;
             return line_end + 1;
         }
         if (opens_cell(dialect, text, quote)) {
-            quote = closing_quote(quote, end);
+            quote = closing_quote(dialect, quote, end);
             if (!quote) {
                 return NULL;
             }
@@ -75,8 +86,9 @@ static void unquote(gk_dialect dialect, gk_cell *cell, const char *opening, cons
     while (*after == ' ' && after < cell->raw + cell->raw_length) {
         after++;
     }
-    cell->quoted = after == cell->raw + cell->raw_length;
-    if (cell->quoted) {
+    if (after == cell->raw + cell->raw_length) {
+        cell->quoted = dialect.quote;
+        cell->escape = dialect.escape;
         cell->text = opening + 1;
         cell->length = (size_t)(closing - cell->text);
     } else {
@@ -91,7 +103,8 @@ const char *gk_next_cell(gk_dialect dialect, const char *text, const char *end, 
     while (*opening == ' ') {
         opening++;
     }
-    const char *closing = *opening == '"' ? closing_quote(opening, end) : NULL;
+    const char *closing =
+        *opening == dialect.quote && dialect.quote ? closing_quote(dialect, opening, end) : NULL;
     const char *stop = closing ? closing : text;
     char other_delimiter = (char)(spaced ? '\t' : dialect.delimiter);
     while (*stop != dialect.delimiter && *stop != other_delimiter && *stop != dialect.line_end) {
@@ -115,6 +128,20 @@ size_t gk_count_cells(gk_dialect dialect, const char *record, const char *end) {
         record = gk_next_cell(dialect, record, end, &cell);
     }
     return count;
+}
+
+bool gk_lines_are_rows(gk_dialect dialect, const char *record, const char *end, size_t width) {
+    gk_dialect unquoted = {dialect.delimiter, dialect.line_end, 0, 0};
+    size_t lines = 0;
+    end = gk_record_end(dialect, record, end, &lines);
+    for (const char *next; end && (next = gk_record_end(unquoted, record, end, &lines));
+         record = next) {
+        if (!gk_blank_line_end(unquoted, record) &&
+            gk_count_cells(unquoted, record, next) != width) {
+            return false;
+        }
+    }
+    return end && width > 1;
 }
 
 static bool is_no_break_space(const char *text, size_t length) {
@@ -141,25 +168,19 @@ gk_cell gk_cell_trimmed(gk_cell cell) {
 
 void gk_add_cell_text(gk_buffer *buffer, const gk_cell *cell) {
     size_t start = buffer->length;
-    gk_add_as_utf8(buffer, cell->text, cell->length);
+    gk_buffer_add(buffer, cell->text, cell->length);
     if (!cell->quoted) {
         return;
     }
     size_t length = start;
-    for (size_t at = start; at < buffer->length; at += 1U + (buffer->bytes[at] == '"')) {
+    for (size_t at = start; at < buffer->length; at++) {
+        const char *byte = &buffer->bytes[at];
+        at += at + 1 < buffer->length &&
+              (byte[0] == cell->quoted || (cell->escape && byte[0] == cell->escape)) &&
+              (byte[1] == cell->quoted || byte[1] == byte[0]);
         buffer->bytes[length++] = buffer->bytes[at];
     }
     buffer->length = length;
-}
-
-static bool is_missing(const char *text, size_t length) {
-    static const char *const markers[] = {"", "NA", "N/A", "#N/A", "null", "?"};
-    for (size_t i = 0; i < sizeof markers / sizeof *markers; i++) {
-        if (length == strlen(markers[i]) && strncasecmp(text, markers[i], length) == 0) {
-            return true;
-        }
-    }
-    return false;
 }
 
 // Whether a plain number's point comes before three digits and after at most three.
@@ -179,9 +200,13 @@ gk_cell_value gk_cell_value_of(const gk_cell *cell) {
         number.like_a_group = point && is_like_a_group(trimmed.text, trimmed.length, point);
         return number;
     }
+    bool is_true = trimmed.length == 4 && strncasecmp(trimmed.text, "true", 4) == 0;
+    if (is_true || (trimmed.length == 5 && strncasecmp(trimmed.text, "false", 5) == 0)) {
+        return (gk_cell_value){GK_CELL_NUMBER, is_true, .is_boolean = true};
+    }
     if (gk_parse_formatted_number(trimmed.text, trimmed.length, &number)) {
         return number;
     }
-    bool missing = is_plain || is_missing(trimmed.text, trimmed.length);
+    bool missing = is_plain || gk_is_usual_na(trimmed.text, trimmed.length);
     return (gk_cell_value){.kind = missing ? GK_CELL_MISSING : GK_CELL_TEXT, .value = NAN};
 }

@@ -19,7 +19,14 @@
 typedef struct {
     char delimiter; // 0 while it may be any of GK_DELIMITERS
     char line_end;  // '\n', which may follow any '\r'; or '\r'
+    char quote;     // 0 if no character quotes
+    char escape;    // inside quotes, it makes a quote or itself an ordinary character; or 0
 } gk_dialect;
+
+static inline gk_dialect gk_with_delimiter(gk_dialect dialect, char delimiter) {
+    dialect.delimiter = delimiter;
+    return dialect;
+}
 
 // Just past the line end of the record at `text`, or NULL if that is not before `end` or the record
 // is above the limit. Adds the lines of a whole record to *lines.
@@ -59,9 +66,10 @@ static inline const char *gk_blank_line_end(gk_dialect dialect, const char *text
 typedef struct {
     const char *raw; // as it was typed
     size_t raw_length;
-    const char *text; // without the outer quotes; inner ones are still doubled
+    const char *text; // without the outer quotes; inner ones are still doubled or escaped
     size_t length;
-    bool quoted;
+    char quoted; // the quote around it, or 0
+    char escape;
     bool last;
     bool runaway; // its opening quote seems to have swallowed the lines that follow
 } gk_cell;
@@ -72,9 +80,13 @@ const char *gk_next_cell(gk_dialect dialect, const char *text, const char *end, 
 
 size_t gk_count_cells(gk_dialect dialect, const char *record, const char *end);
 
+// Whether a record of several lines would also be whole rows of `width` cells, one on each line, if
+// its quotes were ordinary characters.
+bool gk_lines_are_rows(gk_dialect dialect, const char *record, const char *end, size_t width);
+
 gk_cell gk_cell_trimmed(gk_cell cell);
 
-// Adds what the cell says, in UTF-8.
+// Adds what the cell says, without its quoting.
 void gk_add_cell_text(gk_buffer *buffer, const gk_cell *cell);
 
 gk_cell_value gk_cell_value_of(const gk_cell *cell);

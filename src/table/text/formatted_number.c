@@ -1,12 +1,12 @@
 #include "table/text/formatted_number.h"
 
 #include "common/number.h"
-#include "io/encoding.h"
-#include "table/columns/folding.h"
+#include "common/utf8.h"
 
 #include <math.h>
+#include <string.h>
 
-enum { LONGEST_NUMBER = 512, END = -1, MINUS_SIGN = 0x2212 };
+enum { LONGEST_NUMBER = 512, END = -1, MINUS_SIGN = 0x2212, NOT_A_CHARACTER = 0xFFFD };
 
 typedef struct {
     const char *at; // just past `next`
@@ -14,17 +14,23 @@ typedef struct {
     int32_t next; // or END; every kind of space is ' ', and so with minus signs and apostrophes
 } scanner;
 
+static int32_t plain_form(uint32_t c) {
+    if (c >= U'！' && c <= U'～') { // the full-width forms that East Asian keyboards type
+        return (int32_t)(c - U'！' + '!');
+    }
+    bool is_space = c == '\t' || c == 0xA0 || c == 0x2009 || c == 0x202F; // no-break or thin
+    return is_space ? ' ' : c == MINUS_SIGN ? '-' : c == U'’' ? '\'' : (int32_t)c;
+}
+
 static void advance(scanner *s) {
     if (s->at == s->end) {
         s->next = END;
         return;
     }
     uint32_t character = 0;
-    s->at += gk_decode_character(s->at, (size_t)(s->end - s->at), &character);
-    s->next = gk_is_space_character(character) ? ' '
-              : character == MINUS_SIGN        ? '-'
-              : character == U'’'              ? '\''
-                                               : (int32_t)gk_narrowed(character);
+    size_t size = gk_utf8_decode(s->at, (size_t)(s->end - s->at), &character);
+    s->next = size > 0 ? plain_form(character) : NOT_A_CHARACTER;
+    s->at += size;
 }
 
 static bool accept(scanner *s, int32_t character) {

@@ -6,7 +6,7 @@
 
 #include <stddef.h>
 
-// Whether the text, in UTF-8 or Windows-1252, is such a number. It rounds once, as its plain
+// Whether the text is such a number. It rounds once, as its plain
 // spelling would.
 bool gk_parse_formatted_number(const char *text, size_t length, gk_cell_value *number);
 

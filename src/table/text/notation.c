@@ -1,32 +1,35 @@
 #include "table/text/notation.h"
 
-#include "common/error.h"
 #include "common/memory.h"
 #include "common/sizes.h"
 
-void gk_find_units(gk_input *input, const gk_sample *sample) {
-    gk_text_of(input)->units = gk_alloc(input->names.count, sizeof *gk_text_of(input)->units);
-    for (size_t column = 0; column < input->names.count; column++) {
-        uint32_t unit = GK_UNIT_UNKNOWN;
-        for (size_t row = input->names.from_header;
-             row < sample->rows && unit == GK_UNIT_UNKNOWN && column < gk_sample_width(sample, row);
-             row++) {
-            gk_cell_value value = gk_cell_value_of(gk_sample_cell(sample, row, column));
-            unit = value.kind == GK_CELL_NUMBER ? value.unit : unit;
+static uint32_t first_unit(const gk_sample *sample, size_t first_row, size_t column) {
+    for (size_t row = first_row; row < sample->rows && column < gk_sample_width(sample, row);
+         row++) {
+        gk_cell_value value = gk_cell_value_of(gk_sample_cell(sample, row, column));
+        if (value.kind == GK_CELL_NUMBER) {
+            return value.unit;
         }
-        gk_text_of(input)->units[column] = unit;
     }
+    return GK_UNIT_UNKNOWN;
 }
 
-void gk_compare_units(const gk_input *first, const gk_input *input, const gk_plan *plan) {
+void gk_find_units(gk_reader *reader, gk_input *input, const gk_sample *sample) {
+    const gk_input *first = reader->inputs;
+    const gk_schema *schema = reader->options.schema;
+    uint32_t *units = gk_text_of(input)->units = gk_alloc(input->names.count, sizeof *units);
     for (size_t own = 0; own < input->names.count; own++) {
         size_t column = input->columns[own];
-        if (gk_role_is_numeric(&plan->roles[column]) &&
-            gk_text_of(input)->units[own] != GK_UNIT_UNKNOWN &&
-            !gk_units_agree(gk_text_of(first)->units[column], gk_text_of(input)->units[own])) {
-            gk_warn("%s: column %s: its currency or percent sign is not that of %s", input->name,
-                    gk_quote(gk_name_at(&input->names, own)).text, first->name);
-            return;
+        const gk_role *role = &reader->plan.roles[column];
+        bool is_feature = role->feature != GK_NONE && gk_role_is_numeric(role);
+        units[own] = input != first         ? gk_text_of(first)->units[column]
+                     : schema && is_feature ? schema->columns[role->feature].unit
+                                            : GK_UNIT_UNKNOWN;
+        if (units[own] == GK_UNIT_UNKNOWN) {
+            units[own] = first_unit(sample, input->names.from_header, own);
+        }
+        if (input == first && is_feature) {
+            reader->fitted.columns[role->feature].unit = units[own];
         }
     }
 }
@@ -41,6 +44,7 @@ typedef struct {
 static row_marks marks_of(const gk_input *input, const gk_plan *plan, const char *record,
                           const char *end) {
     gk_dialect dialect = gk_layout_of(input)->dialect;
+    char inherited = gk_text_of(input)->survey.inherited;
     row_marks marks = {0};
     size_t length = (size_t)(end - record);
     // Where commas delimit, only a quoted cell can hold one.
@@ -56,7 +60,8 @@ static row_marks marks_of(const gk_input *input, const gk_plan *plan, const char
             continue;
         }
         gk_cell_value value = gk_cell_value_of(&cell);
-        if (gk_mark_is_doubtful(value, dialect.delimiter)) {
+        if (gk_mark_is_doubtful(value, dialect.delimiter) ||
+            (value.like_a_group && inherited && value.mark != inherited)) {
             marks.doubtful = true;
         } else if (value.like_a_group) {
             marks.likely = value.mark;
@@ -101,11 +106,32 @@ void gk_survey_marks(gk_input *input, const gk_plan *plan, size_t length) {
         survey->bytes += end - survey->offset;
         survey->offset = end;
     }
+    // Only the end of the sample or of the file leaves a doubt standing.
+    if (survey->inherited && !survey->is_certain && (survey->in_doubt || is_over(survey))) {
+        survey->mark = survey->inherited;
+        survey->is_certain = true;
+    }
     if (survey->mark) {
         gk_text_of(input)->decimal = survey->mark;
     } else if (dialect.delimiter == ',') {
         gk_text_of(input)->decimal = '.';
     }
+}
+
+void gk_find_decimal(const gk_reader *reader, gk_input *input) {
+    const gk_read_options *options = &reader->options;
+    gk_text_input *text = gk_text_of(input);
+    char of_first_file = gk_text_of(reader->inputs)->survey.mark;
+    char of_schema = (char)(options->schema ? options->schema->decimal : 0);
+    text->survey = (gk_mark_survey){.mark = options->decimal,
+                                    .is_certain = options->decimal != 0,
+                                    .inherited = (char)(of_first_file ? of_first_file : of_schema)};
+    gk_survey_marks(input, &reader->plan, 0);
+    text->layout.first_mark = text->survey.mark;
+    if (!reader->streaming) {
+        gk_survey_marks(input, &reader->plan, SIZE_MAX);
+    }
+    text->layout.decimal = text->decimal;
 }
 
 void gk_survey_pass(gk_mark_survey *survey, size_t length) {

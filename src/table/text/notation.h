@@ -2,22 +2,20 @@
 //
 // The first row that shows either one settles it. So a stream, which cannot see ahead, reads what a
 // whole file does. Only a number such as 1,234, which could not be read otherwise, waits for later
-// rows to show the mark.
+// rows to show the mark. If none does, the mark is that of the first file, or of the schema.
 #ifndef GK_TABLE_TEXT_NOTATION_H
 #define GK_TABLE_TEXT_NOTATION_H
 
-#include "table/columns/plan.h"
+#include "table/reader.h"
 #include "table/text/layout/sample.h"
 #include "table/text/text_input.h"
 
-// A column's unit before it has had a number.
-#define GK_UNIT_UNKNOWN UINT32_MAX
+// Gives each column the unit that the schema or else the first file has for it; failing that, the
+// unit of its first number in the sample.
+void gk_find_units(gk_reader *reader, gk_input *input, const gk_sample *sample);
 
-// Gives each column the unit of its first number in the sample.
-void gk_find_units(gk_input *input, const gk_sample *sample);
-
-// Warns if a later file's first numbers in a column have another unit than the first file's.
-void gk_compare_units(const gk_input *first, const gk_input *input, const gk_plan *plan);
+// Looks for the decimal mark in the first data row or, unless it is a stream, in the sample.
+void gk_find_decimal(const gk_reader *reader, gk_input *input);
 
 // Whether a column may hold both. A currency sign may be left off, but 12 beside 12% is in doubt.
 static inline bool gk_units_agree(uint32_t known, uint32_t unit) {

@@ -7,15 +7,42 @@
 #include <regex.h>
 #include <stdlib.h>
 
-char *gk_ragged_complaint(const gk_input *input, size_t line, size_t cells) {
+enum { LONGEST_MATCH = 64 };
+
+const char *gk_quote_hint(const char *text, size_t length) {
+    return memmem(text, length, "\\\"", 2) ? "; if \\\" stands for a quote, say --escape '\\'"
+                                           : "; if quotes are ordinary text, say --quote none";
+}
+
+const char *gk_ragged_hint(gk_dialect dialect, const char *text, size_t length) {
+    if (!dialect.escape && memmem(text, length, "\\\"", 2)) {
+        return gk_quote_hint(text, length);
+    }
+    return dialect.delimiter == '\t' && memmem(text, length, "\t\t", 2)
+               ? "; if a run of tabs is one delimiter, say -d space"
+               : "";
+}
+
+char *gk_ragged_complaint(const gk_input *input, size_t line, const char *record, const char *end) {
+    const gk_text_layout *layout = gk_layout_of(input);
+    size_t cells = gk_count_cells(layout->dialect, record, end);
+    size_t lines = 0;
+    end = gk_record_end(layout->dialect, record, end, &lines);
+    const char *hint = end ? gk_ragged_hint(layout->dialect, record, (size_t)(end - record)) : "";
+    if (!*hint && lines > 1) {
+        hint = gk_quote_hint(record, (size_t)(end - record));
+    } else if (!*hint && input->names.from_header) {
+        hint = gk_ragged_hint(layout->dialect, layout->header.bytes, layout->header.length);
+    }
     const char *model = gk_layout_of(input)->last_is_surplus ? "the first data row"
                         : input->names.from_header           ? "the header"
                                                              : "the first row";
     return gk_format_text(
-        "%s: %zu cell%s, but %s has %zu; %s, or see --delimiter", gk_input_place(input, line).text,
-        cells, cells == 1 ? "" : "s", model, input->names.count,
+        "%s: %zu cell%s, but %s has %zu; %s, or see --delimiter%s",
+        gk_input_place(input, line).text, cells, cells == 1 ? "" : "s", model, input->names.count,
         cells > input->names.count ? "quote a cell that holds the delimiter"
-                                   : "if the row is not cut off, write NA for each missing value");
+                                   : "if the row is not cut off, write NA for each missing value",
+        hint);
 }
 
 char *gk_with_title_hint(const gk_input *input, size_t line, char *complaint) {
@@ -28,7 +55,6 @@ char *gk_with_title_hint(const gk_input *input, size_t line, char *complaint) {
 }
 
 static bool matches(const gk_cell *cell, const char *pattern) {
-    enum { LONGEST_MATCH = 64 };
     gk_cell trimmed = gk_cell_trimmed(*cell);
     regex_t regex;
     if (trimmed.length > LONGEST_MATCH ||
@@ -47,6 +73,12 @@ static bool is_date_or_time(const gk_cell *cell) {
                          "[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2,4}( |$)|[0-9]{1,2}:[0-9]{2}|"
                          "([0-9]{1,2}[-. ]+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
                          "[a-z]*[-. ]+[0-9])");
+}
+
+static bool is_list_of_numbers(const gk_cell *cell) {
+    gk_cell start = gk_cell_trimmed(*cell);
+    start.length = gk_least(start.length, LONGEST_MATCH);
+    return matches(&start, "^[[({] *[-+]?[.0-9][-+.0-9e]*(]|[,; ] *[-+.0-9])");
 }
 
 static bool repeats_header(const gk_input *input, size_t column, const gk_cell *cell) {
@@ -77,6 +109,10 @@ char *gk_text_problem(const gk_input *input, const gk_plan *plan, size_t line, s
         return gk_copy_text("is not a number; the header seems to be repeated, so name each file "
                             "instead of joining them");
     }
+    if (is_list_of_numbers(cell)) {
+        return gk_copy_text("is not a number but a list; give each of its numbers a column, or "
+                            "give the column to --ignore");
+    }
     if (matches(cell, "^(\\([0-9][0-9.,]*%?\\)|[0-9][0-9.,]*-)$")) {
         return gk_copy_text("is not a number; if it is negative, put a minus sign before it");
     }
@@ -90,12 +126,22 @@ char *gk_text_problem(const gk_input *input, const gk_plan *plan, size_t line, s
                               line);
     }
     if (!is_text_column) {
-        return gk_copy_text(is_date ? "is not a number but a date or a time" : "is not a number");
+        return gk_copy_text(
+            is_date ? "is not a number but a date or a time"
+            : matches(cell, "[0-9]")
+                ? "is not a number"
+                : "is not a number; if it stands for a missing value, see --na-values");
     }
-    return text_column_problem(
-        input, plan, column,
-        is_date ? " but a date or a time; give the column to --ignore, --id or --categorical"
-                : "; give a text column to --ignore, --label or --categorical");
+    // As categories, quantities would lose their order, and no new one would be known.
+    if (!is_date && matches(cell, "^[<>~]?[-+]?[0-9][0-9.,]* *[^0-9-]*$")) {
+        return text_column_problem(
+            input, plan, column,
+            "; if it is a quantity, leave only its number, or give the column to --ignore");
+    }
+    return text_column_problem(input, plan, column,
+                               is_date
+                                   ? " but a date or a time; give the column to --ignore or --id"
+                                   : "; give a text column to --ignore, --label or --categorical");
 }
 
 char *gk_mark_problem(gk_cell_value number) {
@@ -109,13 +155,14 @@ char *gk_mark_problem(gk_cell_value number) {
                             : "is not a number where the decimal mark is a comma; see --decimal");
 }
 
-char *gk_unit_problem(uint32_t known) {
+char *gk_unit_problem(uint32_t known, bool has_schema) {
     gk_buffer sign = {0};
     gk_add_character(&sign, known);
     char *problem = gk_format_text(
-        "is not in the unit of the numbers above it, which have %s; write them all alike, or give "
-        "the column to --ignore",
-        known ? gk_quote(gk_buffer_text(&sign)).text : "none");
+        "is not in the unit of the %s, which have %s; write them all alike%s",
+        has_schema ? "model's or reference's numbers, or those above it" : "numbers before it",
+        known ? gk_quote(gk_buffer_text(&sign)).text : "none",
+        has_schema ? "" : ", or give the column to --ignore");
     gk_buffer_release(&sign);
     return problem;
 }

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "runtime/ranks.h"
+#include "table/text/layout/row_numbers.h"
 #include "table/text/layout/text_layout.h"
 #include "table/text/notation.h"
 #include "table/text/text_pieces.h"
@@ -19,15 +20,17 @@ static void open_text(gk_reader *reader, gk_input *input) {
 
 static gk_plan plan(gk_reader *reader) {
     const gk_input *first = reader->inputs;
-    return gk_plan_make(&reader->options, &first->names, gk_layout_of(first)->last_is_empty);
+    const gk_read_options *options = &reader->options;
+    gk_plan made = gk_plan_make(options, &first->names, gk_layout_of(first)->last_is_empty);
+    // Features that a model or --columns names were chosen on purpose.
+    if (!options->schema && !options->columns) {
+        gk_set_row_numbers_aside(&made, &gk_text_of(first)->sample);
+    }
+    return made;
 }
 
 static void prepare(gk_reader *reader, gk_input *input) {
-    gk_finish_text_layout(input, &gk_text_of(input)->sample, &reader->plan, &reader->options,
-                          reader->streaming);
-    if (input != reader->inputs) {
-        gk_compare_units(reader->inputs, input, &reader->plan);
-    }
+    gk_finish_text_layout(reader, input, &gk_text_of(input)->sample);
 }
 
 static bool narrow_to_piece(gk_input *input, gk_share share) {
@@ -54,9 +57,13 @@ static void finish(gk_reader *reader) {
     if (reader->options.across_ranks) {
         agree_on_decimal(reader);
     }
-    // Only where a stream would need it, so that a file's dialect seldom changes a model's bytes.
-    const gk_text_layout *first = gk_layout_of(reader->inputs);
-    reader->fitted.decimal_comma = first->decimal == ',' && first->decimal_comes_late;
+    const gk_text_input *first = gk_text_of(reader->inputs);
+    gk_schema *fitted = &reader->fitted;
+    // Where commas delimit, the point is only an assumption until a number shows it.
+    bool commas_delimit = first->layout.dialect.delimiter == ',';
+    fitted->decimal = (char)(commas_delimit ? first->survey.mark : first->layout.decimal);
+    fitted->quotes_commas = commas_delimit && fitted->decimal == ',';
+    fitted->decimal_comma = fitted->decimal == ',' && !first->layout.first_mark;
 }
 
 static void close_text(gk_input *input) {
@@ -70,6 +77,7 @@ static void close_text(gk_input *input) {
 const gk_format_ops gk_text_ops = {
     .kind = "text",
     .has_lines = true,
+    .may_hold_totals = true,
     .open = open_text,
     .plan = plan,
     .prepare = prepare,

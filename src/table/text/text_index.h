@@ -22,7 +22,7 @@ static inline gk_record_file gk_records_of(const gk_input *input) {
 
 // For the other text formats, whose records are lines.
 static inline gk_record_file gk_lines_of(const gk_input *input) {
-    return (gk_record_file){input, {'\n', '\n'}, "\n"};
+    return (gk_record_file){input, {'\n', '\n', 0, 0}, "\n"};
 }
 
 // The whole records from `text` that start before `stop` and finish by `end`, up to `max_rows`.

@@ -12,10 +12,9 @@
 typedef struct {
     gk_dialect dialect;
     char ending[3];
-    char decimal;            // 0 if the first rows do not tell
-    bool decimal_comes_late; // the first data row does not tell
+    char decimal;    // 0 if the first rows do not tell
+    char first_mark; // the same for the first data row alone, which a stream also knows
     gk_encoding encoding;
-    bool has_mark;
     bool last_is_empty;
     bool last_is_surplus; // the header lacks that column, so it must stay empty
     gk_buffer header;     // as typed, with its line ending, after any title; either may be absent
@@ -27,6 +26,7 @@ typedef struct {
 // The search of the first rows for the decimal mark, which in a stream goes on as they arrive.
 typedef struct {
     char mark;       // or 0
+    char inherited;  // from the first file or the schema, for want of any other evidence; or 0
     bool is_certain; // so the other mark can only separate thousands
     bool in_doubt;   // a number has been seen that needs certainty
     size_t rows;

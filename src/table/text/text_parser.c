@@ -2,6 +2,7 @@
 
 #include "common/charconv_shim.h"
 #include "common/memory.h"
+#include "common/number.h"
 #include "table/text/formatted_number.h"
 #include "table/text/notation.h"
 #include "table/text/short_decimal.h"
@@ -40,7 +41,7 @@ static const gk_role *role_of(const parser *p, size_t column) {
 static char *complaint(const parser *p, size_t column, const gk_cell *cell, const char *problem) {
     size_t cells = gk_count_cells(p->dialect, p->record, p->end);
     return cells != p->input->names.count && !cell->runaway
-               ? gk_ragged_complaint(p->input, p->line, cells)
+               ? gk_ragged_complaint(p->input, p->line, p->record, p->end)
                : gk_cell_complaint(p->input, p->line, column, cell->text, cell->length, problem);
 }
 
@@ -58,22 +59,15 @@ static bool reject_and_free(parser *p, size_t column, const gk_cell *cell, char 
 
 // While the file's mark is unknown the block adopts the first that it meets. Merging the blocks in
 // order then finds the first number that disagrees.
-static bool adopt_mark(parser *p, size_t column, const gk_cell *cell, gk_cell_value number) {
+static bool adopt_mark(parser *p, gk_cell_value number) {
     gk_text_findings *found = p->block->findings;
-    bool doubtful = gk_mark_is_doubtful(number, p->dialect.delimiter);
     p->decimal = found->decimal = number.mark;
-    found->decimal_is_doubtful = doubtful && number.mark == ',';
-    if (doubtful && number.mark == '.') {
-        found->decimal_warning = gk_cell_complaint(
-            p->input, p->line, column, cell->text, cell->length,
-            "is taken as a fraction; say --decimal . if it is, or --decimal , if it is thousands");
-    }
+    found->decimal_is_doubtful = gk_mark_is_doubtful(number, p->dialect.delimiter);
     return !(found->decimal_is_doubtful && found->is_next);
 }
 
 static bool accept_mark(parser *p, size_t column, const gk_cell *cell, gk_cell_value *number) {
-    if (!number->mark || number->mark == p->decimal ||
-        (!p->decimal && adopt_mark(p, column, cell, *number))) {
+    if (!number->mark || number->mark == p->decimal || (!p->decimal && adopt_mark(p, *number))) {
         return true;
     }
     if (!number->like_a_group || !gk_text_of(p->input)->survey.is_certain) {
@@ -94,7 +88,8 @@ static void find_target(parser *p, size_t column) {
 static bool accept_unit(parser *p, size_t column, const gk_cell *cell, uint32_t unit) {
     uint32_t known = p->units[column];
     if (!gk_units_agree(known, unit)) {
-        return reject_and_free(p, column, cell, gk_unit_problem(known));
+        return reject_and_free(p, column, cell,
+                               gk_unit_problem(known, p->storage->options->schema));
     }
     if (gk_unit_after(known, unit) != known) {
         gk_text_findings *found = p->block->findings;
@@ -107,43 +102,89 @@ static bool accept_unit(parser *p, size_t column, const gk_cell *cell, uint32_t 
     return true;
 }
 
+// The number in a cell of a numeric column, or NaN if it is missing. False after a fault.
+static bool read_number(parser *p, size_t column, const gk_cell *cell, double *number) {
+    const char *na_values = p->storage->plan->na_values;
+    gk_cell_value value = gk_cell_value_of(cell);
+    if (na_values && value.kind != GK_CELL_NUMBER) {
+        gk_cell trimmed = gk_cell_trimmed(*cell);
+        bool is_nan = gk_parse_number(trimmed.text, trimmed.length, &value.value);
+        value.kind = is_nan || gk_is_na(na_values, trimmed.text, trimmed.length) ? GK_CELL_MISSING
+                                                                                 : GK_CELL_TEXT;
+        value.value = NAN;
+    }
+    if (value.kind == GK_CELL_TEXT) {
+        return reject_and_free(p, column, cell,
+                               gk_text_problem(p->input, p->storage->plan, p->line, column, cell));
+    }
+    bool is_sound = value.kind == GK_CELL_MISSING || (accept_mark(p, column, cell, &value) &&
+                                                      accept_unit(p, column, cell, value.unit));
+    *number = value.value;
+    return is_sound;
+}
+
+// Quotes make text of a word such as NA, which may well be North America.
+static bool is_missing_category(const parser *p, const gk_cell *cell) {
+    gk_cell trimmed = gk_cell_trimmed(*cell);
+    return cell->quoted ? trimmed.length == 0
+                        : gk_is_na(p->storage->plan->na_values, trimmed.text, trimmed.length);
+}
+
 static bool take_value(parser *p, size_t column, const gk_cell *cell) {
     const gk_role *role = role_of(p, column);
-    gk_cell_value value = gk_cell_value_of(cell);
-    if (gk_role_is_numeric(role)) {
-        if (value.kind == GK_CELL_TEXT) {
-            return reject_and_free(
-                p, column, cell,
-                gk_text_problem(p->input, p->storage->plan, p->line, column, cell));
-        }
-        if (value.kind == GK_CELL_NUMBER &&
-            !(accept_mark(p, column, cell, &value) && accept_unit(p, column, cell, value.unit))) {
-            return false;
-        }
-    } else if (value.kind != GK_CELL_MISSING) {
-        value.value = 0; // holds a category's place
+    double value = 0; // which holds a category's place
+    if (!gk_role_is_numeric(role)) {
+        value = is_missing_category(p, cell) ? NAN : 0;
+    } else if (!read_number(p, column, cell, &value)) {
+        return false;
     }
-    gk_verdict verdict = gk_judge_value(p->storage, role, value.value);
+    gk_verdict verdict = gk_judge_value(p->storage, role, value);
     if (verdict != GK_VALUE_OK) {
         return reject(p, column, cell, gk_verdict_problem(verdict, role));
     }
-    p->block->has_missing |= value.kind == GK_CELL_MISSING;
+    p->block->has_missing |= isnan(value) != 0;
     if (role->feature != GK_NONE) {
-        p->values[role->feature] = value.value;
+        p->values[role->feature] = value;
     }
     if (role->weight) {
-        ((double *)p->storage->weights.start)[p->row] = value.value;
+        ((double *)p->storage->weights.start)[p->row] = value;
     }
     return true;
 }
 
-static void keep_text(parser *p, size_t first_slot, const gk_cell *cell) {
-    const gk_slot *slots = p->storage->plan->slots;
-    for (size_t slot = first_slot; slot != GK_NONE; slot = slots[slot].next_slot) {
+// The length of a class or category without the decimals of a whole number such as 1,0.
+static size_t without_zero_decimals(const parser *p, const char *text, size_t length) {
+    size_t end = length;
+    while (end > 0 && text[end - 1] == '0') {
+        end--;
+    }
+    if (end == length || end < 2 || text[end - 1] != ',') {
+        return length;
+    }
+    gk_cell_value number = gk_cell_value_of(&(gk_cell){.text = text, .length = length});
+    const gk_text_layout *layout = gk_layout_of(p->input);
+    bool is_decimal = layout->first_mark ? layout->first_mark == ','
+                                         : p->dialect.delimiter != ',' && !number.like_a_group;
+    return number.kind == GK_CELL_NUMBER && number.mark == ',' && is_decimal ? end - 1 : length;
+}
+
+static void keep_text(parser *p, const gk_role *role, const gk_cell *cell) {
+    const gk_plan *plan = p->storage->plan;
+    for (size_t slot = role->first_slot; slot != GK_NONE; slot = plan->slots[slot].next_slot) {
         gk_cell kept = slot == GK_ID_SLOT || cell->quoted ? *cell : gk_cell_trimmed(*cell);
-        p->cell_text->length = 0;
-        gk_add_cell_text(p->cell_text, &kept);
-        gk_texts_add(&p->block->slots[slot], p->cell_text->bytes, p->cell_text->length);
+        if (plan->slots[slot].is_label &&
+            (cell->quoted ? gk_cell_trimmed(kept).length == 0
+                          : gk_is_missing_label(plan, kept.text, kept.length))) {
+            kept.length = 0;
+        } else if (plan->slots[slot].is_label || slot == role->category_slot) {
+            kept.length = without_zero_decimals(p, kept.text, kept.length);
+        }
+        if (kept.quoted) {
+            p->cell_text->length = 0;
+            gk_add_cell_text(p->cell_text, &kept);
+            kept = (gk_cell){.text = p->cell_text->bytes, .length = p->cell_text->length};
+        }
+        gk_texts_add(&p->block->slots[slot], kept.text, kept.length);
     }
 }
 
@@ -163,6 +204,32 @@ static const char *misplacement(const parser *p, const gk_role *role, const gk_c
     return is_damaged ? "holds a NUL byte; is the file damaged?" : NULL;
 }
 
+// Prose puts a space after its commas, which delimiters seldom have; and whatever wrote a quote
+// inside the cell knew how to escape it.
+static bool is_quoted_on_purpose(const parser *p, const gk_cell *cell) {
+    char pair[] = {p->dialect.delimiter, ' '};
+    return (strchr(",;", pair[0]) && memmem(cell->text, cell->length, pair, sizeof pair)) ||
+           memchr(cell->text, cell->quoted, cell->length);
+}
+
+// Two stray quotes, as in "Heroes and vinyl 12", make one cell of all the rows between them.
+static bool count_quoted_lines(parser *p, size_t column, const gk_cell *cell) {
+    const char *end = cell->text + cell->length;
+    bool is_first_break = p->record_lines == 1;
+    for (const char *at = cell->text; (at = memchr(at, p->dialect.line_end, (size_t)(end - at)));
+         at++) {
+        p->record_lines++;
+    }
+    if (!is_first_break || p->record_lines == 1 || p->storage->options->quote ||
+        is_quoted_on_purpose(p, cell) ||
+        !gk_lines_are_rows(p->dialect, p->record, p->end, p->input->names.count)) {
+        return true;
+    }
+    return reject(p, column, cell,
+                  "is quoted across lines that are each a whole row; say --quote none if they are, "
+                  "or --quote '\"' if this is one cell");
+}
+
 // Any cell at all. Returns where the next starts, or NULL after a fault.
 static const char *parse_cell(parser *p, size_t column, const char *at) {
     gk_dialect dialect = p->dialect;
@@ -170,7 +237,9 @@ static const char *parse_cell(parser *p, size_t column, const char *at) {
     const char *next = gk_next_cell(dialect, at, p->end, &cell);
     bool absent = dialect.delimiter == ' ' && cell.raw_length == 0;
     if (cell.runaway || absent || cell.last != (column + 1 == p->input->names.count)) {
-        reject(p, column, &cell, "has a quote that is not closed");
+        reject_and_free(p, column, &cell,
+                        gk_format_text("has a quote that is not closed%s",
+                                       gk_quote_hint(cell.raw, cell.raw_length)));
         return NULL;
     }
     const gk_role *role = role_of(p, column);
@@ -179,10 +248,10 @@ static const char *parse_cell(parser *p, size_t column, const char *at) {
         reject(p, column, &cell, problem);
         return NULL;
     }
-    for (size_t i = 0; cell.quoted && i < cell.length; i++) {
-        p->record_lines += cell.text[i] == dialect.line_end;
+    if (cell.quoted && !count_quoted_lines(p, column, &cell)) {
+        return NULL;
     }
-    keep_text(p, role->first_slot, &cell);
+    keep_text(p, role, &cell);
     bool has_value = role->feature != GK_NONE || role->weight;
     return !has_value || take_value(p, column, &cell) ? next : NULL;
 }

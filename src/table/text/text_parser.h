@@ -15,8 +15,7 @@ typedef struct {
     bool is_next;             // set by the caller if every block before it has been settled
     size_t empty_row_line;    // the line of the first row of empty cells, or 0
     char decimal;             // the first mark in a file whose mark was not yet known
-    bool decimal_is_doubtful; // it is a comma that might separate thousands
-    char *decimal_warning;    // it is such a point; to be said if no earlier block has a mark
+    bool decimal_is_doubtful; // it might separate thousands
     gk_unit_change *units;
     size_t unit_count;
     size_t unit_capacity;

@@ -73,9 +73,6 @@ static void settle_block(const gk_decoding *decoding, gk_block *block) {
     if (!keeps_to_notation(input, found)) {
         raise_first_fault(decoding, block);
     }
-    if (found->decimal_warning && !gk_text_of(input)->decimal) {
-        gk_warn("%s", found->decimal_warning);
-    }
     if (found->decimal) {
         gk_text_of(input)->decimal = found->decimal;
     }
@@ -86,7 +83,6 @@ static void settle_block(const gk_decoding *decoding, gk_block *block) {
     if (found->empty_row_line > 0 && !block->fault.message) {
         gk_note_empty_row(input, decoding->storage->options, found->empty_row_line, false);
     }
-    free(found->decimal_warning);
     free(found->units);
     free(found);
 }

@@ -232,6 +232,9 @@ static void check_reading(made_table *made, size_t longest_write, bool streaming
     gk_set_thread_count(1 + gk_test_below(&made->random, 5));
     gk_read_options options = {.id = "key",
                                .missing = GK_MISSING_SKIP,
+                               .encoding =
+                                   strcmp(made->encoding, "UTF-8") == 0 ? NULL : made->encoding,
+                               .quote = '"', // a random id may look like whole rows
                                .keep_text = true,
                                .precision = one_in(made, 4) ? 32 : 0};
     gk_reader *reader =

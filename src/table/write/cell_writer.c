@@ -15,7 +15,7 @@ static bool needs_quotes(const gk_style *style, const char *text, size_t length)
     bool spaced = style->delimiter == ' ';
     for (size_t at = 0; at < length; at++) {
         char byte = text[at];
-        if (byte == style->delimiter || byte == '"' || byte == '\n' || byte == '\r' ||
+        if (byte == style->delimiter || byte == style->quote || byte == '\n' || byte == '\r' ||
             (spaced && byte == '\t')) {
             return true;
         }
@@ -23,32 +23,44 @@ static bool needs_quotes(const gk_style *style, const char *text, size_t length)
     return length == 0 ? spaced : text[0] == ' ' || text[length - 1] == ' ';
 }
 
-static void add_encoded(gk_buffer *line, const gk_style *style, const char *text, size_t length) {
-    if (style->encoding == GK_LEGACY_8_BIT) {
-        gk_add_as_legacy(line, text, length);
-    } else {
-        gk_buffer_add(line, text, length);
+// Under --quote none a cell is written bare, unless that would split it.
+static bool can_quote(const gk_style *style, const char *text, size_t length) {
+    if (!style->quote && (memchr(text, style->delimiter, length) || memchr(text, '\n', length))) {
+        gk_fail(GK_EXIT_DATA, "cannot write %s as one cell under --quote none; see --brief",
+                gk_quote_bytes(text, length).text);
     }
+    return style->quote;
 }
 
-void gk_add_text_cell(gk_buffer *line, const gk_style *style, const char *text, size_t length) {
-    bool quoted = needs_quotes(style, text, length);
+static void add_cell(gk_buffer *line, const gk_style *style, const char *text, size_t length,
+                     bool quoted) {
+    quoted = quoted && can_quote(style, text, length);
     if (quoted) {
-        gk_buffer_add_byte(line, '"');
+        gk_buffer_add_byte(line, style->quote);
     }
     if (style->escape_formulas && is_formula(&(gk_cell){.text = text, .length = length})) {
         gk_buffer_add_byte(line, '\'');
     }
-    const char *end = text + length;
-    for (const char *quote; quoted && (quote = memchr(text, '"', (size_t)(end - text)));
-         text = quote + 1) {
-        add_encoded(line, style, text, (size_t)(quote + 1 - text));
-        gk_buffer_add_byte(line, '"');
+    if (!quoted) {
+        gk_buffer_add(line, text, length);
+        return;
     }
-    add_encoded(line, style, text, (size_t)(end - text));
-    if (quoted) {
-        gk_buffer_add_byte(line, '"');
+    for (size_t at = 0; at < length; at++) {
+        if (text[at] == style->quote || (style->escape && text[at] == style->escape)) {
+            gk_buffer_add_byte(line, (char)(style->escape ? style->escape : style->quote));
+        }
+        gk_buffer_add_byte(line, text[at]);
     }
+    gk_buffer_add_byte(line, style->quote);
+}
+
+void gk_add_text_cell(gk_buffer *line, const gk_style *style, const char *text, size_t length) {
+    add_cell(line, style, text, length, needs_quotes(style, text, length));
+}
+
+void gk_add_label_cell(gk_buffer *line, const gk_style *style, const char *text, size_t length) {
+    add_cell(line, style, text, length,
+             needs_quotes(style, text, length) || (length > 0 && gk_is_usual_na(text, length)));
 }
 
 static void replace_mark(char *text, size_t length, char decimal) {
@@ -119,6 +131,7 @@ void gk_add_restyled_record(gk_buffer *line, const gk_style *style, const gk_pla
         if (column > 0) {
             gk_buffer_add_byte(line, style->delimiter);
         }
-        gk_add_text_cell(line, style, scratch->bytes, scratch->length);
+        (cells[column].quoted ? gk_add_label_cell : gk_add_text_cell)(line, style, scratch->bytes,
+                                                                      scratch->length);
     }
 }

@@ -9,19 +9,24 @@ typedef struct {
     char delimiter;
     char decimal;
     const char *ending;
-    gk_encoding encoding; // UTF-16 is written as UTF-8, for the caller to convert
+    const char *encoding; // that the caller is to convert the finished lines to, or NULL
+    char quote;           // or 0
+    char escape;
     bool escape_formulas;
 } gk_style;
 
-#define GK_PLAIN_STYLE ((gk_style){',', '.', "\n", GK_UTF8, false})
+#define GK_PLAIN_STYLE ((gk_style){',', '.', "\n", NULL, '"', 0, false})
 
 // Where spaces delimit, a cell cannot be empty.
 static inline const char *gk_empty_cell(gk_style style) {
     return style.delimiter == ' ' ? "NA" : "";
 }
 
-// The text is UTF-8. It is quoted where it has to be.
+// The text is quoted where it has to be.
 void gk_add_text_cell(gk_buffer *line, const gk_style *style, const char *text, size_t length);
+
+// The same for a class, which is also quoted if it would otherwise read back as missing.
+void gk_add_label_cell(gk_buffer *line, const gk_style *style, const char *text, size_t length);
 
 void gk_add_number_cell(gk_buffer *line, const gk_style *style, double value);
 

@@ -7,16 +7,21 @@
 
 // A stream cannot wait for its first fraction, so it follows the table that the schema came from.
 static char decimal_of(const gk_reader *reader, const gk_input *input) {
-    char seen = gk_layout_of(input)->decimal;
+    const gk_text_layout *layout = gk_layout_of(input);
     const gk_schema *schema = reader->options.schema;
-    bool is_comma = seen ? seen == ',' : schema && schema->decimal_comma;
+    bool is_comma = layout->decimal == ',';
+    if (schema && !layout->first_mark) {
+        is_comma |=
+            schema->decimal_comma && (layout->dialect.delimiter != ',' || schema->quotes_commas);
+    }
     return is_comma ? ',' : '.';
 }
 
 static gk_style style_of(const gk_reader *reader, const gk_input *input) {
     const gk_text_layout *layout = gk_layout_of(input);
-    return (gk_style){layout->dialect.delimiter, decimal_of(reader, input), layout->ending,
-                      layout->encoding, false};
+    return (gk_style){
+        layout->dialect.delimiter, decimal_of(reader, input), layout->ending, layout->encoding.name,
+        layout->dialect.quote,     layout->dialect.escape,    false};
 }
 
 static void add_record(const gk_writing *writing, gk_buffer *line, const gk_input *input,
@@ -65,7 +70,7 @@ void gk_add_brief_header(const gk_writing *writing, const char *id_name, gk_buff
 static void add_header(const gk_writing *writing, gk_buffer *line) {
     const gk_input *first = writing->reader->inputs;
     const gk_text_layout *layout = gk_layout_of(first);
-    gk_buffer_add_text(line, layout->has_mark ? "\xef\xbb\xbf" : "");
+    gk_buffer_add_text(line, layout->encoding.has_mark ? "\xef\xbb\xbf" : "");
     if (layout->title_length > 0) {
         add_title(writing, line, first);
     }
@@ -95,7 +100,7 @@ static void add_result(gk_buffer *line, const gk_style *style, const gk_result *
     } else {
         const char *text = ((const char *const *)result->values)[at];
         gk_will_touch(text);
-        gk_add_text_cell(line, style, text, strlen(text));
+        gk_add_label_cell(line, style, text, strlen(text));
     }
 }
 
@@ -110,7 +115,8 @@ static void add_new_cells(const gk_writing *writing, gk_buffer *line, size_t inp
     const gk_table *table = writing->table;
     if (writing->adds_label) {
         gk_buffer_add_byte(line, writing->style.delimiter);
-        add_text_of(writing, line, table->labels, input_row);
+        gk_add_label_cell(line, &writing->style, gk_texts_at(table->labels, input_row),
+                          gk_texts_length(table->labels, input_row));
     }
     bool used = *row < table->rows.count && gk_table_input_row(table, *row) == input_row;
     for (size_t i = 0; i < writing->result_count; i++) {
@@ -142,10 +148,8 @@ void gk_add_brief_rows(const gk_writing *writing, size_t first_input_row, size_t
 static bool is_laid_out_like_first(const gk_writing *writing, const gk_input *input) {
     const gk_input *first = &writing->reader->inputs[0];
     const gk_text_layout *layout = gk_layout_of(input);
-    bool alike =
-        layout->dialect.delimiter == writing->style.delimiter &&
-        (!layout->decimal || layout->decimal == writing->style.decimal) &&
-        (layout->encoding == GK_LEGACY_8_BIT) == (writing->style.encoding == GK_LEGACY_8_BIT);
+    bool alike = layout->dialect.delimiter == writing->style.delimiter &&
+                 (!layout->decimal || layout->decimal == writing->style.decimal);
     for (size_t column = 0; alike && column < input->names.count; column++) {
         alike = input->columns[column] == column;
     }

@@ -92,12 +92,12 @@ static gk_style style_of(const gk_row_writer *writer) {
 }
 
 static const gk_buffer *encoded(const write_job *job, worker_buffers *buffers) {
-    if (!gk_is_utf16(job->writing.style.encoding)) {
+    if (!job->writing.style.encoding) {
         return &buffers->lines;
     }
     buffers->scratch.length = 0;
-    gk_add_as_utf16(&buffers->scratch, buffers->lines.bytes, buffers->lines.length,
-                    job->writing.style.encoding);
+    gk_add_encoded(&buffers->scratch, buffers->lines.bytes, buffers->lines.length,
+                   job->writing.style.encoding);
     return &buffers->scratch;
 }
 

@@ -2,6 +2,10 @@
 
 #include "common/error.h"
 #include "common/number.h"
+#include "table/columns/labels.h"
+#include "table/columns/na_values.h"
+
+#include <math.h>
 
 enum { FIRST_YEAR = 1900, LAST_YEAR = 2100, SHORTEST_COUNT = 3, STREAM_ROWS_BELOW_A_COUNT = 100 };
 
@@ -47,12 +51,17 @@ static bool file_uses(const gk_names *file, const gk_names *names) {
     return false;
 }
 
+static bool may_be_name(const gk_cell *cell) {
+    gk_cell_value value = gk_cell_value_of(cell);
+    return value.kind == GK_CELL_TEXT || value.is_boolean;
+}
+
 bool gk_holds_a_known_name(const gk_sample *sample, gk_header_hints hints) {
     gk_names names = {0};
     gk_buffer text = {0};
     for (size_t column = 0; column < gk_sample_width(sample, 0); column++) {
         const gk_cell *cell = gk_sample_cell(sample, 0, column);
-        if (gk_cell_value_of(cell).kind == GK_CELL_TEXT) {
+        if (may_be_name(cell)) {
             text.length = 0;
             gk_add_cell_text(&text, cell);
             gk_names_add(&names, text.bytes, text.length);
@@ -116,11 +125,21 @@ static bool has_fractions_below(const gk_sample *sample) {
     return false;
 }
 
-static bool has_text_above_numbers(const gk_sample *sample) {
+static bool is_listed_as_missing(const gk_cell *cell, const gk_read_options *options) {
+    const gk_schema *schema = options->schema;
+    const char *list = options->na_values || !schema ? options->na_values : schema->na_values;
+    gk_cell trimmed = gk_cell_trimmed(*cell);
+    return list && gk_is_na(list, trimmed.text, trimmed.length);
+}
+
+static bool has_text_above_numbers(const gk_sample *sample, const gk_read_options *options) {
     for (size_t column = 0; column < gk_sample_width(sample, 0); column++) {
-        if (gk_cell_value_of(gk_sample_cell(sample, 0, column)).kind == GK_CELL_TEXT) {
+        const gk_cell *cell = gk_sample_cell(sample, 0, column);
+        if (may_be_name(cell) && !is_listed_as_missing(cell, options)) {
             gk_census below = gk_sample_column_census(sample, column, 1);
-            if (below.numbers > below.words) {
+            // A column may well be called "true".
+            if (gk_cell_value_of(cell).is_boolean ? below.booleans == 0 && below.cells > 0
+                                                  : below.numbers > below.words) {
                 return true;
             }
         }
@@ -181,15 +200,38 @@ static bool is_known_header(const gk_sample *sample, gk_header_hints hints) {
     return gk_holds_a_known_name(sample, hints) || repeats_known_header(sample, hints);
 }
 
+// Whether a cell of the first row is one of the categories that the schema has for any column.
+static bool holds_a_known_category(const gk_sample *sample, const gk_schema *schema) {
+    bool holds = false;
+    gk_buffer text = {0};
+    for (size_t i = 0; schema && i < schema->column_count && !holds; i++) {
+        const gk_feature_column *feature = &schema->columns[i];
+        if (feature->category_count == 0) {
+            continue;
+        }
+        gk_label_index index =
+            gk_label_index_of((const char *const *)feature->categories, feature->category_count);
+        for (size_t column = 0; column < gk_sample_width(sample, 0) && !holds; column++) {
+            text.length = 0;
+            gk_add_cell_text(&text, gk_sample_cell(sample, 0, column));
+            holds = gk_label_index_find(&index, text.bytes, text.length) != GK_NONE;
+        }
+        gk_label_index_release(&index);
+    }
+    gk_buffer_release(&text);
+    return holds;
+}
+
 bool gk_is_data_at_sight(const gk_sample *sample, gk_header_hints hints) {
-    return !is_known_header(sample, hints) && !has_no_number(sample) &&
-           holds_enough_numbers(sample, hints.options->schema);
+    const gk_schema *schema = hints.options->schema;
+    return !is_known_header(sample, hints) && holds_enough_numbers(sample, schema) &&
+           (!has_no_number(sample) || holds_a_known_category(sample, schema));
 }
 
 bool gk_is_plainly_header(const gk_sample *sample, gk_header_hints hints) {
     const gk_schema *schema = hints.options->schema;
-    return is_known_header(sample, hints) ||
-           (!(schema && schema->named) && has_no_number(sample) && has_text_above_numbers(sample));
+    return is_known_header(sample, hints) || (!(schema && schema->named) && has_no_number(sample) &&
+                                              has_text_above_numbers(sample, hints.options));
 }
 
 bool gk_header_is_decidable(const gk_sample *sample, gk_header_hints hints) {
@@ -200,7 +242,7 @@ bool gk_header_is_decidable(const gk_sample *sample, gk_header_hints hints) {
         return sample->rows > (hints.options->header == GK_HEADER_PRESENT);
     }
     if (is_known_header(sample, hints) || has_no_number(sample)) {
-        return sample->rows > 1;
+        return sample->rows > 1 || gk_is_data_at_sight(sample, hints);
     }
     if (counts_from_zero(sample, SHORTEST_COUNT)) {
         return has_fractions_below(sample) || sample->rows > STREAM_ROWS_BELOW_A_COUNT;
@@ -214,35 +256,161 @@ static bool is_the_only_feature_name(const gk_sample *sample, const gk_schema *s
            cell_is(gk_sample_cell(sample, 0, 0), schema->columns[0].name);
 }
 
-static bool might_be_header(const gk_sample *sample, const gk_schema *schema) {
-    return counts_from_zero(sample, SHORTEST_COUNT) ||
-           (counts_from_zero(sample, 2) && has_fractions_below(sample)) ||
-           (lists_years(sample, 0) && (sample->rows == 1 || !lists_years(sample, 1))) ||
-           has_unit_above_bare_numbers(sample, false) || is_the_only_feature_name(sample, schema);
+typedef struct {
+    size_t count;
+    double least_step; // from one number to the next, with its sign
+    double most_step;
+} progression;
+
+static progression progression_of(const gk_sample *sample, size_t row) {
+    progression run = {0, INFINITY, -INFINITY};
+    double previous = 0;
+    for (size_t column = 0; column < gk_sample_width(sample, row); column++) {
+        gk_cell_value cell = gk_cell_value_of(gk_sample_cell(sample, row, column));
+        if (cell.kind == GK_CELL_NUMBER && run.count++ > 0) {
+            run.least_step = fmin(run.least_step, cell.value - previous);
+            run.most_step = fmax(run.most_step, cell.value - previous);
+        }
+        previous = cell.kind == GK_CELL_NUMBER ? cell.value : previous;
+    }
+    return run;
 }
 
-static bool might_be_data(const gk_sample *sample) {
+// Whether the numbers only rise or only fall, by steps that differ by at most this ratio.
+static bool is_steady(progression run, double ratio) {
+    return run.least_step > 0 ? run.most_step <= ratio * run.least_step
+                              : run.most_step < 0 && run.least_step >= ratio * run.most_step;
+}
+
+static bool lies_far_outside_every_column(const gk_sample *sample) {
+    const double far = 3; // times the range of the numbers below
+    for (size_t column = 0; column < gk_sample_width(sample, 0); column++) {
+        gk_cell_value first = gk_cell_value_of(gk_sample_cell(sample, 0, column));
+        double least = INFINITY;
+        double most = -INFINITY;
+        for (size_t row = 1; first.kind == GK_CELL_NUMBER && row < sample->rows; row++) {
+            if (column < gk_sample_width(sample, row)) {
+                double value = gk_cell_value_of(gk_sample_cell(sample, row, column)).value;
+                least = fmin(least, value);
+                most = fmax(most, value);
+            }
+        }
+        if (least <= most &&
+            fmax(first.value - most, least - first.value) <= far * (most - least)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// Names such as wavelengths or doses. A long run needs less other evidence than a short one.
+static bool lists_a_scale(const gk_sample *sample) {
+    enum { SHORT_RUN = 3, LONG_RUN = 8 };
+    const double even = 1.01; // allows for rounding
+    progression run = progression_of(sample, 0);
+    if (run.count < SHORT_RUN || sample->rows < 3) {
+        return false;
+    }
+    bool is_long = run.count >= LONG_RUN;
+    return (is_long && is_steady(run, even) && !is_steady(progression_of(sample, 1), 2)) ||
+           (is_steady(run, is_long ? INFINITY : 2) && lies_far_outside_every_column(sample));
+}
+
+static bool has_years_for_names(const gk_schema *schema) {
+    double year = 0;
+    const char *name = schema->columns[schema->column_count - 1].name;
+    return gk_parse_number(name, strlen(name), &year) && year >= FIRST_YEAR;
+}
+
+// Why a first row with no text above numbers may yet be a header; NULL if nothing suggests it.
+static const char *sign_of_header(const gk_sample *sample, const gk_schema *schema) {
+    // A table that had no header, and was read as numbers, vouches for later ones like it.
+    bool expects_data = schema && !schema->named;
+    if (!expects_data && (counts_from_zero(sample, SHORTEST_COUNT) ||
+                          (counts_from_zero(sample, 2) && has_fractions_below(sample)))) {
+        return "counts 0, 1 and so on, as the names that pandas gives do";
+    }
+    if (lists_years(sample, 0) &&
+        (sample->rows > 1 ? !lists_years(sample, 1) : schema && has_years_for_names(schema))) {
+        return "lists years";
+    }
+    if (lists_a_scale(sample)) {
+        return "rises or falls steadily, unlike the rows below";
+    }
+    if (has_unit_above_bare_numbers(sample, false)) {
+        return "has money above plain numbers";
+    }
+    return is_the_only_feature_name(sample, schema) ? "is the name of the only feature" : NULL;
+}
+
+static bool recurs_below(const gk_sample *sample, size_t column) {
+    const gk_cell *first = gk_sample_cell(sample, 0, column);
+    for (size_t row = 1; first->length > 0 && row < sample->rows; row++) {
+        const gk_cell *cell =
+            column < gk_sample_width(sample, row) ? gk_sample_cell(sample, row, column) : NULL;
+        if (cell && cell->length == first->length &&
+            memcmp(cell->text, first->text, cell->length) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Why a first row of text may yet be data; NULL if nothing suggests it.
+static const char *sign_of_data(const gk_sample *sample, const gk_read_options *options) {
+    const gk_schema *schema = options->schema;
     gk_census first = gk_sample_row_census(sample, 0);
-    size_t called_missing = first.cells - first.numbers - first.words - first.empty;
-    return first.fractions > 0 || called_missing >= first.words;
+    // Numbers that are names come in order, and any two are in order.
+    bool are_in_order = is_steady(progression_of(sample, 0), INFINITY) &&
+                        (first.numbers > 2 || may_be_name(gk_sample_cell(sample, 0, 0)) ||
+                         cell_is(gk_sample_cell(sample, 0, 0), "0"));
+    if (first.fractions > 0 ||
+        (first.numbers > first.words + 2 * first.booleans && !are_in_order)) {
+        return "has text above numbers, but holds numbers too";
+    }
+    if (first.cells - first.numbers - first.words - first.empty >= first.words + first.booleans) {
+        return "has as many missing values as words";
+    }
+    if (has_text_above_numbers(sample, options)) {
+        return NULL;
+    }
+    if (schema && !schema->named && gk_numeric_features(schema) == 0) {
+        return "holds no name and no category that is known";
+    }
+    for (size_t column = 0; column < first.cells; column++) {
+        if (recurs_below(sample, column)) {
+            return "holds text that recurs below it";
+        }
+    }
+    return NULL;
+}
+
+static void refuse_if(const gk_sample *sample, const gk_read_options *options, const char *doubt) {
+    if (doubt && options->guesses_header) {
+        gk_warn("%s: the first row %s, so it may be a header or data", sample->source->name, doubt);
+    } else if (doubt) {
+        gk_fail(GK_EXIT_DATA,
+                "%s: the first row %s, so it may be a header or data; say --header or --no-header",
+                sample->source->name, doubt);
+    }
 }
 
 bool gk_has_header(const gk_sample *sample, gk_header_hints hints) {
-    if (hints.options->header != GK_HEADER_DETECT) {
-        return hints.options->header == GK_HEADER_PRESENT;
+    const gk_read_options *options = hints.options;
+    if (options->header != GK_HEADER_DETECT) {
+        return options->header == GK_HEADER_PRESENT;
     }
     if (is_known_header(sample, hints)) {
         return true;
     }
-    const char *name = sample->source->name;
-    if (has_no_number(sample) || has_text_above_numbers(sample)) {
-        if (might_be_data(sample)) {
-            gk_warn("%s: taking the first row as a header, but it might be data; say --header or "
-                    "--no-header",
-                    name);
-        }
+    if (has_no_number(sample) && gk_is_data_at_sight(sample, hints)) {
+        return false;
+    }
+    if (has_no_number(sample) || has_text_above_numbers(sample, options)) {
+        refuse_if(sample, options, sign_of_data(sample, options));
         return true;
     }
+    const char *name = sample->source->name;
     if (counts_from_zero(sample, SHORTEST_COUNT) && has_fractions_below(sample)) {
         gk_warn("%s: taking the first row, 0,1,2..., as a header; say --header or --no-header",
                 name);
@@ -254,10 +422,6 @@ bool gk_has_header(const gk_sample *sample, gk_header_hints hints) {
                 name);
         return true;
     }
-    if (might_be_header(sample, hints.options->schema)) {
-        gk_warn("%s: taking the first row as data, but it might be a header; say --header or "
-                "--no-header",
-                name);
-    }
+    refuse_if(sample, options, sign_of_header(sample, options->schema));
     return false;
 }

@@ -25,7 +25,7 @@ bool gk_is_plainly_header(const gk_sample *sample, gk_header_hints hints);
 // How many of the columns of a schema, which may be NULL, are not categorical.
 size_t gk_numeric_features(const gk_schema *schema);
 
-// Warns where the answer is a guess.
+// Fails, asking for --header or --no-header, where the row may be either.
 bool gk_has_header(const gk_sample *sample, gk_header_hints hints);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/sizes.h"
+#include "table/columns/symbols.h"
 #include "table/text/text_limits.h"
 
 #include <math.h>
@@ -93,6 +94,7 @@ static void count_cell(gk_census *census, const gk_cell *cell) {
     census->numbers += value.kind == GK_CELL_NUMBER;
     census->fractions += value.kind == GK_CELL_NUMBER && value.value != floor(value.value);
     census->with_units += value.kind == GK_CELL_NUMBER && value.unit;
+    census->booleans += value.is_boolean;
     census->words += value.kind == GK_CELL_TEXT;
     census->empty += gk_cell_trimmed(*cell).length == 0;
     census->cells++;
@@ -124,14 +126,57 @@ size_t gk_sample_rows_of_width(const gk_sample *sample, size_t width) {
     return rows;
 }
 
+// Without quotes, the first column might be a feature under a header that lacks its last name. So
+// it must hold what R would write: words, the numbers from 1, or where no cell can have been split
+// at a decimal comma, other whole numbers.
+static bool is_bare_row_name(const gk_sample *sample, size_t row) {
+    enum { FEWEST_COUNTED = 3 };
+    const gk_cell *cell = gk_sample_cell(sample, row, 0);
+    char delimiter = cell->raw[cell->raw_length];
+    gk_cell_value name = gk_cell_value_of(cell);
+    bool is_whole = name.kind == GK_CELL_NUMBER && !name.mark && !name.unit && !name.is_boolean;
+    return name.kind == GK_CELL_TEXT ||
+           (is_whole &&
+            (delimiter == '\t' || delimiter == ';' ||
+             (name.value == (double)row && (delimiter != ',' || sample->rows > FEWEST_COUNTED))));
+}
+
+static bool has_bare_row_names(const gk_sample *sample) {
+    gk_census header = gk_sample_row_census(sample, 0);
+    bool are_names = header.cells > 1 && header.words == header.cells &&
+                     gk_sample_row_census(sample, 1).numbers > 0;
+    gk_symbols seen = {0};
+    for (size_t row = 1; are_names && row < sample->rows; row++) {
+        const gk_cell *cell = gk_sample_cell(sample, row, 0);
+        are_names = is_bare_row_name(sample, row) &&
+                    gk_symbols_add(&seen, cell->text, cell->length) == row - 1;
+    }
+    gk_symbols_release(&seen);
+    return are_names;
+}
+
 bool gk_sample_has_row_names(const gk_sample *sample) {
-    for (size_t row = 1; row < sample->rows; row++) {
-        if (gk_sample_width(sample, row) != gk_sample_width(sample, 0) + 1 ||
-            !gk_sample_cell(sample, row, 0)->quoted) {
-            return false;
+    if (sample->rows < 2 ||
+        gk_sample_rows_of_width(sample, gk_sample_width(sample, 0) + 1) < sample->rows - 1) {
+        return false;
+    }
+    for (size_t row = 0; row < sample->rows; row++) {
+        if (!gk_sample_cell(sample, row, 0)->quoted) {
+            return has_bare_row_names(sample);
         }
     }
-    return sample->rows > 1 && gk_sample_cell(sample, 0, 0)->quoted;
+    return true;
+}
+
+bool gk_sample_has_trailing_name(const gk_sample *sample) {
+    return sample->rows > 1 && gk_sample_width(sample, 0) > 1 && gk_sample_ends_empty(sample, 0) &&
+           gk_sample_rows_of_width(sample, gk_sample_width(sample, 0) - 1) == sample->rows - 1;
+}
+
+bool gk_sample_is_regular(const gk_sample *sample) {
+    return gk_sample_rows_of_width(sample, gk_sample_width(sample, 0)) == sample->rows ||
+           gk_sample_has_row_names(sample) || gk_sample_has_trailing_delimiters(sample) ||
+           gk_sample_has_trailing_name(sample);
 }
 
 bool gk_sample_has_trailing_delimiters(const gk_sample *sample) {
@@ -148,9 +193,8 @@ bool gk_sample_has_trailing_delimiters(const gk_sample *sample) {
 // last row. Zero unless it splits the first row, and most rows alike.
 static double split_score(const gk_sample *sample) {
     size_t width = sample->rows > 0 ? gk_sample_width(sample, 0) : 1;
-    size_t alike = gk_sample_has_trailing_delimiters(sample)
-                       ? sample->rows
-                       : gk_sample_rows_of_width(sample, width);
+    size_t alike =
+        gk_sample_is_regular(sample) ? sample->rows : gk_sample_rows_of_width(sample, width);
     if (width == 1 || 2 * alike <= sample->rows) {
         return 0;
     }
@@ -160,11 +204,11 @@ static double split_score(const gk_sample *sample) {
 
 // For one column; or for rows that are ragged whatever the delimiter, so that the error makes
 // sense.
-static char splits_most_rows(gk_sample *sample, char line_end, char decimal) {
+static char splits_most_rows(gk_sample *sample, gk_dialect given, char decimal) {
     char best = decimal == ',' ? ';' : ',';
     size_t fewest_unsplit = SIZE_MAX;
     for (const char *candidate = GK_DELIMITERS " "; *candidate; candidate++) {
-        gk_sample_split(sample, (gk_dialect){*candidate, line_end});
+        gk_sample_split(sample, gk_with_delimiter(given, *candidate));
         size_t unsplit = gk_sample_rows_of_width(sample, 1);
         bool likely = *candidate == ' ' ? unsplit == 0 && fewest_unsplit == SIZE_MAX
                                         : unsplit < sample->rows && unsplit < fewest_unsplit;
@@ -185,7 +229,7 @@ static bool has_quoted_cell(const gk_sample *sample) {
     return false;
 }
 
-char gk_sample_guess_delimiter(gk_sample *sample, char line_end, char decimal) {
+char gk_sample_guess_delimiter(gk_sample *sample, gk_dialect given, char decimal) {
     char best = 0;
     double best_score = 0;
     for (const char *candidate = GK_DELIMITERS " "; *candidate; candidate++) {
@@ -193,7 +237,7 @@ char gk_sample_guess_delimiter(gk_sample *sample, char line_end, char decimal) {
         if (*candidate == ' ' && best) {
             continue;
         }
-        gk_sample_split(sample, (gk_dialect){*candidate, line_end});
+        gk_sample_split(sample, gk_with_delimiter(given, *candidate));
         // Commas can be both, where the numbers are quoted.
         double score = *candidate != decimal || has_quoted_cell(sample) ? split_score(sample) : 0;
         if (score > best_score) {
@@ -202,9 +246,9 @@ char gk_sample_guess_delimiter(gk_sample *sample, char line_end, char decimal) {
         }
     }
     if (!best) {
-        best = splits_most_rows(sample, line_end, decimal);
+        best = splits_most_rows(sample, given, decimal);
     }
-    gk_sample_split(sample, (gk_dialect){best, line_end});
+    gk_sample_split(sample, gk_with_delimiter(given, best));
     return best;
 }
 

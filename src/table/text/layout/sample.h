@@ -41,7 +41,7 @@ bool gk_sample_extend(gk_sample *sample, gk_dialect dialect, size_t records);
 void gk_sample_split(gk_sample *sample, gk_dialect dialect);
 
 // Splits the sample by the likeliest delimiter, and returns that.
-char gk_sample_guess_delimiter(gk_sample *sample, char line_end, char decimal);
+char gk_sample_guess_delimiter(gk_sample *sample, gk_dialect given, char decimal);
 
 void gk_sample_release(gk_sample *sample);
 
@@ -61,14 +61,21 @@ static inline bool gk_sample_ends_empty(const gk_sample *sample, size_t row) {
 }
 
 // Two ways for every later row to have one cell more than the first: R's write.table gives its
-// quoted row names no heading at all, and some programs end only the data rows with a delimiter.
+// row names no heading at all, and some programs end only the data rows with a delimiter.
 bool gk_sample_has_row_names(const gk_sample *sample);
 bool gk_sample_has_trailing_delimiters(const gk_sample *sample);
+
+// The reverse: only the first row ends in a delimiter.
+bool gk_sample_has_trailing_name(const gk_sample *sample);
+
+// Whether all rows are as wide as the first, or differ from it in one of those three ways.
+bool gk_sample_is_regular(const gk_sample *sample);
 
 typedef struct {
     size_t numbers;
     size_t fractions;  // numbers that are not integers
     size_t with_units; // numbers that are percentages or money
+    size_t booleans;   // numbers that are written true or false
     size_t words;
     size_t empty;
     size_t cells;

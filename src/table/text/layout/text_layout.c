@@ -4,12 +4,22 @@
 #include "common/sizes.h"
 #include "table/libsvm/libsvm_detection.h"
 #include "table/libsvm/libsvm_line.h"
-#include "table/text/layout/row_counter.h"
 #include "table/text/layout/title.h"
 #include "table/text/notation.h"
+#include "table/text/text_complaints.h"
 #include "table/text/text_limits.h"
 
+#include <strings.h>
+
 enum { LONGEST_QUOTED_NAME = 4096 };
+
+gk_dialect gk_given_dialect(const gk_read_options *options) {
+    char quote = (char)(options->quote == GK_QUOTE_NONE ? 0
+                        : options->quote                ? options->quote
+                                                        : '"');
+    return (gk_dialect){options->delimiter, .quote = quote,
+                        .escape = (char)(options->escape == quote ? 0 : options->escape)};
+}
 
 void gk_detect_line_ending(gk_source *source, gk_dialect *dialect, char ending[3]) {
     size_t at = 0;
@@ -17,9 +27,10 @@ void gk_detect_line_ending(gk_source *source, gk_dialect *dialect, char ending[3
     size_t quoted_until = 0;
     for (char previous = ','; at < GK_MOST_ROW_BYTES && gk_source_want(source, at + 1); at++) {
         char byte = gk_source_bytes(source)[at];
-        if (byte == '"' && at < quoted_until) {
+        if (byte == dialect->quote && at < quoted_until) {
             quoted_until = 0;
-        } else if (byte == '"' && strchr(GK_DELIMITERS "\"", previous)) {
+        } else if (byte && byte == dialect->quote &&
+                   (previous == byte || strchr(GK_DELIMITERS, previous))) {
             quoted_until = at + LONGEST_QUOTED_NAME;
         } else if ((byte == '\n' || byte == '\r') && at >= quoted_until) {
             break;
@@ -41,12 +52,13 @@ void gk_detect_line_ending(gk_source *source, gk_dialect *dialect, char ending[3
 void gk_check_text_end(const gk_input *input) {
     if (gk_source_available(input->source) > 0 &&
         gk_source_want(input->source, GK_MOST_ROW_BYTES)) {
-        gk_refuse_long_row(input->name, input->line, ", or a quote is never closed");
+        gk_refuse_long_row(input->name, input->line, ", or a quote is never closed; see --quote");
     }
     gk_fault_raise(&input->source->fault);
     if (gk_source_available(input->source) > 0) {
-        gk_fail(GK_EXIT_DATA, "%s:%zu: a quote is never closed; the file may be cut off",
-                input->name, input->line);
+        gk_fail(GK_EXIT_DATA, "%s:%zu: a quote is never closed; the file may be cut off%s",
+                input->name, input->line,
+                gk_quote_hint(gk_source_bytes(input->source), gk_source_available(input->source)));
     }
 }
 
@@ -97,18 +109,38 @@ static void skip_preamble(gk_input *input, const gk_read_options *options) {
     }
 }
 
+// Weka's format begins with @relation, below any comments.
+static void refuse_arff(gk_input *input) {
+    static const char keyword[] = "@relation";
+    const gk_text_layout *layout = gk_layout_of(input);
+    gk_dialect lines = {'\n', layout->dialect.line_end, 0, 0};
+    size_t count = 0;
+    for (size_t start = 0, end = 0; start < GK_SAMPLE_BYTES; start = end) {
+        end = gk_await_record(input->source, lines, layout->ending, start, &count);
+        const char *line = gk_source_bytes(input->source) + start;
+        if (end > start + strlen(keyword) && strncasecmp(line, keyword, strlen(keyword)) == 0 &&
+            strchr(" \t", line[strlen(keyword)])) {
+            gk_fail(GK_EXIT_DATA, "%s is an ARFF file; export it as CSV", input->name);
+        }
+        if (end == 0 || (*line != '%' && !strchr("\r\n", *line))) {
+            return;
+        }
+    }
+}
+
 static void refuse_other_formats(gk_input *input, bool may_be_libsvm) {
     size_t length = await_line(input);
     const char *line = gk_source_bytes(input->source);
     if (memchr(line, '\0', length)) {
         gk_fail(GK_EXIT_DATA,
                 "%s is neither text nor a known binary format; raw floats need --format f32 or "
-                "f64, and --width",
+                "f64, and --width, and UTF-16 without a byte-order mark needs --encoding",
                 input->name);
     }
     if (may_be_libsvm && gk_is_libsvm_line(line, line + length)) {
         gk_refuse_libsvm(input->name);
     }
+    refuse_arff(input);
 }
 
 static void take_title(gk_input *input, gk_header_hints hints, bool streaming) {
@@ -136,8 +168,7 @@ static gk_sample take_sample(gk_input *input, gk_header_hints hints, bool stream
     gk_dialect *dialect = &gk_layout_of(input)->dialect;
     while (gk_sample_extend(&sample, given, streaming ? 1 : GK_SAMPLE_RECORDS)) {
         if (!given.delimiter) {
-            dialect->delimiter =
-                gk_sample_guess_delimiter(&sample, given.line_end, hints.options->decimal);
+            dialect->delimiter = gk_sample_guess_delimiter(&sample, given, hints.options->decimal);
         }
         gk_sample_split(&sample, *dialect);
         if (streaming ? gk_header_is_decidable(&sample, hints) : sample.rows > 1) {
@@ -167,7 +198,8 @@ static void take_header(gk_input *input, const gk_sample *sample) {
                 input->line);
     }
     layout->last_is_surplus = gk_sample_has_trailing_delimiters(sample);
-    if (gk_sample_has_row_names(sample)) {
+    if (gk_sample_has_row_names(sample) &&
+        (!layout->last_is_surplus || gk_sample_cell(sample, 1, 0)->quoted)) {
         if (layout->last_is_surplus) {
             gk_fail(GK_EXIT_DATA,
                     "%s:%zu: the header is one cell short, and the rows may either begin with row "
@@ -175,11 +207,13 @@ static void take_header(gk_input *input, const gk_sample *sample) {
                     input->name, input->line, input->line);
         }
         gk_names_add(&input->names, "", 0);
-        gk_buffer_add_text(&layout->header, "\"\"");
+        gk_buffer_add(&layout->header, (char[]){layout->dialect.quote, layout->dialect.quote},
+                      layout->dialect.quote ? 2 : 0);
         gk_buffer_add_byte(&layout->header, layout->dialect.delimiter);
     }
     gk_buffer name = {0};
-    for (size_t column = 0; column < gk_sample_width(sample, 0); column++) {
+    size_t width = gk_sample_width(sample, 0) - gk_sample_has_trailing_name(sample);
+    for (size_t column = 0; column < width; column++) {
         name.length = 0;
         gk_add_cell_text(&name, gk_sample_cell(sample, 0, column));
         gk_names_add(&input->names, name.bytes, name.length);
@@ -188,7 +222,9 @@ static void take_header(gk_input *input, const gk_sample *sample) {
     const char *text = gk_source_bytes(input->source);
     const char *end = gk_record_end(layout->dialect, text, text + sample->length, &input->line);
     const char *ending = gk_ending_start(layout->dialect, text, end);
-    gk_buffer_add(&layout->header, text, (size_t)(ending - text));
+    const char *stop =
+        width < gk_sample_width(sample, 0) ? gk_sample_cell(sample, 0, width)->raw - 1 : ending;
+    gk_buffer_add(&layout->header, text, (size_t)(stop - text));
     if (layout->last_is_surplus) {
         gk_names_add(&input->names, "", 0);
         gk_buffer_add_byte(&layout->header, layout->dialect.delimiter);
@@ -202,12 +238,15 @@ static void refuse_title(const gk_input *input, const gk_sample *sample) {
     size_t width = gk_sample_width(sample, sample->rows / 2);
     size_t first_width = gk_sample_width(sample, 0);
     if (first_width < width && 2 * gk_sample_rows_of_width(sample, width) > sample->rows &&
-        !gk_sample_has_row_names(sample) && !gk_sample_has_trailing_delimiters(sample)) {
+        !gk_sample_is_regular(sample)) {
         gk_fail(GK_EXIT_DATA,
                 "%s:%zu: the first row has %zu cell%s, but later rows have %zu; see --skip for "
                 "lines above the table, and --delimiter%s",
                 input->name, input->line, first_width, first_width == 1 ? "" : "s", width,
-                first_width == 1 && width == 2 ? " or --decimal" : "");
+                first_width == 1 && width == 2
+                    ? " or --decimal"
+                    : gk_ragged_hint(gk_layout_of(input)->dialect, gk_source_bytes(input->source),
+                                     sample->length));
     }
 }
 
@@ -215,17 +254,14 @@ gk_sample gk_begin_text_layout(gk_input *input, gk_header_hints hints, bool may_
                                bool streaming) {
     gk_text_layout *layout = gk_layout_of(input);
     input->line = 1;
-    input->source = gk_decoded(input->source, &layout->encoding, &layout->has_mark);
-    layout->dialect.delimiter = hints.options->delimiter;
+    input->source = gk_decoded(input->source, hints.options->encoding, &layout->encoding);
+    layout->dialect = gk_given_dialect(hints.options);
     gk_detect_line_ending(input->source, &layout->dialect, layout->ending);
     skip_preamble(input, hints.options);
     refuse_other_formats(input, may_be_libsvm && !layout->dialect.delimiter);
 
     take_title(input, hints, streaming);
     gk_sample sample = take_sample(input, hints, streaming);
-    if (layout->encoding == GK_UTF8 && !gk_is_utf8(gk_source_bytes(input->source), sample.length)) {
-        layout->encoding = GK_LEGACY_8_BIT;
-    }
     input->row_bytes = sample.length / sample.rows;
     refuse_title(input, &sample);
     input->names.from_header = gk_has_header(&sample, hints);
@@ -236,7 +272,7 @@ gk_sample gk_begin_text_layout(gk_input *input, gk_header_hints hints, bool may_
     } else if (streaming && layout->dialect.delimiter == ' ') {
         input->names.may_be_of_title = gk_sample_row_census(&sample, 0).words > 0;
     }
-    while (input->names.count < gk_sample_width(&sample, 0)) {
+    while (!input->names.from_header && input->names.count < gk_sample_width(&sample, 0)) {
         gk_names_add(&input->names, "", 0);
     }
     size_t last = input->names.count - 1;
@@ -248,30 +284,15 @@ gk_sample gk_begin_text_layout(gk_input *input, gk_header_hints hints, bool may_
     return sample;
 }
 
-static void find_decimal(gk_input *input, const gk_plan *plan, char given, bool streaming) {
-    gk_text_of(input)->survey = (gk_mark_survey){.mark = given, .is_certain = given != 0};
-    gk_survey_marks(input, plan, 0);
-    gk_layout_of(input)->decimal_comes_late = !gk_text_of(input)->decimal;
-    if (!streaming) {
-        gk_survey_marks(input, plan, SIZE_MAX);
-    }
-    gk_layout_of(input)->decimal = gk_text_of(input)->decimal;
-}
-
-void gk_finish_text_layout(gk_input *input, gk_sample *sample, const gk_plan *plan,
-                           const gk_read_options *options, bool streaming) {
+void gk_finish_text_layout(gk_reader *reader, gk_input *input, gk_sample *sample) {
     gk_text_layout *layout = gk_layout_of(input);
     layout->first_row_line = input->line;
-    gk_find_units(input, sample);
+    gk_find_units(reader, input, sample);
     layout->wordy = gk_alloc_zeroed(input->names.count, sizeof(bool));
-    for (size_t column = 0; column < input->names.count && !options->schema; column++) {
+    for (size_t column = 0; column < input->names.count && !reader->options.schema; column++) {
         gk_census census = gk_sample_column_census(sample, column, input->names.from_header);
         layout->wordy[column] = census.words > census.numbers;
     }
-    // Features that a model or --columns names were chosen on purpose.
-    if (plan->names == &input->names && !options->schema && !options->columns) {
-        gk_warn_of_row_counter(input, sample, plan);
-    }
     gk_sample_release(sample);
-    find_decimal(input, plan, options->decimal, streaming);
+    gk_find_decimal(reader, input);
 }

@@ -2,9 +2,12 @@
 #ifndef GK_TABLE_TEXT_LAYOUT_TEXT_LAYOUT_H
 #define GK_TABLE_TEXT_LAYOUT_TEXT_LAYOUT_H
 
-#include "table/columns/plan.h"
+#include "table/reader.h"
 #include "table/text/layout/header.h"
 #include "table/text/text_input.h"
+
+// What the flags say of the dialect. The line end is not yet set.
+gk_dialect gk_given_dialect(const gk_read_options *options);
 
 // Waits for the first line, to see how it ends.
 void gk_detect_line_ending(gk_source *source, gk_dialect *dialect, char ending[3]);
@@ -15,8 +18,7 @@ gk_sample gk_begin_text_layout(gk_input *input, gk_header_hints hints, bool may_
                                bool streaming);
 
 // Needs the input's `columns`.
-void gk_finish_text_layout(gk_input *input, gk_sample *sample, const gk_plan *plan,
-                           const gk_read_options *options, bool streaming);
+void gk_finish_text_layout(gk_reader *reader, gk_input *input, gk_sample *sample);
 
 // Says once for a file that rows of empty cells are passed over, if one could have been a row of
 // missing values, or the header.

@@ -28,17 +28,12 @@ static bool is_only_numbers(const gk_sample *sample, size_t row) {
     return census.numbers > 0 && census.words == 0;
 }
 
-static bool is_regular(const gk_sample *sample) {
-    return gk_sample_rows_of_width(sample, gk_sample_width(sample, 0)) == sample->rows ||
-           gk_sample_has_row_names(sample) || gk_sample_has_trailing_delimiters(sample);
-}
-
 static bool extend(search *s, size_t records) {
     bool added = gk_sample_extend(&s->sample, s->given, records);
     s->dialect = s->given;
     if (!s->given.delimiter) {
         s->dialect.delimiter =
-            gk_sample_guess_delimiter(&s->sample, s->given.line_end, s->hints.options->decimal);
+            gk_sample_guess_delimiter(&s->sample, s->given, s->hints.options->decimal);
     }
     gk_sample_split(&s->sample, s->dialect);
     return added && s->sample.rows > 0;
@@ -69,7 +64,7 @@ static bool table_starts_here(const search *s) {
     const gk_sample *sample = &s->sample;
     bool header = is_header(s);
     bool has_numbers = gk_sample_row_census(sample, 0).numbers > 0;
-    if (!is_regular(sample) ||
+    if (!gk_sample_is_regular(sample) ||
         (!header && (is_comment(sample, 0) || (is_padded(sample, 0) && !has_numbers)))) {
         return false;
     }
@@ -98,7 +93,7 @@ static bool belongs_to_table(const search *s) {
     // Lines of prose often have as many words as each other.
     bool delimited = s->dialect.delimiter != ' ' && gk_sample_width(sample, 0) > 1;
     return s->comments_only || is_only_numbers(sample, 0) ||
-           (is_regular(sample) && !is_padded(sample, 0) &&
+           (gk_sample_is_regular(sample) && !is_padded(sample, 0) &&
             (delimited || gk_holds_a_known_name(sample, s->hints)));
 }
 

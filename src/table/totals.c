@@ -1,0 +1,116 @@
+#include "table/totals.h"
+
+#include "common/memory.h"
+#include "runtime/ranks.h"
+
+#include <math.h>
+#include <strings.h>
+
+// This rank's rows of one file, of which there may be none.
+typedef struct {
+    const gk_table_storage *storage;
+    size_t first;
+    size_t end;    // not counting the file's last row
+    bool has_last; // which is then at `end`
+} file_rows;
+
+static void combine(const file_rows *rows, double *values, size_t count, gk_reduction how) {
+    if (rows->storage->options->across_ranks) {
+        gk_ranks_reduce(values, count, how);
+    }
+}
+
+static bool is_numeric(const gk_plan *plan, size_t feature) {
+    return plan->roles[plan->feature_columns[feature]].category_slot == GK_NONE;
+}
+
+// Spares an ordinary large table a pass: a sum of thousands of rows dwarfs those just above it.
+static bool may_be_large_sum(const file_rows *rows) {
+    enum { MANY_ROWS = 4096, ROWS_COMPARED = 64 };
+    const gk_table_storage *storage = rows->storage;
+    bool is_large = rows->end - rows->first < MANY_ROWS;
+    for (size_t feature = 0; !is_large && feature < storage->width; feature++) {
+        double half = fabs(gk_storage_get(storage, rows->end, feature)) / 2;
+        is_large = half > 0;
+        for (size_t row = rows->end - ROWS_COMPARED; is_large && row < rows->end; row++) {
+            is_large = !(fabs(gk_storage_get(storage, row, feature)) > half);
+        }
+    }
+    return is_large;
+}
+
+static bool is_called_total(const file_rows *rows) {
+    for (size_t slot = 0; slot < rows->storage->plan->slot_count; slot++) {
+        const gk_texts *texts = &rows->storage->slots[slot];
+        const char *text = rows->end < texts->count ? gk_texts_at(texts, rows->end) : "";
+        if (strcasestr(text, "total") || strncasecmp(text, "sum", strlen("sum")) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// How many times the largest value above it the last one is, or -1 if it is not their sum.
+static double lead_of_sum(const file_rows *rows, size_t feature) {
+    const double rounding = 1e-3; // cells are often saved with fewer digits than were added
+    double sums[] = {0, rows->has_last ? gk_storage_get(rows->storage, rows->end, feature) : 0};
+    double largest = 0;
+    for (size_t row = rows->first; row < rows->end; row++) {
+        gk_will_touch(gk_storage_address(rows->storage, row));
+        double value = gk_storage_get(rows->storage, row, feature);
+        sums[0] += isnan(value) ? 0 : value;
+        largest = fabs(value) > largest ? fabs(value) : largest;
+    }
+    combine(rows, sums, 2, GK_ADD_NUMBERS);
+    combine(rows, &largest, 1, GK_MOST_NUMBER);
+    double last = sums[1];
+    if (fabs(last - sums[0]) > rounding * fmax(fabs(last), largest)) {
+        return -1;
+    }
+    return largest > 0 && !isnan(last) ? fabs(last) / largest : 0;
+}
+
+// Below a few rows a sum is often chance, so there it takes more evidence.
+static bool ends_in_totals(const file_rows *rows) {
+    enum { FEWEST_IF_NAMED = 2, FEWEST_IF_PLAIN = 4, FEWEST = 7 };
+    const double clear_lead = 1.5;
+    double facts[] = {(double)(rows->end - rows->first), rows->has_last && may_be_large_sum(rows),
+                      rows->has_last && is_called_total(rows)};
+    combine(rows, facts, 3, GK_ADD_NUMBERS);
+    double rows_above = facts[0];
+    bool is_named = facts[2] > 0;
+    if (facts[1] == 0 || rows_above < (is_named ? FEWEST_IF_NAMED : FEWEST_IF_PLAIN)) {
+        return false;
+    }
+    size_t leads = 0;
+    size_t clear_leads = 0;
+    for (size_t feature = 0; feature < rows->storage->width; feature++) {
+        double lead = is_numeric(rows->storage->plan, feature) ? lead_of_sum(rows, feature) : 0;
+        if (lead < 0) {
+            return false;
+        }
+        leads += lead > 1;
+        clear_leads += lead > clear_lead;
+    }
+    return is_named || rows_above >= FEWEST ? leads > 0 : clear_leads > 1;
+}
+
+void gk_find_totals(const gk_reader *reader, gk_table_storage *storage) {
+    size_t capacity = 0;
+    for (size_t file = 0, first = 0; file < reader->input_count; file++) {
+        size_t count = reader->inputs[file].rows_read;
+        file_rows rows = {storage, first, first + count, false};
+        double last_rank = count > 0 ? (double)gk_rank() : -1;
+        combine(&rows, &last_rank, 1, GK_MOST_NUMBER);
+        rows.has_last = last_rank == (double)gk_rank();
+        rows.end -= rows.has_last;
+        if (ends_in_totals(&rows) && rows.has_last) {
+            gk_warn("%s: leaving out the last row, which is the sum of the others",
+                    gk_storage_place(storage, rows.end).text);
+            storage->totals =
+                gk_grow(storage->totals, &capacity, storage->total_count + 1, sizeof(size_t));
+            storage->totals[storage->total_count++] = rows.end;
+        }
+        first += count;
+    }
+}
