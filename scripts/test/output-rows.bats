@@ -33,7 +33,7 @@ load tables
             assert_equal "$(gk-kmeans -k 1 --id n -b --encoding "$encoding" wide.csv)" "$(rows n,cluster,distance/é😀,0,0)"
         done
     done
-    fails_with 3 'UTF-16 text is cut off' gk-kmeans -k 1 --id n < <(head -c -1 wide.csv)
+    fails_with 3 'UTF-16BE text is cut off' gk-kmeans -k 1 --id n --encoding UTF-16BE < <(head -c -1 wide.csv)
 }
 
 @test "brief output keeps the id as typed, and the columns' names" {
