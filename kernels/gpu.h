@@ -36,6 +36,14 @@ static inline gk_gpu *gk_gpu_start(int ordinal) {
 // and only withdrawing ends that.
 void gk_gpu_offer(gk_gpu *gpu, const void *values, size_t capacity, size_t ready);
 
+// Offers rows that stay in mapped files, one run of bytes after another. It waits for the start,
+// and returns when the run has been copied. If there is no usable card, no room or no reading the
+// run, it withdraws the offer and returns false.
+bool gk_gpu_offer_run(gk_gpu *gpu, const gk_stored_run *run);
+
+// Finds the statistics of offered rows on the card, once it has started.
+const gk_mirror *gk_gpu_mirror(gk_gpu *gpu);
+
 // Stops reading what was offered and drops the copy.
 void gk_gpu_withdraw(gk_gpu *gpu);
 

@@ -39,11 +39,17 @@ static void check_batch(const gk_score_kernel *kernel, void *state, const gk_sco
     size_t width = problem->width;
     size_t pitch = gk_pitch_for(problem->score_count);
     double *wide = draw(random, count * width);
-    float *narrow = gk_alloc(count * width, sizeof *narrow);
-    for (size_t at = 0; type == GK_FLOAT32 && at < count * width; at++) {
-        wide[at] = narrow[at] = (float)wide[at];
+    void *stored = gk_alloc(count * width, gk_value_size(type));
+    for (size_t at = 0; at < count * width; at++) {
+        double small = fmod(wide[at], 100);
+        bool is_compact = gk_value_size(type) < sizeof(float);
+        gk_set_value(type, stored, at,
+                     type == GK_UINT8 ? fabs(small)
+                     : is_compact     ? small
+                                      : wide[at]);
+        wide[at] = gk_value_at(type, stored, at);
     }
-    gk_rows rows = {type == GK_FLOAT32 ? (void *)narrow : wide, type, count, .width = width};
+    gk_rows rows = {stored, type, count, .width = width};
     double *scores = gk_alloc_zeroed(count * pitch, sizeof *scores);
     kernel->run(state, &rows, scores);
     for (size_t row = 0; row < count; row++) {
@@ -52,7 +58,7 @@ static void check_batch(const gk_score_kernel *kernel, void *state, const gk_sco
         check_row(problem, wide + row * width, scores + row * pitch);
     }
     free(scores);
-    free(narrow);
+    free(stored);
     free(wide);
 }
 
@@ -75,7 +81,9 @@ static void check_kernel(const gk_score_kernel *kernel) {
         if (GK_CHECK(state)) {
             check_batch(kernel, state, &problem, &random, GK_FLOAT64, 1);
             check_batch(kernel, state, &problem, &random, GK_FLOAT32, MOST_ROWS);
-            check_batch(kernel, state, &problem, &random, GK_FLOAT64, 49);
+            for (gk_value_type type = 0; type < GK_VALUE_TYPES; type++) {
+                check_batch(kernel, state, &problem, &random, type, 49);
+            }
             kernel->close(state);
         }
         free(numbers);

@@ -20,6 +20,16 @@ void gk_gpu_offer(gk_gpu *gpu, const void *values, size_t capacity, size_t ready
     (void)gpu, (void)values, (void)capacity, (void)ready;
 }
 
+bool gk_gpu_offer_run(gk_gpu *gpu, const gk_stored_run *run) {
+    (void)gpu, (void)run;
+    return false;
+}
+
+const gk_mirror *gk_gpu_mirror(gk_gpu *gpu) {
+    (void)gpu;
+    return NULL;
+}
+
 void gk_gpu_withdraw(gk_gpu *gpu) {
     (void)gpu;
 }

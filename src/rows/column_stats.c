@@ -1,6 +1,7 @@
 #include "rows/column_stats.h"
 
 #include "common/memory.h"
+#include "rows/mirror.h"
 #include "rows/prefetch.h"
 #include "rows/row_access.h"
 #include "rows/simd.h"
@@ -130,7 +131,7 @@ GK_ALSO_FOR("avx2") static void visit_ranges(const pass *pass, const double *spa
     }
 }
 
-gk_column_stats *gk_column_ranges_of(const gk_rows *rows) {
+static void find_extremes(const gk_rows *rows, gk_extremes *extremes) {
     pass pass = plan_pass(rows);
     size_t positions = pass.positions;
     open_partials(&pass, 3);
@@ -149,7 +150,6 @@ gk_column_stats *gk_column_ranges_of(const gk_rows *rows) {
         free(first_row);
     }
 
-    double(*least)[3] = gk_alloc(rows->width, sizeof *least);
     for (size_t column = 0; column < rows->width; column++) {
         double min = DBL_MAX;
         double max = -DBL_MAX;
@@ -162,18 +162,26 @@ gk_column_stats *gk_column_ranges_of(const gk_rows *rows) {
                 unit = fmin(unit, partial[2 * positions + at]);
             }
         }
-        memcpy(least[column], (double[]){min, -max, unit}, sizeof *least);
+        extremes[column] = (gk_extremes){min, -max, unit};
     }
-    gk_reduce_across(rows->spread, least, 3 * rows->width, GK_LEAST_NUMBER);
+    free(pass.partials);
+}
+
+gk_column_stats *gk_column_ranges_of(const gk_rows *rows) {
+    const gk_mirror *mirror = rows->mirror;
+    gk_extremes *extremes = gk_alloc(rows->width, sizeof *extremes);
+    if (!mirror || !mirror->find_extremes(mirror->context, rows, extremes)) {
+        find_extremes(rows, extremes);
+    }
+    gk_reduce_across(rows->spread, extremes, 3 * rows->width, GK_LEAST_NUMBER);
     gk_column_stats *columns = gk_alloc(rows->width, sizeof *columns);
     for (size_t column = 0; column < rows->width; column++) {
         // Adding zero hides which of 0 and -0 a thread met first.
-        columns[column] = (gk_column_stats){.min = least[column][0] + 0.0,
-                                            .max = -least[column][1] + 0.0,
-                                            .lowest_bit = ilogb(least[column][2])};
+        columns[column] = (gk_column_stats){.min = extremes[column].least + 0.0,
+                                            .max = -extremes[column].negated_most + 0.0,
+                                            .lowest_bit = ilogb(extremes[column].least_unit)};
     }
-    free(least);
-    free(pass.partials);
+    free(extremes);
     return columns;
 }
 
@@ -200,27 +208,24 @@ GK_ALSO_FOR("avx2") static void visit_terms(const pass *pass, const double *span
     }
 }
 
-// Each column's sum of terms. Bits below the layout's lowest are rounded off term by term.
-static gk_wide *sum_terms(const gk_rows *rows, gk_bit_range range, const double *factors,
-                          const double *centres, const double *neutral_row) {
+static void add_terms(const gk_rows *rows, const gk_column_terms *terms, const double *neutral_row,
+                      int64_t *units) {
     pass pass = plan_pass(rows);
-    gk_sum_layout layout = gk_sum_layout_for(range.low, range.high, gk_total_rows(rows));
-    size_t limbs = (size_t)layout.limbs;
+    size_t limbs = (size_t)terms->layout.limbs;
     double *rounders = gk_alloc(limbs, sizeof *rounders);
-    for (int limb = 0; limb < layout.limbs; limb++) {
-        rounders[limb] = gk_sum_rounder(layout, limb);
+    for (int limb = 0; limb < terms->layout.limbs; limb++) {
+        rounders[limb] = gk_sum_rounder(terms->layout, limb);
     }
     open_partials(&pass, limbs);
-    double *span_factors = repeat_over_span(&pass, factors);
-    double *span_centres = centres ? repeat_over_span(&pass, centres) : NULL;
+    double *span_factors = repeat_over_span(&pass, terms->factors);
+    double *span_centres = terms->centres ? repeat_over_span(&pass, terms->centres) : NULL;
     pass.visit = visit_terms;
     pass.factors = span_factors;
     pass.centres = span_centres;
     pass.rounders = rounders;
-    pass.layout = layout;
+    pass.layout = terms->layout;
     run_pass(&pass, neutral_row);
 
-    int64_t *units = gk_alloc_zeroed(limbs * rows->width, sizeof *units);
     for (size_t span = 0; span < pass.workers * limbs; span++) {
         const int64_t *partial = partial_of(&pass, span / limbs);
         size_t limb = span % limbs;
@@ -228,16 +233,29 @@ static gk_wide *sum_terms(const gk_rows *rows, gk_bit_range range, const double 
             units[limb * rows->width + at % rows->width] += partial[limb * pass.positions + at];
         }
     }
-    gk_reduce_across(rows->spread, units, limbs * rows->width, GK_ADD_INTEGERS);
-    gk_wide *sums = gk_alloc(rows->width, sizeof *sums);
-    for (size_t column = 0; column < rows->width; column++) {
-        sums[column] = gk_sum_value(layout, units + column, rows->width);
-    }
-    free(units);
     free(span_centres);
     free(span_factors);
     free(pass.partials);
     free(rounders);
+}
+
+// Each column's sum of terms. Bits below the layout's lowest are rounded off term by term.
+static gk_wide *sum_terms(const gk_rows *rows, gk_bit_range range, const double *factors,
+                          const double *centres, const double *neutral_row) {
+    const gk_mirror *mirror = rows->mirror;
+    gk_column_terms terms = {factors, centres,
+                             gk_sum_layout_for(range.low, range.high, gk_total_rows(rows))};
+    size_t count = (size_t)terms.layout.limbs * rows->width;
+    int64_t *units = gk_alloc_zeroed(count, sizeof *units);
+    if (!mirror || !mirror->sum_terms(mirror->context, rows, &terms, units)) {
+        add_terms(rows, &terms, neutral_row, units);
+    }
+    gk_reduce_across(rows->spread, units, count, GK_ADD_INTEGERS);
+    gk_wide *sums = gk_alloc(rows->width, sizeof *sums);
+    for (size_t column = 0; column < rows->width; column++) {
+        sums[column] = gk_sum_value(terms.layout, units + column, rows->width);
+    }
+    free(units);
     return sums;
 }
 

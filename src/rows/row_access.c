@@ -119,6 +119,7 @@ gk_row_subset gk_row_subset_collect(const gk_rows *rows, const size_t *chosen, s
     subset.rows.values = subset.values;
     subset.rows.parts = NULL;
     subset.rows.spread = NULL;
+    subset.rows.mirror = NULL;
     subset.rows.norms = subset.norms;
     subset.rows.count = count;
     gathering job = {rows, chosen, first, subset};

@@ -4,6 +4,7 @@
 
 #include "common/portable.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 GK_BEGIN_C
@@ -26,6 +27,21 @@ typedef struct {
     const gk_row_part **buckets;
     int bucket_bits;
 } gk_row_parts;
+
+// A run of the bytes that some parts' rows have as a dense matrix. Reading them from the file is
+// quicker than through a mapping, each page of which must be entered in a table and taken out
+// again.
+typedef struct {
+    const gk_row_parts *parts;
+    size_t capacity; // of the whole matrix, at most; the same for each of its runs
+    size_t start;    // in the matrix
+    size_t length;
+
+    // Reads whole values, from an offset in the run. Several threads call it at once. It returns
+    // false if they cannot be read, or are not all finite.
+    bool (*read)(void *context, size_t offset, size_t length, void *into);
+    void *context;
+} gk_stored_run;
 
 void gk_row_parts_add(gk_row_parts *parts, const void *values, size_t rows);
 

@@ -16,8 +16,9 @@
 #endif
 
 typedef struct gk_spread gk_spread;
+typedef struct gk_mirror gk_mirror;
 
-// Scaling and normalising happen on each read, in float64, so that float32 input stays float32 in
+// Scaling and normalising happen on each read, in float64, so that input keeps its own type in
 // memory and can travel to the GPU before its statistics are known. The struct owns nothing.
 typedef struct {
     const void *values; // row-major with no padding, all finite
@@ -35,6 +36,9 @@ typedef struct {
 
     // Under --mpi these are one rank's share of a table (rows/spread.h). Kernels ignore it.
     const gk_spread *spread GK_ZERO_IF_OMITTED;
+
+    // Where their statistics may be found faster (rows/mirror.h); usually NULL.
+    const gk_mirror *mirror GK_ZERO_IF_OMITTED;
 } gk_rows;
 
 GK_INLINE size_t gk_rows_bytes(const gk_rows *rows) {

@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/memory.h"
+#include "rows/mirror.h"
 #include "rows/row_access.h"
 #include "rows/simd.h"
 #include "rows/spread.h"
@@ -66,7 +67,7 @@ GK_ALSO_FOR("avx") static double sum_squares(const double *values, size_t width,
 
 double gk_norm(const double *values, size_t width) {
     double sum = sum_squares(values, width, 1);
-    if (sum > 0x1p-900 && sum < 0x1p900) {
+    if (gk_is_safe_square(sum)) {
         return sqrt(sum);
     }
     double factor = sum < 1 ? 0x1p600 : 0x1p-600;
@@ -76,6 +77,7 @@ double gk_norm(const double *values, size_t width) {
 typedef struct {
     const gk_rows *rows;
     double *norms;
+    bool has_most; // all but those that are NaN
 } norm_job;
 
 static void find_norms(void *context, size_t begin, size_t end, size_t worker) {
@@ -83,14 +85,18 @@ static void find_norms(void *context, size_t begin, size_t end, size_t worker) {
     const norm_job *job = context;
     double *scratch = gk_alloc(job->rows->width, sizeof *scratch);
     for (size_t row = begin; row < end; row++) {
-        job->norms[row] = gk_norm(gk_rows_view(job->rows, row, 1, scratch), job->rows->width);
+        if (!job->has_most || isnan(job->norms[row])) {
+            job->norms[row] = gk_norm(gk_rows_view(job->rows, row, 1, scratch), job->rows->width);
+        }
     }
     free(scratch);
 }
 
 gk_row_norms gk_row_norms_of(const gk_rows *rows) {
     gk_row_norms result = {gk_alloc_big(rows->count, sizeof(double)), NULL};
-    norm_job job = {rows, result.norms};
+    const gk_mirror *mirror = rows->mirror;
+    norm_job job = {rows, result.norms,
+                    mirror && mirror->find_norms(mirror->context, rows, result.norms)};
     gk_parallel_ranges(rows->count, gk_rows_per_task(rows->width), find_norms, &job);
     for (size_t row = 0; row < rows->count; row++) {
         if (isinf(result.norms[row])) {

@@ -4,12 +4,24 @@
 
 #include <string.h>
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 const char *gk_value_type_name(gk_value_type type) {
     switch (type) {
     case GK_FLOAT32:
         return "float32";
     case GK_FLOAT64:
         return "float64";
+    case GK_FLOAT16:
+        return "float16";
+    case GK_BFLOAT16:
+        return "bfloat16";
+    case GK_INT8:
+        return "int8";
+    case GK_UINT8:
+        return "uint8";
     }
     __builtin_unreachable();
 }
@@ -24,6 +36,54 @@ GK_ALSO_FOR("avx") static void widen_float32(const float *stored, size_t count, 
     }
 }
 
+// Inlined for each type, so that no loop tests it.
+__attribute__((always_inline)) static inline void
+widen_one_by_one(gk_value_type type, const void *stored, size_t at, size_t count, double *values) {
+    for (; at < count; at++) {
+        values[at] = gk_value_at(type, stored, at);
+    }
+}
+
+#ifdef __x86_64__
+#define WITH_AVX2 __attribute__((target("avx2,f16c")))
+
+WITH_AVX2 __attribute__((always_inline)) static inline __m256d widen_four(gk_value_type type,
+                                                                          const char *stored) {
+    int64_t bits = 0;
+    memcpy(&bits, stored, 4 * gk_value_size(type));
+    __m128i four = _mm_cvtsi64_si128(bits);
+    return type == GK_FLOAT16 ? _mm256_cvtps_pd(_mm_cvtph_ps(four))
+           : type == GK_BFLOAT16
+               ? _mm256_cvtps_pd(_mm_castsi128_ps(_mm_unpacklo_epi16(_mm_setzero_si128(), four)))
+           : type == GK_INT8 ? _mm256_cvtepi32_pd(_mm_cvtepi8_epi32(four))
+                             : _mm256_cvtepi32_pd(_mm_cvtepu8_epi32(four));
+}
+
+// Every processor with AVX2 has the float16 conversions too.
+#define DEFINE_WIDEN(name, type)                                                                   \
+    WITH_AVX2 static size_t name##_by_fours(const char *stored, size_t count, double *values) {    \
+        size_t at = 0;                                                                             \
+        for (; at + 4 <= count; at += 4) {                                                         \
+            _mm256_storeu_pd(values + at, widen_four(type, stored + at * gk_value_size(type)));    \
+        }                                                                                          \
+        return at;                                                                                 \
+    }                                                                                              \
+    static void name(const void *stored, size_t count, double *values) {                           \
+        size_t done = __builtin_cpu_supports("avx2") ? name##_by_fours(stored, count, values) : 0; \
+        widen_one_by_one(type, stored, done, count, values);                                       \
+    }
+#else
+#define DEFINE_WIDEN(name, type)                                                                   \
+    static void name(const void *stored, size_t count, double *values) {                           \
+        widen_one_by_one(type, stored, 0, count, values);                                          \
+    }
+#endif
+
+DEFINE_WIDEN(widen_float16, GK_FLOAT16)
+DEFINE_WIDEN(widen_bfloat16, GK_BFLOAT16)
+DEFINE_WIDEN(widen_int8, GK_INT8)
+DEFINE_WIDEN(widen_uint8, GK_UINT8)
+
 void gk_widen_values(gk_value_type type, const void *stored, size_t count, double *values) {
     switch (type) {
     case GK_FLOAT32:
@@ -31,6 +91,18 @@ void gk_widen_values(gk_value_type type, const void *stored, size_t count, doubl
         break;
     case GK_FLOAT64:
         memcpy(values, stored, count * sizeof *values);
+        break;
+    case GK_FLOAT16:
+        widen_float16(stored, count, values);
+        break;
+    case GK_BFLOAT16:
+        widen_bfloat16(stored, count, values);
+        break;
+    case GK_INT8:
+        widen_int8(stored, count, values);
+        break;
+    case GK_UINT8:
+        widen_uint8(stored, count, values);
         break;
     }
 }
@@ -66,6 +138,13 @@ bool gk_values_are_finite(gk_value_type type, const void *stored, size_t count) 
         return exponents_are_finite(stored, length, 0x7F8000007F800000U);
     case GK_FLOAT64:
         return exponents_are_finite(stored, length, 0x7FF0000000000000U);
+    case GK_FLOAT16:
+        return exponents_are_finite(stored, length, 0x7C007C007C007C00U);
+    case GK_BFLOAT16:
+        return exponents_are_finite(stored, length, 0x7F807F807F807F80U);
+    case GK_INT8:
+    case GK_UINT8:
+        return true;
     }
     __builtin_unreachable();
 }

@@ -159,10 +159,10 @@ __device__ void move_values(const Changes &changes, const gk_rows &rows, const d
     unsigned end = (group + 1) * changes.count / groups;
     for (size_t column = threadIdx.x % column_threads; column < rows.width && begin < end;
          column += column_threads) {
-        const T *values = static_cast<const T *>(rows.values) + column;
+        Stored<T> values = stored_values<T>(rows) + column;
         RunningSum sum(records, records.value_layout, column, rows.width);
         for (unsigned first = begin; first < end; first += kLoadsInFlight) {
-            T stored[kLoadsInFlight];
+            Wide<T> stored[kLoadsInFlight];
 #pragma unroll
             for (int i = 0; i < kLoadsInFlight; i++) {
                 stored[i] = values[changes.sorted[min(first + i, end - 1)].row * rows.width];
@@ -209,7 +209,7 @@ __global__ void __launch_bounds__(kThreads, 4)
     if (threadIdx.x == 0) {
         atomicAdd(all_moved, static_cast<unsigned long long>(moved));
     }
-    rows.values = static_cast<const T *>(rows.values) + first * rows.width;
+    rows.values = gk_rows_stored(&rows, first);
     rows.norms = rows.norms ? rows.norms + first : nullptr;
     weights = weights ? weights + first : nullptr;
     move_values<T, kAsStored>(changes, rows, weights, records, shape.column_threads);

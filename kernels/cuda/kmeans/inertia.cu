@@ -40,12 +40,12 @@ __global__ void __launch_bounds__(kTeamBlockThreads)
     auto row_at = [&](int i) {
         return first + i * (kTeamBlockThreads / 4);
     };
-    T stored[4][4];
+    Wide<T> stored[4][4];
     gk_cluster labels[4];
 #pragma unroll
     for (int i = 0; i < 4; i++) {
         size_t row = min(row_at(i), job.rows.count - 1);
-        load_four(job.rows, row, column, stored[i]);
+        load_four<T>(job.rows, row, column, stored[i]);
         labels[i] = job.labels[row];
     }
 #pragma unroll
@@ -53,7 +53,7 @@ __global__ void __launch_bounds__(kTeamBlockThreads)
         size_t row = min(row_at(i), job.rows.count - 1);
         double centroid[4];
         double lanes[4] = {};
-        load_four(job.centroids, labels[i], column, centroid);
+        load_four<double>(job.centroids, labels[i], column, centroid);
 #pragma unroll
         for (int j = 0; j < 4; j++) {
             if (size_t(column + j) < job.rows.width) {

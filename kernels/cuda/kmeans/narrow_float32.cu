@@ -69,14 +69,14 @@ __global__ void __launch_bounds__(kThreads, 4) screen_rows(NarrowPass pass) {
     }
     uint32_t first = blockIdx.x * kThreads * kThreadRows + threadIdx.x;
     uint32_t own_rows[kThreadRows];
-    T stored[kThreadRows * kFours][4];
+    Wide<T> stored[kThreadRows * kFours][4];
 #pragma unroll
     for (int i = 0; i < kThreadRows; i++) {
         own_rows[i] = pass.open.row(min(first + i * kThreads, open - 1));
     }
 #pragma unroll
     for (int i = 0; i < kThreadRows * kFours; i++) {
-        load_four(rows, own_rows[i / kFours], i % kFours * 4, stored[i]);
+        load_four<T>(rows, own_rows[i / kFours], i % kFours * 4, stored[i]);
     }
     if (threadIdx.x < kWidth) {
         centre[threadIdx.x] = threadIdx.x < rows.width ? float(pass.frame.centre[threadIdx.x]) : 0;

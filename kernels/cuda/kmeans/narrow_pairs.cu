@@ -171,11 +171,11 @@ __global__ void __launch_bounds__(kThreads, kResidentBlocks) screen_rows(NarrowP
          position += stride) {
         uint32_t own_row = next_row;
         uint32_t quad_rows[kQuad];
-        T stored[kQuad][4];
+        Wide<T> stored[kQuad][4];
 #pragma unroll
         for (int i = 0; i < kQuad; i++) {
             quad_rows[i] = __shfl_sync(kWholeWarp, own_row, i, kQuad);
-            load_four(rows, quad_rows[i], column, stored[i]);
+            load_four<T>(rows, quad_rows[i], column, stored[i]);
         }
         next_row = row_at(position + stride);
         float placed[kQuad][4];

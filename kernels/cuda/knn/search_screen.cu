@@ -143,9 +143,11 @@ std::optional<ReferenceScreen::Plan> ReferenceScreen::plan_for(const gk_knn_prob
         reference.count);
     plan.capacity = round_up(std::max<size_t>(2048, size_t((3 * k + 16) / share)), kWarp);
 
-    // All that a search holds has to stay within 1.7 times the reference and a gigabyte.
+    // All that a search holds has to stay within 1.7 times the reference, as float32 at the
+    // least, and a gigabyte.
     double copy_bytes = rows * double(2 * round_up(reference.width, 8) + 20);
-    double spare_bytes = 0.7 * double(gk_rows_bytes(&reference)) + 0.7e9 - copy_bytes;
+    double spare_bytes =
+        0.7 * rows * double(reference.width * gk_widened_size(reference.type)) + 0.7e9 - copy_bytes;
     double slots = std::min(spare_bytes / kSlotBytes, double(1 << 25));
     if (slots < double(std::max<size_t>(1 << 24, plan.capacity))) {
         return {};

@@ -17,7 +17,7 @@ inline size_t padded_centre_size(size_t width) {
 
 // The problem with its arrays on the card, but for `reach`.
 struct Examples : gk_logreg_problem {
-    const void *stored_centre; // in the rows' type, for the passes that read them as stored
+    const void *stored_centre; // in the rows' Wide type, for the passes that read them as stored
     size_t scores;
     size_t pitch;
 
@@ -26,13 +26,13 @@ struct Examples : gk_logreg_problem {
     }
 
     template <typename T>
-    __host__ __device__ const T *row(size_t number) const {
-        return static_cast<const T *>(rows.values) + number * rows.width;
+    __host__ __device__ Stored<T> row(size_t number) const {
+        return stored_values<T>(rows) + number * rows.width;
     }
 
     template <typename T>
-    __host__ __device__ const T *centre_for_rows() const {
-        return static_cast<const T *>(stored_centre);
+    __host__ __device__ const Wide<T> *centre_for_rows() const {
+        return static_cast<const Wide<T> *>(stored_centre);
     }
 };
 
@@ -80,7 +80,7 @@ std::unique_ptr<Pass> make_tf32_pass(Arena &arena, const Examples &examples);
 
 std::unique_ptr<Pass> make_direct_pass(Arena &arena, const Examples &examples);
 
-// One of the above, for float32 rows.
+// One of the above, for rows that float32 holds.
 using PassMaker = std::unique_ptr<Pass>(Arena &arena, const Examples &examples);
 std::unique_ptr<Pass> make_recentred_pass(Arena &arena, const Examples &examples,
                                           const double *host_centre, PassMaker *make);

@@ -28,6 +28,16 @@ __device__ void sum_rows_over_lanes(double (&partial)[kRows]) {
     }
 }
 
+// Keeps a value that will not be read again from pushing others out of the cache.
+template <typename T>
+__device__ T read_once(const T *values, int index, bool is_inside) {
+    return is_inside ? __ldcs(values + index) : T(0);
+}
+
+__device__ float read_once(CompactPointer values, int index, bool is_inside) {
+    return values.at_or_zero(index, is_inside);
+}
+
 template <int kColumns>
 constexpr int kRowsAtOnce = kColumns == 1 ? 16 : kWarp / kColumns;
 
@@ -38,7 +48,7 @@ __global__ void __launch_bounds__(kThreads, kColumns < 32 ? 2 : 1)
     constexpr int kRows = kRowsAtOnce<kColumns>;
     constexpr int kLanesPerRow = kWarp / kRows;
     __shared__ double coefficients[kColumns * kWarp];
-    __shared__ T centre[kColumns * kWarp];
+    __shared__ Wide<T> centre[kColumns * kWarp];
     int width = int(examples.rows.width);
     size_t count = examples.rows.count;
     int lane = threadIdx.x % kWarp;
@@ -55,14 +65,14 @@ __global__ void __launch_bounds__(kThreads, kColumns < 32 ? 2 : 1)
     for (size_t first = (size_t(blockIdx.x) * kWarps + threadIdx.x / kWarp) * kRows; first < count;
          first += size_t(gridDim.x) * kWarps * kRows) {
         int rows = int(min(count - first, size_t(kRows)));
-        const T *source = examples.row<T>(first) + lane;
-        T stored[kRows][kColumns];
+        Stored<T> source = examples.row<T>(first) + lane;
+        Wide<T> stored[kRows][kColumns];
 #pragma unroll
         for (int i = 0; i < kRows * kColumns; i++) {
             int row = i / kColumns;
             int offset = i % kColumns * kWarp;
             bool inside = row < rows && offset + lane < width;
-            stored[row][i % kColumns] = inside ? __ldcs(source + row * width + offset) : T(0);
+            stored[row][i % kColumns] = read_once(source, row * width + offset, inside);
         }
         bool is_real = lane / kLanesPerRow < rows;
         size_t own_row = first + (is_real ? lane / kLanesPerRow : 0);
@@ -74,7 +84,7 @@ __global__ void __launch_bounds__(kThreads, kColumns < 32 ? 2 : 1)
 #pragma unroll
         for (int column = 0; column < kColumns; column++) {
             // Volatile, or the compiler would keep these in registers that the rows need.
-            T own_centre = static_cast<volatile T *>(centre)[column * kWarp + lane];
+            Wide<T> own_centre = static_cast<volatile Wide<T> *>(centre)[column * kWarp + lane];
             double coefficient =
                 static_cast<volatile double *>(coefficients)[column * kWarp + lane];
 #pragma unroll

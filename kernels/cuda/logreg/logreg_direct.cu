@@ -111,7 +111,7 @@ class DirectPass final : public Pass {
         size_t width = examples_.rows.width;
         size_t scores = examples_.scores;
         size_t pitch = examples_.pitch;
-        const T *rows = examples_.row<T>(first);
+        Stored<T> rows = examples_.row<T>(first);
         multiply_in_float64(
             examples_.gpu,
             Factor<double, Depth::kAcrossRows>{by_column_, by_column_pitch_, width + 1, scores},

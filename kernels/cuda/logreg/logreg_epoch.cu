@@ -32,7 +32,12 @@ struct Descent {
 
     template <typename T>
     __device__ double centred(size_t row, size_t column) const {
-        T stored = column < examples.rows.width ? __ldg(examples.row<T>(row) + column) : T(0);
+        Wide<T> stored = 0;
+        if constexpr (kIsCompact<T>) {
+            stored = value_or_zero(examples.row<T>(row), column, column < examples.rows.width);
+        } else {
+            stored = column < examples.rows.width ? __ldg(examples.row<T>(row) + column) : 0;
+        }
         return stored - __ldg(examples.centre + column);
     }
 };

@@ -47,7 +47,7 @@ struct Layout {
         groups = int(ceil_div(problem.rows.width, kGroup));
         pitch = groups * kGroup + (gk_fits_float32(problem.rows.type) ? 8 : 2);
         size_t room = shared_bytes_per_block(problem.gpu);
-        size_t value_size = gk_value_size(problem.rows.type);
+        size_t value_size = gk_widened_size(problem.rows.type);
         if (groups > kWarps || !(fit(2, room / 2, value_size) || fit(1, room / 2, value_size))) {
             fit(1, room, value_size);
         }
@@ -115,6 +115,70 @@ __device__ void start_copying(const Examples &examples, size_t tile, T *stage, i
         }
     }
     __pipeline_commit();
+}
+
+// A thread loads all of its share of a row before it widens any, so that it waits only once. The
+// row that it will take next is asked for now, so that the wait is only for the cache.
+template <int kGroups, int kBands>
+__device__ void widen_tile(const Examples &examples, size_t tile, float *stage, int pitch) {
+    constexpr int kLanes = kClasses / kBands;
+    constexpr int kStep = 4 * kLanes;
+    constexpr int kSteps = kGroups * kWarps * kGroup / kStep;
+    constexpr int kCacheLineBytes = 128;
+    int width = int(examples.rows.width);
+    int lane = threadIdx.x % kLanes;
+    size_t row = tile * kBands * kBand + threadIdx.x / kLanes;
+    size_t next_row = row + size_t(gridDim.x) * kBands * kBand;
+    if (row >= examples.rows.count) {
+        return;
+    }
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(examples.labels + row));
+    if (next_row < examples.rows.count) {
+        auto *next = static_cast<const char *>(examples.row<Compact>(next_row).address());
+        auto *end = static_cast<const char *>(examples.row<Compact>(next_row + 1).address());
+        for (next += lane * kCacheLineBytes; next < end; next += kLanes * kCacheLineBytes) {
+            asm volatile("prefetch.global.L2 [%0];" ::"l"(next));
+        }
+    }
+    float *target = stage + threadIdx.x / kLanes * pitch;
+    CompactPointer source = examples.row<Compact>(row);
+    if (width % 4 != 0) {
+#pragma unroll 4
+        for (int at = lane; at < width; at += kLanes) {
+            target[at] = source[at];
+        }
+        return;
+    }
+    auto widen_row = [&](CompactPointer own) {
+        uint2 bits[kSteps];
+#pragma unroll
+        for (int i = 0; i < kSteps; i++) {
+            bits[i] = 4 * lane + i * kStep < width ? own.four_at(i * kStep) : uint2{0, 0};
+        }
+#pragma unroll
+        for (int i = 0; i < kSteps; i++) {
+            if (4 * lane + i * kStep < width) {
+                *reinterpret_cast<float4 *>(target + 4 * lane + i * kStep) =
+                    own.widen_four(bits[i]);
+            }
+        }
+    };
+    // Naming the commonest type lets the compiler drop the others' decoding.
+    source += 4 * lane;
+    if (examples.rows.type == GK_FLOAT16) {
+        widen_row({source.address(), GK_FLOAT16});
+    } else {
+        widen_row(source);
+    }
+}
+
+template <int kGroups, int kBands, typename Value>
+__device__ void fill_stage(const Examples &examples, size_t tile, Wide<Value> *stage, int pitch) {
+    if constexpr (kIsCompact<Value>) {
+        widen_tile<kGroups, kBands>(examples, tile, stage, pitch);
+    } else {
+        start_copying<kGroups, kBands>(examples, tile, stage, pitch);
+    }
 }
 
 // A lane's coefficients for a group, as the left fragments of four steps. The order of the columns
@@ -258,9 +322,10 @@ __device__ void write_part(const Examples &examples, const Real (&gradient)[kGro
 }
 
 // kGroups is the most that a warp owns.
-template <typename Real, typename T, int kGroups, int kBands>
+template <typename Real, typename Value, int kGroups, int kBands>
 __global__ void __launch_bounds__(kThreads, kGroups == 1 ? 2 : 1)
     pass_few(Examples examples, const double *parameters, Layout layout, Parts parts) {
+    using T = Wide<Value>;
     constexpr bool kCoefficientsStay = kGroups <= 2;
     constexpr int kTileRows = kBands * kBand;
     extern __shared__ __align__(16) char shared[];
@@ -282,8 +347,8 @@ __global__ void __launch_bounds__(kThreads, kGroups == 1 ? 2 : 1)
     }
     __syncthreads();
     for (int stage = 0; stage < layout.stages - 1; stage++) {
-        start_copying<kGroups, kBands>(examples, blockIdx.x + size_t(stage) * gridDim.x,
-                                       stages + stage * stage_size, layout.pitch);
+        fill_stage<kGroups, kBands, Value>(examples, blockIdx.x + size_t(stage) * gridDim.x,
+                                           stages + stage * stage_size, layout.pitch);
     }
     Coefficients<Real> coefficients[kCoefficientsStay ? kGroups : 1];
 #pragma unroll
@@ -309,7 +374,7 @@ __global__ void __launch_bounds__(kThreads, kGroups == 1 ? 2 : 1)
             labels[band] = row < examples.rows.count ? __ldg(examples.labels + row) : 0;
             weights[band] = row < examples.rows.count ? gk_logreg_weight(&examples, row) : 0;
         }
-        start_copying<kGroups, kBands>(
+        fill_stage<kGroups, kBands, Value>(
             examples, tile + size_t(layout.stages - 1) * gridDim.x,
             stages + (current ? current - 1 : layout.stages - 1) * stage_size, layout.pitch);
         auto patch = [&, stage = stages + current * stage_size](int band, int group) {

@@ -25,12 +25,12 @@ __global__ void __launch_bounds__(kThreads)
     int warp = threadIdx.x / kWarp;
     size_t column = tile_column + 2 * lane;
 
-    T stored[kTileRows / kWarps][2];
+    Wide<T> stored[kTileRows / kWarps][2];
 #pragma unroll
     for (int i = 0; i < kTileRows / kWarps * 2; i++) {
         size_t row = first_row + tile_row + i / 2 * kWarps + warp;
         bool inside = row < examples.rows.count && column + i % 2 < examples.rows.width;
-        stored[i / 2][i % 2] = inside ? examples.row<T>(row)[column + i % 2] : T(0);
+        stored[i / 2][i % 2] = value_or_zero(examples.row<T>(row), column + i % 2, inside);
     }
     const double centre[] = {examples.centre[column], examples.centre[column + 1]};
     const double scale[] = {shape.column_scales[column], shape.column_scales[column + 1]};

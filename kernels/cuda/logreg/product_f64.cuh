@@ -14,11 +14,11 @@ enum class Depth { kAlongRows, kAcrossRows };
 // below 2^31.
 template <typename T, Depth kDepth, bool kCentred = false>
 struct Factor {
-    const T *values;
+    Stored<T> values;
     size_t pitch;
     size_t rows;
     size_t columns;
-    const T *centre = nullptr;
+    const Wide<T> *centre = nullptr;
 };
 
 // The depth is cut into slices, each with its own sums, to fill the card when the sums are few.
@@ -55,8 +55,9 @@ struct alignas(16) Run {
 template <typename Source, int kVectors, int kOwn>
 struct Stager;
 
-template <typename T, Depth kDepth, bool kCentred, int kVectors, int kOwn>
-struct Stager<Factor<T, kDepth, kCentred>, kVectors, kOwn> {
+template <typename Value, Depth kDepth, bool kCentred, int kVectors, int kOwn>
+struct Stager<Factor<Value, kDepth, kCentred>, kVectors, kOwn> {
+    using T = Wide<Value>;
     static constexpr bool kAlong = kDepth == Depth::kAlongRows;
     static constexpr int kRun = Run<T>::kValues;
     static constexpr int kRows = kAlong ? kVectors : kStep;
@@ -69,7 +70,7 @@ struct Stager<Factor<T, kDepth, kCentred>, kVectors, kOwn> {
 
     // Other instructions take issue slots from the products, so a thread keeps its place in the
     // factor, and copies its usual step without testing each piece.
-    const T *source; // of this thread's first run
+    Stored<Value> source; // of this thread's first run
     size_t pitch;
     int rows_left; // from the panel's corner
     int columns_left;
@@ -88,7 +89,7 @@ struct Stager<Factor<T, kDepth, kCentred>, kVectors, kOwn> {
         return threadIdx.x * kValues % kColumns;
     }
 
-    __device__ Stager(const Factor<T, kDepth, kCentred> &factor, size_t vector, size_t depth,
+    __device__ Stager(const Factor<Value, kDepth, kCentred> &factor, size_t vector, size_t depth,
                       int warp_vector)
         : pitch(factor.pitch), first_vector(warp_vector) {
         size_t row = kAlong ? vector : depth;
@@ -96,7 +97,7 @@ struct Stager<Factor<T, kDepth, kCentred>, kVectors, kOwn> {
         source = factor.values + (row + own_row<kRun>()) * pitch + column + own_column<kRun>();
         rows_left = int(factor.rows) - int(row);
         columns_left = int(factor.columns) - int(column);
-        is_aligned = pitch % kRun == 0 && uintptr_t(factor.values) % sizeof(Run<T>) == 0;
+        is_aligned = pitch % kRun == 0 && is_aligned_for_copies(factor.values);
         centres = kCentred ? factor.centre + column : nullptr;
     }
 
@@ -115,8 +116,8 @@ struct Stager<Factor<T, kDepth, kCentred>, kVectors, kOwn> {
         int row = own_row<kValues>();
         int column = own_column<kValues>();
         int count = max(min(columns_left - column, kValues), 0);
-        const T *from = source + ptrdiff_t(row - own_row<kRun>()) * ptrdiff_t(pitch) +
-                        (column - own_column<kRun>());
+        Stored<Value> from = source + ptrdiff_t(row - own_row<kRun>()) * ptrdiff_t(pitch) +
+                             (column - own_column<kRun>());
         T *to = panel.values + slot_of(row) * kPitch + column;
 #pragma unroll
         for (int step = 0; step < kRows; step += kRowGap, from += kRowGap * pitch) {

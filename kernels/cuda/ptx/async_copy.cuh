@@ -1,6 +1,8 @@
 // Copies to shared memory that the __pipeline functions wait for.
 #pragma once
 
+#include "kernels/cuda/runtime/stored.cuh"
+
 #include <cuda_pipeline_primitives.h>
 
 namespace gk {
@@ -25,6 +27,28 @@ __device__ void copy_or_zero(T *to, const T *from, int count = kValues) {
         to[i] = i < count ? from[i] : T(0);
     }
 #endif
+}
+
+// The copy engine cannot widen, so compact values pass through registers and are there at once.
+template <int kValues>
+__device__ void copy_or_zero(float *to, CompactPointer from, int count = kValues) {
+    if (kValues == 4 && count == kValues) {
+        *reinterpret_cast<float4 *>(to) = from.widen_four(from.four_at(0));
+        return;
+    }
+    for (int i = 0; i < kValues; i++) {
+        to[i] = from.at_or_zero(i, i < count);
+    }
+}
+
+// Whether `from` suits a copy of more than one value.
+template <typename T>
+__device__ bool is_aligned_for_copies(const T *from) {
+    return uintptr_t(from) % 16 == 0;
+}
+
+__device__ inline bool is_aligned_for_copies(CompactPointer from) {
+    return from.is_aligned_to_four();
 }
 
 } // namespace gk

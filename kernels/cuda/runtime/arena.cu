@@ -128,7 +128,7 @@ void *Arena::take_bytes(size_t bytes) {
 
 gk_rows Arena::copy_of(const gk_rows &host) {
     size_t bytes = gk_rows_bytes(&host);
-    Offer offer = host.parts ? Offer() : adopt_offer(gpu_, host.values, bytes);
+    Offer offer = adopt_offer(gpu_, host);
     if (!offer.device) {
         offer.device = static_cast<char *>(gpu_->prefetcher.adopt(host));
         offer.copied = offer.device ? bytes : 0;
@@ -144,8 +144,13 @@ gk_rows Arena::copy_of(const gk_rows &host) {
         upload(gpu_, offer.device + offer.copied,
                static_cast<const char *>(host.values) + offer.copied, bytes - offer.copied);
     }
+    return view_of(host, offer.device);
+}
+
+gk_rows Arena::view_of(const gk_rows &host, const void *values) {
     gk_rows device = host;
-    device.values = offer.device;
+    device.values = values;
+    device.mirror = nullptr;
     device.parts = nullptr;
     device.spread = nullptr;
     device.shift = copy_of(host.shift, host.width);

@@ -146,6 +146,14 @@ void serve(gk_gpu *gpu) {
     }
 }
 
+bool is_offer_of(const Offer &offer, const gk_rows &rows) {
+    if (rows.parts) {
+        return offer.parts == rows.parts && rows.first_in_parts == 0 &&
+               gk_rows_bytes(&rows) <= offer.copied;
+    }
+    return offer.host == rows.values && gk_rows_bytes(&rows) <= offer.capacity && !offer.too_large;
+}
+
 Offer end_offer(gk_gpu *gpu, Lock &lock) {
     gpu->offer.ready = 0;
     gpu->changed.wait(lock, [gpu] { return !gpu->offer.copying; });
@@ -170,10 +178,19 @@ size_t shared_bytes_per_block(const gk_gpu *gpu) {
     return gpu->shared_bytes_per_block;
 }
 
-Offer adopt_offer(gk_gpu *gpu, const void *host, size_t bytes) {
+Offer adopt_offer(gk_gpu *gpu, const gk_rows &rows) {
     Lock lock(gpu->mutex);
-    bool matches = gpu->offer.host == host && bytes <= gpu->offer.capacity && !gpu->offer.too_large;
-    return matches ? end_offer(gpu, lock) : Offer();
+    return is_offer_of(gpu->offer, rows) ? end_offer(gpu, lock) : Offer();
+}
+
+const void *offered_copy(gk_gpu *gpu, const gk_rows &rows) {
+    Lock lock(gpu->mutex);
+    const Offer &offer = gpu->offer;
+    if (!gpu->started || !gpu->problem.empty() || !is_offer_of(offer, rows)) {
+        return nullptr;
+    }
+    gpu->changed.wait(lock, [&] { return offer.too_large || offer.copied >= offer.ready; });
+    return offer.copied >= gk_rows_bytes(&rows) ? offer.device : nullptr;
 }
 
 } // namespace gk
@@ -193,7 +210,7 @@ gk_gpu *gk_gpu_start_with(gk_gpu_request request) {
 
 void gk_gpu_offer(gk_gpu *gpu, const void *values, size_t capacity, size_t ready) {
     gk::Lock lock(gpu->mutex);
-    if (gpu->offer.host && (gpu->offer.host != values || gpu->offer.capacity != capacity)) {
+    if (gpu->offer.capacity > 0 && (gpu->offer.host != values || gpu->offer.capacity != capacity)) {
         lock.unlock();
         gk_gpu_withdraw(gpu);
         lock.lock();
@@ -202,6 +219,32 @@ void gk_gpu_offer(gk_gpu *gpu, const void *values, size_t capacity, size_t ready
     gpu->offer.capacity = capacity;
     gpu->offer.ready = std::max(gpu->offer.ready, ready);
     gpu->changed.notify_all();
+}
+
+// The worker leaves such an offer alone, as none of it is ever `ready`.
+bool gk_gpu_offer_run(gk_gpu *gpu, const gk_stored_run *run) {
+    if (gk_gpu_problem(gpu)) {
+        return false;
+    }
+    if (run->start == 0) {
+        gk_gpu_withdraw(gpu);
+    }
+    gk::Lock lock(gpu->mutex);
+    gk::Offer &offer = gpu->offer;
+    if (run->start == 0) {
+        offer.parts = run->parts;
+        offer.capacity = run->capacity;
+        offer.device = static_cast<char *>(gk::allocate(gpu, run->capacity));
+    }
+    bool is_copied = offer.device && offer.parts == run->parts && offer.copied == run->start &&
+                     run->length <= offer.capacity - offer.copied &&
+                     gpu->ring.load(gpu, offer.device + run->start, *run);
+    offer.copied += is_copied ? run->length : 0;
+    lock.unlock();
+    if (!is_copied) {
+        gk_gpu_withdraw(gpu);
+    }
+    return is_copied;
 }
 
 bool gk_gpu_withdraw_but_keep_pinned(gk_gpu *gpu, const void *values, size_t length) {

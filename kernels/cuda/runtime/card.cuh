@@ -1,7 +1,8 @@
-// The inside of a gk_gpu, shared by card.cu, arena.cu, transfer.cu, prefetch.cu and mailbox.cu.
+// The inside of a gk_gpu, shared by card.cu and the other files of this folder.
 #pragma once
 
 #include "kernels/cuda/runtime/device.cuh"
+#include "rows/mirror.h"
 
 #include <condition_variable>
 #include <list>
@@ -27,18 +28,22 @@ class PinnedRing {
     void copy(const gk_gpu *gpu, void *to, const void *from, size_t bytes, cudaMemcpyKind kind);
     void gather(const gk_gpu *gpu, void *device, const gk_rows &rows);
 
+    // False if the run could not be read.
+    bool load(const gk_gpu *gpu, void *device, const gk_stored_run &run);
+
     struct Lane {
         cudaStream_t stream[2];
         char *buffer[2];
     };
 
   private:
-    void make_lanes();
+    void make_lanes(size_t bytes_to_load);
     void run(Transfer &transfer, cudaMemcpyKind kind);
 
     bool waits_for_kernels_;
     std::mutex busy_;
     char *memory_ = nullptr;
+    size_t piece_bytes_ = 0;
     std::vector<Lane> lanes_;
 };
 
@@ -69,6 +74,7 @@ class Mailbox {
 // Rows that are being copied while the rest of them are parsed, or pinned if they are too large.
 struct Offer {
     const char *host = nullptr;
+    const gk_row_parts *parts = nullptr; // in place of `host`, for rows that come in runs
     char *device = nullptr;
     size_t capacity = 0;
     size_t ready = 0;
@@ -124,8 +130,12 @@ class Prefetcher {
 void *allocate(gk_gpu *gpu, size_t bytes);
 void release(gk_gpu *gpu, void *memory);
 
-// Ends the offer and hands over its copy, if it is of the bytes at `host` and has found room.
-Offer adopt_offer(gk_gpu *gpu, const void *host, size_t bytes);
+// Ends the offer and hands over its copy, if it is of these rows and has found room.
+Offer adopt_offer(gk_gpu *gpu, const gk_rows &rows);
+
+// Waits for the whole of that copy, and leaves it on offer. Null if there will be none, and also
+// while CUDA is starting, when the host has nothing better to do than work on its own rows.
+const void *offered_copy(gk_gpu *gpu, const gk_rows &rows);
 
 } // namespace gk
 
@@ -142,6 +152,7 @@ struct gk_gpu {
     gk::PinnedRing ring{true};
     gk::Prefetcher prefetcher{this};
     gk::Mailbox mailbox;
+    gk_mirror mirror = {};
     std::thread worker;
 
     std::mutex mutex; // guards the rest of this paragraph

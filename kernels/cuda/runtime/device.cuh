@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/cuda_check.cuh"
+#include "kernels/cuda/runtime/stored.cuh"
 #include "kernels/gpu.h"
-#include "rows/rows.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -43,18 +43,6 @@ void launch(void (*kernel)(Parameters...), dim3 blocks, unsigned threads,
             const Arguments &...arguments) {
     kernel<<<blocks, threads>>>(arguments...);
     GK_CUDA(cudaGetLastError());
-}
-
-// Calls `body` with a value of the C type that `type` names. Kernels may call it too.
-#pragma nv_exec_check_disable
-template <typename Body>
-__host__ __device__ void with_value_type(gk_value_type type, Body body) {
-    switch (type) {
-    case GK_FLOAT32:
-        return body(float());
-    case GK_FLOAT64:
-        return body(double());
-    }
 }
 
 // Copies between ordinary host memory and the card, in order with kernels. Both return when the
@@ -127,6 +115,9 @@ class Arena {
 
     // The same rows with every array on the card.
     gk_rows copy_of(const gk_rows &host);
+
+    // The same, when the values are on the card already.
+    gk_rows view_of(const gk_rows &host, const void *values);
 
     bool exhausted() const {
         return exhausted_;

@@ -22,17 +22,20 @@ struct Transfer {
     char *to;
     const char *from;
     size_t bytes;
-    const gk_rows *rows = nullptr; // to upload in place of `from`
+    const gk_rows *rows = nullptr;      // to upload in place of `from`
+    const gk_stored_run *run = nullptr; // likewise
     const PinnedRing::Lane *lanes = nullptr;
+    size_t piece_bytes = 0;
+    std::atomic<bool> has_failed{false};
     std::atomic<size_t> next{0};
 
     // The offset of a piece that no lane has yet; `bytes` or more when none is left.
     size_t claim() {
-        return next.fetch_add(kPieceBytes);
+        return next.fetch_add(piece_bytes);
     }
 
     size_t length(size_t offset) const {
-        return std::min(kPieceBytes, bytes - offset);
+        return std::min(piece_bytes, bytes - offset);
     }
 };
 
@@ -46,7 +49,13 @@ void run_upload_lane(void *context, size_t task, size_t) {
     for (size_t at = transfer.claim(); at < transfer.bytes; at = transfer.claim(), side ^= 1) {
         GK_CUDA(cudaStreamSynchronize(lane.stream[side]));
         gk_keep_to_budget();
-        if (transfer.rows) {
+        if (const gk_stored_run *run = transfer.run) {
+            if (transfer.has_failed ||
+                !run->read(run->context, at, transfer.length(at), lane.buffer[side])) {
+                transfer.has_failed = true;
+                break;
+            }
+        } else if (transfer.rows) {
             gk_rows_copy_bytes(transfer.rows, at, transfer.length(at), lane.buffer[side]);
         } else {
             memcpy(lane.buffer[side], transfer.from + at, transfer.length(at));
@@ -104,14 +113,23 @@ PinnedRing::~PinnedRing() {
 
 // Copies beside the kernels are what a streamed job waits for, so they get more threads. With all
 // of them, they would hold up the one that launches the kernels.
-void PinnedRing::make_lanes() {
+// Loading a large file is all that a job does at the time, and repays larger buffers too.
+void PinnedRing::make_lanes(size_t bytes_to_load) {
+    constexpr size_t kLargeLoadBytes = size_t(1) << 30;
+    bool is_large = bytes_to_load >= kLargeLoadBytes;
     size_t threads = gk_thread_count();
-    lanes_.resize(waits_for_kernels_ ? std::min(kMostLanes, threads)
-                                     : std::min(2 * kMostLanes, threads - threads / 4));
-    GK_CUDA(cudaMallocHost(&memory_, lanes_.size() * 2 * kPieceBytes));
+    lanes_.resize(is_large             ? std::min(2 * kMostLanes, threads)
+                  : waits_for_kernels_ ? std::min(kMostLanes, threads)
+                                       : std::min(2 * kMostLanes, threads - threads / 4));
+    piece_bytes_ = is_large ? 2 * kPieceBytes : kPieceBytes;
+    if (getenv("XLANES"))
+        lanes_.resize(atoi(getenv("XLANES"))); // TRIAL
+    if (getenv("XPIECE"))
+        piece_bytes_ = size_t(atoi(getenv("XPIECE"))) << 10; // TRIAL
+    GK_CUDA(cudaMallocHost(&memory_, lanes_.size() * 2 * piece_bytes_));
     char *unused = memory_;
     for (Lane &lane : lanes_) {
-        for (int side = 0; side < 2; side++, unused += kPieceBytes) {
+        for (int side = 0; side < 2; side++, unused += piece_bytes_) {
             GK_CUDA(cudaStreamCreateWithFlags(&lane.stream[side], waits_for_kernels_
                                                                       ? cudaStreamDefault
                                                                       : cudaStreamNonBlocking));
@@ -131,13 +149,20 @@ void PinnedRing::gather(const gk_gpu *gpu, void *device, const gk_rows &rows) {
     run(transfer, cudaMemcpyHostToDevice);
 }
 
+bool PinnedRing::load(const gk_gpu *gpu, void *device, const gk_stored_run &stored) {
+    Transfer transfer{gpu, static_cast<char *>(device), nullptr, stored.length, nullptr, &stored};
+    run(transfer, cudaMemcpyHostToDevice);
+    return !transfer.has_failed;
+}
+
 void PinnedRing::run(Transfer &transfer, cudaMemcpyKind kind) {
     std::lock_guard<std::mutex> lock(busy_);
     if (lanes_.empty()) {
-        make_lanes();
+        make_lanes(transfer.run ? transfer.run->capacity : 0);
     }
     transfer.lanes = lanes_.data();
-    gk_parallel_for(lanes_.size(),
+    transfer.piece_bytes = piece_bytes_;
+    gk_parallel_for(std::min(lanes_.size(), ceil_div(transfer.bytes, piece_bytes_)),
                     kind == cudaMemcpyHostToDevice ? run_upload_lane : run_download_lane,
                     &transfer);
 }

@@ -92,12 +92,12 @@ struct DirectTile {
         for (int base = 0; base < kRows; base += kTeams) {
             int slot = base + threadIdx.x / GK_LANES;
             size_t row = choice.row(min(first + slot, choice.count - 1));
-            const T *values = static_cast<const T *>(rows.values) + row * rows.width;
-            T stored[kSteps];
+            Stored<T> values = stored_values<T>(rows) + row * rows.width;
+            Wide<T> stored[kSteps];
 #pragma unroll
             for (int step = 0; step < kSteps; step++) {
                 size_t column = chunk + step * GK_LANES + team_lane();
-                stored[step] = column < rows.width ? values[column] : T(0);
+                stored[step] = value_or_zero(values, column, column < rows.width);
             }
 #pragma unroll
             for (int step = 0; step < kSteps; step++) {

@@ -49,8 +49,8 @@ __device__ void team_distances(const gk_rows &table, const size_t (&rows)[kRows]
                                double (&distances)[kRows * kOthers]) {
     constexpr int kLoadsInFlight = kRows > 1 && sizeof(T) == sizeof(double) ? 4 : 8; // for each row
     double lanes[kRows * kOthers] = {};
-    auto load = [&](int row, size_t column) {
-        return static_cast<const T *>(table.values)[rows[row] * table.width + column];
+    auto load = [&](int row, size_t column, bool is_inside = true) {
+        return value_or_zero(stored_values<T>(table), rows[row] * table.width + column, is_inside);
     };
     auto add = [&](int row, size_t column, double value) {
 #pragma unroll
@@ -64,7 +64,7 @@ __device__ void team_distances(const gk_rows &table, const size_t (&rows)[kRows]
     size_t column = team_lane();
     for (; as_stored && column + (kLoadsInFlight - 1) * GK_LANES < table.width;
          column += kLoadsInFlight * GK_LANES) {
-        T stored[kLoadsInFlight * kRows];
+        Wide<T> stored[kLoadsInFlight * kRows];
 #pragma unroll
         for (int i = 0; i < kLoadsInFlight * kRows; i++) {
             stored[i] = load(i % kRows, column + i / kRows * GK_LANES);
@@ -76,11 +76,11 @@ __device__ void team_distances(const gk_rows &table, const size_t (&rows)[kRows]
     }
     constexpr int kLoadsAhead = 4;
     for (; column < table.width; column += kLoadsAhead * GK_LANES) {
-        T stored[kLoadsAhead * kRows];
+        Wide<T> stored[kLoadsAhead * kRows];
 #pragma unroll
         for (int i = 0; i < kLoadsAhead * kRows; i++) {
             size_t at = column + i / kRows * GK_LANES;
-            stored[i] = at < table.width ? load(i % kRows, at) : T(0);
+            stored[i] = load(i % kRows, at, at < table.width);
         }
 #pragma unroll
         for (int i = 0; i < kLoadsAhead * kRows; i++) {
@@ -101,27 +101,6 @@ __device__ double team_distance(const gk_rows &table, size_t row, const double *
     double distance[1];
     team_distances<kMeasure, T, 1, 1>(table, {row}, {other}, distance);
     return distance[0];
-}
-
-// Four stored values from `column`, a multiple of 4; zeros beyond the row's end.
-template <typename T>
-__device__ void load_four(const gk_rows &rows, size_t row, size_t column, T (&stored)[4]) {
-    struct alignas(16) Four {
-        T value[4];
-    };
-    const T *values = static_cast<const T *>(rows.values) + row * rows.width + column;
-    if (rows.width % 4 == 0) {
-        Four four = column < rows.width ? *reinterpret_cast<const Four *>(values) : Four{};
-#pragma unroll
-        for (int i = 0; i < 4; i++) {
-            stored[i] = four.value[i];
-        }
-    } else {
-#pragma unroll
-        for (int i = 0; i < 4; i++) {
-            stored[i] = column + i < rows.width ? values[i] : T(0);
-        }
-    }
 }
 
 } // namespace gk

@@ -75,10 +75,10 @@ __global__ void __launch_bounds__(kThreads)
 
     Measurements measured;
     for (size_t first = 4 * part; real && first < copy.pitch; first += kLoadsInFlight * kStride) {
-        T stored[kLoadsInFlight][4];
+        Wide<T> stored[kLoadsInFlight][4];
 #pragma unroll
         for (int load = 0; load < kLoadsInFlight; load++) {
-            load_four(rows, row, first + load * kStride, stored[load]);
+            load_four<T>(rows, row, first + load * kStride, stored[load]);
         }
 #pragma unroll
         for (int load = 0; load < kLoadsInFlight; load++) {
