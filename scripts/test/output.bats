@@ -130,7 +130,6 @@ many_rows() {
 }
 
 @test "a name that promises another format is warned of" {
-    warns "will not be compressed" gk-kmeans -k 2 -o out.csv.gz in.csv
     warns "will be text" gk-kmeans -k 2 -o out.npy in.csv
     assert_equal "$(<out.npy)" "$expected"
 }

@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/memory.h"
+#include "io/compress.h"
 #include "io/file_identity.h"
 #include "runtime/ranks.h"
 #include "runtime/temporary.h"
@@ -27,6 +28,7 @@ struct gk_output {
     bool has_no_reader;
     char *destination; // what `temporary` will replace; NULL when writing directly
     gk_temporary temporary;
+    gk_compressor *compressor; // or NULL
     size_t since_write_back;
     size_t buffered;
     char buffer[BUFFER_SIZE];
@@ -235,11 +237,6 @@ static void release(gk_output *output) {
     free(output);
 }
 
-gk_output *gk_output_open(const char *path) {
-    target found = find_target(path);
-    return open_target(path, &found);
-}
-
 // Whether the file is itself a mount point, as a single file bound into a container is.
 static bool is_mount_point(const char *path) {
 #ifdef STATX_ATTR_MOUNT_ROOT
@@ -313,7 +310,8 @@ static void start_write_back(gk_output *output, size_t written) {
     }
 }
 
-static void write_all(gk_output *output, const char *bytes, size_t length) {
+static void write_all(void *context, const char *bytes, size_t length) {
+    gk_output *output = context;
     if (output->is_terminal) {
         gk_show_status(NULL);
     }
@@ -335,8 +333,25 @@ static void write_all(gk_output *output, const char *bytes, size_t length) {
     }
 }
 
+gk_output *gk_output_open(const char *path) {
+    target found = find_target(path);
+    gk_output *output = open_target(path, &found);
+    if (found.kind != TO_STREAM && found.kind != TO_NOWHERE) {
+        output->compressor = gk_compressor_open(path, write_all, output);
+    }
+    return output;
+}
+
+static void pass_on(gk_output *output, const char *bytes, size_t length) {
+    if (output->compressor) {
+        gk_compressor_write(output->compressor, bytes, length);
+    } else {
+        write_all(output, bytes, length);
+    }
+}
+
 void gk_output_flush(gk_output *output) {
-    write_all(output, output->buffer, output->buffered);
+    pass_on(output, output->buffer, output->buffered);
     output->buffered = 0;
 }
 
@@ -345,7 +360,7 @@ void gk_output_write(gk_output *output, const void *bytes, size_t length) {
         gk_output_flush(output);
     }
     if (length >= BUFFER_SIZE) {
-        write_all(output, bytes, length);
+        pass_on(output, bytes, length);
     } else if (length > 0) {
         memcpy(output->buffer + output->buffered, bytes, length);
         output->buffered += length;
@@ -366,7 +381,7 @@ void gk_output_printf(gk_output *output, const char *format, ...) {
 }
 
 bool gk_output_can_rewind(const gk_output *output) {
-    return output->destination;
+    return output->destination && !output->compressor;
 }
 
 void gk_output_rewind(gk_output *output) {
@@ -378,6 +393,9 @@ void gk_output_rewind(gk_output *output) {
 
 void gk_output_close(gk_output *output) {
     gk_output_flush(output);
+    if (output->compressor) {
+        gk_compressor_close(output->compressor);
+    }
     if (!output->destination) {
         if (close(output->descriptor) != 0 && errno != EINTR) {
             fail_to_write(output->name, errno);

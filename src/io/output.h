@@ -3,7 +3,7 @@
 // A regular file is built beside its destination and takes its place, and its permissions, on
 // close; a symbolic link is followed. Devices and FIFOs are written directly. Every failure is
 // exit 4, except that a closed pipe ends the process quietly by SIGPIPE. Under --mpi, what any rank
-// but the first writes is dropped.
+// but the first writes is dropped. A path that ends in .gz or .zst is compressed.
 #ifndef GK_IO_OUTPUT_H
 #define GK_IO_OUTPUT_H
 
@@ -48,11 +48,11 @@ void gk_output_write(gk_output *output, const void *bytes, size_t length);
 void gk_output_text(gk_output *output, const char *text);
 GK_PRINTF(2) void gk_output_printf(gk_output *output, const char *format, ...);
 
-// Hands what is buffered to a reader that is waiting for it.
+// Hands what is buffered to a reader that is waiting for it, unless it is to be compressed.
 void gk_output_flush(gk_output *output);
 
-// Only a file that is being built beside its destination can be rewound. Later writes then go over
-// its first bytes.
+// Only an uncompressed file that is being built beside its destination can be rewound. Later writes
+// then go over its first bytes.
 bool gk_output_can_rewind(const gk_output *output);
 void gk_output_rewind(gk_output *output);
 

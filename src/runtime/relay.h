@@ -12,7 +12,8 @@ typedef void gk_parcel_function(void *context, void *parcel);
 gk_relay *gk_relay_start(size_t parcel_size, gk_parcel_function *take, void *context);
 
 // Waits until the slot is free, and swaps *parcel into it. In exchange *parcel gets one that the
-// consumer has finished with (all zeros at first), so that the buffers it points to can be reused.
+// consumer has finished with, the last but one that was posted before it (all zeros at first), so
+// that the buffers it points to can be reused.
 void gk_relay_post(gk_relay *relay, void *parcel);
 
 // Waits until every parcel has been taken. `release`, which may be NULL, then gets the two that the

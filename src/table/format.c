@@ -1,6 +1,7 @@
 #include "table/format.h"
 
 #include "common/memory.h"
+#include "io/compress.h"
 #include "io/decompress.h"
 #include "table/array/array_reader.h"
 #include "table/libsvm/libsvm_detection.h"
@@ -80,12 +81,8 @@ static bool is_extension(const char *start, const char *end, const char *extensi
 }
 
 static gk_format format_of_extension(const char *path) {
-    const char *end = path + strlen(path);
-    const char *dot = strrchr(path, '.');
-    if (dot && (strcasecmp(dot, ".gz") == 0 || strcasecmp(dot, ".zst") == 0)) {
-        end = dot;
-        dot = memrchr(path, '.', (size_t)(end - path));
-    }
+    const char *end = path + gk_length_without_compression(path);
+    const char *dot = memrchr(path, '.', (size_t)(end - path));
     for (size_t i = FIRST_FORMAT; dot && i < COUNT(formats); i++) {
         bool matches = is_extension(dot + 1, end, formats[i].name);
         for (size_t other = 0; other < COUNT(formats[i].extensions); other++) {

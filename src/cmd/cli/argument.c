@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "common/number.h"
 #include "common/spelling.h"
+#include "io/compress.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -168,6 +169,7 @@ const char *gk_argument_text(gk_argument argument) {
 }
 
 bool gk_has_extension(const char *path, const char *extension) {
-    const char *dot = path ? strrchr(path, '.') : NULL;
-    return dot && strcasecmp(dot, extension) == 0;
+    size_t length = path ? gk_length_without_compression(path) : 0;
+    size_t tail = strlen(extension);
+    return path && length >= tail && strncasecmp(path + length - tail, extension, tail) == 0;
 }

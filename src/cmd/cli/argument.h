@@ -52,7 +52,8 @@ GK_NORETURN void gk_fail_choice(gk_argument argument, const char *choices);
 // Text that is not empty, as an unset shell variable would leave it.
 const char *gk_argument_text(gk_argument argument);
 
-// `extension` includes its dot and matches in any case. A NULL path has none.
+// `extension` includes its dot and matches in any case, before any .gz or .zst. A NULL path has
+// none.
 bool gk_has_extension(const char *path, const char *extension);
 
 #endif

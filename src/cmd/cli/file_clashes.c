@@ -97,12 +97,6 @@ static bool may_replace(const output_file *output, const char *const *flags) {
     return *flags && output->destination;
 }
 
-static void warn_of_compressed_name(gk_argument argument) {
-    if (gk_has_extension(argument.text, ".gz") || gk_has_extension(argument.text, ".zst")) {
-        gk_warn("%s: %s will not be compressed, despite its name", argument.flag, argument.text);
-    }
-}
-
 void gk_check_output_flag(const gk_options *options, gk_argument argument) {
     if (!argument.text) {
         return;
@@ -125,9 +119,6 @@ void gk_check_output_flag(const gk_options *options, gk_argument argument) {
         protect_rows(output, options);
     }
     protect_input(output, (gk_argument){"--labels", options->read.labels});
-    if (output->destination) {
-        warn_of_compressed_name(argument);
-    }
 }
 
 bool gk_output_replaces_rows(const gk_options *options) {

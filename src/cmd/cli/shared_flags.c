@@ -177,7 +177,7 @@ static gk_format parse_format(gk_argument argument) {
 // Someone who takes --plot for a switch would otherwise lose the input that follows it.
 static const char *parse_picture_name(gk_argument argument) {
     const char *extension = strrchr(gk_argument_text(argument), '.');
-    if (extension && !strchr(extension, '/') && strcasecmp(extension, ".svg") != 0) {
+    if (extension && !strchr(extension, '/') && !gk_has_extension(argument.text, ".svg")) {
         gk_fail_argument(argument, "the name of an SVG file to write, such as plot.svg");
     }
     return argument.text;
