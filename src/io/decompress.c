@@ -1,17 +1,16 @@
 #include "io/decompress.h"
 
 #include "common/memory.h"
+#include "common/sizes.h"
+#include "io/inflater.h"
 
 #include <stdlib.h>
-#define ZLIB_CONST
-#include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
-enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS };
-
 typedef struct {
-    z_stream gzip;
+    const gk_inflater *inflater;
+    void *gzip;
     ZSTD_DStream *zstd; // NULL for gzip
     bool inside_member; // files may be several members or frames, end to end
 } decoder;
@@ -36,22 +35,18 @@ static size_t step_gzip(gk_source *source, char *into, size_t room) {
     if (!state->inside_member && available == 0) {
         return 0;
     }
-    z_stream *stream = &state->gzip;
-    stream->next_in = (const Bytef *)gk_source_bytes(inner);
-    stream->avail_in = (uInt)available;
-    stream->next_out = (Bytef *)into;
-    stream->avail_out = (uInt)room;
-    int status = inflate(stream, Z_SYNC_FLUSH);
-    gk_source_consume(inner, available - stream->avail_in);
-    state->inside_member = status != Z_STREAM_END;
-    if (status == Z_STREAM_END) {
-        inflateReset(stream);
-    } else if (status == Z_MEM_ERROR) {
+    available = gk_least(available, UINT32_MAX);
+    gk_inflate_step step = {gk_source_bytes(inner), into, (uint32_t)available, (uint32_t)room,
+                            NULL};
+    gk_inflate_status status = state->inflater->step(state->gzip, &step);
+    gk_source_consume(inner, available - step.input_length);
+    state->inside_member = status != GK_INFLATE_MEMBER_ENDED;
+    if (status == GK_INFLATE_NO_MEMORY) {
         fail_for_memory(source);
-    } else if (status != Z_OK && status != Z_BUF_ERROR) {
-        break_damaged(source, "gzip", stream->msg ? stream->msg : zError(status));
+    } else if (status == GK_INFLATE_DAMAGED) {
+        break_damaged(source, "gzip", step.damage);
     }
-    return room - stream->avail_out;
+    return room - step.output_room;
 }
 
 static size_t step_zstd(gk_source *source, char *into, size_t room) {
@@ -99,7 +94,7 @@ static void release_decoder(void *context) {
     if (state->zstd) {
         ZSTD_freeDStream(state->zstd);
     } else {
-        inflateEnd(&state->gzip);
+        state->inflater->destroy(state->gzip);
     }
     free(state);
 }
@@ -122,7 +117,9 @@ gk_source *gk_decompressed(gk_source *source) {
     }
     decoder *state = gk_alloc_zeroed(1, sizeof *state);
     state->zstd = zstd ? ZSTD_createDStream() : NULL;
-    if (zstd ? !state->zstd : inflateInit2(&state->gzip, GZIP_WINDOW_BITS) != Z_OK) {
+    state->inflater = gzip ? gk_best_inflater() : NULL;
+    state->gzip = gzip ? state->inflater->create() : NULL;
+    if (!state->zstd && !state->gzip) {
         fail_for_memory(source);
     }
     if (zstd) { // accept what zstd --long writes

@@ -1,6 +1,7 @@
 #include "io/mapped_files.h"
 
 #include "common/memory.h"
+#include "io/member_path.h"
 #include "runtime/paging.h"
 
 #include <stdlib.h>
@@ -44,7 +45,7 @@ gk_mapped_rest gk_map_rest(gk_mapped_file **files, const gk_source *source) {
 // Removing a file, or renaming another over it, leaves its mapping as it was.
 static bool was_written_to(const gk_mapped_file *file) {
     struct stat now;
-    return stat(file->name, &now) == 0 && gk_is_same_file(&file->status, &now) &&
+    return gk_stat_input(file->name, &now) == 0 && gk_is_same_file(&file->status, &now) &&
            gk_was_written_to(&file->status, &now);
 }
 

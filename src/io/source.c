@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/sizes.h"
+#include "io/member_path.h"
 #include "runtime/ranks.h"
 
 #include <errno.h>
@@ -75,8 +76,10 @@ gk_source *gk_source_open(const char *path) {
         gk_fail(GK_EXIT_USAGE, "under --mpi, only rank 0 has standard input; name a file");
     }
     gk_source *source = new_source(standard ? "standard input" : path, produce_from_descriptor);
+    char *file = gk_split_member(path, &source->member);
     source->descriptor =
-        standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+        standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(file, O_RDONLY | O_CLOEXEC);
+    free(file);
     struct stat status;
     if (source->descriptor < 0 || fstat(source->descriptor, &status) != 0) {
         gk_fail(GK_EXIT_IO, "cannot open %s: %s", source->name, strerror(errno));
@@ -99,10 +102,26 @@ gk_source *gk_source_open(const char *path) {
 gk_source *gk_source_filter(gk_source *inner, gk_produce_function *produce, void *state,
                             void (*release_state)(void *state)) {
     gk_source *source = new_source(inner->name, produce);
+    source->member = inner->member;
     source->inner = inner;
     source->state = state;
     source->release_state = release_state;
     return source;
+}
+
+gk_source *gk_source_move(const gk_source *source) {
+    return memcpy(gk_alloc(1, sizeof *source), source, sizeof *source);
+}
+
+void gk_source_replace(gk_source *source, gk_source *replacement) {
+    *source = *replacement;
+    free(replacement);
+}
+
+void gk_source_narrow(gk_source *source, uint64_t offset, uint64_t length) {
+    source->random_access = true;
+    gk_source_end_at(source, offset + length);
+    gk_source_seek(source, offset);
 }
 
 void gk_source_close(gk_source *source) {

@@ -22,6 +22,7 @@ typedef size_t gk_produce_function(gk_source *source, char *into, size_t room, b
 
 struct gk_source {
     const char *name;
+    const char *member; // the NAME of a path FILE:NAME, or NULL
     gk_buffer window;
     size_t consumed; // bytes at the start of the window
     bool ended;      // nothing will be added to the window
@@ -45,6 +46,14 @@ gk_source *gk_source_open(const char *path);
 gk_source *gk_source_filter(gk_source *inner, gk_produce_function *produce, void *state,
                             void (*release_state)(void *state));
 void gk_source_close(gk_source *source);
+
+// To put filters on a source without changing its address: move it, filter the result, and replace
+// it with the last filter.
+gk_source *gk_source_move(const gk_source *source);
+void gk_source_replace(gk_source *source, gk_source *replacement);
+
+// Makes an unfiltered regular file, however small, a source with random access to those bytes.
+void gk_source_narrow(gk_source *source, uint64_t offset, uint64_t length);
 
 // Reading more may move these bytes.
 static inline const char *gk_source_bytes(const gk_source *source) {

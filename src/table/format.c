@@ -3,17 +3,21 @@
 #include "common/memory.h"
 #include "io/compress.h"
 #include "io/decompress.h"
+#include "io/member_path.h"
 #include "table/array/array_reader.h"
 #include "table/libsvm/libsvm_detection.h"
 #include "table/libsvm/libsvm_reader.h"
+#include "table/members/members.h"
 #include "table/text/text_format.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define ARRAY(reader) .ops = &gk_array_ops, .read_array_header = (reader)
+#define MEMBERS(reader) ARRAY(reader), .has_members = true
 
 enum { FIRST_FORMAT = GK_FORMAT_DETECT + 1 };
 
@@ -30,6 +34,16 @@ static const gk_format_entry formats[] = {
                           .looks_like = gk_starts_like_libsvm},
     [GK_FORMAT_F32] = {"f32", ARRAY(gk_read_f32_header)},
     [GK_FORMAT_F64] = {"f64", ARRAY(gk_read_f64_header)},
+    [GK_FORMAT_FBIN] = {"fbin", ARRAY(gk_read_fbin_header)},
+    [GK_FORMAT_IBIN] = {"ibin", ARRAY(gk_read_ibin_header)},
+    [GK_FORMAT_U8BIN] = {"u8bin", ARRAY(gk_read_u8bin_header)},
+    [GK_FORMAT_I8BIN] = {"i8bin", ARRAY(gk_read_i8bin_header)},
+    [GK_FORMAT_NPZ] = {"npz", MEMBERS(gk_read_npz_header), .has_signature = gk_starts_like_npz},
+    [GK_FORMAT_SAFETENSORS] = {"safetensors", MEMBERS(gk_read_safetensors_header)},
+    [GK_FORMAT_HDF5] = {"hdf5",
+                        {"h5"},
+                        MEMBERS(gk_read_hdf5_header),
+                        .has_signature = gk_starts_like_hdf5},
 };
 
 const gk_format_entry *gk_format_entry_of(gk_format format) {
@@ -59,11 +73,10 @@ char *gk_format_choices(void) {
 
 static void refuse_foreign_formats(gk_source *source) {
     static const char *const foreign[][2] = {
-        {"PK\x03\x04", "a zip archive, such as .xlsx or .npz; export it as CSV or .npy"},
+        {"PK\x03\x04", "a zip archive, such as .xlsx; export it as CSV or .npy"},
         {"\xd0\xcf\x11\xe0", "an Excel workbook; export it as CSV"},
         {"PAR1\x15", "a Parquet file; export it as CSV or .npy"},
         {"ARROW1", "an Arrow or Feather file; export it as CSV or .npy"},
-        {"\x89HDF", "an HDF5 file; export it as CSV or .npy"},
         {"\xfd\x37zXZ", "compressed with xz; pipe it through xzcat"},
         {"\x04\x22\x4d\x18", "compressed with LZ4; pipe it through lz4cat"},
         {"BZh91AY", "compressed with bzip2; pipe it through bzcat"},
@@ -102,7 +115,11 @@ gk_format gk_detect_format(gk_source *source) {
         }
     }
     refuse_foreign_formats(source);
-    return format_of_extension(source->name);
+    char *file = gk_copy_bytes(source->name, strlen(source->name) -
+                                                 (source->member ? strlen(source->member) + 1 : 0));
+    gk_format format = format_of_extension(file);
+    free(file);
+    return format;
 }
 
 gk_format gk_detect_text_format(gk_source *source, const gk_read_options *options, bool streaming) {
@@ -114,9 +131,16 @@ gk_format gk_detect_text_format(gk_source *source, const gk_read_options *option
     return GK_FORMAT_CSV;
 }
 
+void gk_refuse_stray_member(const gk_source *source, gk_format format) {
+    if (source->member && !formats[format].has_members) {
+        gk_fail(GK_EXIT_USAGE, "%s: only .npz, safetensors and HDF5 files take a :NAME",
+                source->name);
+    }
+}
+
 gk_format gk_format_of_file(const char *path) {
     struct stat status;
-    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
+    if (strcmp(path, "-") == 0 || gk_stat_input(path, &status) != 0 || !S_ISREG(status.st_mode)) {
         return GK_FORMAT_DETECT;
     }
     gk_source *source = gk_decompressed(gk_source_open(path));

@@ -19,6 +19,7 @@ struct gk_format_entry {
     bool (*looks_like)(gk_source *source, const gk_read_options *options, bool streaming);
 
     gk_array_header_reader *read_array_header; // only for the formats of gk_array_ops
+    bool has_members;                          // so that its files take FILE:NAME
 };
 
 // All the files of one table have the same operations. The functions are listed in the order in

@@ -50,7 +50,7 @@ static void read_array(gk_source *source, gk_array_header_reader *reader, const 
         }
     }
     gk_buffer_release(&text);
-    bool more = gk_source_want(source, 1);
+    bool more = !gk_array_ends_here(source, &array);
     gk_fault_raise(&source->fault);
     if (array.rows == GK_UNCOUNTED ? more : labels->total < array.rows) {
         gk_fail(GK_EXIT_DATA, "%s is cut off after %zu labels", source->name, labels->total);
@@ -93,6 +93,7 @@ static void read_lines(gk_source *source, const gk_reader *reader, gk_label_file
 gk_label_file gk_read_label_file(const gk_reader *reader, size_t first, size_t end) {
     gk_source *source = gk_decompressed(gk_source_open(reader->options.labels));
     gk_format format = gk_detect_format(source);
+    gk_refuse_stray_member(source, format);
     gk_label_file labels = {.first = first};
     if (format == GK_FORMAT_DETECT || !gk_format_entry_of(format)->read_array_header) {
         source = gk_decoded(source, reader->options.encoding, NULL);

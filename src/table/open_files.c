@@ -11,6 +11,7 @@
 static const gk_format_entry *choose_format(const gk_reader *reader, gk_source *source) {
     const gk_read_options *options = &reader->options;
     gk_format format = options->format ? options->format : gk_detect_format(source);
+    gk_refuse_stray_member(source, format);
     if (format != GK_FORMAT_DETECT) {
         return gk_format_entry_of(format);
     }

@@ -19,6 +19,13 @@ typedef enum {
     GK_FORMAT_LIBSVM,
     GK_FORMAT_F32,
     GK_FORMAT_F64,
+    GK_FORMAT_FBIN,
+    GK_FORMAT_IBIN,
+    GK_FORMAT_U8BIN,
+    GK_FORMAT_I8BIN,
+    GK_FORMAT_NPZ,
+    GK_FORMAT_SAFETENSORS,
+    GK_FORMAT_HDF5,
 } gk_format;
 
 #define GK_QUOTE_NONE '\n' // which could never be a quote

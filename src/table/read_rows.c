@@ -1,5 +1,6 @@
 // Reads the rows of a reader's files, whole or in batches, and makes a table of them.
 #include "common/memory.h"
+#include "io/member_path.h"
 #include "rows/spread.h"
 #include "table/columns/categories.h"
 #include "table/columns/missing.h"
@@ -159,7 +160,7 @@ static bool should_map(const gk_reader *reader) {
     size_t bytes = 0;
     for (size_t file = reader->share.first_file; file < reader->share.end_file; file++) {
         struct stat status;
-        bytes += stat(reader->paths[file], &status) == 0 ? (size_t)status.st_size : 0;
+        bytes += gk_stat_input(reader->paths[file], &status) == 0 ? (size_t)status.st_size : 0;
     }
     return reader->options.mapping == GK_MAP_ALWAYS ||
            !gk_region_would_fit(bytes / reader->share.pieces);

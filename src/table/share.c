@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/sizes.h"
+#include "io/member_path.h"
 #include "runtime/ranks.h"
 
 #include <errno.h>
@@ -57,7 +58,7 @@ gk_share gk_share_of(const uint64_t *sizes, size_t files, size_t rank, size_t ra
 void gk_refuse_unshared_file(const char *path) {
     bool is_standard = strcmp(path, "-") == 0;
     struct stat status;
-    if (is_standard || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
+    if (is_standard || (gk_stat_input(path, &status) == 0 && !S_ISREG(status.st_mode))) {
         gk_fail(GK_EXIT_USAGE, "--mpi needs files that every rank can open, and %s is not one",
                 is_standard ? "standard input" : path);
     }
@@ -68,7 +69,7 @@ gk_share gk_own_share(const char *const *paths, size_t count) {
     for (size_t file = 0; gk_rank() == 0 && file < count; file++) {
         gk_refuse_unshared_file(paths[file]);
         struct stat status;
-        if (stat(paths[file], &status) != 0) {
+        if (gk_stat_input(paths[file], &status) != 0) {
             gk_fail(GK_EXIT_IO, "cannot open %s: %s", paths[file], strerror(errno));
         }
         sizes[file] = (uint64_t)status.st_size;

@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "io/file_identity.h"
+#include "io/member_path.h"
 #include "io/output.h"
 #include "runtime/ranks.h"
 #include "table/share.h"
@@ -53,7 +54,8 @@ static bool collide(const output_file *a, const output_file *b) {
 static bool is_input(const output_file *output, const char *path) {
     struct stat file;
     return path && output->holds_data &&
-           (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &file) : stat(path, &file)) == 0 &&
+           (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &file) : gk_stat_input(path, &file)) ==
+               0 &&
            is_at(output, &file);
 }
 

@@ -7,6 +7,7 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/spelling.h"
+#include "io/member_path.h"
 #include "io/output.h"
 #include "io/progress.h"
 #include "runtime/budget.h"
@@ -235,7 +236,7 @@ gk_input_survey gk_survey_input(const gk_options *options) {
         const char *path = options->file_count ? options->files[file] : "-";
         bool is_standard = strcmp(path, "-") == 0;
         struct stat status;
-        if ((is_standard ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0) {
+        if ((is_standard ? fstat(STDIN_FILENO, &status) : gk_stat_input(path, &status)) != 0) {
             gk_fail(GK_EXIT_IO, "cannot open %s: %s", is_standard ? "standard input" : path,
                     strerror(errno));
         }

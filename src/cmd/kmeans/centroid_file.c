@@ -3,6 +3,7 @@
 #include "cmd/cli/argument.h"
 #include "common/error.h"
 #include "common/memory.h"
+#include "io/member_path.h"
 #include "model/model_text.h"
 #include "rows/row_access.h"
 #include "table/columns/names.h"
@@ -28,7 +29,7 @@ static FILE *open_or_fail(const char *path) {
 // A path from which the file can be read more than once. A copy lasts as long as the process.
 static char *rereadable_path(const char *name) {
     struct stat status;
-    if (strcmp(name, "-") != 0 && stat(name, &status) == 0 && S_ISREG(status.st_mode)) {
+    if (strcmp(name, "-") != 0 && gk_stat_input(name, &status) == 0 && S_ISREG(status.st_mode)) {
         return gk_copy_text(name);
     }
     FILE *source = open_or_fail(name);

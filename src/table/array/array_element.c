@@ -67,6 +67,10 @@ void gk_decode_elements(gk_element_type type, const char *bytes, size_t stride, 
         for (size_t i = 0; i < count; i++) {
             values[i] = bytes[i * stride] != 0;
         }
+    } else if (type.kind == GK_BFLOAT_KIND) {
+        for (size_t i = 0; i < count; i++) {
+            values[i] = float_of_bits(load_bits(bytes + i * stride, 2, type.swapped) << 16, 4);
+        }
     } else if (type.size == 1) {
         decode_sized(type, 1, bytes, stride, count, values);
     } else if (type.size == 2) {
@@ -102,6 +106,8 @@ void gk_add_element_text(gk_buffer *text, gk_element_type type, const char *byte
     uint64_t bits = load_bits(bytes, type.size, type.swapped);
     if (type.kind == 'i') {
         text->length += gk_format_signed(into, with_sign(bits, type.size));
+    } else if (type.kind == GK_BFLOAT_KIND) {
+        text->length += gk_format_exact_float(into, (float)float_of_bits(bits << 16, 4));
     } else if (type.kind != 'f') {
         text->length += gk_format_unsigned(into, type.kind == 'b' ? bits != 0 : bits);
     } else if (type.size == sizeof(double)) {

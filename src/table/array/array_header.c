@@ -218,6 +218,55 @@ gk_array gk_read_f64_header(gk_source *source, size_t width) {
     return read_raw(source, sizeof(double), width);
 }
 
+// The format of the big-ann benchmarks: the numbers of rows and of columns, and then the values.
+static gk_array read_bin(gk_source *source, char kind, size_t size) {
+    gk_array array = {{size, kind, gk_is_big_endian()}, .rows = take_integer(source, 4, false)};
+    array.width = take_integer(source, 4, false);
+    return array;
+}
+
+gk_array gk_read_fbin_header(gk_source *source, size_t width) {
+    (void)width;
+    return read_bin(source, 'f', 4);
+}
+
+// Their files of true neighbours go on with a float32 distance for each.
+gk_array gk_read_ibin_header(gk_source *source, size_t width) {
+    (void)width;
+    gk_array array = read_bin(source, 'i', 4);
+    array.optional_tail = times(source, array.rows, array.width * sizeof(float));
+    return array;
+}
+
+gk_array gk_read_u8bin_header(gk_source *source, size_t width) {
+    (void)width;
+    return read_bin(source, 'u', 1);
+}
+
+gk_array gk_read_i8bin_header(gk_source *source, size_t width) {
+    (void)width;
+    return read_bin(source, 'i', 1);
+}
+
+gk_array gk_array_of_shape(const gk_source *source, gk_element_type element, const uint64_t *shape,
+                           size_t axes) {
+    gk_array array = {element, .rows = axes > 0 ? shape[0] : 1, .width = 1};
+    for (size_t axis = 1; axis < axes; axis++) {
+        array.width = times(source, array.width, shape[axis]);
+    }
+    times(source, times(source, array.rows, 1), times(source, array.width, element.size));
+    return array;
+}
+
+bool gk_array_ends_here(gk_source *source, const gk_array *array) {
+    size_t passed = 0;
+    while (passed <= array->optional_tail && gk_source_want(source, 1)) {
+        passed += gk_source_available(source);
+        gk_source_consume(source, gk_source_available(source));
+    }
+    return passed == 0 || passed == array->optional_tail;
+}
+
 gk_array gk_read_array_header(gk_source *source, gk_array_header_reader *reader, size_t width) {
     gk_array array = reader(source, width);
     check_width(source, array.width);

@@ -277,7 +277,7 @@ static void take_rows(gk_table_storage *storage, gk_input *input, const char *by
 
 static void check_end(const gk_input *input) {
     bool counted = array_of(input)->rows != GK_UNCOUNTED;
-    bool more = gk_source_want(input->source, 1);
+    bool more = !gk_array_ends_here(input->source, array_of(input));
     if (counted ? input->rows_read < array_of(input)->rows : more) {
         fail_cut_off(input, input->rows_read);
     }

@@ -32,8 +32,8 @@ static void compare_compressed(gk_fuzz_job job, const gk_fuzz_reading *plain) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     gk_fuzz_job job = gk_fuzz_job_of(data, size);
-    bool is_compressed =
-        holds(&job, "\x1f\x8b") || holds(&job, "\xb5\x2f\xfd") || holds(&job, "\x2a\x4d\x18");
+    bool is_compressed = holds(&job, "\x1f\x8b") || holds(&job, "\xb5\x2f\xfd") ||
+                         holds(&job, "\x2a\x4d\x18") || holds(&job, "PK");
     bool is_named_text = job.read.format == GK_FORMAT_CSV || job.read.format == GK_FORMAT_LIBSVM;
     bool has_magic = job.files[0].length > 0 && strchr("\x93\x1f(P_", job.files[0].bytes[0]);
     if (is_named_text || (!job.read.format && !has_magic)) {
@@ -44,7 +44,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     GK_FUZZ_REQUIRE(!reading.outcome.too_large || is_compressed ||
                         (!job.read.format && job.files[0].bytes[0] != '\x93' && holds(&job, ":")),
                     "memory was spent on what a header promised");
-    if (gk_fuzz_has_letter(&job, 'z') && !is_compressed) {
+    if (gk_fuzz_has_letter(&job, 'z') && !is_compressed &&
+        job.read.format != GK_FORMAT_SAFETENSORS) {
         compare_compressed(job, &reading);
     }
     return 0;

@@ -4,6 +4,7 @@
 #include "common/sizes.h"
 #include "io/mapped_files.h"
 #include "runtime/parallel.h"
+#include "runtime/plugin.h"
 #include "runtime/region.h"
 
 #include <poll.h>
@@ -153,6 +154,10 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv) {
     (void)argc, (void)argv;
     gk_set_quiet(true);
     gk_set_thread_count(1);
+    // What loading a plugin allocates must not be freed with an attempt's leavings.
+    gk_plugin_table(GK_PLUGIN_ISAL, "gk_isal_1");
+    gk_plugin_table(GK_PLUGIN_SIMDJSON, "gk_safetensors_1");
+    gk_plugin_table(GK_PLUGIN_ZIP, "gk_zip_1");
     __sanitizer_install_malloc_and_free_hooks(note_allocation, ignore_release);
     return 0;
 }
