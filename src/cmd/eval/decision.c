@@ -9,9 +9,11 @@ bool gk_has_threshold(const gk_eval_flags *flags, const gk_scorer *scorer) {
 static size_t known_positive(const gk_labelled *labelled, const gk_eval_flags *flags) {
     gk_class_names classes = gk_labelled_classes(labelled);
     const char *stored = labelled->scorer ? labelled->scorer->model.logistic.positive : NULL;
-    if (flags->decision.positive || stored) {
-        return gk_require_class(classes, "--positive",
-                                flags->decision.positive ? flags->decision.positive : stored);
+    if (flags->decision.positive) {
+        return gk_require_class(classes, "--positive", flags->decision.positive);
+    }
+    if (stored) {
+        return gk_find_class(classes, stored);
     }
     if ((labelled->input & GK_EVAL_RANKING) && labelled->probabilities.only_class != GK_NONE) {
         return labelled->probabilities.only_class;
