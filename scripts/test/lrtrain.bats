@@ -59,11 +59,11 @@ nightly_job() {
 }
 
 @test "names in the coefficients are quoted, and guarded if asked" {
-    rows '"x, cm",label/0,!/1,=1+1' >in.csv
+    rows '"x, cm",label/0,!/1,@1+1' >in.csv
     train in.csv
-    assert_contains "$(<coefficients.csv)" $'\n=1+1,"x, cm",0.'
+    assert_contains "$(<coefficients.csv)" $'\n@1+1,"x, cm",0.'
     train --escape-formulas in.csv
-    assert_contains "$(<coefficients.csv)" $'\n\'=1+1,"x, cm",0.'
+    assert_contains "$(<coefficients.csv)" $'\n\'@1+1,"x, cm",0.'
 }
 
 @test "labels that look like mistakes draw a warning" {

@@ -98,3 +98,36 @@ repeat_with_ties() {
     assert_equal "$(rows 'x,y/1,2' | gk-predict -m model.gk | tail -n 1)" '1,2,0,0.75'
     assert_equal "$(rows 'x;y/1;2' | gk-predict -m model.gk --decimal . | tail -n 1)" '1;2;0;0.75'
 }
+
+@test "gk-kmeans and gk-predict agree on a row whose weight is missing" {
+    rows x,w/0,1/1,NA/9,2/10,1 >in.csv
+    gk-kmeans -k 2 --weight w --missing skip --save model.gk in.csv >out.csv
+    assert_equal "$(sed -n 3p out.csv)" 1,NA,0,1
+    assert_same out.csv <(gk-predict -m model.gk in.csv)
+}
+
+@test "gk-kmeans and gk-predict agree on quoted decimal commas after a row of whole numbers" {
+    rows 'x,y/1,2/"1,5",2/"9,25",3/"10,125",3' >in.csv
+    gk-kmeans -q -k 2 --save model.gk in.csv >out.csv
+    assert_equal "$(sed -n 2p out.csv)" '1,2,0,"0,25"'
+    assert_same out.csv <(gk-predict -m model.gk <in.csv)
+}
+
+@test "gk-kmeans and gk-predict agree on the means that float32 and float64 files get" {
+    { npy '<f4' '(3, 1)' '' && printf '\0\0\x80\x3f\0\0\xc0\x7f\0\0\0\x40'; } >single.npy # 1 NaN 2
+    { npy '<f8' '(1, 1)' '' && printf '\0\0\0\0\0\0\0\x40'; } >double.npy                  # 2
+    { npy '<f4' '(1, 1)' '' && printf '\0\0\0\x40'; } >other.npy
+    for files in 'single.npy double.npy' 'double.npy single.npy' 'single.npy other.npy'; do
+        read -ra names <<<"$files"
+        gk-kmeans -k 3 --missing mean --save model.gk "${names[@]}" >out.csv
+        assert_equal "$(sed 1d out.csv | cut -d, -f3 | sort -u)" 0
+        assert_same out.csv <(gk-predict -m model.gk "${names[@]}")
+    done
+}
+
+@test "gk-kmeans and gk-predict agree on the id" {
+    rows sku,x/a,0/b,1/c,9 >in.csv
+    gk-kmeans -k 2 --id sku --brief --save model.gk in.csv >out.csv
+    assert_equal "$(head -n 2 out.csv)" "$(rows sku,cluster,distance/a,0,0.5)"
+    assert_same out.csv <(gk-predict -m model.gk --brief in.csv)
+}

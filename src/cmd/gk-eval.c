@@ -86,6 +86,7 @@ static void write_report(const command *run) {
         gk_scoring_totals scoring = gk_scorer_totals(&run->scorer);
         report.device = scoring.gpu ? gk_gpu_name(scoring.gpu) : "cpu";
         report.kernel = scoring.kernel;
+        report.scored = run->labelled.columns.reader;
         report.gpu_peak_bytes = scoring.gpu_peak_bytes;
         report.seconds = gk_add_stage_times(report.seconds, scoring.seconds);
     }

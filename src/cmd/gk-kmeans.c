@@ -164,6 +164,7 @@ static void parse_command(command *run, int argc, char **argv) {
     *kmeans = (gk_kmeans_options){
         .restarts = GK_BY_JOB_SIZE, .swaps = GK_BY_JOB_SIZE, .max_iterations = 300, .tol = 1e-4};
     run->shared = gk_parse_options(&tool, run, argc, argv);
+    run->shared.read.missing_weight_is_zero = true;
     kmeans->seed = run->shared.seed;
     kmeans->verbose = run->shared.verbose;
     if (kmeans->k == 0 && !run->init_path) {

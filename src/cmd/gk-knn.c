@@ -18,6 +18,7 @@ typedef struct {
 
     const gk_table *reference; // this rank's share
     const gk_table *directory;
+    const gk_reader *queries; // NULL under --self
     char **names;
     gk_feature_space space;
     gk_groups groups;
@@ -85,6 +86,7 @@ static gk_query_feed *start_queries(command *run) {
     options.schema = run->reference->schema;
     options.id_is_optional = run->reference->ids != NULL;
     gk_reader *reader = gk_reader_open_stream(&options, shared->files, shared->file_count);
+    run->queries = reader;
     open_row_writer(run, reader);
     run->read_seconds += gk_seconds() - start;
     return gk_query_feed_start(reader, run->pipeline.search, run->queries_may_pause);
@@ -121,6 +123,7 @@ static void write_report(const command *run) {
         .streamed_rows = search->streamed_rows,
         .gpu_peak_bytes = search->gpu_peak_bytes,
         .seconds = gk_add_stage_times(search->seconds, totals->seconds),
+        .scored = run->queries,
     };
     report.seconds.read += run->read_seconds;
     gk_json json = gk_report_open(&run->flags.shared, &report);

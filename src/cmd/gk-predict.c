@@ -83,7 +83,7 @@ static const gk_tool tool = {
                 "  gk-predict -m churn.gk --threshold 0.2 --brief --id customer accounts.csv\n"
                 "  gk-predict -m species.gk --proba holdout.csv | gk-eval --label species\n",
     .shared_flags = GK_FLAGS_MODEL_FEATURES | GK_FLAGS_ID | GK_FLAGS_LABEL | GK_FLAGS_ROWS_OUT |
-                    GK_FLAGS_COMPUTE,
+                    GK_FLAGS_COMPUTE | GK_FLAGS_DRIFT,
     .flags = flags,
     .take_flag = take_flag,
 };
@@ -185,6 +185,7 @@ int main(int argc, char **argv) {
     gk_scorer_start(&run.scorer, run.scorer.model.logistic.has_threshold ? 2 : run.layout.top,
                     run.layout.probabilities ? GK_KEEP_PROBABILITIES : GK_KEEP_TOP);
     gk_reader *reader = gk_scorer_open_reader(&run.scorer, run.shared.read, false);
+    run.report.scored = reader;
     gk_protect_rows_unless_text(&run.shared, reader);
     run.writer = gk_open_result_writer(&run.layout, reader, &run.shared.write);
     gk_output_hold();

@@ -112,6 +112,10 @@ static void put_schema(gk_model_writer *writer, const gk_schema *schema) {
     put_word_line(writer, "missing", missing_policies[schema->missing]);
     if (schema->missing == GK_MISSING_MEAN) {
         put_vector(writer, "means", schema->means, gk_schema_width(schema));
+        gk_model_put_key(writer, "imputed");
+        for (size_t at = 0; at < schema->column_count; at++) {
+            gk_model_put_numbers(writer, &schema->columns[at].missing_share, 1);
+        }
     }
 }
 
@@ -189,6 +193,18 @@ static void get_notation(gk_model_reader *reader, gk_schema *schema) {
     }
 }
 
+static void get_means(gk_model_reader *reader, gk_schema *schema) {
+    schema->means = get_vector(reader, "means", gk_schema_width(schema));
+    bool has_shares = gk_model_accept_key_since(reader, 2, "imputed");
+    for (size_t at = 0; has_shares && at < schema->column_count; at++) {
+        double *share = &schema->columns[at].missing_share;
+        gk_model_get_numbers(reader, share, 1);
+        if (*share < 0 || *share > 1) {
+            gk_model_reject(reader, "shares from 0 to 1");
+        }
+    }
+}
+
 static gk_schema get_schema(gk_model_reader *reader) {
     gk_schema schema = {.is_format_1 = reader->version == 1};
     gk_model_expect_key(reader, "columns");
@@ -222,7 +238,7 @@ static gk_schema get_schema(gk_model_reader *reader) {
     gk_model_expect_key(reader, "missing");
     schema.missing = (gk_missing)gk_model_get_choice(reader, CHOICES(missing_policies));
     if (schema.missing == GK_MISSING_MEAN) {
-        schema.means = get_vector(reader, "means", gk_schema_width(&schema));
+        get_means(reader, &schema);
     }
     return schema;
 }

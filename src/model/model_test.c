@@ -27,6 +27,7 @@ static void a_format_2_file_opens(void) {
     gk_model model = gk_model_read("testdata/logistic-v2.gk");
     GK_CHECK(model.kind == GK_MODEL_LOGISTIC && model.logistic.class_count == 2);
     GK_CHECK_TEXT(model.logistic.positive, "churned");
+    GK_CHECK(model.schema.columns[0].missing_share == 0.125);
     GK_CHECK_TEXT(model.schema.id, "id");
     GK_CHECK_TEXT(model.schema.na_values, "NA,-999");
     GK_CHECK(model.schema.decimal == ',' && model.schema.columns[0].unit == '%');

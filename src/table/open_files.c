@@ -240,6 +240,7 @@ void gk_reader_close(gk_reader *reader) {
     gk_plan_release(&reader->plan);
     gk_schema_release(&reader->fitted);
     gk_category_encoder_release(&reader->categories);
+    gk_drift_release(&reader->drift);
     gk_texts_release(&reader->file_labels.kept);
     free(reader->inputs);
     free(reader);

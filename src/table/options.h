@@ -85,11 +85,12 @@ typedef struct {
     int precision; // 32 or 64
 
     bool id_is_optional;
-    bool guesses_header;      // for a file that --header does not apply to: doubt is only a warning
-    bool needs_labels;        // --missing skip then leaves out a row whose label is missing
-    bool keep_text;           // keep rows as they came, if their format can write them back
-    bool no_features;         // read only the id, the label and `text_columns`
-    bool arrays_are_features; // binary input then ignores `no_features` and `text_columns`
+    bool guesses_header; // for a file that --header does not apply to: doubt is only a warning
+    bool needs_labels;   // --missing skip then leaves out a row whose label is missing
+    bool missing_weight_is_zero; // under --missing skip, so that the row still gets its results
+    bool keep_text;              // keep rows as they came, if their format can write them back
+    bool no_features;            // read only the id, the label and `text_columns`
+    bool arrays_are_features;    // binary input then ignores `no_features` and `text_columns`
 
     gk_mapping mapping;
 
@@ -104,6 +105,9 @@ typedef struct {
     // so copy it from the schema unless the user overrides it.
     const gk_schema *schema;
     bool refuse_extra_columns; // with `schema`: a column that nothing accounts for is an error
+
+    bool limits_drift; // with `schema`: see table/columns/drift.h
+    double max_drift;
 
     size_t batch_bytes; // of text, at which a stream's batch ends; 0 for the default
 

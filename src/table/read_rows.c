@@ -56,6 +56,7 @@ static void finish_features(gk_reader *reader, gk_table_storage *storage) {
     }
     if (storage->has_missing) {
         gk_storage_stop_mapping(storage);
+        gk_count_missing(&reader->drift, storage);
     }
     if (storage->whole && !options->schema && reader->inputs->ops->may_hold_totals) {
         gk_find_totals(reader, storage);
@@ -78,14 +79,16 @@ static void finish_features(gk_reader *reader, gk_table_storage *storage) {
         if (!options->schema) {
             gk_fit_categories(storage, &reader->fitted);
         }
-        gk_encode_categories(storage, schema_of(reader), &reader->categories);
+        gk_encode_categories(storage, schema_of(reader), &reader->categories, &reader->drift);
     }
     if (options->missing == GK_MISSING_MEAN && !options->schema) {
         gk_fit_means(storage, &reader->fitted);
+        gk_fit_missing_shares(&reader->drift, storage, &reader->fitted);
     }
     if (options->missing == GK_MISSING_MEAN && storage->has_missing) {
-        gk_impute(storage, schema_of(reader)->means);
+        gk_impute(storage, schema_of(reader));
     }
+    reader->drift.rows += storage->count;
 }
 
 static void check_label_count(const gk_reader *reader, bool at_end) {
@@ -208,6 +211,7 @@ gk_table *gk_reader_read_all(gk_reader *reader) {
         narrow_if_exact(reader, storage);
     }
     gk_table *table = finish_table(reader, storage);
+    gk_check_drift(&reader->drift, &reader->options, reader->inputs[0].name);
     gk_storage_announce(storage, storage->count, storage->count);
     return table;
 }
@@ -240,6 +244,7 @@ gk_table *gk_reader_next(gk_reader *reader, size_t max_rows) {
         fail_no_rows(reader);
     }
     check_label_count(reader, true);
+    gk_check_drift(&reader->drift, &reader->options, reader->inputs[0].name);
     return NULL;
 }
 

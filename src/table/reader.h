@@ -3,6 +3,7 @@
 #define GK_TABLE_READER_H
 
 #include "table/columns/categories.h"
+#include "table/columns/drift.h"
 #include "table/columns/texts.h"
 #include "table/share.h"
 #include "table/storage.h"
@@ -28,6 +29,7 @@ struct gk_reader {
     gk_label_file file_labels;
     size_t rows_read;
     gk_category_encoder categories;
+    gk_drift drift;
 };
 
 #endif

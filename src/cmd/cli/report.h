@@ -18,6 +18,7 @@ typedef struct {
     size_t streamed_rows;  // that went through the device a block at a time
     size_t gpu_peak_bytes; // 0 on the CPU
     gk_stage_times seconds;
+    const gk_reader *scored; // the rows that were read by a model or a reference; may be NULL
 } gk_report;
 
 // Opens options->report and writes the common members. Add the tool's own, then close it.

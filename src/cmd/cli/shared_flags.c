@@ -24,6 +24,7 @@ typedef enum {
     KEY_WEIGHT,
     KEY_CATEGORICAL,
     KEY_MISSING,
+    KEY_MAX_DRIFT,
     KEY_NA_VALUES,
     KEY_SCALE,
 } column_key;
@@ -82,6 +83,8 @@ static const struct {
     {ANY_FEATURES, {KEY_IGNORE, "ignore", "COLS", "columns that are not features"}},
     {GK_FLAGS_ID, {KEY_ID, "id", "COL", "the column that names each row"}},
     {GK_FLAGS_LABEL, {KEY_LABEL, "label", "COL", "the true class (--labels FILE: from a file)"}},
+    {GK_FLAGS_FEATURES,
+     {KEY_CATEGORICAL, "categorical", "COLS", "text columns; each value becomes a 0 or 1 feature"}},
     {GK_FLAGS_FEATURES, {KEY_SCALE, "scale", "HOW", "none (default), standard or minmax"}},
     {ANY_FEATURES, {KEY_MISSING, "missing", "HOW", "error, skip or mean, for a missing feature"}},
     {EVERY_TOOL, {KEY_OUTPUT, "output", "FILE", "write here, whole or not at all"}},
@@ -90,7 +93,7 @@ static const struct {
     {ANY_COMPUTE, {KEY_DEVICE, "device", "WHICH", "auto (default), cpu, gpu or gpu:N"}},
     {GK_FLAGS_LABEL, {KEY_LABELS, "labels", "FILE", NULL}},
     {GK_FLAGS_WEIGHT, {KEY_WEIGHT, "weight", "COL", NULL}},
-    {GK_FLAGS_FEATURES, {KEY_CATEGORICAL, "categorical", "COLS", NULL}},
+    {GK_FLAGS_DRIFT, {KEY_MAX_DRIFT, "max-drift", "X", NULL}},
     {EVERY_TOOL, {KEY_NA_VALUES, "na-values", "LIST", NULL}},
     {EVERY_TOOL, {KEY_FORMAT, "format", "NAME", NULL}},
     {ANY_FEATURES, {KEY_WIDTH, "width", "N", NULL}},
@@ -219,6 +222,10 @@ static void take_column_flag(gk_options *options, int key, gk_argument argument)
         break;
     case KEY_NA_VALUES:
         read->na_values = argument.text;
+        break;
+    case KEY_MAX_DRIFT:
+        read->max_drift = gk_argument_number(argument, 0);
+        read->limits_drift = true;
         break;
     case KEY_SCALE:
         options->scale = gk_argument_choice(argument, "none|standard|minmax");
@@ -355,6 +362,10 @@ void gk_settle_shared_flags(gk_options *options, unsigned groups) {
         gk_watch_memory(gk_thread_count());
     }
     options->read.mapping = groups & GK_FLAGS_RANKS ? GK_MAP_BEYOND_BUDGET : GK_MAP_NEVER;
+    if ((groups & GK_FLAGS_DRIFT) && !options->read.limits_drift) {
+        options->read.limits_drift = true;
+        options->read.max_drift = 0.5;
+    }
     options->read.keep_text = (groups & GK_FLAGS_ROWS_OUT) && !options->write.brief;
     char delimiter = options->read.delimiter;
     if (delimiter && (delimiter == options->read.quote || delimiter == options->read.escape)) {

@@ -28,6 +28,7 @@ enum {
     GK_FLAGS_PLOT = 1 << 10,          // --plot
     GK_FLAGS_RANKS = 1 << 11,         // --mpi, for a tool that holds its whole table
     GK_FLAGS_REPORT = 1 << 12,        // --report, for a tool that has GK_FLAGS_DEVICE
+    GK_FLAGS_DRIFT = 1 << 13,         // --max-drift
 };
 
 // A flag's key is its letter or, if it has none, a number from here up. Each set of keys is an enum

@@ -50,8 +50,7 @@ static void refuse_to_guess(const gk_labelled *labelled, const gk_eval_flags *fl
 }
 
 static uint64_t true_rows(const gk_labelled *labelled, const char *name) {
-    size_t at =
-        gk_find_class((gk_class_names){labelled->classes.names, labelled->classes.count}, name);
+    size_t at = gk_tabulated_class(labelled, name);
     return at == GK_NONE ? 0 : labelled->table.class_rows[at];
 }
 

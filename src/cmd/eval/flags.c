@@ -111,7 +111,7 @@ static const gk_tool tool = {
                 "  gk-eval --model new.gk --min recall=0.8 holdout.csv && mv new.gk live.gk\n"
                 "  gk-eval --truth groundtruth.ivecs neighbours.csv\n",
     .shared_flags = GK_FLAGS_FEATURES | GK_FLAGS_ID | GK_FLAGS_LABEL | GK_FLAGS_TEXT_OUT |
-                    GK_FLAGS_DEVICE | GK_FLAGS_REPORT | GK_FLAGS_PLOT,
+                    GK_FLAGS_DEVICE | GK_FLAGS_REPORT | GK_FLAGS_PLOT | GK_FLAGS_DRIFT,
     .flags = own_flags,
     .take_flag = take_flag,
 };

@@ -314,6 +314,17 @@ gk_class_names gk_labelled_classes(const gk_labelled *labelled) {
     return (gk_class_names){classes->names, classes->count};
 }
 
+size_t gk_tabulated_class(const gk_labelled *labelled, const char *name) {
+    size_t found = GK_NONE;
+    for (size_t at = 0; at < labelled->classes.count; at++) {
+        if (strcmp(labelled->classes.names[at], name) == 0) {
+            return at;
+        }
+        found = gk_same_label(labelled->classes.names[at], name) ? at : found;
+    }
+    return found;
+}
+
 void gk_labelled_replace_predictions(gk_labelled *labelled, const gk_pair_counts *counts) {
     const gk_probability_store *store = &labelled->probabilities;
     gk_classes_release(&labelled->classes);

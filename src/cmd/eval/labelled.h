@@ -45,6 +45,9 @@ void gk_labelled_close(gk_labelled *labelled);
 // Those that are true or predicted and, where probabilities were kept, those that have one.
 gk_class_names gk_labelled_classes(const gk_labelled *labelled);
 
+// Which of `classes` has this name from gk_labelled_classes; GK_NONE if no row has or is given it.
+size_t gk_tabulated_class(const gk_labelled *labelled, const char *name);
+
 // The pairs are of true and predicted classes, numbered as in the probabilities.
 void gk_labelled_replace_predictions(gk_labelled *labelled, const gk_pair_counts *counts);
 

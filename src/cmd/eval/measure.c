@@ -39,8 +39,7 @@ static void measure_predictions(const gk_contingency *table, double *values) {
 
 // A class that is neither true nor predicted, as one of a model's may be, scores 0.
 static void measure_predicted_class(const gk_labelled *labelled, const char *name, double *values) {
-    size_t at =
-        gk_find_class((gk_class_names){labelled->classes.names, labelled->classes.count}, name);
+    size_t at = gk_tabulated_class(labelled, name);
     gk_class_scores *all = gk_score_classes(&labelled->table);
     gk_class_scores scores = at == GK_NONE ? (gk_class_scores){0} : all[at];
     values[GK_EVAL_PRECISION] = scores.precision;

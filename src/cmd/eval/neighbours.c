@@ -34,12 +34,17 @@ static double distance_at(const gk_texts *cells, size_t row) {
     return is_number && isfinite(distance) ? distance : NAN;
 }
 
+static const char *id_at(const gk_texts *ids, size_t row) {
+    const char *id = gk_texts_at(ids, row);
+    return id + gk_guard_length(id, gk_texts_length(ids, row));
+}
+
 static void take_list(const gk_table *batch, neighbour_sink *sink, gk_recall *recall) {
     for (size_t row = 0; row < batch->input_count; row++) {
-        gk_neighbour_entry entry = {.query = gk_texts_at(batch->texts[QUERY], row),
+        gk_neighbour_entry entry = {.query = id_at(batch->texts[QUERY], row),
                                     .distance = distance_at(batch->texts[DISTANCE], row)};
         const char *rank_text = gk_texts_at(batch->texts[RANK], row);
-        const char *neighbour = gk_texts_at(batch->texts[NEIGHBOUR], row);
+        const char *neighbour = id_at(batch->texts[NEIGHBOUR], row);
         if (*rank_text || *neighbour) {
             double rank = 0;
             if (!gk_parse_number(rank_text, strlen(rank_text), &rank) || !is_whole(rank, 1)) {

@@ -75,7 +75,7 @@ static const gk_tool tool = {
                 "  gk-knn --self --radius 0.05 --groups --id sku products.csv > duplicates.csv\n"
                 "  gk-knn --vote -l species --ref train.csv test.csv | gk-eval -l species\n",
     .shared_flags = GK_FLAGS_FEATURES | GK_FLAGS_RANKS | GK_FLAGS_ID | GK_FLAGS_LABEL |
-                    GK_FLAGS_ROWS_OUT | GK_FLAGS_COMPUTE | GK_FLAGS_PLOT,
+                    GK_FLAGS_ROWS_OUT | GK_FLAGS_COMPUTE | GK_FLAGS_PLOT | GK_FLAGS_DRIFT,
     .flags = own_flags,
     .take_flag = take_flag,
 };

@@ -127,7 +127,7 @@ static void encode_rows(void *context, size_t begin, size_t end, size_t worker) 
 
 // An unknown value in another encoding than the known ones may well be one of them, so it is an
 // error and not a warning.
-static void check_unknown_values(const encoding *job, bool *warned) {
+static void check_unknown_values(const encoding *job, bool *warned, gk_column_drift *counts) {
     const gk_table_storage *storage = job->narrow;
     for (size_t row = 0; row < storage->count; row++) {
         for (size_t feature = 0; feature < job->schema->column_count; feature++) {
@@ -138,7 +138,9 @@ static void check_unknown_values(const encoding *job, bool *warned) {
                 continue;
             }
             gk_require_one_charset(&charsets, text);
-            if (!*warned && find_category(job, feature, text) == GK_NONE) {
+            bool is_unknown = find_category(job, feature, text) == GK_NONE;
+            counts[feature].unseen += is_unknown;
+            if (is_unknown && !*warned) {
                 gk_warn("%s: column %s: %s was not seen in training; such values encode as zeros",
                         gk_storage_place(storage, input_row(storage, row)).text,
                         gk_quote(column->name).text, gk_quote(text).text);
@@ -168,7 +170,7 @@ void gk_category_encoder_release(gk_category_encoder *encoder) {
 }
 
 void gk_encode_categories(gk_table_storage *storage, const gk_schema *schema,
-                          gk_category_encoder *encoder) {
+                          gk_category_encoder *encoder, gk_drift *drift) {
     if (!encoder->indexes) {
         index_categories(encoder, schema);
     }
@@ -181,7 +183,7 @@ void gk_encode_categories(gk_table_storage *storage, const gk_schema *schema,
     encoding job = {&narrow, storage, schema, encoder->indexes, false};
     gk_parallel_ranges(storage->count, ROW_GRAIN, encode_rows, &job);
     if (job.met_unknown) {
-        check_unknown_values(&job, &encoder->warned);
+        check_unknown_values(&job, &encoder->warned, gk_drift_columns(drift, schema->column_count));
     }
     gk_region_release(&narrow.values);
 }

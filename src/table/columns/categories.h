@@ -3,6 +3,7 @@
 #ifndef GK_TABLE_COLUMNS_CATEGORIES_H
 #define GK_TABLE_COLUMNS_CATEGORIES_H
 
+#include "table/columns/drift.h"
 #include "table/columns/labels.h"
 #include "table/storage.h"
 
@@ -15,9 +16,9 @@ typedef struct {
     bool warned; // of a category that the schema lacks
 } gk_category_encoder;
 
-// Widens the matrix.
+// Widens the matrix, and counts the categories that the schema lacks.
 void gk_encode_categories(gk_table_storage *storage, const gk_schema *schema,
-                          gk_category_encoder *encoder);
+                          gk_category_encoder *encoder, gk_drift *drift);
 void gk_category_encoder_release(gk_category_encoder *encoder);
 
 #endif

@@ -102,6 +102,9 @@ void gk_leave_rows_out(gk_table_storage *storage) {
     size_t kept = 0;
     bool skips = storage->options->missing == GK_MISSING_SKIP;
     for (size_t row = 0, total = 0; row < storage->count; row++) {
+        if (weights && isnan(weights[row]) && storage->options->missing_weight_is_zero) {
+            weights[row] = 0;
+        }
         if (total < storage->total_count && storage->totals[total] == row) {
             total++;
         } else if (!skips || is_complete(storage, row)) {
@@ -167,6 +170,9 @@ static double *means_of(const gk_table_storage *storage) {
 
 void gk_fit_means(const gk_table_storage *storage, gk_schema *schema) {
     schema->means = means_of(storage);
+    for (size_t at = 0; gk_fits_float32(storage->type) && at < storage->width; at++) {
+        schema->means[at] = (float)schema->means[at];
+    }
     size_t feature = 0;
     for (size_t i = 0; i < schema->column_count; i++) {
         if (isnan(schema->means[feature])) {
@@ -190,10 +196,15 @@ static void impute_rows(void *context, size_t begin, size_t end, size_t worker) 
     }
 }
 
-void gk_impute(gk_table_storage *storage, const double *means) {
+void gk_impute(gk_table_storage *storage, const gk_schema *schema) {
+    const double *means = schema->means;
+    // A model of format 1 holds unrounded means even of float32 values, and they were rounded here.
+    bool rounds = storage->options->precision == 32 || schema->is_format_1;
     for (size_t column = 0; column < storage->width; column++) {
-        if (gk_fits_float32(storage->type) && isinf((float)means[column])) {
-            gk_storage_convert(storage, GK_FLOAT64); // the means came from a float64 table
+        float rounded = (float)means[column];
+        if (gk_fits_float32(storage->type) &&
+            (rounds ? isinf(rounded) : rounded != means[column])) {
+            gk_storage_convert(storage, GK_FLOAT64);
         }
     }
     gk_parallel_ranges(storage->count, ROW_GRAIN, impute_rows, &(imputation){storage, means});

@@ -15,9 +15,11 @@ void gk_note_missing_labels(gk_table_storage *storage);
 // label. Sets `input_rows` and `count` to match.
 void gk_leave_rows_out(gk_table_storage *storage);
 
-// Sets the schema's means to those of the values that are present.
+// Sets the schema's means to those of the values that are present, rounded to the values' type.
 void gk_fit_means(const gk_table_storage *storage, gk_schema *schema);
 
-void gk_impute(gk_table_storage *storage, const double *means);
+// Widens the values to float64 if their type cannot hold the schema's means exactly, so that a row
+// gets the same value whatever the type of its file.
+void gk_impute(gk_table_storage *storage, const gk_schema *schema);
 
 #endif

@@ -18,6 +18,7 @@ typedef struct {
     char **categories;     // one spelling of each, sorted by bytes
     size_t category_count; // 0 for a numeric column
     uint32_t unit;         // '%' or a currency sign, as a code point; 0 for plain numbers
+    double missing_share;  // of its values, under GK_MISSING_MEAN
 } gk_feature_column;
 
 typedef struct {

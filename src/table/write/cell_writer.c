@@ -2,13 +2,29 @@
 
 #include "common/number.h"
 
-static bool is_formula(const gk_cell *cell) {
+// The character by which a spreadsheet would take the cell for a formula, or 0.
+static char formula_sign(const gk_cell *cell) {
     size_t at = 0;
     while (at < cell->length && cell->text[at] && strchr(" \t\r\n", cell->text[at])) {
         at++;
     }
-    return at < cell->length && cell->text[at] && strchr("=+-@", cell->text[at]) &&
-           gk_cell_value_of(cell).kind == GK_CELL_TEXT;
+    return (char)(at < cell->length && strchr("=+-@", cell->text[at]) ? cell->text[at] : 0);
+}
+
+static bool is_formula(const gk_cell *cell) {
+    return formula_sign(cell) && gk_cell_value_of(cell).kind == GK_CELL_TEXT;
+}
+
+// Text such as @name or -x is common and harmless. To do anything, it needs a function's
+// parenthesis, or the | or ! of a link to another program or sheet.
+static bool needs_guard(const gk_style *style, const gk_cell *cell) {
+    if (style->escape_formulas) {
+        return is_formula(cell);
+    }
+    char sign = formula_sign(cell);
+    return sign && !style->is_passed_on &&
+           (sign == '=' || memchr(cell->text, '(', cell->length) ||
+            memchr(cell->text, '|', cell->length) || memchr(cell->text, '!', cell->length));
 }
 
 static bool needs_quotes(const gk_style *style, const char *text, size_t length) {
@@ -38,7 +54,7 @@ static void add_cell(gk_buffer *line, const gk_style *style, const char *text, s
     if (quoted) {
         gk_buffer_add_byte(line, style->quote);
     }
-    if (style->escape_formulas && is_formula(&(gk_cell){.text = text, .length = length})) {
+    if (needs_guard(style, &(gk_cell){.text = text, .length = length})) {
         gk_buffer_add_byte(line, '\'');
     }
     if (!quoted) {
@@ -117,6 +133,8 @@ static void restyle_number(gk_buffer *text, const gk_cell *cell, const gk_role *
 void gk_add_restyled_record(gk_buffer *line, const gk_style *style, const gk_plan *plan,
                             const gk_input *input, const char *record, const char *end,
                             gk_cell *cells, gk_buffer *scratch) {
+    gk_style passing = *style;
+    passing.is_passed_on = true;
     for (size_t column = 0; column < input->names.count; column++) {
         record =
             gk_next_cell(gk_layout_of(input)->dialect, record, end, &cells[input->columns[column]]);
@@ -131,7 +149,7 @@ void gk_add_restyled_record(gk_buffer *line, const gk_style *style, const gk_pla
         if (column > 0) {
             gk_buffer_add_byte(line, style->delimiter);
         }
-        (cells[column].quoted ? gk_add_label_cell : gk_add_text_cell)(line, style, scratch->bytes,
-                                                                      scratch->length);
+        (cells[column].quoted ? gk_add_label_cell
+                              : gk_add_text_cell)(line, &passing, scratch->bytes, scratch->length);
     }
 }

@@ -12,17 +12,19 @@ typedef struct {
     const char *encoding; // that the caller is to convert the finished lines to, or NULL
     char quote;           // or 0
     char escape;
-    bool escape_formulas;
+    bool escape_formulas; // guard whatever a spreadsheet might take for a formula
+    bool is_passed_on;    // the cell was in the same row of the user's own delimited text
 } gk_style;
 
-#define GK_PLAIN_STYLE ((gk_style){',', '.', "\n", NULL, '"', 0, false})
+#define GK_PLAIN_STYLE ((gk_style){',', '.', "\n", NULL, '"', 0, false, false})
 
 // Where spaces delimit, a cell cannot be empty.
 static inline const char *gk_empty_cell(gk_style style) {
     return style.delimiter == ' ' ? "NA" : "";
 }
 
-// The text is quoted where it has to be.
+// The text is quoted where it has to be. Unless it is only passed on, an apostrophe guards it if a
+// spreadsheet would run it.
 void gk_add_text_cell(gk_buffer *line, const gk_style *style, const char *text, size_t length);
 
 // The same for a class, which is also quoted if it would otherwise read back as missing.

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/number.h"
+#include "table/format_ops.h"
 
 #include <stdlib.h>
 
@@ -21,7 +22,7 @@ static gk_style style_of(const gk_reader *reader, const gk_input *input) {
     const gk_text_layout *layout = gk_layout_of(input);
     return (gk_style){
         layout->dialect.delimiter, decimal_of(reader, input), layout->ending, layout->encoding.name,
-        layout->dialect.quote,     layout->dialect.escape,    false};
+        layout->dialect.quote,     layout->dialect.escape,    false,          false};
 }
 
 static void add_record(const gk_writing *writing, gk_buffer *line, const gk_input *input,
@@ -104,9 +105,12 @@ static void add_result(gk_buffer *line, const gk_style *style, const gk_result *
     }
 }
 
-static void add_text_of(const gk_writing *writing, gk_buffer *line, const gk_texts *texts,
-                        size_t row) {
-    gk_add_text_cell(line, &writing->style, gk_texts_at(texts, row), gk_texts_length(texts, row));
+// For a row's own id or label, as against one from a file of labels.
+static gk_style style_of_own_cell(const gk_writing *writing, bool is_own) {
+    gk_style style = writing->style;
+    style.is_passed_on =
+        is_own && writing->reader->inputs->ops->write_back == &gk_delimited_write_back;
+    return style;
 }
 
 // `*row` is the first of the table's `rows` that has not been written.
@@ -115,7 +119,8 @@ static void add_new_cells(const gk_writing *writing, gk_buffer *line, size_t inp
     const gk_table *table = writing->table;
     if (writing->adds_label) {
         gk_buffer_add_byte(line, writing->style.delimiter);
-        gk_add_label_cell(line, &writing->style, gk_texts_at(table->labels, input_row),
+        gk_style style = style_of_own_cell(writing, !writing->reader->options.labels);
+        gk_add_label_cell(line, &style, gk_texts_at(table->labels, input_row),
                           gk_texts_length(table->labels, input_row));
     }
     bool used = *row < table->rows.count && gk_table_input_row(table, *row) == input_row;
@@ -133,10 +138,12 @@ static void add_new_cells(const gk_writing *writing, gk_buffer *line, size_t inp
 void gk_add_brief_rows(const gk_writing *writing, size_t first_input_row, size_t end_input_row,
                        gk_buffer *lines) {
     const gk_table *table = writing->table;
+    gk_style id_style = style_of_own_cell(writing, true);
     size_t row = gk_first_row_from(table, first_input_row);
     for (size_t i = first_input_row; i < end_input_row; i++) {
         if (table->ids) {
-            add_text_of(writing, lines, table->ids, i);
+            gk_add_text_cell(lines, &id_style, gk_texts_at(table->ids, i),
+                             gk_texts_length(table->ids, i));
         } else {
             add_unsigned(lines, table->first_input_row + i);
         }
