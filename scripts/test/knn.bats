@@ -19,8 +19,8 @@ shops() {
 @test "ids name both sides, as they were typed" {
     shops
     rows y,id,x/4,01,3 >in.csv
-    lists '01,1,"b, c",0/01,2,007,5/01,3,@d,5' -k 3 --id id -x kind --ref ref.csv in.csv
-    lists "01,1,\"b, c\",0/01,2,007,5/01,3,'@d,5" -k 3 --id id -l kind --escape-formulas \
+    lists "01,1,\"b, c\",0/01,2,007,5/01,3,'=d,5" -k 3 --id id -x kind --ref ref.csv in.csv
+    lists "01,1,\"b, c\",0/01,2,007,5/01,3,'=d,5" -k 3 --id id -l kind --escape-formulas \
         --ref ref.csv in.csv
     rows ,x/p,1/q,4 >in.csv
     lists p,1,q,3/q,1,p,3 --self -k 1 in.csv
