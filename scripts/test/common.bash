@@ -34,11 +34,19 @@ export GK_PATHS_OF=$BATS_TEST_FILENAME
 export GK_ROOT GK_BIN GK_DATA GK_FASHION_MNIST
 export GK_TESTDATA=$GK_ROOT/testdata
 
+# To say where a test failed, bats notes the stack before every command, which takes a fifth of a
+# typical test's time. Versions with this variable can as well note it after the failure.
+trace_failures_only() {
+    if [[ -v BATS_DEBUG_LAST_STACK_TRACE_IS_VALID ]]; then
+        trap - DEBUG
+        trap 'bats_error_trap; bats_debug_trap "$BASH_SOURCE"' ERR
+    fi
+}
+
 common_setup() {
     set -o pipefail
     shopt -s inherit_errexit
-    # bats notes the line of every command, to say where a test failed, which is slow.
-    [[ -z ${GK_TEST_UNTRACED-} ]] || trap - DEBUG
+    trace_failures_only
     PATH=$GK_BIN:$PATH
     unset GK_DEVICE GK_KERNEL
     # Old bats has no BATS_TEST_TMPDIR, and new bats keeps files of its own there.

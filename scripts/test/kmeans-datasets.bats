@@ -20,11 +20,22 @@ iris() {
     iris 0.005 --seed 2
 }
 
+# fashion_mnist OPTION...
 fashion_mnist() {
-    [[ $GK_KERNEL != cuda-narrow ]] || return 0
-    cluster -k 10 --init first --max-iter 20 --tol 0 --save "$GK_KERNEL.gk" \
-        --labels "$GK_FASHION_MNIST/train-labels-idx1-ubyte.gz" \
+    cluster -k 10 --tol 0 --labels "$GK_FASHION_MNIST/train-labels-idx1-ubyte.gz" "$@" \
         "$GK_FASHION_MNIST/train-images-idx3-ubyte.gz"
+}
+
+# The reference code takes twenty times as long as the others, so it takes only the last step.
+twenty_iterations() {
+    case $GK_KERNEL in
+    cuda-narrow) return ;;
+    ref)
+        GK_KERNEL=cpu fashion_mnist --init first --max-iter 19 --save nineteen.gk
+        fashion_mnist --init nineteen.gk --max-iter 1 --save ref.gk
+        ;;
+    *) fashion_mnist --init first --max-iter 20 --save "$GK_KERNEL.gk" ;;
+    esac
     assert_near "$(member inertia)" 126968388252 0.5
     assert_equal "$(member sizes)" "[5062, 7441, 6427, 6231, 7759, 8808, 6894, 3095, 5164, 3119]"
     cmp ref.gk "$GK_KERNEL.gk"
@@ -32,7 +43,7 @@ fashion_mnist() {
 
 @test "Fashion-MNIST gives scikit-learn's clusters" {
     need_fashion_mnist
-    for_each_kernel fashion_mnist
+    for_each_kernel twenty_iterations
     gk-eval out.csv >metrics.csv
     assert_near "$(sed -n 's/^purity,//p' metrics.csv)" 0.5403 5e-5
     assert_near "$(sed -n 's/^ari,//p' metrics.csv)" 0.351797 1e-6
