@@ -13,7 +13,8 @@ write_rows() {
 # same_as_first OPTION...
 same_as_first() {
     echo "gk-lrtrain $*"
-    gk-lrtrain -q -l 1 "$@" >this.gk
+    # Only text has a decimal mark to record.
+    gk-lrtrain -q -l 1 "$@" | sed '/^notation /d; /^crc32 /d' >this.gk
     [[ -e first.gk ]] || cp this.gk first.gk
     assert_same first.gk this.gk
 }

@@ -185,7 +185,7 @@ far_from_the_origin() {
 @test "rows that --missing skip leaves out for their label take their weights with them" {
     write_weighted
     sed -i -e '5i Nobody,99,1,5,0.5,,7' -e '9i Nobody,NA,1,5,0.5,student,7' weighted.csv
-    warns "skipped 1 row with an empty label" gk-lrtrain -l segment -x name --weight w \
+    warns "skipped 1 row with a missing label" gk-lrtrain -l segment -x name --weight w \
         --missing skip --report report.json weighted.csv
     assert_equal "$(reported rows) $(reported skipped)" "240 2"
     assert_objective 13.98969225

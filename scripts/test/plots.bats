@@ -125,8 +125,10 @@ ORANGE='#e69f00'
     local odd=$'<a>&]]>\x01\xef\xbf\xbf' long
     long=$(printf 'é%.0s' {1..3000})
     printf '%s\n' "$odd,$long" 1,2 3,4 | gk-kmeans -k 1 --plot clusters.svg >/dev/null
-    printf '%s\n' y,prediction "$long,$odd" "$odd,$long" $'\xc3,\xed\xa0\x80' |
+    printf '%s\n' y,prediction "$long,$odd" "$odd,$long" |
         gk-eval -q -l y --plot classes.svg >/dev/null
+    rows $'y,prediction/\xc3,\xed\xa0\x80' | gk-eval -q -l y --plot bytes.svg >/dev/null
+    assert_contains "$(texts bytes.svg)" '���'
     for file in clusters.svg classes.svg; do
         assert_contains "$(texts $file)" '&lt;a&gt;&amp;]]&gt;��'
         assert_contains "$(texts $file)" 'éé…'

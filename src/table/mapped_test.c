@@ -237,7 +237,8 @@ static void labels_keep_their_spelling(void) {
         float label = (float)labels[row];
         gk_buffer text = {0};
         gk_add_element_text(&text, (gk_element_type){sizeof label, 'f', false}, (char *)&label);
-        GK_CHECK_TEXT(gk_texts_at(read.table->labels, row), gk_buffer_text(&text));
+        GK_CHECK_TEXT(gk_texts_at(read.table->labels, row),
+                      isnan(label) ? "" : gk_buffer_text(&text));
         gk_buffer_release(&text);
     }
     release(read);
