@@ -1,8 +1,8 @@
 #include "algo/kmeans/kmeans_range.h"
 
 #include "algo/kmeans/kmeans_effort.h"
-#include "algo/metrics/internal_metrics.h"
-#include "algo/metrics/silhouette.h"
+#include "algo/metrics/internal/internal_metrics.h"
+#include "algo/metrics/internal/silhouette.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"

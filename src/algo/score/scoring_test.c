@@ -1,5 +1,5 @@
 // What the commands' tests cannot reach: huge counts, sampling, and answers that are wrong.
-#include "algo/metrics/internal_metrics.h"
+#include "algo/metrics/internal/internal_metrics.h"
 #include "algo/metrics/probability_metrics.h"
 #include "algo/score/assigner.h"
 #include "algo/score/classifier.h"

@@ -1,6 +1,6 @@
 #include "cmd/eval/internal.h"
 
-#include "algo/metrics/internal_metrics.h"
+#include "algo/metrics/internal/internal_metrics.h"
 #include "cmd/cli/features.h"
 #include "common/error.h"
 #include "common/memory.h"

@@ -1,6 +1,6 @@
 #include "cmd/kmeans/cluster_map.h"
 
-#include "algo/metrics/principal_plane.h"
+#include "algo/metrics/internal/principal_plane.h"
 #include "common/memory.h"
 #include "common/shuffle.h"
 #include "common/sizes.h"

@@ -1,6 +1,6 @@
 // Rows with the cluster of each, as the metrics that need no labels take them.
-#ifndef GK_ALGO_METRICS_CLUSTERING_H
-#define GK_ALGO_METRICS_CLUSTERING_H
+#ifndef GK_ALGO_METRICS_INTERNAL_CLUSTERING_H
+#define GK_ALGO_METRICS_INTERNAL_CLUSTERING_H
 
 #include "rows/spread.h"
 

@@ -1,4 +1,4 @@
-#include "algo/metrics/principal_plane.h"
+#include "algo/metrics/internal/principal_plane.h"
 
 #include "common/memory.h"
 #include "common/random.h"

@@ -1,4 +1,4 @@
-#include "algo/metrics/cluster_members.h"
+#include "algo/metrics/internal/cluster_members.h"
 
 #include "common/memory.h"
 #include "common/random.h"

@@ -1,9 +1,9 @@
 // How compact and separate clusters are, judged by the features alone. No result depends on the
 // order of the rows or on the threads.
-#ifndef GK_ALGO_METRICS_INTERNAL_METRICS_H
-#define GK_ALGO_METRICS_INTERNAL_METRICS_H
+#ifndef GK_ALGO_METRICS_INTERNAL_INTERNAL_METRICS_H
+#define GK_ALGO_METRICS_INTERNAL_INTERNAL_METRICS_H
 
-#include "algo/metrics/clustering.h"
+#include "algo/metrics/internal/clustering.h"
 
 static inline bool gk_has_internal_metrics(const gk_clustering *clustering) {
     return clustering->cluster_count >= 2 &&

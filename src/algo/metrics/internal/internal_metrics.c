@@ -1,6 +1,6 @@
-#include "algo/metrics/internal_metrics.h"
+#include "algo/metrics/internal/internal_metrics.h"
 
-#include "algo/metrics/silhouette.h"
+#include "algo/metrics/internal/silhouette.h"
 #include "common/error.h"
 #include "common/memory.h"
 #include "kernels/cpu/simd/ops.h"

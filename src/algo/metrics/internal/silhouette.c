@@ -1,4 +1,4 @@
-#include "algo/metrics/silhouette.h"
+#include "algo/metrics/internal/silhouette.h"
 
 #include "common/memory.h"
 #include "io/progress.h"

@@ -1,10 +1,10 @@
 // The mean silhouette (Rousseeuw, 1987) of a clustering's rows. A row's is (b - a) / max(a, b),
 // where a is its mean distance to the rest of its cluster and b the least mean distance to another
 // cluster.
-#ifndef GK_ALGO_METRICS_SILHOUETTE_H
-#define GK_ALGO_METRICS_SILHOUETTE_H
+#ifndef GK_ALGO_METRICS_INTERNAL_SILHOUETTE_H
+#define GK_ALGO_METRICS_INTERNAL_SILHOUETTE_H
 
-#include "algo/metrics/cluster_members.h"
+#include "algo/metrics/internal/cluster_members.h"
 
 // The largest sample whose pairwise distances cost at most `terms` subtractions and
 // multiplications.

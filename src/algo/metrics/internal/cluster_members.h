@@ -1,9 +1,9 @@
 // Each cluster's rows, in an order that their values and a seed decide. Sums taken in this order,
 // and samples taken from it, are the same however the table was sorted.
-#ifndef GK_ALGO_METRICS_CLUSTER_MEMBERS_H
-#define GK_ALGO_METRICS_CLUSTER_MEMBERS_H
+#ifndef GK_ALGO_METRICS_INTERNAL_CLUSTER_MEMBERS_H
+#define GK_ALGO_METRICS_INTERNAL_CLUSTER_MEMBERS_H
 
-#include "algo/metrics/clustering.h"
+#include "algo/metrics/internal/clustering.h"
 
 typedef struct {
     uint64_t digest; // a hash of the row's values

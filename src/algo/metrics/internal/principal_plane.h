@@ -1,7 +1,7 @@
 // The plane of a sample's first two principal components, by subspace (orthogonal) iteration
 // with a Rayleigh-Ritz step at the end, on one thread.
-#ifndef GK_ALGO_METRICS_PRINCIPAL_PLANE_H
-#define GK_ALGO_METRICS_PRINCIPAL_PLANE_H
+#ifndef GK_ALGO_METRICS_INTERNAL_PRINCIPAL_PLANE_H
+#define GK_ALGO_METRICS_INTERNAL_PRINCIPAL_PLANE_H
 
 #include "rows/rows.h"
 
