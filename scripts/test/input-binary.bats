@@ -199,12 +199,10 @@ in_little_room() {
     refuses 3 'give --format libsvm' '+1 1:0.5 3:1\n-1 2:4\n'
     refuses 3 'such as .xlsx; export it as CSV' 'PK\x03\x04rest'
     refuses 3 'an Excel workbook; export it as CSV' '\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1'
-    refuses 3 'a Parquet file; export it as CSV' 'PAR1\x15\x04'
-    refuses 3 'Feather file; export it as CSV' 'ARROW1\0\0'
     refuses 3 'through xzcat' '\xfd7zXZ\0'
     refuses 3 'through bzcat' 'BZh91AY&SY'
     refuses 3 'through lz4cat' '\x04\x22\x4d\x18'
-    fails_with 3 'a Parquet file' gk-kmeans -k 1 < <(printf 'PAR1\x15\x04' | gzip)
+    fails_with 3 'through xzcat' gk-kmeans -k 1 < <(printf '\xfd7zXZ\0' | gzip)
     reads_as PAR1,PK/1,2 'PAR1,PK\n1,2\n'
     npy '<f4' '(1,)' "$ONE" >a.npy
     refuses 2 'only one of them is text' '1\n' a.npy

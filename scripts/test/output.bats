@@ -91,14 +91,14 @@ many_rows() {
 }
 
 @test "if they are not, it may not" {
-    rows "a 1:0/b 1:2" >in.svm
-    gk-kmeans -k 2 --save model.gk in.svm >/dev/null
+    rows "0 1:0/1 1:2" >sparse
+    gk-kmeans -k 2 --save model.gk sparse >/dev/null
     for job in "gk-kmeans -k 2" "gk-predict -m model.gk" "gk-knn --self --radius 1 --groups"; do
         read -r -a words <<<"$job"
         fails_with 2 "--output would replace the input" "${words[@]}" -b -o in.csv in.csv
-        fails_with 2 "--output would replace the input" "${words[@]}" -o in.svm in.svm
+        fails_with 2 "--output would replace the input" "${words[@]}" -o sparse sparse
     done
-    assert_equal "$(cat in.csv in.svm)" "$(rows "x/0/2/10/12/a 1:0/b 1:2")"
+    assert_equal "$(cat in.csv sparse)" "$(rows "x/0/2/10/12/0 1:0/1 1:2")"
 }
 
 @test "a descriptor or a FIFO may not be an input or another output either" {
@@ -127,11 +127,6 @@ many_rows() {
     fails_with 2 "standard output" bash -c 'gk-kmeans -k 2 --save out in.csv >out'
     gk-kmeans -k 2 --save model.gk in.csv >out
     succeeds gk-kmeans --init model.gk --save model.gk in.csv
-}
-
-@test "a name that promises another format is warned of" {
-    warns "will be text" gk-kmeans -k 2 -o out.npy in.csv
-    assert_equal "$(<out.npy)" "$expected"
 }
 
 @test "a replaced file keeps its mode, and a new one follows the umask" {

@@ -189,9 +189,6 @@ static void parse_command(command *run, int argc, char **argv) {
     gk_check_output_flag(&run->shared, (gk_argument){"--profile", run->profile_path});
     gk_check_start_flag((gk_argument){"--init", run->init_path},
                         (const char *[]){"--save", "--centroids", NULL});
-    if (gk_has_extension(run->shared.output, ".npy")) {
-        gk_warn("--output: %s will be text, despite its name", run->shared.output);
-    }
 }
 
 static gk_kmeans_input describe_input(const command *run) {
@@ -314,6 +311,7 @@ static void write_results(command *run, gk_row_writer *writer) {
     gk_output_on_closed_pipe(write_report, run);
     gk_output *output = gk_output_open(run->shared.output);
     gk_row_writer_write(writer, output, run->table, columns);
+    gk_row_writer_close(writer);
     gk_output_close(output);
     gk_output_on_closed_pipe(NULL, NULL);
     write_report(run);
@@ -338,7 +336,7 @@ int main(int argc, char **argv) {
         gk_device_open(run.shared.device, GK_CLUSTERING, gk_kmeans_range_cost, &run.range);
     run.shared.read.observer = gk_device_observer(&device);
     gk_reader *reader = gk_reader_open(&run.shared.read, run.shared.files, run.shared.file_count);
-    gk_protect_rows_unless_text(&run.shared, reader);
+    gk_protect_unwritten_rows(&run.shared, reader);
     gk_row_writer *writer = gk_row_writer_open(reader, &run.shared.write, result_names, 2);
     run.table = gk_reader_read_all(reader);
     run.input = describe_input(&run);

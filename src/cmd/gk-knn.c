@@ -32,7 +32,7 @@ typedef struct {
 static void open_row_writer(command *run, const gk_reader *reader) {
     static const char *const vote_names[] = {"prediction", "confidence"};
     static const char *const group_names[] = {"group"};
-    gk_protect_rows_unless_text(&run->flags.shared, reader);
+    gk_protect_unwritten_rows(&run->flags.shared, reader);
     if (run->flags.votes) {
         run->row_writer = gk_row_writer_open(reader, &run->flags.shared.write, vote_names, 2);
     } else if (run->flags.groups) {

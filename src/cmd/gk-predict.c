@@ -186,7 +186,7 @@ int main(int argc, char **argv) {
                     run.layout.probabilities ? GK_KEEP_PROBABILITIES : GK_KEEP_TOP);
     gk_reader *reader = gk_scorer_open_reader(&run.scorer, run.shared.read, false);
     run.report.scored = reader;
-    gk_protect_rows_unless_text(&run.shared, reader);
+    gk_protect_unwritten_rows(&run.shared, reader);
     run.writer = gk_open_result_writer(&run.layout, reader, &run.shared.write);
     gk_output_hold();
     run.output = gk_output_open(run.shared.output);
@@ -194,6 +194,7 @@ int main(int argc, char **argv) {
     gk_output_on_closed_pipe(write_report, &run);
     stream(&run, reader,
            gk_seconds() - run.shared.started - gk_scorer_totals(&run.scorer).seconds.upload);
+    gk_row_writer_close(run.writer);
     gk_output_close(run.output);
     gk_output_on_closed_pipe(NULL, NULL);
     write_report(&run);

@@ -52,14 +52,14 @@ static void finish_block(block_loop *loop, size_t index) {
         loop->done_prefix++;
     }
     bool is_whole_file = !loop->decoding->bytes;
+    size_t total = gk_most(list->blocks[0].first_row + list->rows, storage->promised_rows);
     if (is_whole_file && storage->rows_are_final && loop->done_prefix > 0) {
         const gk_block *last = &list->blocks[loop->done_prefix - 1];
-        gk_storage_announce(storage, last->first_row + last->rows, list->rows);
+        gk_storage_announce(storage, last->first_row + last->rows, total);
     }
     if (storage->whole && loop->done_prefix > 0) {
         const gk_block *last = &list->blocks[loop->done_prefix - 1];
-        gk_progress(GK_PHASE_READING, last->first_row + last->rows,
-                    is_whole_file ? list->blocks[0].first_row + list->rows : 0);
+        gk_progress(GK_PHASE_READING, last->first_row + last->rows, is_whole_file ? total : 0);
     }
     pthread_mutex_unlock(&loop->lock);
 }
@@ -92,15 +92,15 @@ static void number_blocks(const gk_decoding *decoding) {
     for (size_t i = 0; i < decoding->list->count; i++) {
         gk_block *block = &decoding->list->blocks[i];
         block->first_row = row;
-        block->first_line = decoding->input->line;
+        block->input = block->input ? block->input : decoding->input;
+        block->first_line = block->input->line;
         row += block->rows;
-        decoding->input->line += block->lines;
+        block->input->line += block->lines;
     }
 }
 
 static void merge_block(const gk_decoding *decoding, gk_block *block) {
     gk_table_storage *storage = decoding->storage;
-    gk_input *input = decoding->input;
     if (decoding->settle) {
         decoding->settle(decoding, block);
     }
@@ -116,7 +116,7 @@ static void merge_block(const gk_decoding *decoding, gk_block *block) {
     gk_line_marks_release(&block->marks);
     storage->has_missing |= block->has_missing;
     storage->count += block->rows;
-    input->rows_read += block->rows;
+    block->input->rows_read += block->rows;
 }
 
 // Blocks keep their ids and labels to themselves until they are merged, so a round is bounded.

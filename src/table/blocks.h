@@ -5,6 +5,7 @@
 #include "table/storage.h"
 
 typedef struct {
+    gk_input *input; // NULL for that of the decoding
     uint64_t offset;
     size_t length;
     size_t rows;
@@ -51,7 +52,7 @@ typedef struct gk_decoding gk_decoding;
 
 struct gk_decoding {
     gk_table_storage *storage;
-    gk_input *input;
+    gk_input *input; // NULL if each block has its own
     const gk_block_list *list;
     const char *bytes; // what the blocks' offsets count from; NULL to read them from the file
     void (*decode)(const gk_decoding *decoding, gk_block *block, gk_scratch *scratch);

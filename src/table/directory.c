@@ -35,6 +35,7 @@ const gk_table *gk_table_directory(const gk_table *table) {
         .rows = {.count = gk_total_rows(&table->rows), .width = table->rows.width},
         .input_count = gk_total_rows(&table->rows) + table->total_skipped,
         .total_skipped = table->total_skipped,
+        .has_integer_ids = table->has_integer_ids,
         .schema = table->schema,
         .own_share = table,
     };

@@ -5,6 +5,10 @@
 #include "io/decompress.h"
 #include "io/member_path.h"
 #include "table/array/array_reader.h"
+#include "table/arrow/arrow_file.h"
+#include "table/arrow/arrow_reader.h"
+#include "table/jsonl/jsonl_input.h"
+#include "table/jsonl/jsonl_reader.h"
 #include "table/libsvm/libsvm_detection.h"
 #include "table/libsvm/libsvm_reader.h"
 #include "table/members/members.h"
@@ -44,6 +48,15 @@ static const gk_format_entry formats[] = {
                         {"h5"},
                         MEMBERS(gk_read_hdf5_header),
                         .has_signature = gk_starts_like_hdf5},
+    [GK_FORMAT_PARQUET] = {"parquet",
+                           {"pq"},
+                           &gk_arrow_ops,
+                           .has_signature = gk_starts_like_parquet},
+    [GK_FORMAT_ARROW] = {"arrow",
+                         {"feather", "arrows"},
+                         &gk_arrow_ops,
+                         .has_signature = gk_starts_like_arrow},
+    [GK_FORMAT_JSONL] = {"jsonl", {"ndjson"}, &gk_jsonl_ops, .looks_like = gk_starts_like_jsonl},
 };
 
 const gk_format_entry *gk_format_entry_of(gk_format format) {
@@ -75,8 +88,6 @@ static void refuse_foreign_formats(gk_source *source) {
     static const char *const foreign[][2] = {
         {"PK\x03\x04", "a zip archive, such as .xlsx; export it as CSV or .npy"},
         {"\xd0\xcf\x11\xe0", "an Excel workbook; export it as CSV"},
-        {"PAR1\x15", "a Parquet file; export it as CSV or .npy"},
-        {"ARROW1", "an Arrow or Feather file; export it as CSV or .npy"},
         {"\xfd\x37zXZ", "compressed with xz; pipe it through xzcat"},
         {"\x04\x22\x4d\x18", "compressed with LZ4; pipe it through lz4cat"},
         {"BZh91AY", "compressed with bzip2; pipe it through bzcat"},
@@ -93,7 +104,7 @@ static bool is_extension(const char *start, const char *end, const char *extensi
     return extension && strlen(extension) == length && strncasecmp(start, extension, length) == 0;
 }
 
-static gk_format format_of_extension(const char *path) {
+gk_format gk_format_of_extension(const char *path) {
     const char *end = path + gk_length_without_compression(path);
     const char *dot = memrchr(path, '.', (size_t)(end - path));
     for (size_t i = FIRST_FORMAT; dot && i < COUNT(formats); i++) {
@@ -117,7 +128,7 @@ gk_format gk_detect_format(gk_source *source) {
     refuse_foreign_formats(source);
     char *file = gk_copy_bytes(source->name, strlen(source->name) -
                                                  (source->member ? strlen(source->member) + 1 : 0));
-    gk_format format = format_of_extension(file);
+    gk_format format = gk_format_of_extension(file);
     free(file);
     return format;
 }

@@ -51,6 +51,9 @@ struct gk_format_ops {
     // Adds all the remaining rows to the storage.
     void (*read_all)(gk_table_storage *storage, gk_input *input);
 
+    // Instead of `read_all`, for a format that reads several files at once. All of them are open.
+    void (*read_files)(gk_table_storage *storage, gk_input *inputs, size_t count);
+
     // Waits for one row, and adds it and those that have arrived with it to an empty storage.
     // Returns false at the end of the file.
     bool (*read_batch)(gk_table_storage *storage, gk_input *input, size_t max_rows);
@@ -63,6 +66,7 @@ struct gk_format_ops {
 
     // How rows are written back with their results. Where it is NULL, output is brief.
     const struct gk_write_back *write_back;
+    bool has_arrow_columns; // which Parquet output copies from the files
 };
 
 #endif

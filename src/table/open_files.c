@@ -1,6 +1,7 @@
 #include "table/open_files.h"
 
 #include "common/memory.h"
+#include "common/sizes.h"
 #include "io/decompress.h"
 #include "table/format.h"
 #include "table/label_file.h"
@@ -94,24 +95,41 @@ static void make_plan(gk_reader *reader) {
 }
 
 static void open_input(gk_reader *reader, size_t index) {
+    if (index < reader->prepared_end) {
+        return;
+    }
+    reader->prepared_end = index + 1;
     gk_input *input = open_file(reader, index);
     if (index == 0) {
         make_plan(reader);
     }
-    if (input->names.count > 0) { // a later LIBSVM file has no names of its own
-        input->columns = gk_plan_match(&reader->plan, &input->names);
+    if (input->names.count > 0) { // in some formats only the first file has any
+        input->columns = gk_match_names(&reader->inputs[0].names, &input->names);
     }
     if (input->ops->prepare) {
         input->ops->prepare(reader, input);
     }
 }
 
+size_t gk_open_files_ahead(gk_reader *reader) {
+    enum { MOST_OPEN_FILES = 200 }; // some systems allow a process only 256
+    size_t count = reader->inputs[0].ops->read_files ? MOST_OPEN_FILES : 1;
+    count = gk_least(count, reader->share.end_file - reader->current);
+    for (size_t index = reader->current + 1; index < reader->current + count; index++) {
+        open_input(reader, index);
+    }
+    return count;
+}
+
 void gk_open_next_input(gk_reader *reader) {
+    gk_input *input = &reader->inputs[reader->current];
     // A format's library may have read the file by itself.
-    gk_fault fault = gk_source_check_file(reader->inputs[reader->current].source);
+    gk_fault fault = gk_source_check_file(input->source);
     gk_fault_raise(&fault);
-    gk_source_close(reader->inputs[reader->current].source);
-    reader->inputs[reader->current].source = NULL;
+    if (!input->stays_open) {
+        gk_source_close(input->source);
+        input->source = NULL;
+    }
     if (++reader->current < reader->share.end_file) {
         open_input(reader, reader->current);
     }
@@ -148,6 +166,12 @@ static void check_options(const gk_read_options *options, const char *const *pat
     }
 }
 
+static bool can_convert_rows(const gk_reader *reader) {
+    gk_format output = reader->options.output_format;
+    return reader->inputs[0].ops->write_back &&
+           (output == GK_FORMAT_PARQUET || output == GK_FORMAT_JSONL);
+}
+
 static gk_reader *open_reader(const gk_read_options *options, const char *const *paths,
                               size_t count, bool streaming) {
     static const char *const standard_input[] = {"-"};
@@ -162,7 +186,7 @@ static gk_reader *open_reader(const gk_read_options *options, const char *const 
                         ? gk_own_share(reader->paths, reader->input_count)
                         : (gk_share){.end_file = reader->input_count, .pieces = 1};
     open_input(reader, 0);
-    reader->options.keep_text &= reader->inputs[0].ops->write_back != NULL;
+    reader->options.keep_text &= gk_reader_can_write_back(reader) || can_convert_rows(reader);
     if (streaming && !options->schema &&
         (reader->plan.has_categories || options->missing == GK_MISSING_MEAN)) {
         gk_fail(GK_EXIT_USAGE, "--categorical and --missing mean need a model here");
@@ -190,7 +214,7 @@ static const char *slot_name(const gk_reader *reader, size_t slot) {
     if (column == GK_NONE || !names->from_header || (column == 0 && names->first_is_blank)) {
         return NULL;
     }
-    return gk_name_at(names, column);
+    return gk_field_name_at(names, column);
 }
 
 bool gk_reader_is_matrix(const gk_reader *reader) {
@@ -198,7 +222,12 @@ bool gk_reader_is_matrix(const gk_reader *reader) {
 }
 
 bool gk_reader_can_write_back(const gk_reader *reader) {
-    return reader->inputs[0].ops->write_back != NULL;
+    const gk_input *first = reader->inputs;
+    gk_format output = reader->options.output_format;
+    if (first->ops->has_arrow_columns) {
+        return output == GK_FORMAT_PARQUET;
+    }
+    return first->ops->write_back && (!output || gk_format_entry_of(output) == first->format);
 }
 
 const char *gk_reader_empty_cell(const gk_reader *reader) {

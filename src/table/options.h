@@ -26,6 +26,9 @@ typedef enum {
     GK_FORMAT_NPZ,
     GK_FORMAT_SAFETENSORS,
     GK_FORMAT_HDF5,
+    GK_FORMAT_PARQUET,
+    GK_FORMAT_ARROW,
+    GK_FORMAT_JSONL,
 } gk_format;
 
 #define GK_QUOTE_NONE '\n' // which could never be a quote
@@ -92,6 +95,7 @@ typedef struct {
     bool no_features;            // read only the id, the label and `text_columns`
     bool arrays_are_features;    // binary input then ignores `no_features` and `text_columns`
 
+    gk_format output_format; // what the name of --output says, which decides what is kept
     gk_mapping mapping;
 
     // For gk_reader_read_all under --mpi: each rank reads its share, and the rows have a spread.
@@ -116,6 +120,9 @@ typedef struct {
 
 // Whether `name` is a value of --format.
 bool gk_format_from_name(const char *name, gk_format *format);
+
+// What a path's extension says, under any .gz or .zst. GK_FORMAT_DETECT if nothing.
+gk_format gk_format_of_extension(const char *path);
 
 // All such values, as "csv|npy|...". The caller frees it.
 char *gk_format_choices(void);

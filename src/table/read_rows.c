@@ -140,6 +140,7 @@ static gk_table *finish_table(gk_reader *reader, gk_table_storage *storage) {
         .first_input_row = first_row,
         .input_rows = storage->input_rows,
         .texts = storage->requested_texts,
+        .has_integer_ids = reader->inputs[0].has_integer_ids,
         .schema = schema_of(reader),
         .storage = storage,
     };
@@ -180,22 +181,34 @@ static void agree_with_other_ranks(const gk_reader *reader, gk_table_storage *st
     }
 }
 
+static void read_next_files(gk_reader *reader, gk_table_storage *storage) {
+    gk_input *inputs = &reader->inputs[reader->current];
+    size_t count = gk_open_files_ahead(reader);
+    for (size_t at = 0; at < count; at++) {
+        gk_storage_convert(storage, gk_common_type(storage->type, type_for(reader, &inputs[at])));
+    }
+    storage->rows_are_final &= count == reader->input_count;
+    if (inputs->ops->read_files) {
+        inputs->ops->read_files(storage, inputs, count);
+    } else {
+        inputs->ops->read_all(storage, inputs);
+    }
+    while (count-- > 0) {
+        gk_open_next_input(reader);
+    }
+}
+
 gk_table *gk_reader_read_all(gk_reader *reader) {
     gk_input *input = &reader->inputs[0];
     gk_table_storage *storage =
         gk_storage_new(&reader->options, &reader->plan, type_for(reader, input), true);
     bool narrows = may_narrow(reader, input);
-    storage->rows_are_final = reader->input_count == 1 && !narrows &&
-                              !reader->plan.has_categories &&
-                              reader->options.missing == GK_MISSING_ERROR;
+    storage->rows_are_final =
+        !narrows && !reader->plan.has_categories && reader->options.missing == GK_MISSING_ERROR;
     storage->mapped = should_map(reader);
     gk_go_to_share(reader);
-    for (; reader->current < reader->share.end_file; gk_open_next_input(reader)) {
-        input = &reader->inputs[reader->current];
-        if (type_for(reader, input) == GK_FLOAT64) {
-            gk_storage_convert(storage, GK_FLOAT64);
-        }
-        input->ops->read_all(storage, input);
+    while (reader->current < reader->share.end_file) {
+        read_next_files(reader, storage);
     }
     if (input->ops->finish) {
         input->ops->finish(reader);
@@ -219,6 +232,9 @@ gk_table *gk_reader_read_all(gk_reader *reader) {
 // Estimates the table's rows from the fraction of the last file that has been read; 0 if unknown.
 static size_t expected_rows(const gk_reader *reader, const gk_input *input) {
     const gk_source *source = input->source;
+    if (reader->current + 1 == reader->input_count && input->row_count > 0) {
+        return reader->rows_read - input->rows_read + input->row_count;
+    }
     if (reader->current + 1 < reader->input_count || !source || !source->random_access ||
         gk_source_offset(source) == 0) {
         return 0;

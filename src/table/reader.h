@@ -20,8 +20,9 @@ struct gk_reader {
     const char *const *paths;
     gk_input *inputs; // the first gives the table its columns and its layout
     size_t input_count;
-    gk_share share; // all of them, unless it reads across the ranks
-    size_t current; // the index of the file that is being read
+    gk_share share;      // all of them, unless it reads across the ranks
+    size_t current;      // the index of the file that is being read
+    size_t prepared_end; // the files before this index have been opened, as far as they ever are
     bool streaming;
 
     gk_plan plan;

@@ -31,6 +31,7 @@ typedef struct {
     size_t first_row;
     size_t rows;
     const gk_input *input;
+    char decimal; // the mark that delimited text had shown by the end of the block, or 0
 } gk_kept_block;
 
 typedef struct gk_table_storage {
@@ -62,6 +63,7 @@ typedef struct gk_table_storage {
     size_t kept_count;
     size_t kept_capacity;
 
+    size_t promised_rows; // by the files that are being read, with those before them; or 0
     size_t estimated_rows;
     size_t announced_rows;
     size_t *totals; // the rows that only sum those above them, in rising order

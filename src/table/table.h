@@ -36,6 +36,7 @@ typedef struct gk_table {
 
     // One string per input row, or NULL where there is no such column.
     const gk_texts *ids;
+    bool has_integer_ids; // by the type of their column
     const gk_texts *labels;
     const gk_texts *const *texts; // one entry for each of the options' text_columns
 

@@ -5,6 +5,7 @@
 #include "io/member_path.h"
 #include "io/output.h"
 #include "runtime/ranks.h"
+#include "table/format.h"
 #include "table/share.h"
 #include "table/table.h"
 
@@ -99,11 +100,23 @@ static bool may_replace(const output_file *output, const char *const *flags) {
     return *flags && output->destination;
 }
 
+// Models, reports and the like are text. Rows are checked by their writer, which knows more.
+static void refuse_misleading_name(const gk_options *options, gk_argument argument) {
+    gk_format format = gk_format_of_extension(argument.text);
+    bool is_rows = options->write.path && strcmp(argument.flag, "--output") == 0;
+    bool is_centroids = format == GK_FORMAT_NPY && strcmp(argument.flag, "--centroids") == 0;
+    if (format && !is_rows && !is_centroids && !gk_format_entry_of(format)->ops->has_lines) {
+        gk_fail(GK_EXIT_USAGE, "%s %s would not be %s, as its name says; give it another",
+                argument.flag, argument.text, gk_format_entry_of(format)->name);
+    }
+}
+
 void gk_check_output_flag(const gk_options *options, gk_argument argument) {
     if (!argument.text) {
         return;
     }
     gk_output_check(gk_argument_text(argument));
+    refuse_misleading_name(options, argument);
     assert(output_count < MAX_OUTPUTS);
     output_file *output = &outputs[output_count++];
     *output = describe_output(argument);
@@ -150,7 +163,7 @@ void gk_protect_rows(const gk_options *options) {
     }
 }
 
-void gk_protect_rows_unless_text(const gk_options *options, const gk_reader *reader) {
+void gk_protect_unwritten_rows(const gk_options *options, const gk_reader *reader) {
     if (!gk_reader_can_write_back(reader)) {
         gk_protect_rows(options);
     }

@@ -25,7 +25,7 @@ void gk_check_start_flag(gk_argument argument, const char *const *successors);
 // not hold the input's rows.
 void gk_protect_rows(const gk_options *options);
 
-// Calls gk_protect_rows unless the input is text, the only kind whose rows are written back.
-void gk_protect_rows_unless_text(const gk_options *options, const gk_reader *reader);
+// Calls gk_protect_rows unless the output will be the input's rows, in their own format.
+void gk_protect_unwritten_rows(const gk_options *options, const gk_reader *reader);
 
 #endif

@@ -366,6 +366,9 @@ void gk_settle_shared_flags(gk_options *options, unsigned groups) {
         options->read.limits_drift = true;
         options->read.max_drift = 0.5;
     }
+    options->write.path = groups & GK_FLAGS_ROWS_OUT ? options->output : NULL;
+    options->read.output_format =
+        options->output ? gk_format_of_extension(options->output) : GK_FORMAT_DETECT;
     options->read.keep_text = (groups & GK_FLAGS_ROWS_OUT) && !options->write.brief;
     char delimiter = options->read.delimiter;
     if (delimiter && (delimiter == options->read.quote || delimiter == options->read.escape)) {

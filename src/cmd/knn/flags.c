@@ -163,6 +163,8 @@ gk_knn_flags gk_parse_knn_flags(int argc, char **argv) {
     }
     if (flags.format != GK_FORMAT_CSV) {
         check_matrix(&flags);
+    } else {
+        gk_row_output_format(shared.output);
     }
     if (flags.search.k == 0) {
         flags.search.k = isfinite(flags.search.radius) ? SIZE_MAX : DEFAULT_K;

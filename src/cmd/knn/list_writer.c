@@ -1,10 +1,11 @@
-// Neighbour lists as CSV, formatted on all cores.
+// Neighbour lists as CSV, JSON Lines or Parquet, formatted on all cores.
 #include "cmd/knn/writer.h"
 
 #include "common/memory.h"
 #include "common/number.h"
 #include "runtime/parallel.h"
-#include "table/write/cell_writer.h"
+#include "table/arrow/parquet_writer.h"
+#include "table/write/typed_rows.h"
 
 #include <stdlib.h>
 
@@ -20,6 +21,10 @@ typedef struct {
     gk_answer_writer base;
     gk_writer_setting setting;
     gk_style style;
+    bool has_started;
+    bool has_records; // and not CSV
+    gk_record_layout layout;
+    gk_parquet_writer *parquet;
     piece *pieces;
     size_t piece_count;
     const gk_table *queries;
@@ -41,11 +46,32 @@ static void add_id(const list_writer *writer, gk_buffer *text, const gk_table *t
     }
 }
 
+// `neighbour` is NULL for a query that was skipped.
+static void add_record(const list_writer *writer, gk_buffer *text, const gk_table *queries,
+                       size_t input_row, size_t rank, const gk_neighbour *neighbour) {
+    const gk_table *reference = writer->setting.reference;
+    gk_record record = gk_record_begin(&writer->layout, text);
+    gk_add_typed_id(&record, queries, input_row);
+    if (neighbour) {
+        gk_record_integer(&record, (int64_t)rank + 1);
+        gk_add_typed_id(&record, reference, gk_table_look_up_row(reference, neighbour->row));
+        gk_record_result(&record, neighbour->distance);
+    }
+    while (record.cells < writer->layout.count) {
+        gk_record_null(&record);
+    }
+    gk_record_finish(&record);
+}
+
 static void add_skipped(const list_writer *writer, gk_buffer *text, const gk_table *queries,
                         size_t row, size_t input_end) {
     for (size_t at = gk_input_row_after_previous(queries, row); at < input_end; at++) {
-        add_id(writer, text, queries, at);
-        gk_buffer_add_text(text, ",,,\n");
+        if (writer->has_records) {
+            add_record(writer, text, queries, at, 0, NULL);
+        } else {
+            add_id(writer, text, queries, at);
+            gk_buffer_add_text(text, ",,,\n");
+        }
     }
 }
 
@@ -55,6 +81,10 @@ static void add_list(const list_writer *writer, gk_buffer *text, size_t row,
     size_t input_row = gk_table_input_row(writer->queries, row);
     add_skipped(writer, text, writer->queries, row, input_row);
     for (size_t rank = 0; rank < list.count; rank++) {
+        if (writer->has_records) {
+            add_record(writer, text, writer->queries, input_row, rank, &list.items[rank]);
+            continue;
+        }
         add_id(writer, text, writer->queries, input_row);
         gk_buffer_add_byte(text, ',');
         add_unsigned(text, rank + 1);
@@ -76,27 +106,44 @@ static void format_piece(void *context, size_t task, size_t worker) {
     writer->pieces[task] = own;
 }
 
-static void add_header(list_writer *writer) {
-    static const char *const results[] = {"rank", "neighbor", "distance"};
+// The header goes out with the first answers.
+static void start(list_writer *writer, const gk_table *queries) {
+    static const char *const names[] = {"query", "rank", "neighbor", "distance"};
+    const gk_arrow_element elements[] = {gk_id_element(queries), GK_INTEGER_CELLS,
+                                         gk_id_element(writer->setting.reference), GK_NUMBER_CELLS};
     const char *prefix = writer->setting.options->prefix;
     gk_buffer *text = &writer->pieces->text;
-    gk_buffer_add_text(text, "query");
-    for (size_t at = 0; at < sizeof results / sizeof *results; at++) {
-        char *name = gk_format_text("%s%s", prefix ? prefix : "", results[at]);
-        gk_buffer_add_byte(text, ',');
-        gk_add_text_cell(text, &writer->style, name, strlen(name));
+    size_t count = sizeof names / sizeof *names;
+    for (size_t at = 0; at < count; at++) {
+        char *name = gk_format_text("%s%s", prefix && at > 0 ? prefix : "", names[at]);
+        if (writer->has_records) {
+            gk_record_layout_add(&writer->layout, name, elements[at], 0);
+        } else {
+            gk_add_text_cell(text, &writer->style, name, strlen(name));
+            gk_buffer_add_byte(text, at + 1 < count ? ',' : '\n');
+        }
         free(name);
     }
-    gk_buffer_add_byte(text, '\n');
+    if (writer->parquet) {
+        gk_parquet_writer_start(writer->parquet, writer->setting.output, &writer->layout);
+    }
+    writer->has_started = true;
 }
 
 static void write_piece(list_writer *writer, piece *written) {
-    gk_output_write(writer->setting.output, written->text.bytes, written->text.length);
+    if (written->text.length > 0 && writer->parquet) {
+        gk_parquet_writer_add(writer->parquet, written->text.bytes, written->text.length);
+    } else if (written->text.length > 0) {
+        gk_output_write(writer->setting.output, written->text.bytes, written->text.length);
+    }
     written->text.length = 0;
 }
 
 static void take(gk_answer_writer *base, const gk_table *queries, const gk_answers *answers) {
     list_writer *writer = (list_writer *)base;
+    if (!writer->has_started) {
+        start(writer, queries);
+    }
     writer->queries = queries;
     writer->answers = answers;
     for (size_t next = 0; next < answers->count;) {
@@ -117,6 +164,9 @@ static void take(gk_answer_writer *base, const gk_table *queries, const gk_answe
 
 static void end_table(gk_answer_writer *base, const gk_table *queries) {
     list_writer *writer = (list_writer *)base;
+    if (!writer->has_started) {
+        start(writer, queries);
+    }
     add_skipped(writer, &writer->pieces->text, queries, queries->rows.count, queries->input_count);
     write_piece(writer, writer->pieces);
 }
@@ -126,6 +176,8 @@ static void close_writer(gk_answer_writer *base) {
     for (size_t at = 0; at < writer->piece_count; at++) {
         gk_buffer_release(&writer->pieces[at].text);
     }
+    gk_parquet_writer_close(writer->parquet);
+    gk_record_layout_release(&writer->layout);
     free(writer->pieces);
     free(writer);
 }
@@ -138,6 +190,11 @@ gk_answer_writer *gk_list_writer_open(const gk_writer_setting *setting) {
                             .piece_count = gk_thread_count() * PIECES_PER_THREAD};
     writer->style.escape_formulas = setting->options->escape_formulas;
     writer->pieces = gk_alloc_zeroed(writer->piece_count, sizeof(piece));
-    add_header(writer); // it goes out with the first answers
+    gk_format format = gk_row_output_format(setting->options->path);
+    writer->layout.is_json = format == GK_FORMAT_JSONL;
+    writer->has_records = format == GK_FORMAT_JSONL || format == GK_FORMAT_PARQUET;
+    if (format == GK_FORMAT_PARQUET) {
+        writer->parquet = gk_parquet_writer_open(setting->options->path, NULL);
+    }
     return &writer->base;
 }

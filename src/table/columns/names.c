@@ -48,6 +48,52 @@ void gk_names_add(gk_names *names, const char *name, size_t length) {
     names->count++;
 }
 
+gk_field gk_names_add_field(gk_names *names, const char *name, size_t length, size_t list_length) {
+    gk_field field = {names->count, list_length > 0 ? list_length : 1, list_length > 0};
+    if (!field.is_list) {
+        gk_names_add(names, name, length);
+        return field;
+    }
+    names->lists = gk_resize(names->lists, names->list_names.count + 1, sizeof field);
+    names->lists[names->list_names.count] = field;
+    gk_texts_add(&names->list_names, name, length);
+    for (size_t index = 0; index < list_length; index++) {
+        char *item = gk_format_text("%.*s[%zu]", (int)length, name, index);
+        gk_names_add(names, item, strlen(item));
+        free(item);
+    }
+    return field;
+}
+
+// Which list holds the column, or GK_NONE.
+static size_t list_at(const gk_names *names, size_t column) {
+    for (size_t list = 0; list < names->list_names.count; list++) {
+        if (column - names->lists[list].first_column < names->lists[list].length) {
+            return list;
+        }
+    }
+    return GK_NONE;
+}
+
+gk_field gk_field_at(const gk_names *names, size_t column) {
+    size_t list = list_at(names, column);
+    return list == GK_NONE ? (gk_field){column, 1, false} : names->lists[list];
+}
+
+const char *gk_field_name_at(const gk_names *names, size_t column) {
+    size_t list = list_at(names, column);
+    return list == GK_NONE ? gk_name_at(names, column) : gk_texts_at(&names->list_names, list);
+}
+
+bool gk_is_item_name(const char *name, const char *list, size_t index) {
+    char ending[GK_NUMBER_SIZE];
+    snprintf(ending, sizeof ending, "[%zu]", index);
+    const char *bracket = strrchr(name, '[');
+    size_t length = bracket ? (size_t)(bracket - name) : 0;
+    return bracket && strcmp(bracket, ending) == 0 &&
+           (!list || (strlen(list) == length && memcmp(name, list, length) == 0));
+}
+
 static const char *fold(gk_buffer *buffer, const char *name) {
     name += gk_guard_length(name, strlen(name));
     size_t length = strlen(name);
@@ -84,6 +130,8 @@ void gk_names_index(gk_names *names) {
 void gk_names_release(gk_names *names) {
     gk_texts_release(&names->texts);
     gk_texts_release(&names->folded);
+    gk_texts_release(&names->list_names);
+    free(names->lists);
     free(names->sorted);
     free(names->sorted_folded);
     *names = (gk_names){0};
@@ -178,20 +226,56 @@ static void pick(gk_selection *selection, size_t column, bool by_itself) {
     selection->picks[selection->count++] = (gk_pick){column, by_itself};
 }
 
+static void pick_field(gk_selection *selection, gk_field field, bool by_itself) {
+    for (size_t at = 0; at < field.length; at++) {
+        pick(selection, field.first_column + at, by_itself);
+    }
+}
+
+// Positions count a list once, as anyone who looks at the file would.
+static size_t field_count(const gk_names *names) {
+    size_t count = names->count;
+    for (size_t list = 0; list < names->list_names.count; list++) {
+        count -= names->lists[list].length - 1;
+    }
+    return count;
+}
+
+static gk_field field_in_position(const gk_names *names, size_t position) {
+    size_t column = position - 1;
+    for (size_t list = 0;
+         list < names->list_names.count && names->lists[list].first_column < column; list++) {
+        column += names->lists[list].length - 1;
+    }
+    return gk_field_at(names, column);
+}
+
+static bool pick_list(const gk_names *names, const char *item, bool exactly,
+                      gk_selection *selection) {
+    for (size_t list = 0; list < names->list_names.count; list++) {
+        const char *name = gk_texts_at(&names->list_names, list);
+        if (exactly ? strcmp(name, item) == 0 : gk_names_alike(name, item)) {
+            pick_field(selection, names->lists[list], true);
+            return true;
+        }
+    }
+    return false;
+}
+
 // Reads a number from 1 or "last", and gives 0 for anything that is not a column's position.
 static size_t read_position(const gk_names *names, const char **text) {
     *text += strspn(*text, " ");
     size_t position = 0;
     if (strncmp(*text, "last", 4) == 0) {
         *text += 4;
-        position = names->count - names->last_is_empty;
+        position = field_count(names) - names->last_is_empty;
     } else {
         for (; **text >= '0' && **text <= '9' && position <= names->count; ++*text) {
             position = position * 10 + (size_t)(**text - '0');
         }
     }
     *text += strspn(*text, " ");
-    return position <= names->count ? position : 0;
+    return position <= field_count(names) ? position : 0;
 }
 
 static bool pick_positions(const gk_names *names, const char *item, gk_selection *selection) {
@@ -200,13 +284,13 @@ static bool pick_positions(const gk_names *names, const char *item, gk_selection
     bool range = *item == '-';
     if (range) {
         item++;
-        last = *item ? read_position(names, &item) : names->count;
+        last = *item ? read_position(names, &item) : field_count(names);
     }
     if (*item || first == 0 || last < first) {
         return false;
     }
     for (size_t position = first; position <= last; position++) {
-        pick(selection, position - 1, !range);
+        pick_field(selection, field_in_position(names, position), !range);
     }
     return true;
 }
@@ -214,7 +298,9 @@ static bool pick_positions(const gk_names *names, const char *item, gk_selection
 static bool pick_glob(const gk_names *names, const char *item, int flags, gk_selection *selection) {
     size_t before = selection->count;
     for (size_t column = 0; column < names->count; column++) {
-        if (fnmatch(item, gk_name_at(names, column), flags) == 0) {
+        if (fnmatch(item, gk_name_at(names, column), flags) == 0 ||
+            (list_at(names, column) != GK_NONE &&
+             fnmatch(item, gk_field_name_at(names, column), flags) == 0)) {
             pick(selection, column, false);
         }
     }
@@ -223,7 +309,8 @@ static bool pick_glob(const gk_names *names, const char *item, int flags, gk_sel
 
 static bool pick_item(const gk_names *names, const char *flag, const char *item,
                       gk_selection *selection) {
-    if (gk_names_find_exactly(names, item) == GK_NONE && pick_positions(names, item, selection)) {
+    if (gk_names_find_exactly(names, item) == GK_NONE &&
+        (pick_list(names, item, true, selection) || pick_positions(names, item, selection))) {
         return true;
     }
     size_t column = gk_names_find(names, item, GK_NONE);
@@ -236,7 +323,8 @@ static bool pick_item(const gk_names *names, const char *flag, const char *item,
         return true;
     }
     item += strspn(item, " ");
-    return pick_glob(names, item, 0, selection) || pick_glob(names, item, FNM_CASEFOLD, selection);
+    return pick_list(names, item, false, selection) || pick_glob(names, item, 0, selection) ||
+           pick_glob(names, item, FNM_CASEFOLD, selection);
 }
 
 gk_title_hint gk_title_hint_for(const gk_names *names) {
@@ -262,8 +350,8 @@ char *gk_names_describe(const gk_names *names) {
                               gk_title_hint_for(names).text);
     }
     gk_name_list list = {0};
-    for (size_t column = 0; column < names->count; column++) {
-        gk_name_list_add(&list, gk_name_at(names, column));
+    for (size_t column = 0; column < names->count; column += gk_field_at(names, column).length) {
+        gk_name_list_add(&list, gk_field_name_at(names, column));
     }
     char *description =
         gk_format_text("it has %s%s%s", gk_name_list_finish(&list), gk_names_encoding_hint(names),
@@ -275,7 +363,7 @@ char *gk_names_describe(const gk_names *names) {
 static gk_suggestion suggest_column(const gk_names *names, const char *typed) {
     gk_spelling spelling = {.typed = typed, .typed_length = strlen(typed)};
     for (size_t column = 0; names->from_header && column < names->count; column++) {
-        const char *name = gk_name_at(names, column);
+        const char *name = gk_field_name_at(names, column);
         gk_spelling_offer(&spelling, name, strlen(name));
     }
     return gk_suggest(&spelling);

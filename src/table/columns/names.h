@@ -12,6 +12,14 @@
 #define GK_NONE SIZE_MAX
 #define GK_AMBIGUOUS (SIZE_MAX - 1)
 
+// A column as a file has it. A list of numbers is one field, but a column of the table for each of
+// its values, which are named emb[0], emb[1] and so on.
+typedef struct {
+    size_t first_column;
+    size_t length; // 1 unless it is a list
+    bool is_list;
+} gk_field;
+
 // Zero it, add every name, then index it.
 typedef struct {
     gk_texts texts;
@@ -19,6 +27,8 @@ typedef struct {
     size_t *sorted;
     gk_texts folded; // each name without its case and surrounding spaces
     size_t *sorted_folded;
+    gk_field *lists;
+    gk_texts list_names; // one for each of those
     const char *file;
     bool from_header;
     size_t later_header_line; // one that looks like a header below a title; 0 if none does
@@ -29,12 +39,24 @@ typedef struct {
 
 // A blank name becomes c1, c2, ..., by its position.
 void gk_names_add(gk_names *names, const char *name, size_t length);
+
+// Adds a list of that length, or for 0 an ordinary column.
+gk_field gk_names_add_field(gk_names *names, const char *name, size_t length, size_t list_length);
+
 void gk_names_index(gk_names *names);
 void gk_names_release(gk_names *names);
 
 static inline const char *gk_name_at(const gk_names *names, size_t column) {
     return gk_texts_at(&names->texts, column);
 }
+
+// The field that a column belongs to, and that field's name.
+gk_field gk_field_at(const gk_names *names, size_t column);
+const char *gk_field_name_at(const gk_names *names, size_t column);
+
+// Whether `name` is that of the value at `index` of the list `list`, or of any list if that is
+// NULL.
+bool gk_is_item_name(const char *name, const char *list, size_t index);
 
 // Where the text starts without its surrounding spaces, which are taken off `length`.
 const char *gk_trim_name(const char *text, size_t *length);

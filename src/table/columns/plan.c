@@ -86,12 +86,16 @@ static size_t find_id_of_schema(const gk_names *names, const gk_schema *schema) 
 }
 
 // pandas and R write their row names under a blank name, which pandas reads back as "Unnamed: 0".
+// In Parquet they are "__index_level_0__".
 static bool holds_row_names(const planner *p, size_t column) {
     static const char unnamed[] = "Unnamed: 0";
+    static const char index[] = "__index_level_";
+    const char *name = gk_name_at(p->names, column);
     const gk_names *names = p->names;
     return names->from_header && names->count > 1 &&
            ((column == 0 && names->first_is_blank) ||
-            (strncmp(gk_name_at(names, column), unnamed, strlen(unnamed)) == 0 &&
+            ((strncmp(name, unnamed, strlen(unnamed)) == 0 ||
+              strncmp(name, index, strlen(index)) == 0) &&
              !is_asked_for(p, column)));
 }
 
@@ -165,6 +169,21 @@ static void clear_features(gk_plan *plan) {
     }
 }
 
+// A table's only list, of those that the flags leave, is its features unless --columns says
+// otherwise. The length is 0 where that is not so.
+static gk_field default_list(const planner *p) {
+    gk_field found = {0};
+    size_t count = 0;
+    for (size_t list = 0; list < p->names->list_names.count && !p->options->columns; list++) {
+        gk_field field = p->names->lists[list];
+        if (memchr(p->marks + field.first_column, 0, field.length)) {
+            found = field;
+            count++;
+        }
+    }
+    return count == 1 ? found : (gk_field){0};
+}
+
 static void choose_by_flags(planner *p) {
     gk_selection listed = gk_select(p->names, "--columns", p->options->columns, p->lenient);
     for (size_t i = 0; i < listed.count; i++) {
@@ -178,8 +197,12 @@ static void choose_by_flags(planner *p) {
         }
     }
     free(listed.picks);
+    gk_field list = default_list(p);
+    bool takes_all = !p->options->columns && !list.is_list;
+    p->plan.takes_every_column = takes_all && !p->options->schema;
     for (size_t column = 0; column < p->names->count; column++) {
-        if (p->marks[column] == CATEGORICAL || (p->marks[column] == 0 && !p->options->columns)) {
+        bool is_default = takes_all || column - list.first_column < list.length;
+        if (p->marks[column] == CATEGORICAL || (p->marks[column] == 0 && is_default)) {
             add_feature(&p->plan, column);
         }
     }
@@ -246,7 +269,7 @@ static void choose_by_name(planner *p, const gk_schema *schema) {
                 gk_names_describe(p->names),
                 needs_hint ? "; see --skip for lines above the table" : "");
     }
-    if (p->options->refuse_extra_columns && !p->options->columns) {
+    if (p->options->refuse_extra_columns && !p->options->columns && !default_list(p).is_list) {
         refuse_extra_columns(p);
     }
 }
@@ -282,7 +305,7 @@ static void choose_by_position(planner *p, const gk_schema *schema) {
             add_feature(plan, column);
         }
     }
-    if (plan->feature_count == schema->column_count) {
+    if (plan->feature_count == schema->column_count && !default_list(p).is_list) {
         return;
     }
     clear_features(plan);
@@ -307,11 +330,44 @@ static void choose_by_position(planner *p, const gk_schema *schema) {
     }
 }
 
+// Whether the schema's features are one list, which this table has under another name.
+static bool renames_list(planner *p, const gk_schema *schema) {
+    bool is_one_list = gk_names_find(p->names, schema->columns[0].name, GK_NONE) == GK_NONE;
+    for (size_t i = 0; is_one_list && i < schema->column_count; i++) {
+        is_one_list = gk_is_item_name(schema->columns[i].name, NULL, i);
+    }
+    if (!is_one_list) {
+        return false;
+    }
+    choose_by_flags(p);
+    size_t count = p->plan.feature_count;
+    gk_field field = count > 0 ? gk_field_at(p->names, p->plan.feature_columns[0]) : (gk_field){0};
+    clear_features(&p->plan);
+    return field.is_list && field.length == count;
+}
+
+// A longer list has every name of a shorter one, but is not the same features.
+static void check_list_lengths(const planner *p, const gk_schema *schema) {
+    for (size_t list = 0; list < p->names->list_names.count; list++) {
+        gk_field field = p->names->lists[list];
+        const char *name = gk_texts_at(&p->names->list_names, list);
+        size_t length = 0;
+        for (size_t i = 0; i < schema->column_count; i++) {
+            length += gk_is_item_name(schema->columns[i].name, name, length);
+        }
+        if (length > 0 && length != field.length && !p->options->columns) {
+            gk_fail(GK_EXIT_DATA, "%s: column %s has lists of %zu values, not the %zu expected",
+                    p->names->file, gk_quote(name).text, field.length, length);
+        }
+    }
+}
+
 static void choose_features(planner *p) {
     const gk_schema *schema = p->options->schema;
     if (!schema) {
         choose_by_flags(p);
-    } else if (schema->named && p->names->from_header) {
+    } else if (schema->named && p->names->from_header && !renames_list(p, schema)) {
+        check_list_lengths(p, schema);
         choose_by_name(p, schema);
     } else {
         choose_by_position(p, schema);
@@ -483,8 +539,7 @@ static void match_by_name(const gk_names *first, const gk_names *later, size_t *
     }
 }
 
-size_t *gk_plan_match(const gk_plan *plan, const gk_names *names) {
-    const gk_names *first = plan->names;
+size_t *gk_match_names(const gk_names *first, const gk_names *names) {
     bool by_name = names != first && names->from_header && first->from_header;
     size_t *columns = gk_alloc(names->count, sizeof(size_t));
     for (size_t column = 0; column < names->count; column++) {

@@ -33,8 +33,9 @@ typedef struct {
     size_t slot_count;
     size_t weight_column; // or GK_NONE
     bool has_categories;
-    const char *na_values; // the options' or else the schema's; NULL for the usual ones
-    bool keeps_na_labels;  // as classes, which the model knows them as
+    bool takes_every_column; // that no flag has another use for, as a feature
+    const char *na_values;   // the options' or else the schema's; NULL for the usual ones
+    bool keeps_na_labels;    // as classes, which the model knows them as
 } gk_plan;
 
 static inline bool gk_is_missing_label(const gk_plan *plan, const char *text, size_t length) {
@@ -59,7 +60,7 @@ size_t gk_plan_keep_text(gk_plan *plan, size_t column);
 // The plan's features, as yet without categories or means.
 gk_schema gk_plan_schema(const gk_plan *plan, gk_missing missing);
 
-// The plan's column for each of a file's. Release it with free().
-size_t *gk_plan_match(const gk_plan *plan, const gk_names *names);
+// The first file's column for each of a file's. Release it with free().
+size_t *gk_match_names(const gk_names *first, const gk_names *names);
 
 #endif

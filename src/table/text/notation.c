@@ -22,7 +22,7 @@ void gk_find_units(gk_reader *reader, gk_input *input, const gk_sample *sample) 
         size_t column = input->columns[own];
         const gk_role *role = &reader->plan.roles[column];
         bool is_feature = role->feature != GK_NONE && gk_role_is_numeric(role);
-        units[own] = input != first         ? gk_text_of(first)->units[column]
+        units[own] = input != first ? gk_text_of(first)->units[gk_text_of(input)->order[own]]
                      : schema && is_feature ? schema->columns[role->feature].unit
                                             : GK_UNIT_UNKNOWN;
         if (units[own] == GK_UNIT_UNKNOWN) {

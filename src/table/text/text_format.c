@@ -2,8 +2,10 @@
 
 #include "common/memory.h"
 #include "runtime/ranks.h"
+#include "table/columns/fields.h"
 #include "table/text/layout/row_numbers.h"
 #include "table/text/layout/text_layout.h"
+#include "table/text/list_cells.h"
 #include "table/text/notation.h"
 #include "table/text/text_pieces.h"
 #include "table/text/text_reader.h"
@@ -21,15 +23,33 @@ static void open_text(gk_reader *reader, gk_input *input) {
 static gk_plan plan(gk_reader *reader) {
     const gk_input *first = reader->inputs;
     const gk_read_options *options = &reader->options;
-    gk_plan made = gk_plan_make(options, &first->names, gk_layout_of(first)->last_is_empty);
+    gk_plan made = gk_plan_make(options, gk_find_list_columns(options, reader->inputs),
+                                gk_layout_of(first)->last_is_empty);
     // Features that a model or --columns names were chosen on purpose.
-    if (!options->schema && !options->columns) {
+    if (!options->schema && !options->columns && !gk_text_of(first)->fields) {
         gk_set_row_numbers_aside(&made, &gk_text_of(first)->sample);
     }
     return made;
 }
 
+// So far the input's `columns` are the first file's cells. A list moves the later ones along.
+static void place_cells(const gk_input *first, gk_input *input) {
+    gk_text_input *text = gk_text_of(input);
+    const gk_field *fields = gk_text_of(first)->fields;
+    size_t count = input->names.count;
+    text->order = memcpy(gk_alloc(count, sizeof(size_t)), input->columns, count * sizeof(size_t));
+    if (fields && input != first) {
+        text->fields = gk_alloc(count, sizeof *fields);
+    }
+    for (size_t cell = 0; fields && cell < count; cell++) {
+        text->fields[cell] = fields[text->order[cell]];
+        input->columns[cell] = text->fields[cell].first_column;
+    }
+}
+
 static void prepare(gk_reader *reader, gk_input *input) {
+    gk_refuse_items_as_text(&reader->plan);
+    place_cells(reader->inputs, input);
     gk_finish_text_layout(reader, input, &gk_text_of(input)->sample);
 }
 
@@ -71,6 +91,9 @@ static void close_text(gk_input *input) {
     gk_buffer_release(&text->layout.header);
     free(text->layout.wordy);
     free(text->units);
+    free(text->order);
+    free(text->fields);
+    gk_names_release(&text->with_lists);
     free(text);
 }
 

@@ -41,6 +41,10 @@ typedef struct {
     gk_mark_survey survey;
     uint32_t *units; // of each column, so far
     bool warned_of_empty_row;
+
+    size_t *order;       // the first file's cell for each of this one's
+    gk_field *fields;    // for each of its cells; NULL unless one is a list
+    gk_names with_lists; // the table's columns in that case, in the first file
 } gk_text_input;
 
 static inline gk_text_input *gk_text_of(const gk_input *input) {

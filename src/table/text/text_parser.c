@@ -4,9 +4,11 @@
 #include "common/memory.h"
 #include "common/number.h"
 #include "table/text/formatted_number.h"
+#include "table/text/list_cells.h"
 #include "table/text/notation.h"
 #include "table/text/short_decimal.h"
 #include "table/text/text_complaints.h"
+#include "table/typed_values.h"
 
 #include <float.h>
 #include <math.h>
@@ -77,10 +79,16 @@ static bool accept_mark(parser *p, size_t column, const gk_cell *cell, gk_cell_v
     return true;
 }
 
+static bool is_list(const parser *p, size_t column) {
+    const gk_field *fields = gk_text_of(p->input)->fields;
+    return fields && fields[column].is_list;
+}
+
 // A bare number skips the check of its unit, so the column must be known to allow one.
 static void find_target(parser *p, size_t column) {
     const gk_role *role = role_of(p, column);
-    bool allows_bare = p->units[column] != GK_UNIT_UNKNOWN && p->units[column] != '%';
+    bool allows_bare =
+        p->units[column] != GK_UNIT_UNKNOWN && p->units[column] != '%' && !is_list(p, column);
     p->targets[column] =
         allows_bare && role->first_slot == GK_NONE && !role->weight ? role->feature : GK_NONE;
 }
@@ -148,6 +156,43 @@ static bool take_value(parser *p, size_t column, const gk_cell *cell) {
     }
     if (role->weight) {
         ((double *)p->storage->weights.start)[p->row] = value;
+    }
+    return true;
+}
+
+static bool take_list(parser *p, size_t column, const gk_cell *cell) {
+    gk_field field = gk_text_of(p->input)->fields[column];
+    const gk_plan *plan = p->storage->plan;
+    p->cell_text->length = 0;
+    double *values = (void *)gk_buffer_room(p->cell_text, field.length * sizeof *values);
+    size_t length = gk_parse_list_cell(cell, values, field.length);
+    gk_cell trimmed = gk_cell_trimmed(*cell);
+    if (length == GK_NONE && !gk_is_na(plan->na_values, trimmed.text, trimmed.length)) {
+        bool is_abridged = memmem(cell->text, cell->length, "...", strlen("..."));
+        return reject(p, column, cell,
+                      is_abridged ? "is a list that was shortened when it was printed"
+                                  : "is not a list of numbers");
+    }
+    if (length != GK_NONE && length != field.length) {
+        p->block->fault = gk_ragged_list_fault(p->input, p->line,
+                                               gk_quote(gk_name_at(&p->input->names, column)).text,
+                                               length, field.length);
+        return false;
+    }
+    for (size_t at = 0; at < field.length; at++) {
+        const gk_role *role = &plan->roles[field.first_column + at];
+        double value = length == GK_NONE ? NAN : values[at];
+        if (!(fabs(value) <= FLT_MAX) || role->weight) {
+            gk_verdict verdict = gk_role_is_numeric(role)
+                                     ? gk_take_number(p->storage, p->block, role, p->row, value)
+                                     : GK_VALUE_OK;
+            if (verdict != GK_VALUE_OK) {
+                return reject(p, column, cell, gk_verdict_problem(verdict, role));
+            }
+        }
+        if (role->feature != GK_NONE) {
+            p->values[role->feature] = value;
+        }
     }
     return true;
 }
@@ -250,6 +295,9 @@ static const char *parse_cell(parser *p, size_t column, const char *at) {
     }
     if (cell.quoted && !count_quoted_lines(p, column, &cell)) {
         return NULL;
+    }
+    if (is_list(p, column)) {
+        return take_list(p, column, &cell) ? next : NULL;
     }
     keep_text(p, role, &cell);
     bool has_value = role->feature != GK_NONE || role->weight;

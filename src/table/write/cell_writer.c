@@ -136,15 +136,16 @@ void gk_add_restyled_record(gk_buffer *line, const gk_style *style, const gk_pla
     gk_style passing = *style;
     passing.is_passed_on = true;
     for (size_t column = 0; column < input->names.count; column++) {
-        record =
-            gk_next_cell(gk_layout_of(input)->dialect, record, end, &cells[input->columns[column]]);
+        record = gk_next_cell(gk_layout_of(input)->dialect, record, end,
+                              &cells[gk_text_of(input)->order[column]]);
     }
-    for (size_t column = 0; column < input->names.count; column++) {
+    for (size_t column = 0, own = 0; column < input->names.count;
+         column++, own += gk_field_at(plan->names, own).length) {
         scratch->length = 0;
         gk_add_cell_text(scratch, &cells[column]);
-        if (plan->roles[column].first_slot == GK_NONE) {
-            restyle_number(scratch, &cells[column], &plan->roles[column],
-                           gk_layout_of(input)->decimal, style->decimal);
+        if (plan->roles[own].first_slot == GK_NONE) {
+            restyle_number(scratch, &cells[column], &plan->roles[own], gk_layout_of(input)->decimal,
+                           style->decimal);
         }
         if (column > 0) {
             gk_buffer_add_byte(line, style->delimiter);

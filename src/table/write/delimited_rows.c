@@ -3,7 +3,11 @@
 #include "common/memory.h"
 #include "common/number.h"
 #include "table/format_ops.h"
+#include "table/text/formatted_number.h"
+#include "table/text/list_cells.h"
+#include "table/write/typed_rows.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 // A stream cannot wait for its first fraction, so it follows the table that the schema came from.
@@ -158,7 +162,7 @@ static bool is_laid_out_like_first(const gk_writing *writing, const gk_input *in
     bool alike = layout->dialect.delimiter == writing->style.delimiter &&
                  (!layout->decimal || layout->decimal == writing->style.decimal);
     for (size_t column = 0; alike && column < input->names.count; column++) {
-        alike = input->columns[column] == column;
+        alike = gk_text_of(input)->order[column] == column;
     }
     return alike || input == first;
 }
@@ -195,4 +199,57 @@ static void add_block(const gk_writing *writing, const gk_kept_block *block, gk_
     free(cells);
 }
 
-const gk_write_back gk_delimited_write_back = {style_of, add_header, add_block};
+// The cell is known to hold what its column needs, or to be missing.
+static void add_typed_cell(gk_record *record, const gk_cell *cell, char decimal,
+                           gk_buffer *scratch) {
+    const gk_arrow_field *field = &record->layout->fields[record->cells];
+    scratch->length = 0;
+    if (field->list_length > 0) {
+        double *values = (void *)gk_buffer_room(scratch, field->list_length * sizeof *values);
+        if (gk_parse_list_cell(cell, values, field->list_length) == field->list_length) {
+            gk_record_list(record, values);
+        } else {
+            gk_record_null(record);
+        }
+    } else if (field->element.kind) {
+        gk_cell_value number = gk_cell_value_of(cell);
+        bool is_thousands = number.like_a_group && decimal && number.mark != decimal;
+        gk_record_number(record, number.kind != GK_CELL_NUMBER ? NAN
+                                 : is_thousands                ? gk_value_as_thousands(number)
+                                                               : number.value);
+    } else {
+        gk_add_cell_text(scratch, cell);
+        gk_record_id(record, scratch->bytes, scratch->length);
+    }
+}
+
+static void add_records(const gk_writing *writing, const gk_kept_block *block, gk_buffer *records,
+                        gk_buffer *scratch) {
+    const gk_input *input = block->input;
+    gk_dialect dialect = gk_layout_of(input)->dialect;
+    gk_cell *cells = gk_alloc(input->names.count, sizeof *cells);
+    const char *text = (const char *)writing->table->storage->kept_text.start + block->offset;
+    const char *block_end = text + block->length;
+    size_t input_row = block->first_row;
+    size_t row = gk_first_row_from(writing->table, input_row);
+    while (text < block_end) {
+        const char *after_blank = gk_blank_line_end(dialect, text);
+        if (after_blank) {
+            text = after_blank;
+            continue;
+        }
+        for (size_t cell = 0; cell < input->names.count; cell++) {
+            text = gk_next_cell(dialect, text, block_end, &cells[gk_text_of(input)->order[cell]]);
+        }
+        gk_record record = gk_record_begin(writing->layout, records);
+        for (size_t cell = 0; cell < input->names.count; cell++) {
+            add_typed_cell(&record, &cells[cell], block->decimal, scratch);
+        }
+        gk_add_new_typed_cells(writing, &record, input_row++, &row);
+        gk_record_finish(&record);
+    }
+    free(cells);
+}
+
+const gk_write_back gk_delimited_write_back = {style_of, add_header, add_block, add_records,
+                                               .adds_json = false};

@@ -11,7 +11,9 @@
 
 enum { PIECE_BYTES = 1 << 20 };
 
-void gk_write_in_rank_order(gk_output *output, const char *bytes, size_t length) {
+void gk_write_in_rank_order(const char *bytes, size_t length,
+                            void (*write)(void *context, const char *bytes, size_t length),
+                            void *context) {
     gk_spread *spread = gk_spread_of(length);
     for (size_t done = 0; gk_rank() > 0 && done < length; done += PIECE_BYTES) {
         gk_rank_send(0, bytes + done, gk_least(length - done, PIECE_BYTES));
@@ -21,7 +23,7 @@ void gk_write_in_rank_order(gk_output *output, const char *bytes, size_t length)
         size_t end = spread->starts[rank + 1];
         for (size_t done = spread->starts[rank]; done < end; done += PIECE_BYTES) {
             gk_rank_receive(rank, piece, gk_least(end - done, PIECE_BYTES));
-            gk_output_write(output, piece, gk_least(end - done, PIECE_BYTES));
+            write(context, piece, gk_least(end - done, PIECE_BYTES));
         }
     }
     free(piece);

@@ -2,12 +2,13 @@
 #ifndef GK_TABLE_WRITE_RANK_RESULTS_H
 #define GK_TABLE_WRITE_RANK_RESULTS_H
 
-#include "io/output.h"
 #include "rows/rows.h"
 #include "table/write/result.h"
 
 // Rank 0 writes the bytes that each other rank gives, in their order.
-void gk_write_in_rank_order(gk_output *output, const char *bytes, size_t length);
+void gk_write_in_rank_order(const char *bytes, size_t length,
+                            void (*write)(void *context, const char *bytes, size_t length),
+                            void *context);
 
 typedef struct {
     gk_result *columns;

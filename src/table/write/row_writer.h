@@ -16,7 +16,12 @@ typedef struct {
     bool brief;
     const char *prefix;
     bool escape_formulas;
+    const char *path; // --output, or NULL
 } gk_write_options;
+
+// The format that the name of the output asks rows to be written in, or GK_FORMAT_DETECT. It fails
+// if they cannot be.
+gk_format gk_row_output_format(const char *path);
 
 // Call it before reading the rows, so that a name that clashes with an input column fails early.
 // It copies the names.
@@ -31,6 +36,7 @@ void gk_row_writer_write(gk_row_writer *writer, gk_output *output, const gk_tabl
 // For the other ranks, while rank 0 writes a directory with the results for all of its rows.
 void gk_row_writer_follow(gk_row_writer *writer, gk_output *output, const gk_table *share);
 
+// Ends the output's rows, so call it before closing that. Accepts NULL.
 void gk_row_writer_close(gk_row_writer *writer);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "table/reader.h"
 #include "table/write/cell_writer.h"
+#include "table/write/records.h"
 #include "table/write/result.h"
 
 // One table or batch on its way out.
@@ -15,6 +16,7 @@ typedef struct {
     const gk_texts *names; // of the label, if it is added, and then of the results
     const gk_result *results;
     size_t result_count;
+    const gk_record_layout *layout; // of output in Parquet or JSON Lines, and otherwise NULL
 } gk_writing;
 
 // The functions add UTF-8 to `lines`, or 8-bit text if the style says so. The row writer converts
@@ -23,12 +25,18 @@ typedef struct gk_write_back {
     // The style of results that go beside the rows of `input`. Output has that of the first file.
     gk_style (*style)(const gk_reader *reader, const gk_input *input);
 
-    // Adds whatever comes before the first row.
+    // Optional. Adds whatever comes before the first row.
     void (*add_header)(const gk_writing *writing, gk_buffer *lines);
 
     // Adds a block of kept rows, each with its results. It runs on many threads at once.
     void (*add_block)(const gk_writing *writing, const gk_kept_block *block, gk_buffer *lines,
                       gk_buffer *scratch);
+
+    // The same for output in another format: a record for each row, with a cell for each field.
+    void (*add_records)(const gk_writing *writing, const gk_kept_block *block, gk_buffer *records,
+                        gk_buffer *scratch);
+
+    bool adds_json; // `add_block` needs the writing's `layout`
 } gk_write_back;
 
 // The first of the table's `rows` that is not before that input row.

@@ -5,6 +5,7 @@
 #include "table/libsvm/libsvm_detection.h"
 #include "table/libsvm/libsvm_line.h"
 #include "table/text/layout/title.h"
+#include "table/text/list_cells.h"
 #include "table/text/notation.h"
 #include "table/text/text_complaints.h"
 #include "table/text/text_limits.h"
@@ -264,7 +265,8 @@ gk_sample gk_begin_text_layout(gk_input *input, gk_header_hints hints, bool may_
     gk_sample sample = take_sample(input, hints, streaming);
     input->row_bytes = sample.length / sample.rows;
     refuse_title(input, &sample);
-    input->names.from_header = gk_has_header(&sample, hints);
+    bool is_data = hints.options->header == GK_HEADER_DETECT && gk_starts_with_lists(&sample);
+    input->names.from_header = !is_data && gk_has_header(&sample, hints);
     size_t lines_above = gk_lines_above_later_header(&sample, layout->dialect);
     input->names.later_header_line = lines_above > 0 ? input->line + lines_above : 0;
     if (input->names.from_header) {

@@ -1,0 +1,95 @@
+#!/usr/bin/env bats
+# Output is what its name says: Parquet, JSON Lines or CSV.
+
+load common
+load tables
+
+setup() {
+    common_setup
+    ln -s "$GK_TESTDATA"/tables/* .
+}
+
+# pairs ID LABEL FEATURE FILE: two of a table's columns, as CSV.
+pairs() {
+    gk-kmeans -q -k 1 --brief --prefix new_ --missing skip --id "$1" --label "$2" -c "$3" "$4" | cut -d, -f1,2
+}
+
+@test "Parquet output has the input's columns and the results, from any kind of input" {
+    need_plugin arrow
+    need_plugin simdjson
+    gk-kmeans -k 3 --id id --brief lists.csv >expected
+    for file in lists-{duckdb.parquet,float16.feather,pyarrow.arrows,polars.jsonl,python.csv}; do
+        gk-kmeans -k 3 -o out.parquet "$file"
+        pairs id cluster emb out.parquet | assert_same - <(cut -d, -f1,2 expected)
+        gk-kmeans -k 3 --id id --brief out.parquet | assert_same - expected
+        gk-kmeans -k 3 -o piped.parquet < <(gzip <"$file")
+        assert_same piped.parquet out.parquet
+    done
+}
+
+@test "a stream writes the same Parquet as a whole table, and may replace its input" {
+    need_plugin arrow
+    for files in long.parquet 'reordered.parquet no-rows.parquet lists-pyarrow.arrows' lists-python.csv; do
+        read -ra files <<<"$files"
+        gk-kmeans -q -k 3 --max-iter 1 -j 1 --save model.gk -o whole.parquet "${files[@]}"
+        gk-predict -m model.gk -j 3 -o stream.parquet "${files[@]}"
+        assert_same stream.parquet whole.parquet
+    done
+    cp lists-polars.parquet own.parquet
+    fails_with 2 'would replace the input' gk-kmeans -k 1 --brief -o own.parquet own.parquet
+    gk-kmeans -k 1 -o own.parquet own.parquet
+    assert_equal "$(pairs text cluster emb own.parquet | head -3)" "$(rows text,cluster/even,0/odd,0)"
+    fails_with 2 'already has a column "cluster"' gk-kmeans -k 1 -o again.parquet own.parquet
+}
+
+@test "an array's features become a list, and --brief leaves them out" {
+    need_plugin arrow
+    npy '|i1' '(2, 2)' '\x01\xfe\x03\x04' >in.npy
+    gk-kmeans -k 1 -o out.parquet in.npy
+    assert_equal "$(means out.parquet)" 'features[0],features[1]/2,1'
+    gk-kmeans -k 1 --brief -o out.parquet in.npy
+    fails_with 2 'it has "row", "cluster", "distance"' means -c features out.parquet
+}
+
+@test "neighbour lists in Parquet and JSON Lines are those of CSV" {
+    need_plugin arrow
+    need_plugin simdjson
+    for name in list.csv list.parquet list.jsonl; do
+        gk-knn -k 3 --self --id id -o "$name" lists-polars.parquet
+        pairs query neighbor rank "$name" | assert_same - <(cut -d, -f1,3 list.csv)
+        assert_contains "$(gk-eval --truth list.csv "$name")" recall,1
+    done
+    assert_contains "$(head -1 list.jsonl)" '{"query":1152921504606846976,"rank":1,"neighbor":11529'
+}
+
+@test "delimited text becomes JSON Lines with its numbers as they were read" {
+    printf 'name;price;code\n"a ""b""";1.234,5;007\n;NA;\nc;1.000;8\n' >in.csv
+    gk-kmeans -q -k 1 -c price --missing skip -o out.jsonl in.csv
+    assert_equal "$(<out.jsonl)" \
+        '{"name":"a \"b\"","price":1234.5,"code":"007","cluster":0,"distance":117.25}
+{"name":null,"price":null,"code":null,"cluster":null,"distance":null}
+{"name":"c","price":1000,"code":"8","cluster":0,"distance":117.25}'
+    refuses 3 'is not UTF-8' 'x,s\n1,\xe9\n' -c x -o out.jsonl
+}
+
+@test "JSON Lines under the name of CSV is brief CSV" {
+    need_plugin simdjson
+    gk-kmeans -k 1 -o out.csv <<<'{"x":1}'
+    assert_equal "$(<out.csv)" "$(rows row,cluster,distance/0,0,0)"
+}
+
+@test "a name that the results cannot live up to is exit 2" {
+    for name in out.npy out.feather out.svm; do
+        fails_with 2 'can be written as .csv, .jsonl or .parquet' gk-kmeans -k 1 -o "$name" lists.csv
+    done
+    fails_with 2 'can be written as' gk-knn --self -o out.feather lists.csv
+    fails_with 2 'would not be parquet' gk-kmeans -k 1 --centroids out.parquet lists.csv
+    fails_with 2 'would not be npy' gk-lrtrain --label kind -c real -o out.npy flat.csv
+    [[ ! -e out.npy && ! -e out.parquet ]]
+}
+
+@test "random tables agree with pyarrow, in and out" {
+    need_plugin arrow
+    "${GK_PYTHON:-python3}" -c 'import numpy, pyarrow' 2>/dev/null || skip "GK_PYTHON has no pyarrow"
+    "${GK_PYTHON:-python3}" "$GK_ROOT/scripts/test/check_with_pyarrow.py"
+}
