@@ -194,9 +194,9 @@ replacing_each_input() {
     done
 }
 
-@test "an input that is a directory, or is not there, is exit 4" {
+@test "an input that is an empty directory, or is not there, is exit 4" {
     mkdir folder.d
-    for_each_command replacing_each_input folder.d "Is a directory"
+    for_each_command replacing_each_input folder.d "@(Is a directory|no data files)"
     for_each_command replacing_each_input absent.d "No such file"
 }
 

@@ -110,6 +110,20 @@ after_reading() {
     assert_equal "$(wc -l <out)" 241
 }
 
+@test "the lines that --skip counts stay in a file that is replaced, and only there" {
+    preamble='\xef\xbb\xbfSales, "May\r\n\r\nin euros\r\nsep=;\r\n'
+    printf '%bx;kind\r\n1;a\r\n3;b\r\n' "$preamble" >original.csv
+    gk-kmeans -k 1 -l kind --skip 3 --save model.gk original.csv -o /dev/null
+    for job in "gk-kmeans -k 1" "gk-predict -m model.gk" "gk-knn --self --vote -k 1"; do
+        read -r -a words <<<"$job -l kind --skip 3"
+        "${words[@]}" -o other.csv original.csv
+        [[ $(<other.csv) == $'\xef\xbb\xbfx;kind;'* ]]
+        cp original.csv in.csv
+        "${words[@]}" -o ./in.csv in.csv
+        assert_same in.csv <(printf '%b' "$preamble" && tail -c +4 other.csv)
+    done
+}
+
 @test "only the first file may be replaced, since the titles of the others are not written back" {
     rows x/1 >a.csv
     rows '# note/x/3' >b.csv

@@ -125,7 +125,7 @@ load tables
     refuses 3 'in.csv is empty' '\xef\xbb\xbf\r\n\r\n'
     refuses 3 'in.csv has a header but no rows' 'x,y\n'
     fails_with 4 'absent.csv: No such file' gk-kmeans -k 1 absent.csv
-    fails_with 4 'Is a directory' gk-kmeans -k 1 .
+    fails_with 4 'Is a directory' gk-kmeans -k 1 <.
 }
 
 @test "the first fault in a large file is the one reported" {

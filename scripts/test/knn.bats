@@ -212,7 +212,6 @@ shops() {
     exec </dev/null
     fails_with 2 "--ref FILE, or give --self" gk-knn ref.csv
     fails_with 2 "not both" gk-knn --self --ref ref.csv
-    fails_with 2 "--ref takes one file" gk-knn -r ref.csv -r ref.csv
     fails_with 2 "standard input" gk-knn --ref -
     fails_with 2 "use --labels" gk-knn --self --ref-labels ref.csv
     fails_with 2 '-k: "0"' gk-knn --self -k 0

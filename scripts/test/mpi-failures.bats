@@ -98,7 +98,7 @@ ends_with() {
 @test "a run without --mpi loads nothing of MPI" {
     LD_DEBUG=files gk-kmeans -k 1 <<<$'1\n2' >/dev/null 2>plain
     rows 1/2 >in.csv
-    on_ranks 1 env LD_DEBUG=files gk-kmeans -k 1 in.csv >/dev/null 2>joined
+    on_ranks 1 env LD_DEBUG=files gk-kmeans -k 1 in.csv -o /dev/null 2>joined
     grep -q 'file=libmpi' joined
     run -1 grep -E 'file=\S*mpi' plain
 }

@@ -104,10 +104,10 @@ two_tight_ranks() {
     done
 }
 
-@test "standard output gets the rows once, in order, and a warning comes once" {
+@test "the output gets the rows once, in order, and a warning comes once" {
     job=(gk-kmeans -k 3 -x id --max-iter 1 in/rows.csv)
     "${job[@]}" >expected 2>expected-warnings
-    three_ranks "${job[@]}" --report report.json >got 2>warnings
+    three_ranks "${job[@]}" --report report.json -o got 2>warnings
     cmp expected got
     [[ -s warnings ]]
     cmp expected-warnings warnings

@@ -46,8 +46,9 @@ static void read_reference(command *run) {
     options.observer = gk_device_observer(&run->device);
     options.needs_labels = flags->votes;
     gk_reader *reader =
-        flags->search.self ? gk_reader_open(&options, flags->shared.files, flags->shared.file_count)
-                           : gk_reader_open(&options, &flags->reference, 1);
+        flags->search.self
+            ? gk_reader_open(&options, flags->shared.files, flags->shared.file_count)
+            : gk_reader_open(&options, flags->reference.files.paths, flags->reference.files.count);
     // Only now is it known whether the format has labels of its own.
     if (flags->votes && !gk_reader_has_labels(reader)) {
         gk_fail_usage("--vote needs the reference's labels: give --label COL or %s FILE",

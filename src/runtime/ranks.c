@@ -5,6 +5,7 @@
 #include "common/sizes.h"
 #include "runtime/budget.h"
 #include "runtime/cpus.h"
+#include "runtime/launcher.h"
 #include "runtime/paging.h"
 #include "runtime/parallel.h"
 #include "runtime/plugin.h"
@@ -25,14 +26,28 @@ bool gk_ranks_are_built_in(void) {
     return gk_plugin_is_built(GK_PLUGIN_MPI);
 }
 
+GK_NORETURN static void refuse_launcher(size_t launched) {
+    gk_fail(GK_EXIT_USAGE,
+            "--mpi: %zu processes were started, but they cannot find each other; use the mpirun of "
+            "the MPI that gk was built with",
+            launched);
+}
+
 void gk_ranks_join(void) {
+    size_t launched = gk_launched_count();
     if (!gk_ranks_are_built_in()) {
         gk_fail(GK_EXIT_USAGE, "--mpi: this gk was built without MPI; build it with make MPI=1");
     }
     const gk_transport *loaded = gk_plugin_table(GK_PLUGIN_MPI, "gk_transport_2");
+    if (loaded && loaded->fatal_launcher && getenv(loaded->fatal_launcher)) {
+        refuse_launcher(launched);
+    }
     const char *problem = loaded ? loaded->start(&place) : dlerror();
     if (!loaded || problem) {
         gk_fail(GK_EXIT_DEVICE, "--mpi: %s", problem);
+    }
+    if (place.count == 1 && launched > 1) {
+        refuse_launcher(launched);
     }
     transport = loaded;
     gk_share_cpus(place.count_on_node);

@@ -22,6 +22,9 @@ typedef struct {
 
 // Lengths and counts fit an int. A failure of the network ends the job.
 typedef struct {
+    // NULL, or a variable that shows a launcher under which this MPI would abort as it started.
+    const char *fatal_launcher;
+
     // Joins the job and fills in `place`. Returns NULL, or a message that says what is wrong.
     const char *(*start)(gk_rank_place *place);
     void (*finish)(int status); // which may end the process

@@ -84,6 +84,7 @@ typedef struct {
     char escape;
     gk_header header;
     size_t skip;
+    bool keep_skipped_lines; // to write them back, because the output replaces the input
     gk_first_index first_index;
     int precision; // 32 or 64
 

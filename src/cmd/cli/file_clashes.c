@@ -1,5 +1,6 @@
 #include "cmd/cli/file_clashes.h"
 
+#include "cmd/cli/launch.h"
 #include "common/error.h"
 #include "io/file_identity.h"
 #include "io/member_path.h"
@@ -115,6 +116,7 @@ void gk_check_output_flag(const gk_options *options, gk_argument argument) {
     if (!argument.text) {
         return;
     }
+    gk_check_output_of_ranks(argument);
     gk_output_check(gk_argument_text(argument));
     refuse_misleading_name(options, argument);
     assert(output_count < MAX_OUTPUTS);

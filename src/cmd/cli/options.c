@@ -2,11 +2,13 @@
 
 #include "cmd/cli/file_clashes.h"
 #include "cmd/cli/help.h"
+#include "cmd/cli/launch.h"
 #include "cmd/cli/shared_flags.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/spelling.h"
+#include "io/file_list.h"
 #include "io/member_path.h"
 #include "io/output.h"
 #include "io/progress.h"
@@ -193,8 +195,13 @@ gk_options gk_parse_options(const gk_tool *tool, void *context, int argc, char *
 
     read_flags(tool, context, argc, argv, &options);
     gk_settle_shared_flags(&options, tool->shared_flags);
-    options.files = (const char *const *)argv + optind;
-    options.file_count = (size_t)(argc - optind);
+    gk_check_launch(&options, tool);
+    gk_file_list files = {0};
+    for (int word = optind; word < argc; word++) {
+        gk_file_list_add(&files, argv[word]);
+    }
+    options.files = files.paths;
+    options.file_count = files.count;
 
     if (!(tool->shared_flags & GK_FLAGS_RANKS)) {
         gk_require_memory(0); // a tool that holds its table checks once it knows the size
@@ -208,6 +215,11 @@ gk_options gk_parse_options(const gk_tool *tool, void *context, int argc, char *
                          (gk_argument){"--output", options.output ? options.output : "-"});
     gk_check_output_flag(&options, (gk_argument){"--report", options.report});
     gk_check_output_flag(&options, (gk_argument){"--plot", options.plot});
+    // Nobody means to replace a file that a folder or a glob brought in.
+    if (files.count > 0 && files.paths[0] != argv[optind]) {
+        gk_protect_rows(&options);
+    }
+    options.read.keep_skipped_lines = gk_output_replaces_rows(&options);
     return options;
 }
 

@@ -62,6 +62,7 @@ typedef enum {
 typedef enum {
     KEY_THREADS = 'j',
     KEY_MPI = GK_KEY_MPI,
+    KEY_NO_MPI,
     KEY_DEVICE,
     KEY_MEMORY,
     KEY_GPU_MEMORY,
@@ -113,6 +114,7 @@ static const struct {
     {EVERY_TOOL, {KEY_MEMORY, "memory", "SIZE", NULL}},
     {ANY_COMPUTE, {KEY_GPU_MEMORY, "gpu-memory", "SIZE", NULL}},
     {GK_FLAGS_RANKS, {KEY_MPI, "mpi", NULL, NULL}},
+    {EVERY_TOOL, {KEY_NO_MPI, "no-mpi", NULL, NULL}},
     {ANY_COMPUTE, {KEY_SEED, "seed", "N", NULL}},
     {ANY_COMPUTE, {KEY_VERIFY, "verify", "N", NULL}},
     {GK_FLAGS_COMPUTE | GK_FLAGS_REPORT, {KEY_REPORT, "report", "FILE", NULL}},
@@ -320,6 +322,9 @@ static void take_compute_flag(gk_options *options, int key, gk_argument argument
         break;
     case KEY_MPI:
         options->read.across_ranks = true;
+        break;
+    case KEY_NO_MPI:
+        options->no_mpi = true;
         break;
     case KEY_DEVICE:
         take_device(&options->device, argument);

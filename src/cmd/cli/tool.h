@@ -64,6 +64,7 @@ typedef struct {
     bool device_given;        // by the flag
     size_t threads;           // 0, like `memory`, for the default
     size_t memory;
+    bool no_mpi;
     uint64_t seed;
     size_t verify;
     const char *output; // NULL means standard output

@@ -35,10 +35,7 @@ static void take_flag(void *context, int key, gk_argument argument) {
     gk_knn_flags *flags = context;
     switch ((flag_key)key) {
     case KEY_REF:
-        if (flags->reference) {
-            gk_fail_usage("--ref takes one file");
-        }
-        flags->reference = gk_argument_text(argument);
+        gk_take_reference(&flags->reference, argument);
         break;
     case KEY_REF_LABELS:
         flags->reference_labels = gk_argument_text(argument);
@@ -85,15 +82,19 @@ static int is_dash(const char *path) {
 }
 
 static void check_inputs(const gk_knn_flags *flags) {
-    if (flags->search.self == (flags->reference != NULL)) {
+    const gk_file_list *reference = &flags->reference.files;
+    if (flags->search.self == (reference->count > 0)) {
         gk_fail_usage("give the rows to search with --ref FILE, or give --self%s",
-                      flags->reference ? ", but not both" : "");
+                      flags->search.self ? ", but not both" : "");
     }
     if (flags->search.self && flags->reference_labels) {
         gk_fail_usage("--ref-labels needs --ref; with --self, use --labels");
     }
-    int readers = is_dash(flags->reference) + is_dash(flags->reference_labels) +
-                  is_dash(flags->shared.read.labels) + gk_reads_standard_input(&flags->shared);
+    int readers = is_dash(flags->reference_labels) + is_dash(flags->shared.read.labels) +
+                  gk_reads_standard_input(&flags->shared);
+    for (size_t file = 0; file < reference->count; file++) {
+        readers += is_dash(reference->paths[file]);
+    }
     if (readers > 1) {
         gk_fail_usage("only one of the queries, the reference and the labels can come from "
                       "standard input");
@@ -145,12 +146,12 @@ static void check_matrix(const gk_knn_flags *flags) {
 }
 
 gk_knn_flags gk_parse_knn_flags(int argc, char **argv) {
-    gk_knn_flags flags = {.search.radius = INFINITY};
+    gk_knn_flags flags = {.search.radius = INFINITY, .reference.words = argv};
     gk_options shared = gk_parse_options(&tool, &flags, argc, argv);
     flags.shared = shared;
     flags.format = format_of(shared.output);
     check_inputs(&flags);
-    gk_check_input_flag((gk_argument){"--ref", flags.reference});
+    gk_check_reference_files(&flags.reference, &flags.shared);
     gk_check_input_flag((gk_argument){"--ref-labels", flags.reference_labels});
     if (flags.search.radius < 0 && flags.search.metric != GK_DOT) {
         gk_fail_usage("--radius can be negative only with --metric dot");

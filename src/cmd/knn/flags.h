@@ -4,11 +4,12 @@
 
 #include "algo/knn/vote.h"
 #include "cmd/cli/options.h"
+#include "cmd/knn/reference_files.h"
 
 typedef struct {
     gk_options shared;
     gk_search_options search;
-    const char *reference; // NULL under --self
+    gk_reference_files reference; // none under --self
     const char *reference_labels;
     bool votes;
     gk_vote_weights weights;

@@ -17,7 +17,7 @@ static void divide_format(const gk_knn_flags *flags, gk_knn_read_options *option
     for (size_t file = 0; queries_show && file < shared->file_count; file++) {
         queries_show = shows_its_format(shared->files[file]);
     }
-    if (queries_show != shows_its_format(flags->reference)) {
+    if (queries_show != shows_its_format(flags->reference.files.paths[0])) {
         (queries_show ? &options->queries : &options->reference)->format = GK_FORMAT_DETECT;
     }
 }

@@ -116,5 +116,17 @@ static bool take_notice(void *bytes, size_t room) {
     return arrived;
 }
 
-const gk_transport gk_transport_2 = {start,   finish,       abort_job,   broadcast,  reduce,
-                                     send_to, receive_from, post_notice, take_notice};
+const gk_transport gk_transport_2 = {
+#ifdef MPICH
+    .fatal_launcher = "OMPI_COMM_WORLD_SIZE",
+#endif
+    .start = start,
+    .finish = finish,
+    .abort = abort_job,
+    .broadcast = broadcast,
+    .reduce = reduce,
+    .send = send_to,
+    .receive = receive_from,
+    .post_notice = post_notice,
+    .take_notice = take_notice,
+};

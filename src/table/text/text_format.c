@@ -89,6 +89,7 @@ static void finish(gk_reader *reader) {
 static void close_text(gk_input *input) {
     gk_text_input *text = gk_text_of(input);
     gk_buffer_release(&text->layout.header);
+    gk_buffer_release(&text->layout.skipped);
     free(text->layout.wordy);
     free(text->units);
     free(text->order);

@@ -19,6 +19,7 @@ typedef struct {
     bool last_is_surplus; // the header lacks that column, so it must stay empty
     gk_buffer header;     // as typed, with its line ending, after any title; either may be absent
     size_t title_length;
+    gk_buffer skipped;     // all that was above those, under `keep_skipped_lines`
     size_t first_row_line; // or that of a blank line before it
     bool *wordy;           // for each column: its first rows hold text and no number
 } gk_text_layout;

@@ -76,6 +76,9 @@ static void add_header(const gk_writing *writing, gk_buffer *line) {
     const gk_input *first = writing->reader->inputs;
     const gk_text_layout *layout = gk_layout_of(first);
     gk_buffer_add_text(line, layout->encoding.has_mark ? "\xef\xbb\xbf" : "");
+    if (layout->skipped.length > 0) {
+        gk_buffer_add(line, layout->skipped.bytes, layout->skipped.length);
+    }
     if (layout->title_length > 0) {
         add_title(writing, line, first);
     }

@@ -106,6 +106,9 @@ static void skip_preamble(gk_input *input, const gk_read_options *options) {
             gk_has_delimiter(*dialect, line, line + length)) {
             gk_note_empty_row(input, options, input->line, options->header == GK_HEADER_PRESENT);
         }
+        if (options->keep_skipped_lines) {
+            gk_buffer_add(&gk_layout_of(input)->skipped, line, length);
+        }
         gk_source_consume(input->source, length);
     }
 }
