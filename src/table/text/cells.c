@@ -30,21 +30,22 @@ static bool opens_cell(gk_dialect dialect, const char *record, const char *quote
     return quote == record || gk_is_delimiter(dialect, quote[-1]);
 }
 
-static bool is_escaped(gk_dialect dialect, const char *opening, const char *quote) {
+static bool is_escaped(char escape, const char *opening, const char *quote) {
     const char *run = quote;
-    while (dialect.escape && run > opening && run[-1] == dialect.escape) {
+    while (run > opening && run[-1] == escape) {
         run--;
     }
     return (quote - run) % 2 == 1;
 }
 
-static const char *closing_quote(gk_dialect dialect, const char *opening, const char *end) {
-    const char *quote = find(opening + 1, end, dialect.quote);
-    while (quote) {
-        if (!is_escaped(dialect, opening, quote) && (++quote == end || *quote != dialect.quote)) {
+static inline const char *closing_quote(gk_dialect dialect, const char *opening, const char *end) {
+    for (const char *quote = opening; (quote = find(quote + 1, end, dialect.quote));) {
+        if (dialect.escape && is_escaped(dialect.escape, opening, quote)) {
+            continue;
+        }
+        if (++quote == end || *quote != dialect.quote) {
             return quote - 1;
         }
-        quote = find(quote + 1, end, dialect.quote);
     }
     return NULL;
 }
@@ -169,7 +170,7 @@ gk_cell gk_cell_trimmed(gk_cell cell) {
 void gk_add_cell_text(gk_buffer *buffer, const gk_cell *cell) {
     size_t start = buffer->length;
     gk_buffer_add(buffer, cell->text, cell->length);
-    if (!cell->quoted) {
+    if (!cell->quoted || (!cell->escape && !memchr(cell->text, cell->quoted, cell->length))) {
         return;
     }
     size_t length = start;

@@ -24,8 +24,17 @@ gk_block gk_scan_records(gk_dialect dialect, const char *text, const char *stop,
                          size_t max_rows) {
     gk_block block = {0};
     const char *at = text;
+    stop = stop < end ? stop : end;
+    // One search shows that the lines before `quote` are records, which spares each a search.
+    const char *quote =
+        dialect.quote && at < stop ? memchr(at, dialect.quote, (size_t)(stop - at)) : NULL;
+    const char *plain_end = quote ? quote : stop;
     for (const char *next; at < stop && block.rows < max_rows; at = next) {
-        next = gk_record_end(dialect, at, end, &block.lines);
+        next = at < plain_end ? memchr(at, dialect.line_end,
+                                       gk_least((size_t)(plain_end - at), GK_MOST_ROW_BYTES))
+                              : NULL;
+        block.lines += next != NULL;
+        next = next ? next + 1 : gk_record_end(dialect, at, end, &block.lines);
         if (!next) {
             break;
         }
