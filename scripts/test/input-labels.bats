@@ -138,3 +138,32 @@ figure() {
 @test "a name matches without its case in any alphabet" {
     reads_as x/1 'Țară,x\nRO,1\n' -x țară
 }
+
+@test "--categorical auto takes the features that hold text" {
+    rows 'c,x,on,gap,note,label/u,1,true,NA,p,a/v,2,false,4,q,b/NA,3,true,NA,r,a/u,9,true,2,s,b' >in.csv
+    for command in 'gk-kmeans -k 2' 'gk-knn -k 2 --ref in.csv' gk-lrtrain; do
+        read -ra words <<<"$command"
+        assert_same <("${words[@]}" -q --missing mean -x note --categorical auto in.csv) \
+            <("${words[@]}" -q --missing mean -x note --categorical c in.csv)
+    done
+    reads_as c=u,n=7/1,1 'c,n\nu,7\n' --categorical auto --categorical n
+    reads_as auto=1,x/1,2 'auto,x\n1,2\n' --categorical auto
+    refuses 3 '"4x" is not a number' 'x\n1\n2\n4x\n' --categorical auto
+}
+
+@test "--categorical auto refuses an id or a quantity, unless it is named" {
+    { echo v,x && seq 200 | awk '{ print "k" $1 "," $1 % 2 }'; } >ids.csv
+    { echo v,x && seq 200 | awk '{ print $1 % 40 " kg," $1 % 2 }'; } >weights.csv
+    fails_with 3 'column "v" has 200 different values' gk-kmeans -k 1 --categorical auto ids.csv
+    fails_with 3 'a quantity or a date' gk-kmeans -k 1 --categorical auto weights.csv
+    assert_contains "$(means -q --categorical auto --categorical v ids.csv)" v=k1,
+}
+
+@test "labels that are measurements are refused, unless they are called categorical" {
+    { echo x,price && seq 600 | awk '{ print $1 % 7 "," $1 % 200 ".5" }'; } >in.csv
+    for command in 'gk-lrtrain --max-iter 1' 'gk-knn --self --vote'; do
+        read -ra words <<<"$command"
+        fails_with 3 'seem to be measurements' "${words[@]}" -l price in.csv
+        assert_contains "$("${words[@]}" -q -l price --categorical price in.csv)" 199.5
+    done
+}

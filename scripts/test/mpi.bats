@@ -128,3 +128,13 @@ two_tight_ranks() {
     warns '"cpu on 3 ranks"' two_ranks "${job[@]}" --checkpoint state
     assert_objective "$optimum"
 }
+
+@test "ranks find a row of totals in each file, wherever it is cut" {
+    awk 'BEGIN { print "a,b"; for (i = 0; i < 60000; i++) { print i % 7 "," i % 11; a += i % 7; b += i % 11 } print a "," b }' >sums.csv
+    gk-kmeans -q -k 2 sums.csv sums.csv >expected.csv
+    assert_equal "$(grep -c ',,$' expected.csv)" 2
+    for ranks in 2 3; do
+        on_ranks "$ranks" gk-kmeans -q -k 2 -o out.csv sums.csv sums.csv
+        assert_same expected.csv out.csv
+    done
+}

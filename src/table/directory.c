@@ -36,6 +36,7 @@ const gk_table *gk_table_directory(const gk_table *table) {
         .input_count = gk_total_rows(&table->rows) + table->total_skipped,
         .total_skipped = table->total_skipped,
         .has_integer_ids = table->has_integer_ids,
+        .labels_are_categorical = table->labels_are_categorical,
         .schema = table->schema,
         .own_share = table,
     };

@@ -73,6 +73,7 @@ typedef struct {
     const char *labels;
     const char *weight;
     const char *categorical;
+    bool categorical_auto; // --categorical auto, which adds to that list
     gk_missing missing;
     const char *na_values;
     const char *encoding;

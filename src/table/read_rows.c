@@ -106,6 +106,17 @@ static const gk_texts *slot_texts(const gk_table_storage *storage, size_t slot) 
     return has_texts ? &storage->slots[slot] : NULL;
 }
 
+static bool is_label_categorical(const gk_reader *reader) {
+    gk_selection named =
+        gk_select(reader->plan.names, "--categorical", reader->options.categorical, true);
+    bool is_named = false;
+    for (size_t at = 0; at < named.count; at++) {
+        is_named |= named.picks[at].column == reader->plan.slots[GK_LABEL_SLOT].column;
+    }
+    free(named.picks);
+    return is_named;
+}
+
 static gk_table *finish_table(gk_reader *reader, gk_table_storage *storage) {
     const gk_read_options *options = &reader->options;
     size_t first_row = reader->rows_read;
@@ -141,6 +152,7 @@ static gk_table *finish_table(gk_reader *reader, gk_table_storage *storage) {
         .input_rows = storage->input_rows,
         .texts = storage->requested_texts,
         .has_integer_ids = reader->inputs[0].has_integer_ids,
+        .labels_are_categorical = is_label_categorical(reader),
         .schema = schema_of(reader),
         .storage = storage,
     };

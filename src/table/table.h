@@ -40,6 +40,8 @@ typedef struct gk_table {
     const gk_texts *labels;
     const gk_texts *const *texts; // one entry for each of the options' text_columns
 
+    bool labels_are_categorical; // --categorical names their column, so they are surely classes
+
     const gk_schema *schema; // the options' schema, or the one fitted to this table
     struct gk_table_storage *storage;
     const struct gk_table *own_share; // only in a directory

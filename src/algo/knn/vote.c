@@ -32,6 +32,9 @@ gk_electorate gk_electorate_of(const gk_table *reference, gk_vote_weights weight
             gk_symbols_add(&electorate.labels, gk_texts_at(reference->labels, input_row), length);
     }
     electorate.classes = gk_classes_of(&electorate.labels);
+    if (!reference->labels_are_categorical) {
+        gk_refuse_measurements(&electorate.classes);
+    }
     gk_warn_of_lookalike_classes(&electorate.classes);
     for (size_t row = 0; row < rows; row++) {
         electorate.class_of_row[row] = electorate.classes.of_symbol[electorate.class_of_row[row]];

@@ -85,7 +85,7 @@ static const struct {
     {GK_FLAGS_ID, {KEY_ID, "id", "COL", "the column that names each row"}},
     {GK_FLAGS_LABEL, {KEY_LABEL, "label", "COL", "the true class (--labels FILE: from a file)"}},
     {GK_FLAGS_FEATURES,
-     {KEY_CATEGORICAL, "categorical", "COLS", "text columns; each value becomes a 0 or 1 feature"}},
+     {KEY_CATEGORICAL, "categorical", "COLS", "text columns, or auto: a 0 or 1 feature per value"}},
     {GK_FLAGS_FEATURES, {KEY_SCALE, "scale", "HOW", "none (default), standard or minmax"}},
     {ANY_FEATURES, {KEY_MISSING, "missing", "HOW", "error, skip or mean, for a missing feature"}},
     {EVERY_TOOL, {KEY_OUTPUT, "output", "FILE", "write here, whole or not at all"}},
@@ -216,7 +216,11 @@ static void take_column_flag(gk_options *options, int key, gk_argument argument)
         read->weight = gk_argument_text(argument);
         break;
     case KEY_CATEGORICAL:
-        extend_list(&read->categorical, argument);
+        if (strcmp(argument.text, "auto") == 0) {
+            read->categorical_auto = true;
+        } else {
+            extend_list(&read->categorical, argument);
+        }
         break;
     case KEY_MISSING:
         read->missing = gk_argument_choice(argument, "error|skip|mean");

@@ -111,6 +111,9 @@ static void read_classes(const gk_table *table, gk_train_input *input) {
     }
     size_t all_labelled = gk_count_across(spread, labelled);
     gk_classes classes = gk_classes_of(&symbols);
+    if (!table->labels_are_categorical) {
+        gk_refuse_measurements(&classes);
+    }
     check_classes(&classes, all_labelled);
     for (size_t row = 0; row < labelled; row++) {
         labels[row] = classes.of_symbol[labels[row]];

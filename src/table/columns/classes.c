@@ -3,8 +3,10 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "table/columns/folding.h"
+#include "table/text/cells.h"
 #include "table/text/text_limits.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -100,6 +102,29 @@ void gk_limit_classes(const gk_classes *classes, size_t rows) {
                 "%zu different labels are above the limit of %zu classes for %zu rows; is that "
                 "column a class, and not an id or a quantity?",
                 classes->count, gk_most_distinct_values(rows), rows);
+    }
+}
+
+void gk_refuse_measurements(const gk_classes *classes) {
+    enum { FEWEST_FRACTIONS = 200 };
+    const char *example = NULL;
+    size_t fractions = 0;
+    for (size_t at = 0; at < classes->count; at++) {
+        const char *name = classes->names[at];
+        gk_cell_value label = gk_cell_value_of(&(gk_cell){.text = name, .length = strlen(name)});
+        if (label.kind != GK_CELL_NUMBER) {
+            return;
+        }
+        if (label.value != floor(label.value) && fractions++ == 0) {
+            example = name;
+        }
+    }
+    if (fractions >= FEWEST_FRACTIONS) {
+        gk_fail(GK_EXIT_DATA,
+                "the labels are %zu different numbers such as %s, which seem to be measurements; "
+                "gk predicts classes, so put them into a few ranges, or if they are codes, give "
+                "their column to --categorical too",
+                classes->count, gk_quote(example).text);
     }
 }
 

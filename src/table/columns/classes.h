@@ -22,6 +22,9 @@ void gk_classes_release(gk_classes *classes);
 // Fails if so many rows have too many classes to train on.
 void gk_limit_classes(const gk_classes *classes, size_t rows);
 
+// Fails if the classes are hundreds of fractions, and so seem to be measurements.
+void gk_refuse_measurements(const gk_classes *classes);
+
 // Warns of the first two classes that differ only in case or spaces, if any do. The second function
 // is for the categories of a column.
 void gk_warn_of_lookalike_classes(const gk_classes *classes);

@@ -4,6 +4,7 @@
 #include "common/sizes.h"
 #include "table/libsvm/libsvm_detection.h"
 #include "table/libsvm/libsvm_line.h"
+#include "table/text/layout/text_columns.h"
 #include "table/text/layout/title.h"
 #include "table/text/list_cells.h"
 #include "table/text/notation.h"
@@ -292,6 +293,9 @@ gk_sample gk_begin_text_layout(gk_input *input, gk_header_hints hints, bool may_
 void gk_finish_text_layout(gk_reader *reader, gk_input *input, gk_sample *sample) {
     gk_text_layout *layout = gk_layout_of(input);
     layout->first_row_line = input->line;
+    if (reader->options.categorical_auto && !reader->options.schema && input == reader->inputs) {
+        gk_take_text_columns_as_categories(&reader->plan, sample);
+    }
     gk_find_units(reader, input, sample);
     layout->wordy = gk_alloc_zeroed(input->names.count, sizeof(bool));
     for (size_t column = 0; column < input->names.count && !reader->options.schema; column++) {
