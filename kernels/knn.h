@@ -51,6 +51,11 @@ GK_INLINE size_t gk_knn_batch_limit(size_t k, size_t width) {
 typedef void gk_neighbour_sink(void *context, size_t first, size_t queries, const size_t *ends,
                                gk_neighbour *found);
 
+// These are defined in kernels/self_join.h and kernels/forest.h.
+typedef struct gk_self_join gk_self_join;
+typedef struct gk_shared_lists gk_shared_lists;
+struct gk_forest;
+
 // One thread at a time may call these, though not always the same one.
 typedef struct {
     // NULL if the back end is preferred for every problem.
@@ -75,6 +80,18 @@ typedef struct {
 
     // How many pairs of a query and a row have been measured in float64 so far.
     double (*exact_pairs)(void *state);
+
+    // The self-joins, for queries that are rows of the same table as the reference. They look at
+    // each pair that gk_join_takes, and may look at others. A back end need not have them.
+
+    // Offers each row of a pair to the other's list.
+    void (*join_nearest)(void *state, const gk_self_join *join,
+                         const gk_shared_lists *lists) GK_ZERO_IF_OMITTED;
+
+    // Links the pairs that are within the limit, without measuring those that are in one set
+    // already. A state must be given the same forest each time.
+    void (*join_linked)(void *state, const gk_self_join *join,
+                        const struct gk_forest *forest) GK_ZERO_IF_OMITTED;
 } gk_knn_kernel;
 
 GK_END_C

@@ -1,6 +1,7 @@
 #include "kernels/ref/knn.h"
 
 #include "common/memory.h"
+#include "kernels/self_join.h"
 #include "rows/row_access.h"
 #include "rows/simd.h"
 
@@ -116,6 +117,34 @@ static void within(void *context, double limit, gk_neighbour_sink *sink, void *s
     }
 }
 
+static void join_nearest(void *context, const gk_self_join *join, const gk_shared_lists *lists) {
+    search *state = context;
+    for (size_t query = 0; query < state->queries.count; query++) {
+        measure_query(state, query);
+        size_t a = join->query_rows[query];
+        for (size_t row = 0; row < state->problem.reference.count; row++) {
+            size_t b = join->first_row + row;
+            if (gk_join_takes(join, a, b)) {
+                gk_shared_offer(lists, a, (gk_neighbour){state->distances[row], b});
+                gk_shared_offer(lists, b, (gk_neighbour){state->distances[row], a});
+            }
+        }
+    }
+}
+
+static void join_linked(void *context, const gk_self_join *join, const gk_forest *forest) {
+    search *state = context;
+    for (size_t query = 0; query < state->queries.count; query++) {
+        measure_query(state, query);
+        for (size_t row = 0; row < state->problem.reference.count; row++) {
+            if (state->distances[row] <= join->limit &&
+                gk_join_takes(join, join->query_rows[query], join->first_row + row)) {
+                gk_join_link(join, forest, query, row);
+            }
+        }
+    }
+}
+
 static double exact_pairs(void *context) {
     return ((const search *)context)->pairs;
 }
@@ -128,4 +157,6 @@ const gk_knn_kernel gk_knn_ref_kernel = {
     .fetch = fetch,
     .within = within,
     .exact_pairs = exact_pairs,
+    .join_nearest = join_nearest,
+    .join_linked = join_linked,
 };

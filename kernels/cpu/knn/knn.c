@@ -129,6 +129,21 @@ static void within(void *context, double limit, gk_neighbour_sink *sink, void *s
     free(ends);
 }
 
+static void run_join(search *state, gk_scan_goal goal) {
+    goal.limit = goal.join->limit;
+    goal.most_found = SIZE_MAX;
+    state->scanned = gk_scan(&state->scanner, &state->queries, goal);
+    gk_scan_result_free(&state->scanned);
+}
+
+static void join_nearest(void *context, const gk_self_join *join, const gk_shared_lists *lists) {
+    run_join(context, (gk_scan_goal){.k = lists->k, .join = join, .lists = lists});
+}
+
+static void join_linked(void *context, const gk_self_join *join, const gk_forest *forest) {
+    run_join(context, (gk_scan_goal){.join = join, .forest = forest});
+}
+
 static double exact_pairs(void *context) {
     return ((const search *)context)->scanner.exact_pairs;
 }
@@ -146,6 +161,8 @@ GK_EACH_ISA(OPEN)
      .nearest = nearest,                                                                           \
      .fetch = fetch,                                                                               \
      .within = within,                                                                             \
-     .exact_pairs = exact_pairs},
+     .exact_pairs = exact_pairs,                                                                   \
+     .join_nearest = join_nearest,                                                                 \
+     .join_linked = join_linked},
 
 const gk_knn_kernel gk_knn_cpu_kernels[GK_ISA_COUNT] = {GK_EACH_ISA(KERNEL)};

@@ -10,6 +10,9 @@ GK_BEGIN_C
 // One for each instruction set. Only those that are usable may be opened.
 extern const gk_knn_kernel gk_knn_cpu_kernels[GK_ISA_COUNT];
 
+// For rows of few columns, and not for inner products. Its batches may be of any size.
+extern const gk_knn_kernel gk_knn_tree_kernel;
+
 GK_END_C
 
 #endif

@@ -6,69 +6,29 @@
 
 #include "common/memory.h"
 #include "common/sizes.h"
-#include "kernels/cpu/knn/shortlist.h"
+#include "kernels/cpu/knn/scan_task.h"
 #include "rows/prefetch.h"
 #include "rows/row_access.h"
 #include "runtime/parallel.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 enum {
     SCREENED_BLOCK_WORDS = 1 << 15, // of the copy: 128 KiB, reused from the second-level cache
     GROUP_WORDS = 1 << 17,          // of a task's panels: 512 KiB, which stay there
     DIRECT_BLOCK_VALUES = 1 << 11,  // of float64 rows: 16 KiB, reused from the first
-    MOST_BLOCK_ROWS = 512,
-    MOST_GROUP_PANELS = 12,
     DIRECT_GROUP = 32,
     TASKS_PER_THREAD = 4,
     LEAST_TASK_VALUES = 1 << 19,
     FALSE_POSITIVES_KEPT_LOCAL = 1000,
 };
 
-// A task takes a group of queries through every `parts`-th block of the reference.
-typedef struct {
-    const gk_scanner *scanner;
-    const gk_rows *queries;
-    gk_scan_goal goal;
-    gk_scan_result result;
-    size_t group_size;
-    size_t block_rows;
-    size_t blocks;
-
-    gk_screen_copy query_copy; // empty for a direct scan
-    int score_exponent;        // a distance times 2 to this power is in the units of a score
-
-    size_t most_false_positives; // before the screen is replaced by a finer one
-
-    atomic_size_t false_positives;
-    atomic_size_t allocated;
-    atomic_size_t exact_pairs;
-} scan;
-
-typedef struct {
-    scan *scan;
-    size_t part;
-    size_t first_query;
-    size_t query_count;
-    const double *queries;
-    double *scratch; // for a block of rows
-    size_t first_row;
-    size_t exact_pairs;
-    size_t false_positives;
-
-    float *panels;
-    gk_shortlist *shortlists; // NULL unless the k nearest are wanted
-    size_t panel_start;       // among the task's queries
-    float limits[MOST_GROUP_PANELS * GK_MOST_ROW_LANES];
-} task;
-
-static gk_matches *matches_of(const task *task, size_t query) {
+static gk_matches *matches_of(const gk_scan_task *task, size_t query) {
     const gk_scan_result *result = &task->scan->result;
     return &result->matches[(task->first_query + query) * result->parts + task->part];
 }
 
-static void make_room(scan *scan, gk_matches *matches) {
+static void make_room(gk_scan_job *scan, gk_matches *matches) {
     size_t capacity = matches->capacity ? 2 * matches->capacity : 16;
     capacity = scan->goal.k ? gk_least(capacity, gk_top_k_room(scan->goal.k)) : capacity;
     if (capacity > matches->capacity) {
@@ -79,7 +39,7 @@ static void make_room(scan *scan, gk_matches *matches) {
 }
 
 // Returns false if the row is beyond the query's threshold.
-static inline bool offer(scan *scan, gk_matches *matches, gk_neighbour found) {
+static inline bool offer(gk_scan_job *scan, gk_matches *matches, gk_neighbour found) {
     if (found.distance > matches->list.bound.distance) {
         return false;
     }
@@ -94,17 +54,17 @@ static inline bool offer(scan *scan, gk_matches *matches, gk_neighbour found) {
 
 // Whether no row of the current block can enter the list, because it holds k earlier rows at
 // distance 0. Without this test, n copies of one row would have all their n * n pairs measured.
-static bool is_settled(const task *task, const gk_matches *matches) {
+static bool is_settled(const gk_scan_task *task, const gk_matches *matches) {
     gk_neighbour bound = matches->list.bound;
     return bound.distance == 0 && bound.row < task->first_row &&
            task->scan->scanner->measure != GK_NEGATED_DOT;
 }
 
-static void measure_block(task *task, size_t rows) {
+static void measure_block(gk_scan_task *task, size_t rows) {
     const gk_scanner *scanner = task->scan->scanner;
     size_t width = scanner->reference.width;
     const double *values = gk_rows_view(&scanner->reference, task->first_row, rows, task->scratch);
-    double distances[MOST_BLOCK_ROWS];
+    double distances[GK_MOST_BLOCK_ROWS];
     for (size_t query = 0; query < task->query_count; query++) {
         gk_matches *matches = matches_of(task, query);
         if (is_settled(task, matches)) {
@@ -119,33 +79,22 @@ static void measure_block(task *task, size_t rows) {
     }
 }
 
-// The highest score that a wanted row can have. A score plus the query's own bias is a lower bound
-// on the distance in the same units, and rounding to float32 keeps that order.
-static float limit_of(const task *task, size_t query) {
-    const scan *scan = task->scan;
-    float limit =
-        (float)(ldexp(matches_of(task, query)->list.bound.distance, scan->score_exponent) -
-                scan->query_copy.biases[task->first_query + query]);
+static float limit_of(const gk_scan_task *task, size_t query) {
+    float limit = gk_scan_limit(task, query, matches_of(task, query)->list.bound.distance);
     return task->shortlists ? fminf(limit, gk_shortlist_limit(&task->shortlists[query])) : limit;
 }
 
-static void set_limit(task *task, size_t query) {
+static void set_limit(gk_scan_task *task, size_t query) {
     task->limits[query] =
         is_settled(task, matches_of(task, query)) ? -INFINITY : limit_of(task, query);
 }
 
-static void measure_pair(task *task, size_t query, size_t row) {
-    const gk_scanner *scanner = task->scan->scanner;
-    size_t width = scanner->reference.width;
-    gk_neighbour found = {.row = row};
-    const double *values = gk_rows_view(&scanner->reference, row, 1, task->scratch);
-    scanner->ops->distances(scanner->measure, values, 1, task->queries + query * width, width,
-                            &found.distance);
-    task->exact_pairs++;
+static void measure_pair(gk_scan_task *task, size_t query, size_t row) {
+    gk_neighbour found = {gk_scan_measure(task, query, row), row};
     task->false_positives += !offer(task->scan, matches_of(task, query), found);
 }
 
-static void measure_shortlist(task *task, size_t query) {
+static void measure_shortlist(gk_scan_task *task, size_t query) {
     gk_shortlist *list = &task->shortlists[query];
     for (size_t at = 0; at < list->count; at++) {
         gk_prefetch_row(&task->scan->scanner->reference,
@@ -156,8 +105,8 @@ static void measure_shortlist(task *task, size_t query) {
 }
 
 static void take_candidate(void *context, size_t lane, size_t target, float score) {
-    task *task = context;
-    const scan *scan = task->scan;
+    gk_scan_task *task = context;
+    const gk_scan_job *scan = task->scan;
     size_t query = task->panel_start + lane;
     size_t row = task->first_row + target;
     if (!task->shortlists) {
@@ -175,13 +124,9 @@ static void take_candidate(void *context, size_t lane, size_t target, float scor
     }
 }
 
-static void screen_block(task *task, size_t rows) {
-    const gk_scanner *scanner = task->scan->scanner;
+static void screen_block(gk_scan_task *task, size_t rows) {
     const gk_screen_copy *queries = &task->scan->query_copy;
-    gk_screen_copy block = scanner->copy;
-    block.count = rows;
-    block.words = gk_screen_words(&block, task->first_row);
-    block.biases += task->first_row;
+    gk_screen_copy block = gk_scan_block(task, rows);
     for (size_t query = 0; query < task->query_count; query++) {
         if (matches_of(task, query)->list.bound.distance ==
             0) { // whether it is settled depends on the block
@@ -196,13 +141,9 @@ static void screen_block(task *task, size_t rows) {
                                  task->limits + start, &block, take_candidate, task);
         panel += gk_screen_panel_words(queries);
     }
-    if (task->false_positives > FALSE_POSITIVES_KEPT_LOCAL) {
-        task->scan->false_positives += task->false_positives;
-        task->false_positives = 0;
-    }
 }
 
-static void gather_queries(task *task) {
+static void gather_queries(gk_scan_task *task) {
     const gk_screen_copy *queries = &task->scan->query_copy;
     size_t lanes = queries->ops->row_lanes;
     task->panels = gk_screen_panels_alloc(queries, gk_ceil_div(task->query_count, lanes));
@@ -213,18 +154,18 @@ static void gather_queries(task *task) {
     }
 }
 
-static bool is_over_budget(const scan *scan) {
+static bool is_over_budget(const gk_scan_job *scan) {
     return scan->allocated > scan->goal.most_found;
 }
 
-static bool is_screen_too_coarse(const scan *scan) {
+static bool is_screen_too_coarse(const gk_scan_job *scan) {
     return scan->false_positives > scan->most_false_positives;
 }
 
 // Blocks are taken in a scattered order, because in a sorted reference each row could be nearer
 // than all before it. An odd stride meets every number below a power of two.
-static void scan_blocks(task *task) {
-    const scan *scan = task->scan;
+static void scan_blocks(gk_scan_task *task) {
+    const gk_scan_job *scan = task->scan;
     size_t parts = scan->result.parts;
     size_t own_blocks = gk_ceil_div(scan->blocks - task->part, parts);
     size_t period = 1;
@@ -239,13 +180,19 @@ static void scan_blocks(task *task) {
             task->first_row = (block * parts + task->part) * scan->block_rows;
             size_t rows =
                 gk_least(scan->block_rows, scan->scanner->reference.count - task->first_row);
-            (scan->query_copy.words ? screen_block : measure_block)(task, rows);
+            (scan->goal.join ? gk_join_block
+             : task->panels  ? screen_block
+                             : measure_block)(task, rows);
+        }
+        if (task->false_positives > FALSE_POSITIVES_KEPT_LOCAL) {
+            task->scan->false_positives += task->false_positives;
+            task->false_positives = 0;
         }
     }
 }
 
-static void screen_blocks(task *task) {
-    size_t k = task->scan->goal.k;
+static void screen_blocks(gk_scan_task *task) {
+    size_t k = task->scan->goal.join ? 0 : task->scan->goal.k;
     size_t room_each = gk_shortlist_room(k);
     gk_neighbour *room = k ? gk_alloc(task->query_count, room_each * sizeof *room) : NULL;
     task->shortlists = k ? gk_alloc(task->query_count, sizeof *task->shortlists) : NULL;
@@ -268,12 +215,12 @@ static void screen_blocks(task *task) {
 
 static void run_task(void *context, size_t number, size_t worker) {
     (void)worker;
-    scan *scan = context;
+    gk_scan_job *scan = context;
     bool screens = scan->query_copy.words;
     size_t width = scan->queries->width;
-    task task = {.scan = scan,
-                 .part = number % scan->result.parts,
-                 .first_query = number / scan->result.parts * scan->group_size};
+    gk_scan_task task = {.scan = scan,
+                         .part = number % scan->result.parts,
+                         .first_query = number / scan->result.parts * scan->group_size};
     task.query_count = gk_least(scan->group_size, scan->queries->count - task.first_query);
     double *queries = gk_alloc_aligned(task.query_count, width * sizeof *queries);
     gk_rows_load(scan->queries, task.first_query, task.query_count, queries);
@@ -301,7 +248,7 @@ static gk_screen_copy copy_of(const gk_scanner *scanner, const gk_rows *rows, co
     return copy;
 }
 
-static void prepare_screen(gk_scanner *scanner, scan *scan) {
+static void prepare_screen(gk_scanner *scanner, gk_scan_job *scan) {
     gk_measure measure = scanner->measure;
     if (!scanner->copy.words) {
         scanner->frame = gk_frame_fit(&scanner->reference, measure == GK_SQUARED, 0);
@@ -336,12 +283,12 @@ static bool is_worth_screening(const gk_scanner *scanner, size_t queries, size_t
 static size_t screened_group_size(const gk_screen_copy *queries, size_t threads) {
     size_t lanes = queries->ops->row_lanes;
     size_t panels = gk_ceil_div(queries->count, lanes);
-    size_t most = gk_clamp(GROUP_WORDS / gk_screen_panel_words(queries), 2, MOST_GROUP_PANELS);
+    size_t most = gk_clamp(GROUP_WORDS / gk_screen_panel_words(queries), 2, GK_MOST_GROUP_PANELS);
     size_t rounds = gk_ceil_div(panels, most * threads);
     return gk_ceil_div(panels, rounds * threads) * lanes;
 }
 
-static size_t plan_tasks(scan *scan) {
+static size_t plan_tasks(gk_scan_job *scan) {
     const gk_scanner *scanner = scan->scanner;
     const gk_rows *reference = &scanner->reference;
     size_t queries = scan->queries->count;
@@ -349,13 +296,13 @@ static size_t plan_tasks(scan *scan) {
     size_t wanted_tasks = threads == 1 ? 1 : threads * TASKS_PER_THREAD;
     if (scan->query_copy.words) {
         size_t tile = scanner->screen->tile_targets;
-        size_t rows = gk_least(SCREENED_BLOCK_WORDS / scanner->copy.pitch + 1, MOST_BLOCK_ROWS);
+        size_t rows = gk_least(SCREENED_BLOCK_WORDS / scanner->copy.pitch + 1, GK_MOST_BLOCK_ROWS);
         scan->block_rows = gk_ceil_div(rows, tile) * tile;
         scan->group_size = screened_group_size(&scan->query_copy, threads);
         // Splitting the reference is a last resort, as each part starts with no threshold.
         wanted_tasks = 4 * queries > 3 * threads * scan->group_size ? 1 : wanted_tasks;
     } else {
-        scan->block_rows = gk_least(DIRECT_BLOCK_VALUES / reference->width + 1, MOST_BLOCK_ROWS);
+        scan->block_rows = gk_least(DIRECT_BLOCK_VALUES / reference->width + 1, GK_MOST_BLOCK_ROWS);
         scan->group_size = DIRECT_GROUP;
     }
     scan->blocks = gk_ceil_div(reference->count, scan->block_rows);
@@ -369,7 +316,7 @@ static size_t plan_tasks(scan *scan) {
 
 // Measuring a false positive costs as much as screening some dozens of pairs in float32, so beyond
 // this many the bfloat16 screen is the slower one.
-static size_t tolerable_false_positives(const scan *scan) {
+static size_t tolerable_false_positives(const gk_scan_job *scan) {
     const gk_scanner *scanner = scan->scanner;
     if (scanner->screen == &scanner->ops->screen) {
         return SIZE_MAX;
@@ -381,7 +328,7 @@ static size_t tolerable_false_positives(const scan *scan) {
 // Returns false, with no result, if the screen passed too many false positives.
 static bool try_scan(gk_scanner *scanner, const gk_rows *queries, gk_scan_goal goal,
                      gk_scan_result *result) {
-    scan scan = {.scanner = scanner, .queries = queries, .goal = goal};
+    gk_scan_job scan = {.scanner = scanner, .queries = queries, .goal = goal};
     if (is_worth_screening(scanner, queries->count, goal.k)) {
         prepare_screen(scanner, &scan);
     }

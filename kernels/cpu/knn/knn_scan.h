@@ -5,6 +5,7 @@
 
 #include "kernels/cpu/knn/top_k.h"
 #include "kernels/cpu/simd/ops.h"
+#include "kernels/self_join.h"
 
 // What one query has found in one part of the reference.
 typedef struct {
@@ -27,6 +28,11 @@ typedef struct {
     size_t k;          // keep only this many of the nearest; 0 keeps all
     double limit;      // keep none that is farther
     size_t most_found; // give up once this many are kept in all
+
+    // A self-join keeps no matches of its own. It adds to the lists, or else to the forest.
+    const gk_self_join *join;
+    const gk_shared_lists *lists;
+    const gk_forest *forest;
 } gk_scan_goal;
 
 // When there are too few queries to keep every thread busy, the reference is split into parts too.

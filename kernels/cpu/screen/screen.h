@@ -62,6 +62,18 @@ typedef struct {
 
 typedef void gk_candidate_function(void *context, size_t lane, size_t target, float score);
 
+// Two ways in which a self-join changes which pairs are candidates. Either pair of arrays may be
+// NULL. They have an item for every lane, and for every target up to the end of the last tile.
+typedef struct {
+    // A pair is also a candidate if its score plus the row's bias is not above the target's limit.
+    const float *row_biases;
+    const float *target_limits;
+
+    // A pair is no candidate if its two sets are the same.
+    const uint32_t *row_sets;
+    const uint32_t *target_sets;
+} gk_screen_join;
+
 // Rows are scored a panel at a time. It holds their first words, then their second, and so on.
 struct gk_screen_ops {
     gk_screen_format format;
@@ -83,6 +95,12 @@ struct gk_screen_ops {
     // which `found` may lower. It may not use a screen itself.
     void (*candidates)(const float *panel, size_t rows, const float *limits,
                        const gk_screen_copy *targets, gk_candidate_function *found, void *context);
+
+    // The same for a self-join, in no order. A limit that `found` lowers may apply only from the
+    // next target.
+    void (*join_candidates)(const float *panel, size_t rows, const float *limits,
+                            const gk_screen_copy *targets, const gk_screen_join *join,
+                            gk_candidate_function *found, void *context);
 };
 
 gk_screen_copy gk_screen_copy_alloc(const gk_screen_ops *ops, size_t count, size_t width,

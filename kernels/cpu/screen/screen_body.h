@@ -132,6 +132,14 @@ TARGET static ALWAYS_INLINE uint64_t rows_with_candidates(const tile *done, cons
     return rows;
 }
 
+TARGET static ALWAYS_INLINE void store_scores(const tile *done, float scores[][ROW_LANES]) {
+    UNROLLED for (size_t target = 0; target < TILE_TARGETS; target++) {
+        UNROLLED for (size_t vector = 0; vector < ROW_VECTORS; vector++) {
+            ((unaligned_floats *)scores[target])[vector] = score_at(done, target, vector);
+        }
+    }
+}
+
 TARGET static void candidates(const float *panel, size_t rows, const float *limits,
                               const gk_screen_copy *targets, gk_candidate_function *found,
                               void *context) {
@@ -146,11 +154,7 @@ TARGET static void candidates(const float *panel, size_t rows, const float *limi
             continue;
         }
         _Alignas(64) float scores[TILE_TARGETS][ROW_LANES];
-        UNROLLED for (size_t target = 0; target < TILE_TARGETS; target++) {
-            UNROLLED for (size_t vector = 0; vector < ROW_VECTORS; vector++) {
-                ((unaligned_floats *)scores[target])[vector] = score_at(&done, target, vector);
-            }
-        }
+        store_scores(&done, scores);
         size_t count = gk_least(targets->count - first, TILE_TARGETS);
         for (; hits; hits &= hits - 1) {
             size_t lane = (size_t)__builtin_ctzll(hits);
@@ -164,11 +168,76 @@ TARGET static void candidates(const float *panel, size_t rows, const float *limi
     close_tiles();
 }
 
+// Subtracting the target's limit, rather than adding the row's bias, leaves one comparison for each
+// vector. The negated bias is a float, so rounding the difference cannot carry it past that.
+TARGET static ALWAYS_INLINE uint64_t rows_that_targets_want(const tile *done, const float *biases,
+                                                            const float *limits) {
+    uint64_t rows = 0;
+    UNROLLED for (size_t vector = 0; vector < ROW_VECTORS; vector++) {
+        floats least = score_at(done, 0, vector) - splat(limits[0]);
+        UNROLLED for (size_t target = 1; target < TILE_TARGETS; target++) {
+            least = lesser(least, score_at(done, target, vector) - splat(limits[target]));
+        }
+        rows |= lanes_not_above(least, -load_floats(biases + vector * FLOATS)) << vector * FLOATS;
+    }
+    return rows;
+}
+
+// The lanes that are candidates with one target, given its scores.
+TARGET static ALWAYS_INLINE uint64_t lanes_for_target(const float *scores, const float *limits,
+                                                      const gk_screen_join *join, size_t target) {
+    uint64_t rows = 0;
+    UNROLLED for (size_t lane = 0; lane < ROW_LANES; lane += FLOATS) {
+        floats score = load_floats(scores + lane);
+        uint64_t lanes = lanes_not_above(score, load_floats(limits + lane));
+        if (join->target_limits) {
+            lanes |= lanes_not_above(score - splat(join->target_limits[target]),
+                                     -load_floats(join->row_biases + lane));
+        }
+        if (join->target_sets) {
+            indices same =
+                *(const indices *)(join->row_sets + lane) == (int32_t)join->target_sets[target];
+            lanes &= lanes_not_above((floats)(same & (indices)splat(1)), splat(0));
+        }
+        rows |= lanes << lane;
+    }
+    return rows;
+}
+
+TARGET static void join_candidates(const float *panel, size_t rows, const float *limits,
+                                   const gk_screen_copy *targets, const gk_screen_join *join,
+                                   gk_candidate_function *found, void *context) {
+    uint64_t wanted = ((uint64_t)1 << rows) - 1;
+    open_tiles();
+    start_tile(panel, targets, 0);
+    for (size_t first = 0; first < targets->count; first += TILE_TARGETS) {
+        tile done;
+        next_tile(panel, targets, first, &done);
+        uint64_t hits = rows_with_candidates(&done, limits);
+        if (join->target_limits) {
+            hits |= rows_that_targets_want(&done, join->row_biases, join->target_limits + first);
+        }
+        if (!(hits & wanted)) {
+            continue;
+        }
+        _Alignas(64) float scores[TILE_TARGETS][ROW_LANES];
+        store_scores(&done, scores);
+        for (size_t at = 0; at < gk_least(targets->count - first, TILE_TARGETS); at++) {
+            hits = lanes_for_target(scores[at], limits, join, first + at) & wanted;
+            for (; hits; hits &= hits - 1) {
+                size_t lane = (size_t)__builtin_ctzll(hits);
+                found(context, lane, first + at, scores[at][lane]);
+            }
+        }
+    }
+    close_tiles();
+}
+
 #define SCREEN_OPS                                                                                 \
     {                                                                                              \
         .format = SCREEN_FORMAT, .row_lanes = ROW_LANES, .tile_targets = TILE_TARGETS,             \
         .depth_step = DEPTH_STEP, .encode = encode, .gather = gather, .top_two = top_two,          \
-        .candidates = candidates,                                                                  \
+        .candidates = candidates, .join_candidates = join_candidates,                              \
     }
 
 #endif

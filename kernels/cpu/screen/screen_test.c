@@ -169,7 +169,8 @@ static void check_scan(const scene *test, const gk_screen_ops *ends_with) {
                           .screen = screen,
                           .reference = gk_rows_slice(&search->rows, search->rows.count, search->k),
                           .measure = GK_SQUARED};
-    gk_scan_result result = gk_scan(&scanner, &search->rows, (gk_scan_goal){1, INFINITY, SIZE_MAX});
+    gk_scan_result result = gk_scan(
+        &scanner, &search->rows, (gk_scan_goal){.k = 1, .limit = INFINITY, .most_found = SIZE_MAX});
     for (size_t query = 0; query < result.queries; query++) {
         gk_neighbour nearest = {INFINITY, 0};
         for (size_t part = 0; part < result.parts; part++) {
