@@ -280,6 +280,9 @@ static void check_within(const gk_knn_kernel *kernel, void *state, size_t querie
 static void check_case(const test_case *test, const gk_knn_kernel *kernel, gk_gpu *gpu) {
     gk_knn_problem problem = problem_of(test, gpu);
     describe(test, 0);
+    if (kernel->suits && kernel->suits(&problem) == GK_UNABLE) {
+        return;
+    }
     void *state = kernel->open(&problem);
     if (!GK_CHECK(state != NULL)) {
         return;
@@ -319,6 +322,11 @@ int main(void) {
     GK_RUN(the_reference_agrees_with_plain_arithmetic);
     gk_test_each_cuda_kernel(GK_SEARCHING, check_back_end, claim);
     gk_test_each_isa(check_back_end, claim);
+    if (gk_test_selects_back_end(gk_tree_back_end())) {
+        gk_test_begin();
+        check_back_end(gk_tree_back_end(), NULL);
+        gk_test_end("cpu-tree %s", claim);
+    }
     for (size_t number = 0; number < CASES; number++) {
         free_case(&cases[number]);
         for (size_t batch = 0; batch < BATCHES; batch++) {

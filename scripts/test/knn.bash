@@ -6,6 +6,8 @@
 # for_each_search_kernel COMMAND...
 for_each_search_kernel() {
     for_each_kernel unless_narrow "$@"
+    echo GK_KERNEL=cpu-tree
+    GK_KERNEL=cpu-tree "$@"
 }
 
 unless_narrow() {

@@ -147,8 +147,10 @@ static gk_search *open_search(command *run) {
     run->verifier = (gk_verifier){.space = &run->space,
                                   .options = &run->flags.search,
                                   .wanted = run->flags.shared.verify,
-                                  .seed = run->flags.shared.seed};
-    gk_search_reference reference = {&run->space, run->names, run->groups.is_copy};
+                                  .seed = run->flags.shared.seed,
+                                  .groups = &run->groups.forest};
+    gk_search_reference reference = {&run->space, run->names, run->groups.is_copy,
+                                     &run->groups.forest};
     return gk_search_open(&reference, &run->forecast, &run->device);
 }
 

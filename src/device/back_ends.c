@@ -30,6 +30,7 @@ const gk_back_end gk_back_ends[] = {
     [GK_ISA_COUNT] = {"ref", GK_NEEDS_NOTHING, .kmeans = &gk_kmeans_ref_kernel,
                       .knn = &gk_knn_ref_kernel, .logreg = &gk_logreg_ref_kernel,
                       .scores = &gk_score_ref_kernel},
+    {"cpu-tree", GK_NEEDS_NOTHING, .knn = &gk_knn_tree_kernel},
     {"cuda-tf32", GK_NEEDS_CARD, .logreg = &gk_logreg_tf32_kernel},
     {"cuda-narrow", GK_NEEDS_CARD, .kmeans = &gk_kmeans_narrow_kernel,
      .logreg = &gk_logreg_narrow_kernel},
@@ -44,6 +45,10 @@ const gk_back_end gk_back_ends[] = {
 
 const gk_back_end *gk_cpu_back_end(gk_isa isa) {
     return &gk_back_ends[isa];
+}
+
+const gk_back_end *gk_tree_back_end(void) {
+    return &gk_back_ends[GK_ISA_COUNT + 1];
 }
 
 const gk_back_end *gk_back_end_named(const char *name) {

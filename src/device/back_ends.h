@@ -36,6 +36,9 @@ const gk_back_end *gk_back_end_named(const char *name);
 
 const gk_back_end *gk_cpu_back_end(gk_isa isa);
 
+// It only searches, and the search's own cost model chooses it.
+const gk_back_end *gk_tree_back_end(void);
+
 static inline bool gk_back_end_is_on_card(const gk_back_end *back_end) {
     return back_end->needs == GK_NEEDS_CARD || back_end->needs == GK_NEEDS_HOPPER;
 }

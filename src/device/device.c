@@ -76,7 +76,7 @@ gk_device gk_device_open(gk_device_request request, gk_job_kind job, gk_cost_est
     return device;
 }
 
-static bool wants_gpu(const gk_device *device, size_t rows, size_t width) {
+bool gk_device_wants_gpu(const gk_device *device, size_t rows, size_t width) {
     if (device->kind != GK_DEVICE_AUTO) {
         return device->kind == GK_DEVICE_GPU;
     }
@@ -90,7 +90,7 @@ static bool wants_gpu(const gk_device *device, size_t rows, size_t width) {
 }
 
 static void size_estimated(void *context, size_t rows, size_t width) {
-    if (wants_gpu(context, rows, width)) {
+    if (gk_device_wants_gpu(context, rows, width)) {
         start_cuda(context);
     }
 }
@@ -134,7 +134,8 @@ static bool is_usable(gk_device *device) {
 
 // The first answer assumes a fast card. The second knows this card's rates.
 gk_gpu *gk_device_choose(gk_device *device, size_t rows, size_t width) {
-    if (wants_gpu(device, rows, width) && is_usable(device) && wants_gpu(device, rows, width)) {
+    if (gk_device_wants_gpu(device, rows, width) && is_usable(device) &&
+        gk_device_wants_gpu(device, rows, width)) {
         return device->gpu;
     }
     if (device->gpu) {

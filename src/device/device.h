@@ -34,6 +34,9 @@ gk_device gk_device_open(gk_device_request request, gk_job_kind job, gk_cost_est
 // Starts CUDA as soon as the input looks large enough, and copies rows while others are parsed.
 gk_read_observer gk_device_observer(gk_device *device);
 
+// Whether a card would be chosen for these rows if there is one. It starts nothing.
+bool gk_device_wants_gpu(const gk_device *device, size_t rows, size_t width);
+
 // The card to use for these rows, once it has started, or NULL for the CPU. Ends the process if
 // only a GPU will do and there is none, and warns if a card is there but unusable.
 gk_gpu *gk_device_choose(gk_device *device, size_t rows, size_t width);

@@ -5,8 +5,8 @@
 
 typedef struct {
     double distance;
-    uint64_t number : 56;
-    uint64_t level : 8;
+    uint32_t number;
+    uint32_t level;
 } box;
 
 // The boxes that have yet to be entered.
@@ -41,11 +41,12 @@ static inline void enter_node(const gk_kd_tree *tree, size_t level, size_t node,
     size_t nearest = nearest_of(distances);
     within &= ~(1U << nearest);
     size_t count = waiting->count;
+    uint32_t first = (uint32_t)(node * GK_NODE_BOXES);
     _Pragma("GCC unroll 8") for (size_t at = GK_NODE_BOXES; at-- > 0;) {
-        waiting->boxes[count] = (box){distances[at], node * GK_NODE_BOXES + at, level};
+        waiting->boxes[count] = (box){distances[at], first + (uint32_t)at, (uint32_t)level};
         count += within >> at & 1;
     }
-    waiting->boxes[count] = (box){distances[nearest], node * GK_NODE_BOXES + nearest, level};
+    waiting->boxes[count] = (box){distances[nearest], first + (uint32_t)nearest, (uint32_t)level};
     waiting->count = count + 1;
 }
 

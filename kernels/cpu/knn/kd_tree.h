@@ -13,7 +13,7 @@ enum {
     GK_MOST_TREE_WIDTH = GK_LANES, // so that each lane of gk_distance has a single term
     GK_LEAF_ROWS = 16,
     GK_NODE_BOXES = 8,
-    GK_MOST_TREE_LEVELS = 20,
+    GK_MOST_TREE_LEVELS = 11, // for fewer than 2^32 leaves
 };
 
 // Row numbers are held as doubles, like one more column. The last leaf and the last node of each

@@ -2,7 +2,7 @@
 #ifndef GK_KERNELS_CPU_KNN_SCAN_TASK_H
 #define GK_KERNELS_CPU_KNN_SCAN_TASK_H
 
-#include "kernels/cpu/knn/knn_scan.h"
+#include "kernels/cpu/knn/scanner.h"
 #include "kernels/cpu/knn/shortlist.h"
 #include "rows/row_access.h"
 

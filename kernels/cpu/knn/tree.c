@@ -51,8 +51,9 @@ typedef struct {
 } search;
 
 static gk_suitability suits(const gk_knn_problem *problem) {
-    bool is_able =
-        problem->reference.width <= GK_MOST_TREE_WIDTH && problem->measure != GK_NEGATED_DOT;
+    bool is_able = problem->reference.width <= GK_MOST_TREE_WIDTH &&
+                   problem->measure != GK_NEGATED_DOT &&
+                   problem->reference.count / GK_LEAF_ROWS < UINT32_MAX;
     return is_able ? GK_ABLE : GK_UNABLE;
 }
 

@@ -14,10 +14,17 @@ double gk_reported_distance(const gk_search_options *options, double value) {
         return value / 2;
     case GK_DOT:
         return exponent ? ldexp(value, -2 * exponent) : value;
+    case GK_HAVERSINE:
+        return gk_arc_kilometres(value);
     case GK_CITY_BLOCK:
         break;
     }
     return value;
+}
+
+gk_feature_space gk_sphere_space_of(const gk_rows *degrees, const gk_search_options *options) {
+    gk_rows vectors = gk_unit_vectors_of(degrees, options->longitude_first).rows;
+    return (gk_feature_space){.rows = vectors, .columns = gk_column_ranges_of(&vectors)};
 }
 
 // The finite doubles, numbered in rising order from -LAST_DOUBLE to LAST_DOUBLE.

@@ -3,6 +3,7 @@
 #define GK_ALGO_KNN_METRIC_H
 
 #include "algo/knn/neighbour_lists.h"
+#include "algo/knn/sphere.h"
 #include "model/feature_space.h"
 
 // Under the cosine metric a zero vector is at distance 1 from every row. This is that distance as
@@ -24,5 +25,8 @@ double gk_kernel_limit(const gk_search_options *options);
 // space has such values, this multiplies all its rows by a power of two, which is exact, and
 // returns the exponent for gk_search_options. Otherwise it returns 0.
 int gk_magnify_tiny_values(gk_feature_space *space, gk_metric metric);
+
+// The space in which the haversine metric searches a reference of places.
+gk_feature_space gk_sphere_space_of(const gk_rows *degrees, const gk_search_options *options);
 
 #endif

@@ -1,11 +1,11 @@
 #include "algo/knn/search.h"
 
-#include "algo/knn/search_blocks.h"
-#include "common/clock.h"
+#include "algo/knn/engine/searcher.h"
+#include "algo/knn/self/duplicates.h"
+#include "algo/knn/self/self_search.h"
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/sizes.h"
-#include "device/costs.h"
 #include "rows/row_access.h"
 #include "rows/spread.h"
 #include "runtime/budget.h"
@@ -17,8 +17,6 @@
 struct gk_search {
     gk_search_reference reference;
     gk_search_options options;
-    gk_search_forecast *forecast;
-    gk_device *device;
     size_t batch_limit;
 
     size_t *row_order;     // nonzero rows, then zero rows; NULL if no row is zero
@@ -26,48 +24,18 @@ struct gk_search {
     gk_spread *nonzero_spread;
     bool all_zero;
 
-    gk_knn_problem problem;
-    const gk_back_end *back_end;
-    gk_knn_engine engine;      // with no state until the first batch
-    double exact_pairs_before; // by a kernel that has been closed
+    gk_searcher searcher;
+    gk_self_search *self;     // NULL unless the queries are the reference
+    size_t nonzero_queries;   // under `self`, so far
+    gk_duplicates duplicates; // only under GK_NEAREST_KEPT
 
     gk_query_kind *kinds; // these have room for a batch
     size_t *chosen;
-    size_t *ends;
-    gk_neighbour *fetched;
-    size_t fetched_capacity;
     gk_answerer answerer;
 
-    gk_search_totals totals;
-    double mark;
+    size_t queries;
+    double pairs;
 };
-
-static double queries_in_files(const gk_search_forecast *forecast, size_t width) {
-    const double usual_bytes_per_value = 6;
-    return forecast->query_bytes / (usual_bytes_per_value * (double)width);
-}
-
-gk_job_cost gk_search_cost(const void *forecast, size_t rows, size_t width) {
-    const double seconds_per_direct_term = 1.5e-10;
-    const double seconds_per_copied_value = 4e-9;
-    const gk_search_forecast *known = forecast;
-    double queries = (double)rows;
-    if (!known->options->self) {
-        queries = known->queries ? (double)known->queries : queries_in_files(known, width);
-    }
-    double values = (double)rows * (double)(width + 4);
-    double seconds = (queries + 2) * values * seconds_per_direct_term;
-    if (known->options->metric != GK_CITY_BLOCK) {
-        seconds = fmin(seconds, queries * (double)rows * gk_screened_pair_seconds(width) +
-                                    values * seconds_per_copied_value);
-    }
-    double terms = queries * (double)rows * (double)width;
-    bool is_screened = known->options->metric != GK_CITY_BLOCK;
-    return (gk_job_cost){.cpu_seconds = known->seconds_spent + seconds / gk_thread_speed_up(),
-                         .float16 = is_screened ? 2 * terms : 0,
-                         .float64 = is_screened ? 4 * values : 4 * terms,
-                         .memory = values * sizeof(float)};
-}
 
 // The largest magnitude for which no distance overflows. Under the cosine metric it is enough that
 // a row's length is finite.
@@ -91,6 +59,9 @@ static void check_magnitudes(const gk_search *search) {
 
 bool gk_search_admits(const gk_search *search, const gk_rows *queries, size_t *row,
                       size_t *column) {
+    if (search->options.metric == GK_HAVERSINE) {
+        return gk_are_places(queries, search->options.longitude_first, row, column);
+    }
     gk_rows rows = gk_feature_space_apply(search->reference.space, queries);
     if (gk_fits_float32(rows.type) && !rows.shift) {
         return true;
@@ -137,13 +108,13 @@ static void set_zero_rows_aside(gk_search *search) {
     if (search->all_zero) {
         return;
     }
-    if (search->device->gpu) {
-        gk_gpu_withdraw(search->device->gpu);
+    if (search->searcher.device->gpu) {
+        gk_gpu_withdraw(search->searcher.device->gpu);
     }
     search->nonzero = gk_row_subset_gather(&space->rows, search->row_order, nonzero);
-    search->problem.reference = search->nonzero.rows;
+    search->searcher.problem.reference = search->nonzero.rows;
     if (space->rows.spread) { // rank 0 answers for them all
-        search->problem.reference.spread = search->nonzero_spread = gk_spread_of(nonzero);
+        search->searcher.problem.reference.spread = search->nonzero_spread = gk_spread_of(nonzero);
         bool *is_zero = gk_join_at_first_rank(space->norms.is_zero, rows, sizeof *is_zero, &rows);
         rows = is_zero ? rows : 0;
         gk_free_big(search->row_order);
@@ -166,17 +137,8 @@ static size_t kernel_k(const gk_search *search) {
         gk_warn("-k is %zu, but each query has only %zu row%s to choose from", options->k,
                 candidates, candidates == 1 ? "" : "s");
     }
-    size_t rows = gk_total_rows(&search->problem.reference);
+    size_t rows = gk_total_rows(&search->searcher.problem.reference);
     return options->k < rows ? options->k + options->self : rows;
-}
-
-static gk_gpu *choose_gpu(const gk_search *search) {
-    const gk_rows *rows = &search->problem.reference;
-    return gk_device_choose(search->device, rows->count, rows->width);
-}
-
-static void charge(gk_search *search, double *seconds) {
-    *seconds += gk_lap(&search->mark);
 }
 
 // For a query's values and its answers, which pass through several buffers on their way out.
@@ -189,19 +151,28 @@ size_t gk_search_memory(const gk_search_options *options, size_t rows, size_t wi
     size_t k = options->k < rows ? options->k : isfinite(options->radius) ? 0 : rows;
     size_t each_thread =
         rows_for_each_thread * width * sizeof(double) + 4 * k * sizeof(gk_neighbour);
-    return bytes_per_query(k, width) + gk_threads_in_ample_memory() * each_thread;
+    size_t own = options->wanted == GK_NEAREST_KEPT  ? gk_duplicates_memory(rows)
+                 : options->wanted == GK_CONNECTIONS ? rows * sizeof(uint32_t)
+                                                     : 0;
+    return own + bytes_per_query(k, width) + gk_threads_in_ample_memory() * each_thread;
 }
 
 static void fit_batches_to_memory(gk_search *search) {
     enum { PARTS_OF_BUDGET = 4, COPIES_OF_A_MATCH = 8 };
-    gk_knn_problem *problem = &search->problem;
+    gk_knn_problem *problem = &search->searcher.problem;
     size_t width = problem->reference.width;
     size_t queries = gk_knn_batch_limit(problem->k, width);
+    if (gk_searcher_may_use_tree(
+            &search->searcher)) { // the more queries, the nearer each is to the last
+        size_t by_results = GK_MOST_FOUND / gk_most(problem->k, 8);
+        queries = gk_most(queries, gk_least(problem->reference.count / 8, by_results));
+    }
     size_t each = bytes_per_query(problem->k, width);
     queries = gk_budget_share(queries * each, PARTS_OF_BUDGET) / each;
-    if (search->device->card.memory > 0) {
+    if (search->searcher.device->card.memory > 0) {
         size_t on_card = 3 * width * sizeof(double) + (problem->k + 4) * sizeof(gk_neighbour);
-        queries = gk_least(queries, search->device->card.memory / 2 / PARTS_OF_BUDGET / on_card);
+        queries =
+            gk_least(queries, search->searcher.device->card.memory / 2 / PARTS_OF_BUDGET / on_card);
     }
     each = COPIES_OF_A_MATCH * sizeof(gk_neighbour);
     size_t found = gk_budget_share(GK_MOST_FOUND * each, PARTS_OF_BUDGET) / each;
@@ -219,38 +190,42 @@ gk_search *gk_search_open(const gk_search_reference *reference, gk_search_foreca
     *search = (gk_search){
         .reference = *reference,
         .options = *options,
-        .forecast = forecast,
-        .device = device,
-        .problem = {.reference = *rows, .measure = gk_measure_of(options->metric)},
+        .searcher = {.problem = {.reference = *rows, .measure = gk_measure_of(options->metric)},
+                     .limit = gk_kernel_limit(options),
+                     .columns = reference->space->columns,
+                     .forecast = forecast,
+                     .device = device,
+                     .mark = gk_seconds()},
         .answerer = {.options = *options,
                      .limit = gk_kernel_limit(options),
                      .rows = gk_total_rows(rows)},
-        .mark = gk_seconds(),
     };
     check_magnitudes(search);
     if (reference->space->norms.is_zero) {
         set_zero_rows_aside(search);
-        charge(search, &search->totals.seconds.compute);
+        gk_searcher_charge(&search->searcher, &search->searcher.seconds.compute);
     }
-    search->problem.k = kernel_k(search);
-    search->answerer.found_in_order = search->problem.k > 0;
+    search->searcher.problem.k = kernel_k(search);
     fit_batches_to_memory(search);
     search->kinds = gk_alloc(search->batch_limit, sizeof *search->kinds);
     search->chosen = gk_alloc(search->batch_limit, sizeof *search->chosen);
-    search->ends = gk_alloc(search->batch_limit, sizeof *search->ends);
     search->answerer.found = gk_alloc(search->batch_limit, sizeof(gk_neighbour_list));
-
-    // Under --device gpu, a missing card is reported now rather than when a query arrives.
-    search->problem.gpu = device->kind == GK_DEVICE_GPU ? choose_gpu(search) : NULL;
-    search->back_end = gk_back_end_for_knn(&search->problem, device->forced);
-    charge(search, &search->totals.seconds.upload);
+    if (options->self) {
+        search->self =
+            gk_self_search_open(&search->searcher, reference->groups, search->answerer.searched);
+    }
+    if (options->wanted == GK_NEAREST_KEPT) {
+        search->duplicates = gk_duplicates_open(rows, options);
+        search->reference.left_out = search->duplicates.is_duplicate;
+    }
+    gk_searcher_start(&search->searcher);
     return search;
 }
 
 void gk_search_close(gk_search *search) {
-    if (search->engine.state) {
-        search->engine.kernel->close(search->engine.state);
-    }
+    gk_self_search_close(search->self);
+    gk_searcher_close(&search->searcher);
+    gk_duplicates_free(&search->duplicates);
     gk_spread_free(search->nonzero_spread);
     gk_answer_buffer_free(&search->answerer.buffer);
     gk_row_subset_free(&search->nonzero);
@@ -258,8 +233,6 @@ void gk_search_close(gk_search *search) {
     gk_free_big(search->row_order);
     free(search->kinds);
     free(search->chosen);
-    free(search->ends);
-    free(search->fetched);
     free(search);
 }
 
@@ -268,62 +241,19 @@ size_t gk_search_batch_limit(const gk_search *search) {
 }
 
 static void update_forecast(gk_search *search, const gk_search_batch *batch) {
-    gk_search_forecast *forecast = search->forecast;
-    bool is_whole = batch->is_last && search->totals.queries == 0;
-    bool files_say_more =
-        !batch->is_last && search->totals.queries == 0 && forecast->query_bytes > 0;
+    gk_searcher *searcher = &search->searcher;
+    gk_search_forecast *forecast = searcher->forecast;
+    bool is_whole = batch->is_last && search->queries == 0;
+    bool files_say_more = !batch->is_last && search->queries == 0 && forecast->query_bytes > 0;
     forecast->queries = files_say_more ? 0 : batch->queries.count;
     // The files' size predicts the work that is left. Only once the queries are twice as many as it
     // predicted does the time spent so far become the better guide.
-    double predicted = queries_in_files(forecast, search->problem.reference.width);
-    if (batch->is_last || (double)search->totals.queries < 2 * predicted) {
+    double predicted = gk_queries_in_files(forecast, batch->queries.width);
+    if (batch->is_last || (double)search->queries < 2 * predicted) {
         forecast->seconds_spent = 0;
     }
-    if (!search->engine.state) {
-        search->problem.most_queries = is_whole ? batch->queries.count : search->batch_limit;
-    }
-}
-
-// The CPU reads all of the screen's copy for every few queries, which would thrash if the copy were
-// paged. So a reference whose copy would not fit in memory is searched in blocks.
-static gk_block_limits block_limits(const gk_search *search) {
-    enum { PARTS_OF_BUDGET = 4, FEWEST_ROWS = 256 };
-    const gk_rows *rows = &search->problem.reference;
-    gk_block_limits limits = gk_device_block_limits(search->device, search->problem.gpu);
-    size_t copied = (rows->width + 8) * sizeof(float);
-    if (!limits.gpu && !gk_region_would_fit(rows->count * copied)) {
-        size_t each = copied + rows->width * gk_value_size(rows->type);
-        limits.host_rows = gk_most(gk_memory_budget() / PARTS_OF_BUDGET / each, FEWEST_ROWS);
-    }
-    return limits;
-}
-
-static bool open_engine(void *context, gk_gpu *gpu, size_t *needed) {
-    gk_search *search = context;
-    search->problem.gpu = gpu;
-    search->back_end = gk_back_end_for_knn(&search->problem, search->device->forced);
-    return gk_knn_engine_open(&search->engine, &search->problem, search->back_end->knn,
-                              block_limits(search), needed);
-}
-
-// Opens the back end, or moves the search to the GPU. A stream of unknown length starts on the CPU,
-// and moves once it has cost as much as starting a GPU does. This is the ski-rental rule (Karlin
-// and others, 1988), which never costs more than twice the better choice.
-static void open_back_end(gk_search *search) {
-    gk_knn_problem *problem = &search->problem;
-    gk_knn_engine *engine = &search->engine;
-    bool is_settled = problem->gpu || search->options.self || problem->reference.spread;
-    if (engine->state && is_settled) {
-        return;
-    }
-    problem->gpu = choose_gpu(search);
-    if (engine->state && problem->gpu) {
-        search->exact_pairs_before += engine->kernel->exact_pairs(engine->state);
-        engine->kernel->close(engine->state);
-        engine->state = NULL;
-    }
-    if (!engine->state) {
-        gk_device_place(search->device, problem->gpu, open_engine, search);
+    if (!searcher->engine.state) {
+        searcher->problem.most_queries = is_whole ? batch->queries.count : search->batch_limit;
     }
 }
 
@@ -332,12 +262,11 @@ static size_t classify_queries(gk_search *search, size_t count, const bool *is_z
     const bool *left_out = search->reference.left_out;
     for (size_t query = 0; query < count; query++) {
         bool is_zero_vector = search->all_zero || (is_zero && is_zero[query]);
-        search->kinds[query] = left_out && left_out[search->totals.queries + query]
-                                   ? GK_QUERY_LEFT_OUT
-                               : is_zero_vector ? GK_QUERY_ZERO_VECTOR
-                                                : GK_QUERY_SEARCHED;
+        search->kinds[query] = left_out && left_out[search->queries + query] ? GK_QUERY_LEFT_OUT
+                               : is_zero_vector                              ? GK_QUERY_ZERO_VECTOR
+                                                                             : GK_QUERY_SEARCHED;
     }
-    if (search->problem.reference.spread) {
+    if (search->searcher.problem.reference.spread) {
         gk_ranks_broadcast(search->kinds, count * sizeof *search->kinds, 0);
     }
     size_t chosen = 0;
@@ -345,34 +274,8 @@ static size_t classify_queries(gk_search *search, size_t count, const bool *is_z
         search->chosen[chosen] = query;
         chosen += search->kinds[query] == GK_QUERY_SEARCHED;
     }
+    search->pairs += (double)chosen * (double)search->searcher.problem.reference.count;
     return chosen;
-}
-
-// The reference's next rows as queries. The caller frees the subset, and *is_zero.
-static gk_row_subset own_queries(gk_search *search, size_t count, bool **is_zero) {
-    const gk_feature_space *space = search->reference.space;
-    size_t first = search->totals.queries;
-    if (space->norms.is_zero) {
-        for (size_t query = 0; query < count; query++) {
-            search->chosen[query] = first + query;
-        }
-        *is_zero = gk_alloc_big(count, sizeof **is_zero);
-        gk_collect(&space->rows, space->norms.is_zero, sizeof **is_zero, search->chosen, count,
-                   *is_zero);
-    }
-    return space->rows.spread ? gk_row_subset_collect(&space->rows, NULL, first, count)
-                              : (gk_row_subset){.rows = gk_rows_slice(&space->rows, first, count)};
-}
-
-static void charge_compute(gk_search *search) {
-    const double gpu_seconds_per_batch = 2e-4;
-    double seconds = gk_lap(&search->mark);
-    search->totals.seconds.compute += seconds;
-    if (!search->problem.gpu) {
-        search->forecast->seconds_spent += seconds;
-    }
-    search->forecast->seconds_spent =
-        fmax(search->forecast->seconds_spent - gpu_seconds_per_batch, 0);
 }
 
 // A gk_neighbour_sink. Its time counts as writing, except for that spent in the caller's sink.
@@ -384,87 +287,116 @@ static void answer(void *context, size_t first, size_t queries, const size_t *en
     }
     double start = gk_seconds();
     search->answerer.sink_seconds = 0;
+    search->answerer.found_in_order = gk_searcher_finds_nearest(&search->searcher);
     gk_answer_found(&search->answerer, first, queries, ends, found);
     double seconds = gk_seconds() - start;
-    search->totals.seconds.write += seconds - search->answerer.sink_seconds;
-    search->mark += seconds;
+    search->searcher.seconds.write += seconds - search->answerer.sink_seconds;
+    search->searcher.mark += seconds;
 }
 
-static void run_kernel(gk_search *search, const gk_rows *queries) {
-    const gk_knn_kernel *kernel = search->engine.kernel;
-    size_t k = search->problem.k;
-    kernel->load(search->engine.state, queries);
-    charge(search, &search->totals.seconds.upload);
-    search->totals.pairs += (double)queries->count * (double)search->problem.reference.count;
-    if (k == 0) {
-        kernel->within(search->engine.state, search->answerer.limit, answer, search);
-        charge_compute(search);
-        return;
-    }
-    kernel->nearest(search->engine.state);
-    charge_compute(search);
-    search->fetched = gk_grow(search->fetched, &search->fetched_capacity, queries->count * k,
-                              sizeof *search->fetched);
-    kernel->fetch(search->engine.state, search->fetched);
-    for (size_t query = 0; query < queries->count; query++) {
-        search->ends[query] = (query + 1) * k;
-    }
-    charge(search, &search->totals.seconds.write);
-    answer(search, 0, queries->count, search->ends, search->fetched);
-}
-
-void gk_search_run(gk_search *search, const gk_search_batch *batch, gk_answer_sink *sink,
-                   void *context) {
-    const gk_feature_space *space = search->reference.space;
-    size_t first = search->totals.queries;
-    size_t count = batch->queries.count;
-    search->mark = gk_seconds();
-
-    gk_rows queries = gk_feature_space_apply(space, &batch->queries);
+static void search_other_rows(gk_search *search, const gk_rows *stored) {
+    gk_rows queries = gk_feature_space_apply(search->reference.space, stored);
+    gk_row_subset vectors = {0};
     gk_row_norms norms = {0};
-    gk_row_subset own = {0};
-    if (search->options.self) {
-        own = own_queries(search, count, &norms.is_zero);
-        queries = own.rows;
+    if (search->options.metric == GK_HAVERSINE) {
+        vectors = gk_unit_vectors_of(stored, search->options.longitude_first);
+        queries = vectors.rows;
     } else if (search->options.metric == GK_COSINE) {
         norms = gk_row_norms_of(&queries);
         queries.norms = norms.norms;
     }
-    size_t chosen = classify_queries(search, count, norms.is_zero);
+    size_t chosen = classify_queries(search, queries.count, norms.is_zero);
     gk_row_subset subset = {.rows = queries};
-    if (chosen > 0 && chosen < count) {
+    if (chosen > 0 && chosen < queries.count) {
         subset = gk_row_subset_gather(&queries, search->chosen, chosen);
     }
-
-    gk_answerer *answerer = &search->answerer;
-    answerer->kinds = search->kinds;
-    answerer->queries = count;
-    answerer->first_row = first;
-    answerer->next_query = 0;
-    answerer->sink = sink;
-    answerer->sink_context = context;
-    update_forecast(search, batch);
-    search->totals.queries += count;
-    charge(search, &search->totals.seconds.compute);
+    gk_searcher_charge(&search->searcher, &search->searcher.seconds.compute);
     if (chosen > 0) {
-        open_back_end(search);
-        run_kernel(search, &subset.rows);
+        gk_searcher_prepare(&search->searcher);
+        gk_searcher_run(&search->searcher, &subset.rows, NULL, answer, search);
     } else {
         answer(search, 0, 0, NULL, NULL);
     }
     gk_row_subset_free(&subset);
-    gk_row_subset_free(&own);
+    gk_row_subset_free(&vectors);
     gk_row_norms_free(&norms);
 }
 
+// The reference's next rows are the queries. The kernel numbers only those that are not zero.
+static void search_own_rows(gk_search *search, size_t count) {
+    const gk_feature_space *space = search->reference.space;
+    bool *is_zero = NULL;
+    if (space->norms.is_zero) {
+        for (size_t query = 0; query < count; query++) {
+            search->chosen[query] = search->queries + query;
+        }
+        is_zero = gk_alloc_zeroed(count, sizeof *is_zero);
+        gk_collect(&space->rows, space->norms.is_zero, sizeof *is_zero, search->chosen, count,
+                   is_zero);
+    }
+    classify_queries(search, count, is_zero);
+    size_t chosen = 0;
+    for (size_t query = 0; query < count; query++) {
+        search->chosen[chosen] = search->nonzero_queries;
+        chosen += search->kinds[query] == GK_QUERY_SEARCHED;
+        search->nonzero_queries += !is_zero || !is_zero[query];
+    }
+    free(is_zero);
+    gk_searcher_charge(&search->searcher, &search->searcher.seconds.compute);
+    bool is_last = search->queries + count == search->answerer.rows;
+    gk_self_search_run(search->self, search->chosen, chosen, is_last, answer, search);
+}
+
+static void search_queries(gk_search *search, const gk_rows *queries, gk_answer_sink *sink,
+                           void *context) {
+    gk_answerer *answerer = &search->answerer;
+    answerer->kinds = search->kinds;
+    answerer->queries = queries->count;
+    answerer->first_row = search->queries;
+    answerer->next_query = 0;
+    answerer->sink = sink;
+    answerer->sink_context = context;
+    if (search->options.self) {
+        search_own_rows(search, queries->count);
+    } else {
+        search_other_rows(search, queries);
+    }
+    search->queries += queries->count;
+}
+
+void gk_search_run(gk_search *search, const gk_search_batch *batch, gk_answer_sink *sink,
+                   void *context) {
+    search->searcher.mark = gk_seconds();
+    update_forecast(search, batch);
+    if (search->options.wanted != GK_NEAREST_KEPT) {
+        search_queries(search, &batch->queries, sink, context);
+        return;
+    }
+    gk_duplicates *duplicates = &search->duplicates;
+    size_t first = search->queries;
+    for (size_t end = first + batch->queries.count; search->queries < end;) {
+        gk_rows part = {
+            .count = gk_duplicates_next_batch(duplicates, search->queries, end - search->queries)};
+        search_queries(search, &part, gk_duplicates_mark, duplicates);
+    }
+    if (gk_rank() == 0) {
+        gk_duplicates_answer(duplicates, first, batch->queries.count, sink, context);
+    }
+}
+
+const bool *gk_search_duplicates(const gk_search *search) {
+    return search->duplicates.is_duplicate;
+}
+
 gk_search_totals gk_search_totals_of(const gk_search *search) {
-    gk_search_totals totals = search->totals;
-    totals.kernel = search->back_end->name;
-    totals.gpu = search->problem.gpu;
-    totals.streamed_rows = search->engine.streamed_rows;
-    totals.gpu_peak_bytes = totals.gpu ? gk_gpu_peak_bytes(totals.gpu) : 0;
-    totals.exact_pairs =
-        search->exact_pairs_before +
-        (search->engine.state ? search->engine.kernel->exact_pairs(search->engine.state) : 0);
-    return totals;
+    const gk_searcher *searcher = &search->searcher;
+    const gk_gpu *gpu = searcher->problem.gpu;
+    return (gk_search_totals){.kernel = searcher->back_end->name,
+                              .gpu = gpu,
+                              .gpu_peak_bytes = gpu ? gk_gpu_peak_bytes(gpu) : 0,
+                              .streamed_rows = searcher->streamed_rows,
+                              .queries = search->queries,
+                              .pairs = search->pairs,
+                              .exact_pairs = gk_searcher_exact_pairs(searcher),
+                              .seconds = searcher->seconds};
 }

@@ -2,27 +2,19 @@
 #ifndef GK_ALGO_KNN_SEARCH_H
 #define GK_ALGO_KNN_SEARCH_H
 
+#include "algo/knn/engine/search_costs.h"
 #include "algo/knn/search_answers.h"
 #include "common/clock.h"
-#include "device/device.h"
+#include "kernels/forest.h"
 #include "model/feature_space.h"
-
-// What is known of the work ahead. The caller starts it; the search keeps it up to date.
-typedef struct {
-    const gk_search_options *options;
-    double query_bytes;   // in the files that hold them; 0 if unknown
-    size_t queries;       // 0 until some have arrived
-    double seconds_spent; // CPU time so far that a GPU would have saved
-} gk_search_forecast;
-
-// A gk_cost_estimate, on a gk_search_forecast.
-gk_job_cost gk_search_cost(const void *forecast, size_t rows, size_t width);
 
 typedef struct {
     const gk_feature_space *space;
     char *const *names; // of the features, for messages
     // Under `self`, the rows that need no neighbours; may be NULL. Only rank 0's is read.
     const bool *left_out;
+    // Under GK_CONNECTIONS, rank 0's forest gets the links that the lists leave out.
+    const gk_forest *groups;
 } gk_search_reference;
 
 typedef struct {
@@ -49,12 +41,12 @@ void gk_search_close(gk_search *search);
 // The most queries in a batch.
 size_t gk_search_batch_limit(const gk_search *search);
 
-// Whether no distance from these unscaled queries can overflow. If one can, gives the cell at
-// fault. Any thread may call it.
+// Whether these unscaled queries can be searched for: no distance can overflow, and under the
+// haversine metric they are places. If not, gives the cell at fault. Any thread may call it.
 bool gk_search_admits(const gk_search *search, const gk_rows *queries, size_t *row, size_t *column);
 
 typedef struct {
-    gk_rows queries; // at least one, to be seen through gk_feature_space_apply
+    gk_rows queries; // at least one, as they were read
     bool is_last;    // false if that is not known
 } gk_search_batch;
 
@@ -63,6 +55,9 @@ typedef struct {
 // it with the same batch, and only the sink of rank 0 is called.
 void gk_search_run(gk_search *search, const gk_search_batch *batch, gk_answer_sink *sink,
                    void *context);
+
+// Under GK_NEAREST_KEPT, rank 0's flag for each row that has been answered. Otherwise NULL.
+const bool *gk_search_duplicates(const gk_search *search);
 
 gk_search_totals gk_search_totals_of(const gk_search *search);
 

@@ -10,6 +10,12 @@
 
 enum { ITEMS_PER_DELIVERY = 1 << 20, ITEMS_PER_TASK = 1 << 13 };
 
+void gk_answer_buffer_reserve(gk_answer_buffer *buffer, size_t first, size_t count, size_t items) {
+    buffer->lists = gk_grow(buffer->lists, &buffer->list_capacity, count, sizeof *buffer->lists);
+    buffer->items = gk_grow(buffer->items, &buffer->item_capacity, items + 1, sizeof(gk_neighbour));
+    buffer->answers = (gk_answers){first, count, buffer->lists};
+}
+
 void gk_answer_buffer_free(gk_answer_buffer *buffer) {
     free(buffer->lists);
     free(buffer->items);
@@ -32,7 +38,7 @@ static void answer_query(const gk_answerer *answerer, size_t query, gk_neighbour
     for (size_t at = 0; answerer->searched && at < found.count; at++) {
         found.items[at].row = answerer->searched[found.items[at].row];
     }
-    if (!answerer->found_in_order && !options.unordered) {
+    if (!answerer->found_in_order && !options.unordered && options.wanted == GK_ALL_NEIGHBOURS) {
         gk_sort_neighbours(found.items, found.count);
     }
     const size_t *zero_rows =
@@ -51,7 +57,9 @@ static void answer_query(const gk_answerer *answerer, size_t query, gk_neighbour
             zero++;
         }
         if (next.row != own_row && next.distance <= answerer->limit) {
-            next.distance = gk_reported_distance(&options, next.distance);
+            if (options.wanted != GK_NEAREST_KEPT) { // which has yet to choose among the values
+                next.distance = gk_reported_distance(&options, next.distance);
+            }
             answer->items[count++] = next;
         }
     }
@@ -74,9 +82,7 @@ static size_t most_answers(const gk_answerer *answerer, size_t query) {
 
 static void deliver(gk_answerer *answerer, size_t first, size_t count, size_t items) {
     gk_answer_buffer *buffer = &answerer->buffer;
-    buffer->lists = gk_grow(buffer->lists, &buffer->list_capacity, count, sizeof *buffer->lists);
-    buffer->items = gk_grow(buffer->items, &buffer->item_capacity, items + 1, sizeof(gk_neighbour));
-    buffer->answers = (gk_answers){first, count, buffer->lists};
+    gk_answer_buffer_reserve(buffer, first, count, items);
     gk_neighbour *room = buffer->items;
     for (size_t at = 0; at < count; at++) {
         buffer->lists[at].items = room;

@@ -15,6 +15,8 @@ typedef struct {
     size_t item_capacity;
 } gk_answer_buffer;
 
+// Makes room for the lists of `count` queries from `first`, and for their items.
+void gk_answer_buffer_reserve(gk_answer_buffer *buffer, size_t first, size_t count, size_t items);
 void gk_answer_buffer_free(gk_answer_buffer *buffer);
 
 // Receives answers in query order. To keep them past the call, it swaps *buffer for another buffer.
@@ -30,7 +32,6 @@ typedef struct {
     // For the whole search.
     gk_search_options options;
     double limit;            // the largest kernel value within the radius
-    bool found_in_order;     // the kernel's lists come sorted
     size_t rows;             // of the reference
     const size_t *searched;  // the rows that the kernel has; NULL for all
     const size_t *zero_rows; // the rows that it lacks
@@ -41,6 +42,7 @@ typedef struct {
     size_t queries;
     size_t first_row; // under `self`, the row that is the first query
     size_t next_query;
+    bool found_in_order; // whether the kernel's lists come sorted
     gk_answer_sink *sink;
     void *sink_context;
     double sink_seconds;

@@ -40,7 +40,7 @@ void gk_verifier_offer(gk_verifier *verifier, const gk_rows *queries, size_t row
     if (slot < verifier->wanted) {
         verifier->sample =
             gk_grow(verifier->sample, &verifier->capacity, slot + 1, sizeof(sampled_query));
-        verifier->sample[slot].values = gk_alloc(queries->width, sizeof(double));
+        verifier->sample[slot].values = gk_alloc(verifier->space->rows.width, sizeof(double));
     } else {
         slot = gk_random_at(gk_scramble(verifier->seed), slot) % verifier->offered;
         if (slot >= verifier->wanted) {
@@ -49,7 +49,12 @@ void gk_verifier_offer(gk_verifier *verifier, const gk_rows *queries, size_t row
     }
     const gk_search_options *options = verifier->options;
     sampled_query *query = &verifier->sample[slot];
-    if (!options->self) {
+    if (!options->self && options->metric == GK_HAVERSINE) {
+        gk_rows place = gk_rows_slice(queries, row, 1);
+        gk_row_subset vector = gk_unit_vectors_of(&place, options->longitude_first);
+        gk_rows_load(&vector.rows, 0, 1, query->values);
+        gk_row_subset_free(&vector);
+    } else if (!options->self) {
         gk_rows scaled = gk_feature_space_apply(verifier->space, queries);
         gk_rows_load(&scaled, row, 1, query->values);
     }
@@ -111,22 +116,48 @@ static void list_near_rows(void *context, size_t task, size_t worker) {
     free(distances);
 }
 
-static bool agrees(const gk_search_options *options, gk_neighbour_list near, uint64_t digest) {
+static bool are_grouped(const gk_forest *groups, size_t row, gk_neighbour_list near) {
+    uint32_t root = gk_forest_root(groups, (uint32_t)row);
+    bool are_so = near.count > 0 || root == row;
+    for (size_t at = 0; at < near.count; at++) {
+        are_so &= gk_forest_root(groups, (uint32_t)near.items[at].row) == root;
+    }
+    return are_so;
+}
+
+static size_t keep_earlier_kept(const bool *is_duplicate, size_t row, gk_neighbour_list near) {
+    size_t count = 0;
+    for (size_t at = 0; at < near.count; at++) {
+        near.items[count] = near.items[at];
+        count += near.items[at].row < row && !is_duplicate[near.items[at].row];
+    }
+    return count;
+}
+
+static bool agrees(const gk_verifier *verifier, const sampled_query *query,
+                   gk_neighbour_list near) {
+    const gk_search_options *options = verifier->options;
+    if (options->wanted == GK_CONNECTIONS) {
+        return are_grouped(verifier->groups, query->row, near);
+    }
+    if (options->wanted == GK_NEAREST_KEPT) {
+        near.count = keep_earlier_kept(verifier->is_duplicate, query->row, near);
+    }
     if (near.count > 0) {
         qsort(near.items, near.count, sizeof *near.items, gk_ref_compare_neighbours);
     }
-    near.count = gk_least(near.count, options->k);
+    near.count = gk_least(near.count, options->wanted == GK_NEAREST_KEPT ? 1 : options->k);
     for (size_t rank = 0; rank < near.count; rank++) {
         near.items[rank].distance = gk_reported_distance(options, near.items[rank].distance);
     }
-    return digest_of(near, options->unordered) == digest;
+    return digest_of(near, options->unordered) == query->digest;
 }
 
-static bool agrees_across_ranks(const gk_search_options *options, const sampled_query *query) {
+static bool agrees_across_ranks(const gk_verifier *verifier, const sampled_query *query) {
     gk_neighbour_list all = {0};
     all.items =
         gk_join_at_first_rank(query->near.items, query->near.count, sizeof *all.items, &all.count);
-    bool does_agree = !all.items || agrees(options, all, query->digest);
+    bool does_agree = !all.items || agrees(verifier, query, all);
     gk_free_big(all.items);
     return does_agree;
 }
@@ -168,9 +199,8 @@ bool gk_verifier_finish(gk_verifier *verifier, size_t *wrong_number) {
             gk_parallel_for(gk_least(step, count - slot), list_near_rows,
                             &(round_of_checks){verifier, query});
         }
-        bool is_right = verifier->space->rows.spread
-                            ? agrees_across_ranks(verifier->options, query)
-                            : agrees(verifier->options, query->near, query->digest);
+        bool is_right = verifier->space->rows.spread ? agrees_across_ranks(verifier, query)
+                                                     : agrees(verifier, query, query->near);
         *wrong_number = is_right ? *wrong_number : gk_least(*wrong_number, query->number);
         free(query->near.items);
         free(query->values);

@@ -4,6 +4,7 @@
 #define GK_ALGO_KNN_SEARCH_VERIFY_H
 
 #include "algo/knn/neighbour_lists.h"
+#include "kernels/forest.h"
 #include "model/feature_space.h"
 
 // Initialise the public fields by name, which leaves the private ones zero.
@@ -12,6 +13,12 @@ typedef struct {
     const gk_search_options *options;
     size_t wanted; // the size of the sample
     uint64_t seed;
+
+    // Rank 0's, as they will be at the end. Under GK_NEAREST_KEPT, an answer must be the nearest
+    // earlier row that is no duplicate. Under GK_CONNECTIONS, a row's neighbours must all be in its
+    // group, and it must have one unless it is the group's first.
+    const bool *is_duplicate;
+    const gk_forest *groups;
 
     // Private.
     struct gk_sampled_query *sample;

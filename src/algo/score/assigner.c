@@ -38,7 +38,7 @@ gk_assigner *gk_assigner_open(const gk_model *model, gk_device_request request,
         .forecast = {.options = &assigner->options, .query_bytes = input_bytes},
         .device = gk_device_open(request, GK_SEARCHING, cost, &assigner->forecast),
     };
-    gk_search_reference reference = {&assigner->centroids, assigner->names, NULL};
+    gk_search_reference reference = {.space = &assigner->centroids, .names = assigner->names};
     assigner->search = gk_search_open(&reference, &assigner->forecast, &assigner->device);
     return assigner;
 }

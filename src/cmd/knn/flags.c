@@ -171,6 +171,9 @@ gk_knn_flags gk_parse_knn_flags(int argc, char **argv) {
         flags.search.k = isfinite(flags.search.radius) ? SIZE_MAX : DEFAULT_K;
     }
     flags.search.unordered = flags.groups;
+    if (flags.groups && !shared.plot) { // the picture needs each row's nearest neighbour
+        flags.search.wanted = GK_CONNECTIONS;
+    }
     flags.shared.read.keep_text &= flags.votes || flags.groups;
     if (!flags.shared.read.keep_text) {
         gk_protect_rows(&flags.shared);

@@ -23,7 +23,7 @@ static void take(gk_answer_writer *base, const gk_table *queries, const gk_answe
 static void check_names(gk_groups *groups, const gk_table *table) {
     gk_symbols names = {0};
     for (uint32_t row = 0; row < table->rows.count; row++) {
-        if (gk_group_of(groups, row) != row) {
+        if (gk_forest_root(&groups->forest, row) != row) {
             continue;
         }
         size_t input_row = gk_table_input_row(table, row);
@@ -50,7 +50,8 @@ static void end_table(gk_answer_writer *base, const gk_table *table) {
     uint32_t *numbers = gk_alloc_big(count, sizeof *numbers);
     const char **ids = gk_alloc_big(table->ids ? count : 0, sizeof *ids);
     for (uint32_t row = 0; row < count; row++) {
-        numbers[row] = (uint32_t)gk_table_look_up_row(table, gk_group_of(writer->groups, row));
+        numbers[row] =
+            (uint32_t)gk_table_look_up_row(table, gk_forest_root(&writer->groups->forest, row));
         if (table->ids) {
             ids[row] = gk_texts_look_up(table->ids, numbers[row]);
         }

@@ -2,7 +2,7 @@
 #ifndef GK_CMD_KNN_WRITER_H
 #define GK_CMD_KNN_WRITER_H
 
-#include "algo/knn/groups.h"
+#include "algo/knn/self/groups.h"
 #include "algo/knn/vote.h"
 #include "table/write/row_writer.h"
 

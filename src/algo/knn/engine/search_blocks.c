@@ -1,7 +1,10 @@
-#include "algo/knn/search_blocks.h"
+#include "algo/knn/engine/search_blocks.h"
 
 #include "common/memory.h"
 #include "common/sizes.h"
+#include "kernels/cpu/simd/ops.h"
+#include "kernels/self_join.h"
+#include "rows/prefetch.h"
 #include "rows/row_access.h"
 #include "rows/spread.h"
 #include "runtime/parallel.h"
@@ -19,6 +22,7 @@ typedef struct {
     gk_knn_problem problem;
     const gk_knn_kernel *back_end;
     gk_row_blocks blocks;
+    gk_refinement *refinement;
     gk_rows queries;
     double streamed_pairs; // measured in float64
 
@@ -30,7 +34,8 @@ typedef struct {
     size_t match_count;
     size_t match_capacity;
     size_t most_matches;
-    size_t first_row; // of the block that is being searched
+    size_t first_row;   // of the block that is being searched, among this rank's
+    size_t first_query; // of the chunk that is being searched
 } search;
 
 static void *open_block(void *context, size_t first, size_t count) {
@@ -140,20 +145,64 @@ static void fetch(void *state, gk_neighbour *neighbours) {
     memcpy(neighbours, self->nearest, self->queries.count * self->problem.k * sizeof *neighbours);
 }
 
+static double measure_originals(const search *self, const double *query, size_t row,
+                                double *scratch) {
+    const gk_rows *reference = &self->refinement->reference;
+    const double *values = gk_rows_view(reference, self->first_row + row, 1, scratch);
+    return gk_cpu_ops_for(gk_isa_best())->squared_distance(values, query, reference->width);
+}
+
+typedef struct {
+    const search *self;
+    size_t first_query;
+    const size_t *ends;
+    gk_neighbour *found;
+} refining;
+
+static void refine_range(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    const refining *job = context;
+    const gk_refinement *originals = job->self->refinement;
+    size_t width = originals->reference.width;
+    double *values = gk_alloc_aligned(2 * width, sizeof *values);
+    size_t last = job->ends[end - 1];
+    for (size_t query = begin, at = begin ? job->ends[begin - 1] : 0; query < end; query++) {
+        if (at < job->ends[query]) {
+            gk_rows_load(&originals->queries, job->first_query + query, 1, values);
+        }
+        for (; at < job->ends[query]; at++) {
+            gk_prefetch_row(&originals->reference,
+                            job->self->first_row + job->found[gk_least(at + 1, last - 1)].row);
+            job->found[at].distance =
+                measure_originals(job->self, values, job->found[at].row, values + width);
+        }
+    }
+    free(values);
+}
+
 // A gk_neighbour_sink that stores one block's matches. Beyond `most_matches` it only counts them.
 static void keep_matches(void *context, size_t first, size_t queries, const size_t *ends,
                          gk_neighbour *found) {
     search *self = context;
-    size_t kept = self->match_count;
-    self->match_count += queries > 0 ? ends[queries - 1] : 0;
-    if (self->match_count > self->most_matches) {
+    size_t count = queries > 0 ? ends[queries - 1] : 0;
+    if (self->match_count + count > self->most_matches) {
+        self->match_count += count;
         return;
     }
-    self->matches = gk_grow(self->matches, &self->match_capacity, self->match_count, sizeof(match));
+    if (self->refinement) {
+        gk_parallel_ranges(queries, 256 * queries / (count + 1) + 1, refine_range,
+                           &(refining){self, self->first_query + first, ends, found});
+        self->refinement->measured += count;
+    }
+    self->matches =
+        gk_grow(self->matches, &self->match_capacity, self->match_count + count, sizeof(match));
+    size_t first_row = gk_first_row(&self->problem.reference) + self->first_row;
     for (size_t query = 0, at = 0; query < queries; query++) {
         for (; at < ends[query]; at++) {
-            self->matches[kept++] =
-                (match){{found[at].distance, self->first_row + found[at].row}, first + query};
+            if (!self->refinement || found[at].distance <= self->refinement->limit) {
+                self->matches[self->match_count++] =
+                    (match){{found[at].distance, first_row + found[at].row}, first + query};
+            }
         }
     }
 }
@@ -163,8 +212,9 @@ static size_t search_chunk(search *self, size_t first, size_t count, double limi
     const gk_rows *reference = &self->problem.reference;
     gk_rows chunk = gk_rows_slice(&self->queries, first, count);
     self->match_count = 0;
+    self->first_query = first;
     for (gk_row_block block = {0}; gk_next_block(&self->blocks, &block);) {
-        self->first_row = gk_first_row(reference) + block.first;
+        self->first_row = block.first;
         self->back_end->load(block.state, &chunk);
         self->back_end->within(block.state, limit, keep_matches, self);
         count_pairs(self, &block);
@@ -224,6 +274,47 @@ static void find_within(void *state, double limit, gk_neighbour_sink *sink, void
     }
 }
 
+static bool confirm_pair(void *context, size_t query, size_t row) {
+    const search *self = context;
+    gk_refinement *originals = self->refinement;
+    size_t width = originals->reference.width;
+    double *values = gk_alloc(2 * width, sizeof *values);
+    gk_rows_load(&originals->queries, query, 1, values);
+    bool is_within = measure_originals(self, values, row, values + width) <= originals->limit;
+    free(values);
+    return is_within;
+}
+
+// Each rank adds to its own lists or forest, so nothing passes between them here.
+static void join_blocks(search *self, gk_self_join join, const gk_shared_lists *lists,
+                        const gk_forest *forest) {
+    if (self->refinement) {
+        join.confirm = confirm_pair;
+        join.context = self;
+    }
+    size_t first_row = join.first_row + gk_first_row(&self->problem.reference);
+    for (gk_row_block block = {0}; gk_next_block(&self->blocks, &block);) {
+        self->first_row = block.first;
+        join.first_row = first_row + block.first;
+        self->back_end->load(block.state, &self->queries);
+        if (lists) {
+            self->back_end->join_nearest(block.state, &join, lists);
+        } else {
+            self->back_end->join_linked(block.state, &join, forest);
+        }
+        count_pairs(self, &block);
+    }
+}
+
+static void join_nearest(void *state, const gk_self_join *join, const gk_shared_lists *lists) {
+    join_blocks(state, *join, lists, NULL);
+}
+
+static void join_linked(void *state, const gk_self_join *join, const gk_forest *forest) {
+    join_blocks(state, *join, NULL, forest);
+}
+
+// Its self-joins may be used only if the back end has them.
 static const gk_knn_kernel over_blocks = {
     .close = close_search,
     .load = load,
@@ -231,22 +322,25 @@ static const gk_knn_kernel over_blocks = {
     .fetch = fetch,
     .within = find_within,
     .exact_pairs = exact_pairs,
+    .join_nearest = join_nearest,
+    .join_linked = join_linked,
 };
 
 bool gk_knn_engine_open(gk_knn_engine *engine, const gk_knn_problem *problem,
-                        const gk_knn_kernel *back_end, gk_block_limits limits, size_t *needed) {
+                        const gk_knn_kernel *back_end, gk_block_limits limits,
+                        gk_refinement *refinement, size_t *needed) {
     search *self = gk_alloc(1, sizeof *self);
     *self = (search){
         *problem, back_end,
         .blocks = {problem->reference, limits, open_block, back_end->close, .context = self},
-        .chunk = problem->most_queries};
+        .refinement = refinement, .chunk = problem->most_queries};
     if (!gk_row_blocks_open(&self->blocks)) {
         *needed = gk_row_blocks_least_memory(&self->blocks);
         free(self);
         return false;
     }
     *engine = (gk_knn_engine){&over_blocks, self, gk_streamed_rows(&self->blocks)};
-    if (engine->streamed_rows == 0 && !problem->reference.spread) {
+    if (engine->streamed_rows == 0 && !problem->reference.spread && !refinement) {
         *engine = (gk_knn_engine){back_end, self->blocks.resident, 0};
         free(self);
     } else {

@@ -1,4 +1,4 @@
-#include "algo/knn/groups.h"
+#include "algo/knn/self/groups.h"
 
 #include "common/memory.h"
 #include "common/random.h"
@@ -60,7 +60,7 @@ static void link_copies(gk_groups *groups, const gk_feature_space *space) {
             slot = slot + 1 < slot_count ? slot + 1 : 0;
         }
         if (slots[slot]) {
-            groups->parents[row] = (uint32_t)gk_first_row(rows) + slots[slot] - 1;
+            groups->forest.parents[row] = (uint32_t)gk_first_row(rows) + slots[slot] - 1;
             groups->is_copy[row] = true;
         } else {
             slots[slot] = (uint32_t)row + 1;
@@ -88,42 +88,27 @@ size_t gk_groups_memory(size_t rows) {
 
 gk_groups gk_groups_open(const gk_feature_space *space, gk_metric metric) {
     size_t count = space->rows.count;
-    gk_groups groups = {gk_alloc(count, sizeof(uint32_t)), gk_alloc_zeroed(count, sizeof(bool))};
+    gk_groups groups = {{gk_alloc(count, sizeof(uint32_t))}, gk_alloc_zeroed(count, sizeof(bool))};
     for (size_t row = 0; row < count; row++) {
-        groups.parents[row] = (uint32_t)(gk_first_row(&space->rows) + row);
+        groups.forest.parents[row] = (uint32_t)(gk_first_row(&space->rows) + row);
     }
     if (metric != GK_DOT) { // under which copies need not be neighbours
         link_copies(&groups, space);
     }
     if (space->rows.spread) {
         gk_groups own = groups;
-        groups.parents = join(own.parents, count, sizeof *own.parents);
+        groups.forest.parents = join(own.forest.parents, count, sizeof *own.forest.parents);
         groups.is_copy = join(own.is_copy, count, sizeof *own.is_copy);
     }
     return groups;
 }
 
-uint32_t gk_group_of(gk_groups *groups, uint32_t row) {
-    uint32_t *parents = groups->parents;
-    while (parents[row] != row) {
-        parents[row] = parents[parents[row]];
-        row = parents[row];
-    }
-    return row;
-}
-
 void gk_groups_link(gk_groups *groups, const gk_answers *answers) {
     for (size_t at = 0; at < answers->count; at++) {
         gk_neighbour_list list = answers->lists[at];
-        uint32_t own = gk_group_of(groups, (uint32_t)(answers->first + at));
+        uint32_t root = (uint32_t)(answers->first + at);
         for (size_t rank = 0; rank < list.count; rank++) {
-            uint32_t other = gk_group_of(groups, (uint32_t)list.items[rank].row);
-            if (other < own) {
-                groups->parents[own] = other;
-                own = other;
-            } else {
-                groups->parents[other] = own;
-            }
+            root = gk_forest_link(&groups->forest, root, (uint32_t)list.items[rank].row);
         }
     }
 }
