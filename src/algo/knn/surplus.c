@@ -44,6 +44,7 @@ void gk_add_surplus(const gk_search_options *options, const gk_table *table, siz
             *distance = 1 - (1 - *distance) * share;
             break;
         case GK_DOT:
+        case GK_HAVERSINE: // a further column is no part of a place
             break;
         }
         if (isinf(*distance)) {
