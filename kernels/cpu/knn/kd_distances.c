@@ -52,8 +52,8 @@ INLINE unsigned measure(bool are_boxes, const gk_kd_tree *tree, const double *va
 #define FOUR_WIDTHS(last) WIDTH((last)-3) WIDTH((last)-2) WIDTH((last)-1) WIDTH(last)
     switch (tree->width) {
         FOUR_WIDTHS(4)
-        FOUR_WIDTHS(8) FOUR_WIDTHS(12) FOUR_WIDTHS(GK_MOST_TREE_WIDTH) default
-            : __builtin_unreachable();
+        FOUR_WIDTHS(8)
+        FOUR_WIDTHS(12) FOUR_WIDTHS(GK_MOST_TREE_WIDTH) default : __builtin_unreachable();
     }
 }
 

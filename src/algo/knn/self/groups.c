@@ -24,10 +24,13 @@ static void hash_rows(void *context, size_t begin, size_t end, size_t worker) {
         const char *bytes = gk_rows_stored(job->rows, row);
         gk_will_touch(bytes);
         uint64_t hash = 0;
-        for (size_t at = 0; at < job->row_bytes; at += sizeof(uint32_t)) {
-            uint32_t word;
+        size_t at = 0;
+        for (uint64_t word = 0; at + sizeof word <= job->row_bytes; at += sizeof word) {
             memcpy(&word, bytes + at, sizeof word);
-            hash += gk_scramble((uint64_t)at << 32 | word);
+            hash += gk_scramble(word + at * 0x9e3779b97f4a7c15U);
+        }
+        for (; at < job->row_bytes; at++) {
+            hash = gk_scramble(hash + (unsigned char)bytes[at]);
         }
         job->hashes[row] = hash;
     }
