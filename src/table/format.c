@@ -13,6 +13,7 @@
 #include "table/libsvm/libsvm_reader.h"
 #include "table/members/members.h"
 #include "table/text/text_format.h"
+#include "table/vec/vec_reader.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -57,6 +58,7 @@ static const gk_format_entry formats[] = {
                          &gk_arrow_ops,
                          .has_signature = gk_starts_like_arrow},
     [GK_FORMAT_JSONL] = {"jsonl", {"ndjson"}, &gk_jsonl_ops, .looks_like = gk_starts_like_jsonl},
+    [GK_FORMAT_VEC] = {"vec", .ops = &gk_vec_ops},
 };
 
 const gk_format_entry *gk_format_entry_of(gk_format format) {

@@ -29,6 +29,7 @@ typedef enum {
     GK_FORMAT_PARQUET,
     GK_FORMAT_ARROW,
     GK_FORMAT_JSONL,
+    GK_FORMAT_VEC,
 } gk_format;
 
 #define GK_QUOTE_NONE '\n' // which could never be a quote

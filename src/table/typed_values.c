@@ -17,6 +17,17 @@ gk_verdict gk_take_number(gk_table_storage *storage, gk_block *block, const gk_r
     return verdict;
 }
 
+bool gk_take_features(gk_table_storage *storage, gk_field_use use, size_t row, const double *values,
+                      size_t count) {
+    if (use.first_feature == GK_NONE) {
+        return false;
+    }
+    gk_value_type type = storage->type;
+    void *into = (char *)gk_storage_row(storage, row) + use.first_feature * gk_value_size(type);
+    gk_store_values(type, values, count, into);
+    return gk_values_are_finite(type, into, count);
+}
+
 const char *gk_take_string(gk_table_storage *storage, gk_block *block, const gk_role *role,
                            size_t row, const char *text, size_t length) {
     const gk_plan *plan = storage->plan;

@@ -5,10 +5,16 @@
 
 #include "common/number.h"
 #include "table/blocks.h"
+#include "table/columns/fields.h"
 
 // Stores a number, NaN for a null, in the table's `row`, if it will do in that numeric role.
 gk_verdict gk_take_number(gk_table_storage *storage, gk_block *block, const gk_role *role,
                           size_t row, double value);
+
+// The quick way to store a list, which works if its values are finite and neighbouring features.
+// Otherwise it returns false, and each is for gk_take_number.
+bool gk_take_features(gk_table_storage *storage, gk_field_use use, size_t row, const double *values,
+                      size_t count);
 
 // Keeps a string, NULL for a null, in the role's slots, and returns any problem with it. NA and the
 // like are missing only if --na-values lists them, since these formats have nulls.

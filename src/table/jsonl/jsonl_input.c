@@ -130,7 +130,7 @@ static key_sample sample_keys(gk_input *input, size_t most_rows) {
          offset = end, line++) {
         const char *text = gk_source_bytes(input->source) + offset;
         const char *next = NULL;
-        size_t length = (size_t)(gk_jsonl_line_end(text, text + (end - offset), &next) - text);
+        size_t length = (size_t)(gk_trimmed_line_end(text, text + (end - offset), &next) - text);
         const char *problem =
             length > 0 ? layout->plugin->parse(parser, text, length, length, sample_member, &sample)
                        : NULL;

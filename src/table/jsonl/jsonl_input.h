@@ -41,16 +41,4 @@ bool gk_jsonl_text_of(const gk_jsonl_layout *layout, gk_jsonl_parser *parser,
 
 char *gk_bad_jsonl_complaint(const gk_input *input, size_t line, const char *problem);
 
-// The end of the line that starts at `line`, without any spaces or line ending. Sets where the next
-// one starts, and returns `line` if it is blank.
-static inline const char *gk_jsonl_line_end(const char *line, const char *end, const char **next) {
-    const char *stop = memchr(line, '\n', (size_t)(end - line));
-    *next = stop ? stop + 1 : end;
-    for (stop = stop ? stop : end;
-         stop > line && (stop[-1] == ' ' || stop[-1] == '\t' || stop[-1] == '\r');) {
-        stop--;
-    }
-    return stop;
-}
-
 #endif

@@ -79,16 +79,8 @@ static bool take_numbers(const line_parser *p, gk_field field, gk_field_use use,
                                                member->count, field.length);
         return false;
     }
-    if (use.first_feature != GK_NONE) {
-        gk_value_type type = p->storage->type;
-        void *into =
-            (char *)gk_storage_row(p->storage, p->row) + use.first_feature * gk_value_size(type);
-        gk_store_values(type, member->numbers, field.length, into);
-        if (gk_values_are_finite(type, into, field.length)) {
-            return true;
-        }
-    }
-    return take_numbers_singly(p, field, member, member->numbers);
+    return gk_take_features(p->storage, use, p->row, member->numbers, field.length) ||
+           take_numbers_singly(p, field, member, member->numbers);
 }
 
 static bool take_text(const line_parser *p, gk_field field, const gk_jsonl_member *member) {
@@ -165,7 +157,7 @@ static void parse_block(const gk_decoding *decoding, const char *text, gk_block 
     const char *end = text + block->length;
     size_t end_row = block->first_row + block->rows;
     for (const char *next = NULL; text < end && !block->fault.message; text = next, p.line++) {
-        size_t length = (size_t)(gk_jsonl_line_end(text, end, &next) - text);
+        size_t length = (size_t)(gk_trimmed_line_end(text, end, &next) - text);
         if (length > 0 && p.row == end_row) {
             break;
         }

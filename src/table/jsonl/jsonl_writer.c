@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "table/jsonl/jsonl_input.h"
+#include "table/text/text_index.h"
 #include "table/write/typed_rows.h"
 
 #include <stdlib.h>
@@ -125,7 +126,7 @@ static void add_lines(block_writer writer, const gk_kept_block *block, bool pars
     const char *line = text_of(writer.writing, block);
     for (const char *block_end = line + block->length, *next = NULL; line < block_end;
          line = next) {
-        const char *end = gk_jsonl_line_end(line, block_end, &next);
+        const char *end = gk_trimmed_line_end(line, block_end, &next);
         if (end > line) {
             add(&writer, line, end, next, output);
             writer.input_row++;

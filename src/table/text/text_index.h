@@ -25,6 +25,19 @@ static inline gk_record_file gk_lines_of(const gk_input *input) {
     return (gk_record_file){input, {'\n', '\n', 0, 0}, "\n"};
 }
 
+// The end of the line that starts at `line`, without any spaces or line ending. Sets where the next
+// one starts, and returns `line` if it is blank.
+static inline const char *gk_trimmed_line_end(const char *line, const char *end,
+                                              const char **next) {
+    const char *stop = memchr(line, '\n', (size_t)(end - line));
+    *next = stop ? stop + 1 : end;
+    for (stop = stop ? stop : end;
+         stop > line && (stop[-1] == ' ' || stop[-1] == '\t' || stop[-1] == '\r');) {
+        stop--;
+    }
+    return stop;
+}
+
 // The whole records from `text` that start before `stop` and finish by `end`, up to `max_rows`.
 gk_block gk_scan_records(gk_dialect dialect, const char *text, const char *stop, const char *end,
                          size_t max_rows);

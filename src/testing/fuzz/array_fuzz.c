@@ -34,7 +34,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     gk_fuzz_job job = gk_fuzz_job_of(data, size);
     bool is_compressed = holds(&job, "\x1f\x8b") || holds(&job, "\xb5\x2f\xfd") ||
                          holds(&job, "\x2a\x4d\x18") || holds(&job, "PK");
-    bool is_named_text = job.read.format == GK_FORMAT_CSV || job.read.format == GK_FORMAT_LIBSVM;
+    bool is_named_text = job.read.format == GK_FORMAT_CSV || job.read.format == GK_FORMAT_LIBSVM ||
+                         job.read.format == GK_FORMAT_VEC;
     bool has_magic = job.files[0].length > 0 && strchr("\x93\x1f(P_", job.files[0].bytes[0]);
     if (is_named_text || (!job.read.format && !has_magic)) {
         return 0; // text has a fuzzer of its own
