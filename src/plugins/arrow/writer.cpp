@@ -20,6 +20,8 @@ namespace {
 
 constexpr size_t GROUP_ROWS = 1 << 18;
 constexpr size_t GROUP_BYTES = 16 << 20;
+constexpr size_t CHUNK_BYTES = 64 << 10;
+constexpr size_t LEAST_CHUNK_ROWS = 64;
 constexpr size_t MOST_OPEN_FILES = 32;
 
 std::shared_ptr<arrow::DataType> type_of(gk_arrow_element element) {
@@ -100,7 +102,8 @@ std::shared_ptr<parquet::WriterProperties> properties_for(const arrow::Schema &s
     properties.memory_pool(pool())
         ->compression(parquet::Compression::SNAPPY)
         ->disable_write_page_index();
-    properties.max_row_group_length(INT64_MAX);
+    properties.max_row_group_length(INT64_MAX)->set_size_statistics_level(
+        parquet::SizeStatisticsLevel::None);
     for (const auto &field : schema.fields()) {
         gk_arrow_column column{};
         classify(*field->type(), &column);
@@ -115,8 +118,22 @@ std::shared_ptr<parquet::WriterProperties> properties_for(const arrow::Schema &s
     return properties.build();
 }
 
-StoredGroup encode(const arrow::Table &table) {
-    auto sink = value_of(arrow::io::BufferOutputStream::Create(1 << 16, pool()));
+// Arrow makes levels for a whole chunk at once, at several times the size of a list's values. Small
+// chunks keep those in the cache.
+std::shared_ptr<arrow::ChunkedArray> in_small_chunks(const arrow::ArrayVector &chunks,
+                                                     size_t rows) {
+    arrow::ArrayVector small;
+    for (const auto &chunk : chunks) {
+        for (int64_t first = 0; first < chunk->length(); first += static_cast<int64_t>(rows)) {
+            small.push_back(chunk->Slice(first, static_cast<int64_t>(rows)));
+        }
+    }
+    return std::make_shared<arrow::ChunkedArray>(std::move(small));
+}
+
+StoredGroup encode(const arrow::Table &table, size_t expected_bytes) {
+    auto sink = value_of(arrow::io::BufferOutputStream::Create(
+        static_cast<int64_t>(expected_bytes + CHUNK_BYTES), pool()));
     check(parquet::arrow::WriteTable(
         table, pool(), sink, INT64_MAX, properties_for(*table.schema()),
         parquet::ArrowWriterProperties::Builder().store_schema()->build()));
@@ -125,7 +142,7 @@ StoredGroup encode(const arrow::Table &table) {
 }
 
 StoredGroup encode_empty(const std::shared_ptr<arrow::Schema> &schema) {
-    return encode(*value_of(arrow::Table::MakeEmpty(schema, pool())));
+    return encode(*value_of(arrow::Table::MakeEmpty(schema, pool())), 0);
 }
 
 // A row group on its way out.
@@ -318,12 +335,14 @@ class ParquetWriter final : public gk_arrow_writer {
                 chunks[first_own + at].push_back(take_column(output_.fields[at], cells));
             }
         }
+        size_t bytes = job.records.size() + job.decoded_bytes;
+        size_t chunk_rows = std::max(job.rows * CHUNK_BYTES / bytes, LEAST_CHUNK_ROWS);
         std::string().swap(job.records);
         arrow::ChunkedArrayVector columns;
-        for (arrow::ArrayVector &column : chunks) {
-            columns.push_back(std::make_shared<arrow::ChunkedArray>(std::move(column)));
+        for (const arrow::ArrayVector &column : chunks) {
+            columns.push_back(in_small_chunks(column, chunk_rows));
         }
-        job.parts.push_back(encode(*arrow::Table::Make(encoded_, columns)));
+        job.parts.push_back(encode(*arrow::Table::Make(encoded_, columns), bytes + bytes / 8));
     }
 
     void flush() {
