@@ -86,7 +86,7 @@ two_tight_ranks() {
     rows y,kind,x/q,c,8/q,a,9/r,c,NA/r,d,30 >2.csv
     agree same_bytes two_ranks \
         "gk-kmeans -k 2 -l y --categorical kind --missing mean -b --save out/model 1.csv 2.csv" \
-        "gk-kmeans -k 2:3 -l y -x kind --missing skip -b 1.csv 2.csv" \
+        "gk-kmeans -k 2:3 -l y -x kind --missing skip -b --profile out/profile 1.csv 2.csv" \
         "gk-knn --self --radius 1.5 --groups -c x --missing skip -b 1.csv 2.csv"
     agree same_objective two_ranks "gk-lrtrain -l y --categorical kind --missing skip 1.csv 2.csv"
 }

@@ -76,7 +76,8 @@ static const char *describe_input(unsigned input) {
 
 void gk_require_gate_metrics(const gk_gates *gates, unsigned input) {
     input |= input & GK_EVAL_PREDICTIONS ? GK_EVAL_POSITIVE : 0; // any class can be named
-    for (const gk_gate *gate = gates->items; gate != gates->items + gates->count; gate++) {
+    for (size_t at = 0; at < gates->count; at++) {
+        const gk_gate *gate = &gates->items[at];
         const gk_metric *metric = &gk_metrics[gate->metric];
         if (!(metric->input & input)) {
             gk_fail(GK_EXIT_USAGE, "%s: this input cannot give %s, which needs %s",

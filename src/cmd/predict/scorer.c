@@ -150,7 +150,7 @@ gk_scored gk_score_table(gk_scorer *scorer, const gk_table *table) {
         verify_job job = {scorer, table, &scored};
         gk_parallel_ranges(rows->count, VERIFY_GRAIN, verify_range, &job);
     }
-    if (table->surplus && scorer->assigner) {
+    if (table->surplus && scored.assignments.distances) {
         add_surplus(&scorer->model, table, scored.assignments.distances);
     }
     scorer->rows += rows->count;
