@@ -5,11 +5,9 @@
 
 static void read_neighbours(void *context) {
     const char *path = context;
-    gk_recall recall = {0};
-    gk_read_neighbours((gk_read_options){0}, &path, 1, gk_recall_add_found, &recall);
-    gk_read_neighbours((gk_read_options){0}, &path, 1, gk_recall_add_truth, &recall);
-    GK_FUZZ_REQUIRE(recall.matched == recall.expected, "a list does not recall itself");
-    gk_recall_release(&recall);
+    gk_eval_flags flags = {.shared = {.files = &path, .file_count = 1}, .truth = path};
+    double recall = gk_measure_neighbours(&flags).values[GK_EVAL_RECALL];
+    GK_FUZZ_REQUIRE(!(recall < 1), "a list does not recall itself");
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
