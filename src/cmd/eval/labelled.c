@@ -172,8 +172,8 @@ static bool finds_taken_class(const gk_label_index *index, const char **finders,
 }
 
 // The predicted classes stand for a model's, so that the label Yes meets the prediction yes. But
-// they may be only some of its classes, so none is known if two true classes, or two columns of
-// probabilities, would become one.
+// the model may have had both. So none is known if two columns of probabilities would become one
+// class or, where there are no such columns to tell, if two true classes would.
 static gk_label_index index_predictions(gk_labelled *labelled, const gk_pair_count *pairs) {
     gk_classes all = gk_classes_of(&labelled->class_symbols);
     bool *is_predicted = gk_alloc_zeroed(all.count, sizeof *is_predicted);
@@ -189,11 +189,12 @@ static gk_label_index index_predictions(gk_labelled *labelled, const gk_pair_cou
     gk_label_index index = gk_label_index_of(names, count);
     const char **of_labels = gk_alloc_zeroed(count, sizeof *of_labels);
     const char **of_columns = gk_alloc_zeroed(count, sizeof *of_columns);
+    const gk_texts *columns = &labelled->probabilities.column_names;
+    bool columns_list_all = columns->count > 1 && columns->count >= count;
     bool merges = false;
-    for (size_t i = 0; i < labelled->counts.pairs; i++) {
+    for (size_t i = 0; !columns_list_all && i < labelled->counts.pairs; i++) {
         merges |= finds_taken_class(&index, of_labels, all.names[all.of_symbol[pairs[i].first]]);
     }
-    const gk_texts *columns = &labelled->probabilities.column_names;
     for (size_t at = 0; at < columns->count; at++) {
         merges |= finds_taken_class(&index, of_columns, gk_texts_at(columns, at));
     }
