@@ -62,6 +62,7 @@ distances() {
         assert_equal "$(gk-knn -k 1 --ref in.csv in.csv | tail -n 1)" 1003,1,1003,0
         assert_equal "$(means -q -c "$name,x" in.csv)" "$name,x/1002,3"
     done
+    reads_as 'u[0],v[0]/1,2' 'u,id,v\n[1],1,[2]\n[1],2,[2]\n[1],3,[2]\n'
     assert_equal "$(means -q <(echo year,v && seq 2001 2031 | sed 's/$/,1/'))" year,v/2016,1
     assert_equal "$(means -q <(echo user_id,v && seq 7 7 210 | sed 's/$/,1/'))" v/1
     assert_equal "$(means -q <(echo shop_id,v && seq 30 | awk '{ print $1 % 3 ",1" }'))" shop_id,v/1,1

@@ -56,6 +56,7 @@ figure() {
     assert_equal "$(figure accuracy -m model.gk test.csv)" 1
     assert_equal "$(gk-predict -m model.gk test.csv | figure accuracy)" 1
     assert_equal "$(rows label,prediction/a,a/A,a | figure accuracy)" 0.5
+    assert_equal "$(rows label,prediction,p_a,p_b/a,a,1,0/A,a,1,0 | figure accuracy)" 1
     succeeds gk-lrtrain --categorical c -o model.gk --report report.json --test test.csv train.csv
 }
 
@@ -147,6 +148,7 @@ figure() {
             <("${words[@]}" -q --missing mean -x note --categorical c in.csv)
     done
     reads_as c=u,n=7/1,1 'c,n\nu,7\n' --categorical auto --categorical n
+    reads_as 'v[0],v[1],c=u/1,2,1' 'v,c\n"[1, 2]",u\n' --categorical auto -c v,c
     reads_as auto=1,x/1,2 'auto,x\n1,2\n' --categorical auto
     refuses 3 '"4x" is not a number' 'x\n1\n2\n4x\n' --categorical auto
 }

@@ -184,10 +184,6 @@ gk_verdict gk_judge_value(const gk_table_storage *storage, const gk_role *role, 
 const char *gk_verdict_problem(gk_verdict verdict, const gk_role *role) {
     switch (verdict) {
     case GK_VALUE_MISSING:
-        if (role->category_slot != GK_NONE) {
-            return "is a missing value; see --missing skip and --missing mean, or if it is a "
-                   "category, --na-values LIST";
-        }
         return role->weight ? "is a missing weight; see --missing skip"
                             : "is a missing value; see --missing skip and --missing mean";
     case GK_VALUE_INFINITE:

@@ -26,8 +26,8 @@ static gk_plan plan(gk_reader *reader) {
     gk_plan made = gk_plan_make(options, gk_find_list_columns(options, reader->inputs),
                                 gk_layout_of(first)->last_is_empty);
     // Features that a model or --columns names were chosen on purpose.
-    if (!options->schema && !options->columns && !gk_text_of(first)->fields) {
-        gk_set_row_numbers_aside(&made, &gk_text_of(first)->sample);
+    if (!options->schema && !options->columns) {
+        gk_set_row_numbers_aside(&made, first);
     }
     return made;
 }

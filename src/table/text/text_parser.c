@@ -147,6 +147,12 @@ static bool take_value(parser *p, size_t column, const gk_cell *cell) {
         return false;
     }
     gk_verdict verdict = gk_judge_value(p->storage, role, value);
+    if (verdict == GK_VALUE_MISSING && !gk_role_is_numeric(role) &&
+        gk_cell_trimmed(*cell).length > 0) {
+        return reject_and_free(p, column, cell,
+                               gk_format_text("%s, or if it is a category, --na-values LIST",
+                                              gk_verdict_problem(verdict, role)));
+    }
     if (verdict != GK_VALUE_OK) {
         return reject(p, column, cell, gk_verdict_problem(verdict, role));
     }

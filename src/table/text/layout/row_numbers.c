@@ -72,11 +72,13 @@ static bool numbers_the_rows(const gk_names *names, const gk_sample *sample, siz
     return true;
 }
 
-void gk_set_row_numbers_aside(gk_plan *plan, const gk_sample *sample) {
-    for (size_t column = 0; column < plan->names->count && plan->feature_count > 1; column++) {
+void gk_set_row_numbers_aside(gk_plan *plan, const gk_input *first) {
+    const gk_text_input *text = gk_text_of(first);
+    for (size_t cell = 0; cell < first->names.count && plan->feature_count > 1; cell++) {
+        size_t column = text->fields ? text->fields[cell].first_column : cell;
         const gk_role *role = &plan->roles[column];
         if (role->feature != GK_NONE && role->category_slot == GK_NONE &&
-            numbers_the_rows(plan->names, sample, column)) {
+            numbers_the_rows(&first->names, &text->sample, cell)) {
             gk_plan_demote_to_id(plan, column);
         }
     }

@@ -4,10 +4,10 @@
 #define GK_TABLE_TEXT_LAYOUT_ROW_NUMBERS_H
 
 #include "table/columns/plan.h"
-#include "table/text/layout/sample.h"
+#include "table/text/text_input.h"
 
 // Takes them out of the plan's features, unless none would be left. The first becomes the id if
 // there is no other.
-void gk_set_row_numbers_aside(gk_plan *plan, const gk_sample *sample);
+void gk_set_row_numbers_aside(gk_plan *plan, const gk_input *first);
 
 #endif

@@ -45,21 +45,22 @@ static void refuse_endless_values(const gk_names *names, size_t column, column_c
     }
 }
 
-void gk_take_text_columns_as_categories(gk_plan *plan, const gk_sample *sample) {
-    size_t named_auto = gk_names_find_exactly(plan->names, "auto"); // a name always wins
-    for (size_t feature = 0; feature < plan->feature_count; feature++) {
-        size_t column = plan->feature_columns[feature];
-        gk_role *role = &plan->roles[column];
-        if (role->category_slot != GK_NONE || role->weight) {
+void gk_take_text_columns_as_categories(gk_plan *plan, const gk_input *first) {
+    const gk_text_input *text = gk_text_of(first);
+    size_t named_auto = gk_names_find_exactly(&first->names, "auto"); // a name always wins
+    for (size_t cell = 0; cell < first->names.count; cell++) {
+        gk_role *role = &plan->roles[first->columns[cell]];
+        if (role->feature == GK_NONE || role->category_slot != GK_NONE || role->weight ||
+            (text->fields && text->fields[cell].is_list)) {
             continue;
         }
-        column_census census = census_of(plan, sample, column);
+        column_census census = census_of(plan, &text->sample, cell);
         if (named_auto == GK_NONE && census.words > census.numbers) {
-            refuse_endless_values(plan->names, column, census);
-        } else if (column != named_auto) {
+            refuse_endless_values(&first->names, cell, census);
+        } else if (cell != named_auto) {
             continue;
         }
-        role->category_slot = gk_plan_keep_text(plan, column);
+        role->category_slot = gk_plan_keep_text(plan, first->columns[cell]);
         plan->has_categories = true;
     }
 }

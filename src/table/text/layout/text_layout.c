@@ -294,7 +294,7 @@ void gk_finish_text_layout(gk_reader *reader, gk_input *input, gk_sample *sample
     gk_text_layout *layout = gk_layout_of(input);
     layout->first_row_line = input->line;
     if (reader->options.categorical_auto && !reader->options.schema && input == reader->inputs) {
-        gk_take_text_columns_as_categories(&reader->plan, sample);
+        gk_take_text_columns_as_categories(&reader->plan, input);
     }
     gk_find_units(reader, input, sample);
     layout->wordy = gk_alloc_zeroed(input->names.count, sizeof(bool));
