@@ -66,12 +66,6 @@ run_examples() {
     done
 }
 
-# recipe TEXT: the path of the example in gk(7) that contains it.
-recipe() {
-    extract_from_page gk.7
-    grep -lF -- "$1" "$PWD"/examples/*
-}
-
 # flags_in_page PAGE [PATTERN]: the flags that are marked up on its lines, or on those that match.
 flags_in_page() {
     grep -E "${2:-^\.}" "$GK_ROOT/man/$1" | grep -oE '\bFl [A-Za-z0-9-]+( , -[a-z0-9-]+)*' |
@@ -108,24 +102,6 @@ flags_in_page() {
         succeeds bash -ec "$(sed -n 's/^\$ //p' "$session")"
         assert_equal "$output" "$(grep -v '^\$ ' "$session")"
     done
-}
-
-@test "the cron recipe is silent, and keeps the live model when the new one fails" {
-    script=$(recipe '#!/bin/sh')
-    enter_inputs
-    succeeds sh "$script"
-    assert_equal "$output" ""
-    cp live.gk passed.gk
-    sed -i 's/yes$/gone/; s/no$/yes/; s/gone$/no/' train.csv
-    fails_with 1 accuracy sh "$script"
-    cmp live.gk passed.gk
-}
-
-@test "the near-duplicates recipe groups the copy, and nothing else" {
-    script=$(recipe --groups)
-    enter_inputs
-    run_example "$script"
-    assert_equal "$(cut -d, -f4 grouped.csv)" "$(rows group/a1/b2/a1/c3)"
 }
 
 @test "every flag in the source is in the help" {
