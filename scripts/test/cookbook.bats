@@ -83,7 +83,7 @@ embeddings() {
     cook 'Segment customers, and explain the segments'
     assert_contains "$output" "InternetService=No,1,"
     cook 'Choose a threshold, and retrain from cron'
-    assert_contains "${lines[0]}" Yes,tenure,
+    assert_contains "${lines[0]}" Yes,tenure,-0.05
 }
 
 @test "duplicates" {

@@ -37,7 +37,7 @@ END
     gk-kmeans -k 2 --id id -l kind --centroids centroids.csv --profile profile.csv in.csv >out.csv
     assert_equal "$(head -n 1 centroids.csv)" "'=x"
     assert_contains "$(<profile.csv)" ",'=x,"
-    succeeds gk-kmeans -k 1 --labels <(rows =1/b) <(rows x/1/2)
+    succeeds gk-kmeans -k 1 --labels <(rows '=1/b') <(rows x/1/2)
     assert_equal "${lines[1]}" "1,'=1,0,0.5"
 }
 
