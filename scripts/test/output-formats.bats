@@ -79,7 +79,7 @@ pairs() {
 }
 
 @test "a name that the results cannot live up to is exit 2" {
-    for name in out.npy out.feather out.svm; do
+    for name in out.npz out.feather out.svm; do
         fails_with 2 'can be written as .csv, .jsonl or .parquet' gk-kmeans -k 1 -o "$name" lists.csv
     done
     fails_with 2 'can be written as' gk-knn --self -o out.feather lists.csv

@@ -42,7 +42,7 @@ static const gk_flag flags[] = {
     {KEY_LOSS_TOL, "loss-tol", "X", NULL},
     {KEY_METRIC, "metric", "NAME", "euclidean (default) or cosine"},
     {KEY_SAVE, "save", "FILE", "write the model"},
-    {KEY_CENTROIDS, "centroids", "FILE", "write the centroids, as CSV or .npy"},
+    {KEY_CENTROIDS, "centroids", "FILE", "write the centroids, as CSV, .npy or .fbin"},
     {KEY_PROFILE, "profile", "FILE", "write what sets each cluster apart, as CSV"},
     {0},
 };
@@ -337,6 +337,7 @@ int main(int argc, char **argv) {
     run.shared.read.observer = gk_device_observer(&device);
     gk_reader *reader = gk_reader_open(&run.shared.read, run.shared.files, run.shared.file_count);
     gk_protect_unwritten_rows(&run.shared, reader);
+    run.shared.write.may_be_array = true;
     gk_row_writer *writer = gk_row_writer_open(reader, &run.shared.write, result_names, 2);
     run.table = gk_reader_read_all(reader);
     run.input = describe_input(&run);

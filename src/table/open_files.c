@@ -154,10 +154,17 @@ static void check_options(const gk_read_options *options, const char *const *pat
     if (options->missing == GK_MISSING_MEAN && options->schema && !options->schema->means) {
         gk_fail(GK_EXIT_USAGE, "--missing mean needs a model that was made with --missing mean");
     }
-    if (options->labels && options->across_ranks) {
-        gk_refuse_unshared_file(options->labels);
+    if (options->id && options->ids) {
+        gk_fail(GK_EXIT_USAGE, "give --id or --ids, not both");
     }
-    size_t standard_inputs = options->labels && strcmp(options->labels, "-") == 0;
+    size_t standard_inputs = 0;
+    const char *const row_files[] = {options->labels, options->ids};
+    for (size_t i = 0; i < sizeof row_files / sizeof *row_files; i++) {
+        if (row_files[i] && options->across_ranks) {
+            gk_refuse_unshared_file(row_files[i]);
+        }
+        standard_inputs += row_files[i] && strcmp(row_files[i], "-") == 0;
+    }
     for (size_t i = 0; i < count; i++) {
         standard_inputs += strcmp(paths[i], "-") == 0;
     }
@@ -191,11 +198,7 @@ static gk_reader *open_reader(const gk_read_options *options, const char *const 
         (reader->plan.has_categories || options->missing == GK_MISSING_MEAN)) {
         gk_fail(GK_EXIT_USAGE, "--categorical and --missing mean need a model here");
     }
-    if (options->labels && options->across_ranks) {
-        gk_source_close(gk_source_open(options->labels)); // read once the rank knows its rows
-    } else if (options->labels) {
-        reader->file_labels = gk_read_label_file(reader, 0, SIZE_MAX);
-    }
+    gk_open_label_files(reader);
     return reader;
 }
 
@@ -242,7 +245,7 @@ bool gk_reader_has_labels(const gk_reader *reader) {
 }
 
 const char *gk_reader_id_name(const gk_reader *reader) {
-    return slot_name(reader, GK_ID_SLOT);
+    return reader->options.ids ? "id" : slot_name(reader, GK_ID_SLOT);
 }
 
 const char *gk_reader_label_name(const gk_reader *reader) {
@@ -270,7 +273,8 @@ void gk_reader_close(gk_reader *reader) {
     gk_schema_release(&reader->fitted);
     gk_category_encoder_release(&reader->categories);
     gk_drift_release(&reader->drift);
-    gk_texts_release(&reader->file_labels.kept);
+    gk_texts_release(&reader->label_file.kept);
+    gk_texts_release(&reader->id_file.kept);
     free(reader->inputs);
     free(reader);
 }

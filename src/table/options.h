@@ -70,6 +70,7 @@ typedef struct {
     const char *columns;
     const char *ignore;
     const char *id;
+    const char *ids;
     const char *label;
     const char *labels;
     const char *weight;

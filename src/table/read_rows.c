@@ -91,16 +91,6 @@ static void finish_features(gk_reader *reader, gk_table_storage *storage) {
     reader->drift.rows += storage->count;
 }
 
-static void check_label_count(const gk_reader *reader, bool at_end) {
-    size_t labels = reader->file_labels.total;
-    if (reader->options.labels &&
-        (at_end ? labels != reader->rows_read : labels < reader->rows_read)) {
-        gk_fail(GK_EXIT_DATA, "%s has %zu labels, but the table has %s%zu rows%s",
-                reader->options.labels, labels, at_end ? "" : "at least ", reader->rows_read,
-                labels == reader->rows_read + 1 ? "; a file of labels has no header" : "");
-    }
-}
-
 static const gk_texts *slot_texts(const gk_table_storage *storage, size_t slot) {
     bool has_texts = gk_any_across(storage->spread, storage->slots[slot].count > 0);
     return has_texts ? &storage->slots[slot] : NULL;
@@ -128,14 +118,7 @@ static gk_table *finish_table(gk_reader *reader, gk_table_storage *storage) {
         reader->rows_read = inputs->total;
         gk_spread_free(inputs);
     }
-    if (options->across_ranks && options->labels) {
-        reader->file_labels = gk_read_label_file(reader, first_row, first_row + input_count);
-    }
-    check_label_count(reader, storage->whole);
-    if (options->labels) {
-        gk_texts_add_range(&storage->slots[GK_LABEL_SLOT], &reader->file_labels.kept,
-                           first_row - reader->file_labels.first, input_count);
-    }
+    gk_take_label_files(reader, storage, first_row);
     finish_features(reader, storage);
     gk_region_trim(&storage->values, storage->count * gk_storage_row_bytes(storage));
     storage->requested_texts = gk_alloc(options->text_column_count, sizeof(void *));
@@ -151,7 +134,7 @@ static gk_table *finish_table(gk_reader *reader, gk_table_storage *storage) {
         .first_input_row = first_row,
         .input_rows = storage->input_rows,
         .texts = storage->requested_texts,
-        .has_integer_ids = reader->inputs[0].has_integer_ids,
+        .has_integer_ids = reader->inputs[0].has_integer_ids || reader->id_file.has_integers,
         .labels_are_categorical = is_label_categorical(reader),
         .schema = schema_of(reader),
         .storage = storage,
@@ -271,7 +254,7 @@ gk_table *gk_reader_next(gk_reader *reader, size_t max_rows) {
     if (reader->rows_read == 0) {
         fail_no_rows(reader);
     }
-    check_label_count(reader, true);
+    gk_finish_label_files(reader);
     gk_check_drift(&reader->drift, &reader->options, reader->inputs[0].name);
     return NULL;
 }

@@ -8,8 +8,12 @@
 #include "table/share.h"
 #include "table/storage.h"
 
-// The labels of a --labels file, or this rank's run of them.
+// The texts of a --labels or --ids file, or this rank's run of them.
 typedef struct {
+    const char *path; // NULL if the flag was not given
+    const char *noun; // for messages
+    size_t slot;      // that they fill
+    bool has_integers;
     gk_texts kept;
     size_t first; // the number of the first of them
     size_t total; // in the file
@@ -27,7 +31,8 @@ struct gk_reader {
 
     gk_plan plan;
     gk_schema fitted; // to this table; used unless the options give a schema
-    gk_label_file file_labels;
+    gk_label_file label_file;
+    gk_label_file id_file;
     size_t rows_read;
     gk_category_encoder categories;
     gk_drift drift;

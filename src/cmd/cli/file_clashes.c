@@ -9,6 +9,7 @@
 #include "table/format.h"
 #include "table/share.h"
 #include "table/table.h"
+#include "table/write/array_writer.h"
 
 #include <assert.h>
 #include <string.h>
@@ -105,7 +106,8 @@ static bool may_replace(const output_file *output, const char *const *flags) {
 static void refuse_misleading_name(const gk_options *options, gk_argument argument) {
     gk_format format = gk_format_of_extension(argument.text);
     bool is_rows = options->write.path && strcmp(argument.flag, "--output") == 0;
-    bool is_centroids = format == GK_FORMAT_NPY && strcmp(argument.flag, "--centroids") == 0;
+    bool is_centroids = gk_can_write_array(format, GK_ARRAY_OF_NUMBERS) &&
+                        strcmp(argument.flag, "--centroids") == 0;
     if (format && !is_rows && !is_centroids && !gk_format_entry_of(format)->ops->has_lines) {
         gk_fail(GK_EXIT_USAGE, "%s %s would not be %s, as its name says; give it another",
                 argument.flag, argument.text, gk_format_entry_of(format)->name);
@@ -136,6 +138,7 @@ void gk_check_output_flag(const gk_options *options, gk_argument argument) {
         protect_rows(output, options);
     }
     protect_input(output, (gk_argument){"--labels", options->read.labels});
+    protect_input(output, (gk_argument){"--ids", options->read.ids});
 }
 
 bool gk_output_replaces_rows(const gk_options *options) {

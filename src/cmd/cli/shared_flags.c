@@ -20,6 +20,7 @@ typedef enum {
     KEY_IGNORE = 'x',
     KEY_LABEL = 'l',
     KEY_ID = 2 * GK_FIRST_LONG_KEY,
+    KEY_IDS,
     KEY_LABELS,
     KEY_WEIGHT,
     KEY_CATEGORICAL,
@@ -92,6 +93,7 @@ static const struct {
     {GK_FLAGS_PLOT, {KEY_PLOT, "plot", "FILE", "also draw the result, as SVG"}},
     {GK_FLAGS_ROWS_OUT, {KEY_BRIEF, "brief", NULL, "write only ids, labels and results"}},
     {ANY_COMPUTE, {KEY_DEVICE, "device", "WHICH", "auto (default), cpu, gpu or gpu:N"}},
+    {GK_FLAGS_ROWS_OUT, {KEY_IDS, "ids", "FILE", NULL}},
     {GK_FLAGS_LABEL, {KEY_LABELS, "labels", "FILE", NULL}},
     {GK_FLAGS_WEIGHT, {KEY_WEIGHT, "weight", "COL", NULL}},
     {GK_FLAGS_DRIFT, {KEY_MAX_DRIFT, "max-drift", "X", NULL}},
@@ -208,6 +210,9 @@ static void take_column_flag(gk_options *options, int key, gk_argument argument)
         break;
     case KEY_ID:
         read->id = gk_argument_text(argument);
+        break;
+    case KEY_IDS:
+        read->ids = gk_argument_text(argument);
         break;
     case KEY_LABELS:
         read->labels = gk_argument_text(argument);

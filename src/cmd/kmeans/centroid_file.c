@@ -8,6 +8,7 @@
 #include "rows/row_access.h"
 #include "table/columns/names.h"
 #include "table/table.h"
+#include "table/write/array_writer.h"
 #include "table/write/matrix_writer.h"
 
 #include <errno.h>
@@ -201,8 +202,11 @@ void gk_centroid_file_write(const char *path, const gk_kmeans_input *input,
                                     at % width);
     }
     gk_output *output = gk_output_open(path);
-    if (gk_has_extension(path, ".npy")) {
-        gk_write_npy(output, GK_NPY_FLOAT64, values, result->k, width);
+    gk_format format = gk_format_of_extension(path);
+    if (gk_can_write_array(format, GK_ARRAY_OF_NUMBERS)) {
+        gk_array_writer *writer = gk_array_writer_open(output, format, GK_ARRAY_OF_NUMBERS, width);
+        gk_array_writer_add(writer, values, result->k * width);
+        gk_array_writer_close(writer);
     } else {
         gk_write_csv(output, input->names, values, result->k, width);
     }

@@ -22,7 +22,7 @@ gk_centroid_file gk_centroid_file_open(const char *name);
 double *gk_centroid_file_load(gk_centroid_file *file, const gk_kmeans_input *input,
                               bool input_is_named);
 
-// In the input's units: .npy if the path ends so, else CSV.
+// In the input's units: an array if the path names one, else CSV.
 void gk_centroid_file_write(const char *path, const gk_kmeans_input *input,
                             const gk_kmeans_result *result);
 

@@ -1,6 +1,7 @@
 #include "cmd/knn/flags.h"
 
 #include "cmd/cli/file_clashes.h"
+#include "table/write/array_writer.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@ typedef enum {
     KEY_REF = 'r',
     KEY_K = 'k',
     KEY_REF_LABELS = GK_FIRST_LONG_KEY,
+    KEY_REF_IDS,
     KEY_SELF,
     KEY_RADIUS,
     KEY_METRIC,
@@ -27,6 +29,7 @@ static const gk_flag own_flags[] = {
     {KEY_METRIC, "metric", "NAME", "euclidean (default), cosine, dot or manhattan"},
     {KEY_VOTE, "vote", "[HOW]", "predict labels; uniform (default) or by distance"},
     {KEY_REF_LABELS, "ref-labels", "FILE", "the reference's labels, from a file"},
+    {KEY_REF_IDS, "ref-ids", "FILE", NULL},
     {KEY_GROUPS, "groups", NULL, "with --self --radius: group rows that are linked"},
     {0},
 };
@@ -39,6 +42,9 @@ static void take_flag(void *context, int key, gk_argument argument) {
         break;
     case KEY_REF_LABELS:
         flags->reference_labels = gk_argument_text(argument);
+        break;
+    case KEY_REF_IDS:
+        flags->reference_ids = gk_argument_text(argument);
         break;
     case KEY_SELF:
         flags->search.self = true;
@@ -67,7 +73,7 @@ static const gk_tool tool = {
     .name = "gk-knn",
     .synopsis = "--ref FILE|--self [OPTION]... [FILE]...",
     .summary = "List each query's exact nearest neighbours as query,rank,neighbor,distance, or\n"
-               "as a matrix of row numbers with -o FILE.npy or -o FILE.ivecs.\n",
+               "as a matrix of row numbers with -o FILE.npy, .ivecs or .ibin.\n",
     .examples = "  gk-knn -k 10 --metric cosine --ref catalogue.npy queries.npy > neighbours.csv\n"
                 "  gk-knn --self --radius 0.05 --groups --id sku products.csv > duplicates.csv\n"
                 "  gk-knn --vote -l species --ref train.csv test.csv | gk-eval -l species\n",
@@ -90,14 +96,19 @@ static void check_inputs(const gk_knn_flags *flags) {
     if (flags->search.self && flags->reference_labels) {
         gk_fail_usage("--ref-labels needs --ref; with --self, use --labels");
     }
-    int readers = is_dash(flags->reference_labels) + is_dash(flags->shared.read.labels) +
+    if (flags->search.self && flags->reference_ids) {
+        gk_fail_usage("--ref-ids needs --ref; with --self, use --ids");
+    }
+    int readers = is_dash(flags->reference_ids) + is_dash(flags->shared.read.ids) +
+                  is_dash(flags->reference_labels) + is_dash(flags->shared.read.labels) +
                   gk_reads_standard_input(&flags->shared);
     for (size_t file = 0; file < reference->count; file++) {
         readers += is_dash(reference->paths[file]);
     }
     if (readers > 1) {
-        gk_fail_usage("only one of the queries, the reference and the labels can come from "
-                      "standard input");
+        gk_fail_usage(
+            "only one of the queries, the reference, the ids and the labels can come from "
+            "standard input");
     }
 }
 
@@ -127,11 +138,10 @@ static void check_groups(const gk_knn_flags *flags) {
     }
 }
 
-static gk_format format_of(const char *path) {
-    if (gk_has_extension(path, ".npy")) {
-        return GK_FORMAT_NPY;
-    }
-    return gk_has_extension(path, ".ivecs") ? GK_FORMAT_IVECS : GK_FORMAT_CSV;
+static gk_format matrix_format_or_csv(gk_format format) {
+    bool is_matrix = gk_can_write_array(format, GK_ARRAY_OF_INTEGERS) ||
+                     gk_can_write_array(format, GK_ARRAY_OF_NUMBERS);
+    return is_matrix ? format : GK_FORMAT_CSV;
 }
 
 static void check_matrix(const gk_knn_flags *flags) {
@@ -149,10 +159,11 @@ gk_knn_flags gk_parse_knn_flags(int argc, char **argv) {
     gk_knn_flags flags = {.search.radius = INFINITY, .reference.words = argv};
     gk_options shared = gk_parse_options(&tool, &flags, argc, argv);
     flags.shared = shared;
-    flags.format = format_of(shared.output);
+    flags.format = matrix_format_or_csv(shared.read.output_format);
     check_inputs(&flags);
     gk_check_reference_files(&flags.reference, &flags.shared);
     gk_check_input_flag((gk_argument){"--ref-labels", flags.reference_labels});
+    gk_check_input_flag((gk_argument){"--ref-ids", flags.reference_ids});
     if (flags.search.radius < 0 && flags.search.metric != GK_DOT) {
         gk_fail_usage("--radius can be negative only with --metric dot");
     }

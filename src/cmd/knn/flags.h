@@ -11,10 +11,11 @@ typedef struct {
     gk_search_options search;
     gk_reference_files reference; // none under --self
     const char *reference_labels;
+    const char *reference_ids;
     bool votes;
     gk_vote_weights weights;
     bool groups;
-    gk_format format; // of the neighbours: CSV, .npy or .ivecs
+    gk_format format; // of the neighbours: an array's, or CSV for any list
 } gk_knn_flags;
 
 // Does not return if the flags contradict each other.

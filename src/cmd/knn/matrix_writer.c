@@ -1,53 +1,38 @@
-// Neighbours' row numbers as .npy or .ivecs, padded with -1.
+// A matrix of the neighbours' row numbers, padded with -1, or in a format that has only floats, of
+// their distances, padded with infinity.
 #include "cmd/knn/writer.h"
 
 #include "common/error.h"
 #include "common/memory.h"
-#include "io/buffer.h"
-#include "table/write/matrix_writer.h"
+#include "common/sizes.h"
+#include "table/write/array_writer.h"
 
-#include <endian.h>
 #include <stdlib.h>
 
-enum { WRITE_BYTES = 1 << 18 };
+enum { VALUES_AT_ONCE = 512 };
 
 typedef struct {
     gk_answer_writer base;
-    gk_writer_setting setting;
-    bool is_npy;
-    bool holds_all; // a .npy header gives the number of rows, and a FIFO cannot be rewound
+    const gk_table *reference;
+    gk_array_writer *array;
+    bool has_distances;
     size_t k;
     size_t rows;
-    gk_buffer bytes;
 } matrix_writer;
 
-static void write_bytes(matrix_writer *writer) {
-    gk_output_write(writer->setting.output, writer->bytes.bytes, writer->bytes.length);
-    writer->bytes.length = 0;
-}
-
-static void add_value(matrix_writer *writer, int64_t value) {
-    if (writer->is_npy) {
-        gk_buffer_add(&writer->bytes, &value, sizeof value);
-    } else {
-        uint32_t narrow = htole32((uint32_t)value);
-        gk_buffer_add(&writer->bytes, &narrow, sizeof narrow);
-    }
-    if (writer->bytes.length >= WRITE_BYTES && !writer->holds_all) {
-        write_bytes(writer);
-    }
-}
-
 static void add_row(matrix_writer *writer, gk_neighbour_list list) {
-    if (!writer->is_npy) {
-        add_value(writer, (int64_t)writer->k);
-    }
-    for (size_t rank = 0; rank < list.count; rank++) {
-        add_value(writer,
-                  (int64_t)gk_table_look_up_row(writer->setting.reference, list.items[rank].row));
-    }
-    for (size_t rank = list.count; rank < writer->k; rank++) {
-        add_value(writer, -1);
+    int64_t rows[VALUES_AT_ONCE];
+    double distances[VALUES_AT_ONCE];
+    for (size_t first = 0; first < writer->k; first += VALUES_AT_ONCE) {
+        size_t count = gk_least(VALUES_AT_ONCE, writer->k - first);
+        for (size_t at = 0, rank = first; at < count; at++, rank++) {
+            bool is_found = rank < list.count;
+            rows[at] = is_found
+                           ? (int64_t)gk_table_look_up_row(writer->reference, list.items[rank].row)
+                           : -1;
+            distances[at] = is_found ? list.items[rank].distance : INFINITY;
+        }
+        gk_array_writer_add(writer->array, writer->has_distances ? (void *)distances : rows, count);
     }
     writer->rows++;
 }
@@ -69,39 +54,29 @@ static void take(gk_answer_writer *base, const gk_table *queries, const gk_answe
 static void end_table(gk_answer_writer *base, const gk_table *queries) {
     matrix_writer *writer = (matrix_writer *)base;
     add_skipped(writer, queries, queries->input_count);
-    if (!writer->holds_all) {
-        write_bytes(writer);
-    }
+    gk_array_writer_flush(writer->array);
 }
 
 static void close_writer(gk_answer_writer *base) {
-    matrix_writer *writer = (matrix_writer *)base;
-    if (writer->is_npy) {
-        if (!writer->holds_all) {
-            gk_output_rewind(writer->setting.output);
-        }
-        gk_write_npy_header(writer->setting.output, GK_NPY_INT64, writer->rows, writer->k);
-        write_bytes(writer);
-    }
-    gk_buffer_release(&writer->bytes);
-    free(writer);
+    gk_array_writer_close(((matrix_writer *)base)->array);
+    free(base);
 }
 
 gk_answer_writer *gk_matrix_writer_open(const gk_writer_setting *setting, gk_format format,
                                         size_t k) {
-    bool is_npy = format == GK_FORMAT_NPY;
-    if (!is_npy && setting->reference->input_count - 1 > INT32_MAX) {
-        gk_fail(GK_EXIT_USAGE, ".ivecs cannot number %zu rows; write .npy instead",
-                setting->reference->input_count);
+    bool has_distances = !gk_can_write_array(format, GK_ARRAY_OF_INTEGERS);
+    if (!has_distances && format != GK_FORMAT_NPY &&
+        setting->reference->input_count - 1 > INT32_MAX) {
+        gk_fail(GK_EXIT_USAGE, "%s cannot number %zu rows; write .npy instead",
+                setting->options->path, setting->reference->input_count);
     }
     matrix_writer *writer = gk_alloc(1, sizeof *writer);
-    *writer = (matrix_writer){.base = {take, end_table, close_writer},
-                              .setting = *setting,
-                              .is_npy = is_npy,
-                              .holds_all = is_npy && !gk_output_can_rewind(setting->output),
-                              .k = k};
-    if (is_npy && !writer->holds_all) {
-        gk_write_npy_header(setting->output, GK_NPY_INT64, 0, k);
-    }
+    *writer = (matrix_writer){
+        .base = {take, end_table, close_writer},
+        .reference = setting->reference,
+        .array = gk_array_writer_open(
+            setting->output, format, has_distances ? GK_ARRAY_OF_NUMBERS : GK_ARRAY_OF_INTEGERS, k),
+        .has_distances = has_distances,
+        .k = k};
     return &writer->base;
 }

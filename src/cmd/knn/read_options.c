@@ -46,6 +46,10 @@ void gk_knn_divide_read_options(const gk_knn_flags *flags, gk_knn_read_options *
     options->reference.id_is_optional = true;
     options->reference.keep_text = false;
     options->reference.labels = NULL;
+    // --id is then for the other side.
+    options->reference.ids = flags->reference_ids;
+    options->reference.id = options->reference.ids ? NULL : options->reference.id;
+    options->queries.id = options->queries.ids ? NULL : options->queries.id;
     if (flags->reference_labels) {
         take_labels_from_file(flags, options);
     }

@@ -24,7 +24,7 @@ typedef struct {
 // query,rank,neighbor,distance
 gk_answer_writer *gk_list_writer_open(const gk_writer_setting *setting);
 
-// The neighbours' row numbers, k for each query.
+// The neighbours' row numbers or distances, k for each query.
 gk_answer_writer *gk_matrix_writer_open(const gk_writer_setting *setting, gk_format format,
                                         size_t k);
 

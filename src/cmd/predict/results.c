@@ -11,7 +11,10 @@ static size_t probability_columns(const gk_result_layout *layout) {
 gk_row_writer *gk_open_result_writer(const gk_result_layout *layout, const gk_reader *reader,
                                      const gk_write_options *options) {
     if (layout->model->kind == GK_MODEL_KMEANS) {
-        return gk_row_writer_open(reader, options, (const char *const[]){"cluster", "distance"}, 2);
+        gk_write_options of_clusters = *options;
+        of_clusters.may_be_array = true;
+        return gk_row_writer_open(reader, &of_clusters,
+                                  (const char *const[]){"cluster", "distance"}, 2);
     }
     char **names = gk_alloc(2 * layout->top + probability_columns(layout), sizeof *names);
     size_t count = 0;

@@ -18,8 +18,10 @@ enum { BATCH_VALUES = 1 << 20, BATCH_TEXT_BYTES = 6 << 20, MOST_BATCH_ROWS = 1 <
 
 void gk_scorer_open(gk_scorer *scorer, const gk_options *options, const char *path) {
     const char *labels = options->read.labels;
+    const char *ids = options->read.ids;
     if (strcmp(path, "-") == 0 &&
-        (gk_reads_standard_input(options) || (labels && strcmp(labels, "-") == 0))) {
+        (gk_reads_standard_input(options) || (labels && strcmp(labels, "-") == 0) ||
+         (ids && strcmp(ids, "-") == 0))) {
         gk_fail_usage("--model and the rows cannot both come from standard input");
     }
     gk_check_input_flag((gk_argument){"--model", path});

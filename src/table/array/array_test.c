@@ -147,7 +147,9 @@ static void half_precision_extremes(void) {
 static void write_npy(gk_test_file *file, gk_npy_type type, const void *values, size_t rows) {
     gk_test_open_file(file, "", 0);
     gk_output *output = gk_output_open(file->path);
-    gk_write_npy(output, type, values, rows, 2);
+    gk_write_npy_header(output, type, rows, 2);
+    gk_output_write(output, values,
+                    rows * 2 * (type == GK_NPY_FLOAT32 || type == GK_NPY_INT32 ? 4 : 8));
     gk_output_close(output);
 }
 

@@ -15,20 +15,18 @@ static size_t size_of(gk_npy_type type) {
 
 void gk_write_npy_header(gk_output *output, gk_npy_type type, size_t rows, size_t width) {
     char kind = type == GK_NPY_FLOAT32 || type == GK_NPY_FLOAT64 ? 'f' : 'i';
+    char columns[GK_NUMBER_SIZE] = "";
+    if (width > 0) {
+        snprintf(columns, sizeof columns, " %zu", width);
+    }
     char description[NPY_HEADER - NPY_PREAMBLE];
     snprintf(description, sizeof description,
-             "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (%zu, %zu), }",
-             gk_is_big_endian() ? '>' : '<', kind, size_of(type), rows, width);
+             "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (%zu,%s), }",
+             gk_is_big_endian() ? '>' : '<', kind, size_of(type), rows, columns);
     const char version_and_length[] = {1, 0, sizeof description, 0};
     gk_output_text(output, "\x93NUMPY");
     gk_output_write(output, version_and_length, sizeof version_and_length);
     gk_output_printf(output, "%-*s\n", (int)sizeof description - 1, description);
-}
-
-void gk_write_npy(gk_output *output, gk_npy_type type, const void *values, size_t rows,
-                  size_t width) {
-    gk_write_npy_header(output, type, rows, width);
-    gk_output_write(output, values, gk_size_product(gk_size_product(rows, width), size_of(type)));
 }
 
 void gk_write_csv(gk_output *output, char *const *names, const double *values, size_t rows,

@@ -8,11 +8,8 @@
 
 typedef enum { GK_NPY_FLOAT32, GK_NPY_FLOAT64, GK_NPY_INT32, GK_NPY_INT64 } gk_npy_type;
 
-// `values` are row-major.
-void gk_write_npy(gk_output *output, gk_npy_type type, const void *values, size_t rows,
-                  size_t width);
-
 // For values that the caller then writes, in this machine's byte order. Its length is fixed.
+// A width of 0 leaves out the second axis.
 void gk_write_npy_header(gk_output *output, gk_npy_type type, size_t rows, size_t width);
 
 // Comma-separated, under a header of `width` names unless `names` is NULL.

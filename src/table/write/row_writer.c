@@ -6,6 +6,7 @@
 #include "table/arrow/arrow_file.h"
 #include "table/arrow/parquet_writer.h"
 #include "table/format.h"
+#include "table/write/array_writer.h"
 #include "table/write/delimited_rows.h"
 #include "table/write/rank_results.h"
 #include "table/write/typed_rows.h"
@@ -30,6 +31,8 @@ struct gk_row_writer {
     gk_record_lead lead;
     gk_record_layout layout;
     gk_parquet_writer *parquet; // only on rank 0
+    gk_format array_format;     // if only the first result is written, as an array
+    gk_array_writer *array;     // only on rank 0
 };
 
 typedef struct {
@@ -95,6 +98,12 @@ gk_format gk_row_output_format(const char *path) {
 static void choose_form(gk_row_writer *writer, const gk_write_options *options) {
     const gk_reader *reader = writer->reader;
     const gk_format_ops *ops = reader->inputs[0].ops;
+    if (options->may_be_array &&
+        gk_can_write_array(reader->options.output_format, GK_ARRAY_OF_INTEGERS)) {
+        writer->array_format = reader->options.output_format;
+        writer->brief = true;
+        return;
+    }
     gk_format format = gk_row_output_format(options->path);
     bool is_parquet = format == GK_FORMAT_PARQUET;
     writer->write_back = writer->brief ? NULL : ops->write_back;
@@ -159,6 +168,8 @@ static void emit(void *context, const char *bytes, size_t length) {
     const write_job *job = context;
     if (job->writer->parquet) {
         gk_parquet_writer_add(job->writer->parquet, bytes, length);
+    } else if (job->writer->array) {
+        gk_array_writer_add(job->writer->array, bytes, length / sizeof(int64_t));
     } else {
         gk_output_write(job->output, bytes, length);
     }
@@ -167,7 +178,11 @@ static void emit(void *context, const char *bytes, size_t length) {
 // The results' types, and so the records' layout, are known only now.
 static void start(gk_row_writer *writer, write_job *job) {
     gk_buffer *line = &job->buffers->lines;
-    if (writer->has_records) {
+    if (writer->array_format) {
+        writer->array = gk_rank() > 0 ? NULL
+                                      : gk_array_writer_open(job->output, writer->array_format,
+                                                             GK_ARRAY_OF_INTEGERS, 0);
+    } else if (writer->has_records) {
         gk_lay_out_records(&job->writing, writer->lead, id_name(writer->reader), &writer->layout);
     } else if (writer->write_back) {
         writer->write_back->add_header(&job->writing, line);
@@ -190,6 +205,20 @@ static size_t rows_per_task(const write_job *job) {
     return CELLS_PER_TASK / (job->writing.result_count + features + 1) + 1;
 }
 
+// The first result of those input rows, as int64_t, with -1 for a row that was skipped.
+static void add_array_rows(const gk_writing *writing, size_t first, size_t end, gk_buffer *bytes) {
+    const gk_table *table = writing->table;
+    const gk_result *result = writing->results;
+    size_t row = gk_first_row_from(table, first);
+    for (size_t input_row = first; input_row < end; input_row++) {
+        int64_t value = -1;
+        if (row < table->rows.count && gk_table_input_row(table, row) == input_row) {
+            value = ((const uint32_t *)result->values)[row++ * gk_most(result->stride, 1)];
+        }
+        gk_buffer_add(bytes, &value, sizeof value);
+    }
+}
+
 static void format_task(const write_job *job, size_t task, worker_buffers *buffers) {
     const gk_row_writer *writer = job->writer;
     const gk_writing *writing = &job->writing;
@@ -198,6 +227,8 @@ static void format_task(const write_job *job, size_t task, worker_buffers *buffe
     if (writer->write_back) {
         (writer->converts ? writer->write_back->add_records : writer->write_back->add_block)(
             writing, &writing->table->storage->kept[task], &buffers->lines, &buffers->scratch);
+    } else if (writer->array_format) {
+        add_array_rows(writing, first, end, &buffers->lines);
     } else if (writer->has_records) {
         gk_add_typed_rows(writing, writer->lead, first, end, &buffers->lines);
     } else {
@@ -281,6 +312,7 @@ void gk_row_writer_follow(gk_row_writer *writer, gk_output *output, const gk_tab
 void gk_row_writer_close(gk_row_writer *writer) {
     if (writer) {
         gk_parquet_writer_close(writer->parquet);
+        gk_array_writer_close(writer->array);
         gk_record_layout_release(&writer->layout);
         gk_texts_release(&writer->names);
         free(writer);

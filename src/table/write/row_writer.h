@@ -16,7 +16,8 @@ typedef struct {
     bool brief;
     const char *prefix;
     bool escape_formulas;
-    const char *path; // --output, or NULL
+    const char *path;  // --output, or NULL
+    bool may_be_array; // the first result is a cluster's number, which an array can hold alone
 } gk_write_options;
 
 // The format that the name of the output asks rows to be written in, or GK_FORMAT_DETECT. It fails
