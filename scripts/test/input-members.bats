@@ -85,7 +85,8 @@ refuses_every_cut() {
 }
 
 @test "no output may replace the file that a member is read from" {
-    fails_with 2 'would replace the input' gk-kmeans -k 1 --save one.npz one.npz:arr_0
+    cp one.npz rows
+    fails_with 2 'would replace the input' gk-kmeans -k 1 --save rows rows:arr_0
     ln one.h5 link
     fails_with 2 'would replace the input' gk-knn --ref one.h5:group/rows -o link one.npz
 }

@@ -1,7 +1,7 @@
 // Flag values, column lists, file names and cgroup files. An input's first line is the value, and
 // the other lines are a table's column names.
 #include "cmd/cli/shared_flags.h"
-#include "cmd/eval/metric_list.h"
+#include "cmd/eval/gates.h"
 #include "common/memory.h"
 #include "runtime/cgroup.h"
 #include "table/columns/names.h"
@@ -60,8 +60,10 @@ static void take_shared_flag(void *context) {
 
 static void take_gate(void *context) {
     const job *self = context;
-    gk_gate gate = gk_parse_gate(self->argument, true);
-    GK_FUZZ_REQUIRE(isfinite(gate.bound), "a gate's bound is %g", gate.bound);
+    gk_gates gates = {0};
+    gk_add_gate(&gates, self->argument, true);
+    GK_FUZZ_REQUIRE(isfinite(gates.items->bound), "a gate's bound is %g", gates.items->bound);
+    gk_gates_release(&gates);
 }
 
 static void take_file_name(void *context) {
