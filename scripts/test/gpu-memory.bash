@@ -1,14 +1,15 @@
 # Data beyond --gpu-memory. Load it after common, lrtrain, tables and scale.
 
-# Compressed text stands in for seeded random bytes. As floats the rows take 68 MiB, which is enough
-# to be pinned.
+# Compressed text stands in for seeded random bytes. The rows take 68 MiB, which is enough to be
+# pinned.
 make_card_inputs() {
     local in=$BATS_RUN_TMPDIR/scale-inputs classes
     have_gpu || return 0
     make_scale_inputs
-    seq 9000000 | gzip -1 >"$in/noise"
-    { npy '|u1' '(280001, 64)' '' && head -c $((280001 * 64)) "$in/noise"; } >"$in/large.npy"
-    { npy '|u1' '(300, 64)' '' && tail -c $((300 * 64)) "$in/noise"; } >"$in/queries.npy"
+    seq 9000000 | gzip -1 >"$in/once"
+    cat "$in/once"{,,,} >"$in/noise"
+    { npy '|u1' '(280001, 256)' '' && head -c $((280001 * 256)) "$in/noise"; } >"$in/large.npy"
+    { npy '|u1' '(300, 256)' '' && tail -c $((300 * 256)) "$in/noise"; } >"$in/queries.npy"
     for classes in 2 5 40; do
         awk -v n="$classes" 'BEGIN { for (i = 0; i < 280001; i++) print int(i / 7) % n }' \
             >"$in/$classes.labels"

@@ -89,10 +89,12 @@ bool gk_device_wants_gpu(const gk_device *device, size_t rows, size_t width) {
     return cost.cpu_seconds > overhead + gk_gpu_compute_seconds(cost, device->rates);
 }
 
-static void size_estimated(void *context, size_t rows, size_t width) {
-    if (gk_device_wants_gpu(context, rows, width)) {
+static bool size_estimated(void *context, size_t rows, size_t width) {
+    bool is_wanted = gk_device_wants_gpu(context, rows, width);
+    if (is_wanted) {
         start_cuda(context);
     }
+    return is_wanted;
 }
 
 static void rows_ready(void *context, const void *values, size_t capacity, size_t ready) {
@@ -102,8 +104,18 @@ static void rows_ready(void *context, const void *values, size_t capacity, size_
     }
 }
 
+static bool run_ready(void *context, const gk_stored_run *run) {
+    const gk_device *device = context;
+    return gk_gpu_offer_run(device->gpu, run);
+}
+
+static const gk_mirror *mirror(void *context) {
+    const gk_device *device = context;
+    return device->gpu ? gk_gpu_mirror(device->gpu) : NULL;
+}
+
 gk_read_observer gk_device_observer(gk_device *device) {
-    return (gk_read_observer){device, size_estimated, rows_ready};
+    return (gk_read_observer){device, size_estimated, rows_ready, run_ready, mirror};
 }
 
 // Waits for CUDA to start.

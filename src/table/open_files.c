@@ -5,6 +5,7 @@
 #include "io/decompress.h"
 #include "table/format.h"
 #include "table/label_file.h"
+#include "table/mapping.h"
 #include "table/write/write_back.h"
 
 #include <stdlib.h>
@@ -198,6 +199,7 @@ static gk_reader *open_reader(const gk_read_options *options, const char *const 
         (reader->plan.has_categories || options->missing == GK_MISSING_MEAN)) {
         gk_fail(GK_EXIT_USAGE, "--categorical and --missing mean need a model here");
     }
+    gk_expect_arrays(reader);
     gk_open_label_files(reader);
     return reader;
 }

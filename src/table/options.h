@@ -2,6 +2,7 @@
 #ifndef GK_TABLE_OPTIONS_H
 #define GK_TABLE_OPTIONS_H
 
+#include "rows/rows.h"
 #include "table/columns/schema.h"
 
 #include <stdbool.h>
@@ -39,7 +40,8 @@ typedef enum { GK_FIRST_INDEX_DETECT, GK_FIRST_INDEX_0, GK_FIRST_INDEX_1 } gk_fi
 typedef enum { GK_HEADER_DETECT, GK_HEADER_PRESENT, GK_HEADER_ABSENT } gk_header;
 
 // When gk_reader_read_all may leave features that need no converting in their files, mapped. The
-// rows are then in parts (see gk_rows), and `rows_ready` is not called. Call gk_table_check_files
+// rows are then in parts (see gk_rows), and `rows_ready` is not called. The second choice also
+// maps those that the observer takes through `run_ready`. Call gk_table_check_files
 // after their last use.
 typedef enum { GK_MAP_NEVER, GK_MAP_BEYOND_BUDGET, GK_MAP_ALWAYS } gk_mapping;
 
@@ -52,16 +54,21 @@ typedef struct {
     bool is_label;        // it holds classes, so a missing one becomes empty text
 } gk_text_column;
 
-// Lets work start before gk_reader_read_all returns. Either function may be NULL. They are called
-// from any thread, one call at a time, and should return quickly.
+// Lets work start before gk_reader_read_all returns. Any function may be NULL. They are called
+// from any thread, one call at a time, and but for `run_ready` should return quickly.
 typedef struct {
     void *context;
-    // An estimate of the matrix, as early as possible, and again whenever it grows.
-    void (*size_estimated)(void *context, size_t rows, size_t width);
+    // An estimate of the matrix, as early as possible, and again whenever it grows. Returns
+    // whether the observer wants the rows.
+    bool (*size_estimated)(void *context, size_t rows, size_t width);
     // The first `ready_bytes` at `values` are final. `values` and `capacity_bytes` are those of the
     // finished matrix, except that the last call has less capacity if a row of totals is left out.
     void (*rows_ready)(void *context, const void *values, size_t capacity_bytes,
                        size_t ready_bytes);
+    // In place of that, for rows that stay mapped. Returns whether it has copied the run.
+    bool (*run_ready)(void *context, const gk_stored_run *run);
+    // What can find the statistics of the rows that it was given, or NULL.
+    const gk_mirror *(*mirror)(void *context);
 } gk_read_observer;
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, so it is ordered to read

@@ -1,22 +1,25 @@
 // Reads the rows of a reader's files, whole or in batches, and makes a table of them.
 #include "common/memory.h"
-#include "io/member_path.h"
 #include "rows/spread.h"
 #include "table/columns/categories.h"
 #include "table/columns/missing.h"
 #include "table/format_ops.h"
 #include "table/label_file.h"
+#include "table/mapping.h"
 #include "table/open_files.h"
 #include "table/totals.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
+// A compact type is kept only where no value will be replaced.
 static gk_value_type type_for(const gk_reader *reader, const gk_input *input) {
-    if (reader->options.precision) {
-        return reader->options.precision == 32 ? GK_FLOAT32 : GK_FLOAT64;
+    const gk_read_options *options = &reader->options;
+    if (options->precision == 64 || (options->precision == 32 && !gk_fits_float32(input->type))) {
+        return options->precision == 32 ? GK_FLOAT32 : GK_FLOAT64;
     }
-    return input->type;
+    bool may_change = options->missing == GK_MISSING_MEAN || reader->plan.na_values ||
+                      reader->plan.has_categories;
+    return may_change ? gk_common_type(input->type, GK_FLOAT32) : input->type;
 }
 
 // Wide integers are read as float64, and usually turn out to be small.
@@ -149,27 +152,16 @@ GK_NORETURN static void fail_no_rows(const gk_reader *reader) {
     gk_fail(GK_EXIT_DATA, "%s has a header but no rows", reader->plan.names->file);
 }
 
-// Most passes are faster over a copy in memory than over the mapped files. But a copy that is too
-// large for the budget would itself be spooled to a file, which gains nothing.
-static bool should_map(const gk_reader *reader) {
-    if (!reader->inputs[0].ops->can_be_mapped || reader->plan.has_categories ||
-        reader->input_count > GK_MOST_MAPPED_FILES || reader->options.mapping == GK_MAP_NEVER) {
-        return false;
-    }
-    size_t bytes = 0;
-    for (size_t file = reader->share.first_file; file < reader->share.end_file; file++) {
-        struct stat status;
-        bytes += gk_stat_input(reader->paths[file], &status) == 0 ? (size_t)status.st_size : 0;
-    }
-    return reader->options.mapping == GK_MAP_ALWAYS ||
-           !gk_region_would_fit(bytes / reader->share.pieces);
-}
-
 // Gives every rank the same type of value, and memory of its own even if it has no rows.
-static void agree_with_other_ranks(const gk_reader *reader, gk_table_storage *storage) {
-    if (holds_on_any_rank(reader, storage->type == GK_FLOAT64)) {
-        gk_storage_convert(storage, GK_FLOAT64);
+static void agree_with_other_ranks(gk_table_storage *storage) {
+    bool is_held[GK_VALUE_TYPES] = {false};
+    is_held[storage->type] = true;
+    gk_ranks_reduce(is_held, sizeof is_held, GK_MERGE_BYTES);
+    gk_value_type common = storage->type;
+    for (gk_value_type type = 0; type < GK_VALUE_TYPES; type++) {
+        common = is_held[type] ? gk_common_type(common, type) : common;
     }
+    gk_storage_convert(storage, common);
     if (storage->count == 0) {
         gk_storage_stop_mapping(storage);
         gk_storage_reserve(storage, 1);
@@ -200,7 +192,7 @@ gk_table *gk_reader_read_all(gk_reader *reader) {
     bool narrows = may_narrow(reader, input);
     storage->rows_are_final =
         !narrows && !reader->plan.has_categories && reader->options.missing == GK_MISSING_ERROR;
-    storage->mapped = should_map(reader);
+    gk_plan_mapping(reader, storage);
     gk_go_to_share(reader);
     while (reader->current < reader->share.end_file) {
         read_next_files(reader, storage);
@@ -209,7 +201,7 @@ gk_table *gk_reader_read_all(gk_reader *reader) {
         input->ops->finish(reader);
     }
     if (reader->options.across_ranks) {
-        agree_with_other_ranks(reader, storage);
+        agree_with_other_ranks(storage);
     }
     if (!holds_on_any_rank(reader, storage->count > 0)) {
         fail_no_rows(reader);

@@ -147,8 +147,9 @@ typedef struct {
     bool broke_promise;
 } observations;
 
-static void on_estimate(void *context, size_t rows, size_t width) {
+static bool on_estimate(void *context, size_t rows, size_t width) {
     ((observations *)context)->estimate = rows * width;
+    return true;
 }
 
 static void on_ready(void *context, const void *values, size_t capacity, size_t ready) {
@@ -176,7 +177,7 @@ static void observer_sees_a_growing_final_prefix(void) {
         observations seen = {0};
         loaded result;
         load(&result, gk_buffer_text(&text),
-             (gk_read_options){.observer = {&seen, on_estimate, on_ready}});
+             (gk_read_options){.observer = {&seen, on_estimate, .rows_ready = on_ready}});
         GK_CHECK(!seen.broke_promise && (threads > 1 || seen.calls > 1));
         GK_CHECK(seen.values == result.table->rows.values);
         GK_CHECK_EQUAL(seen.ready, gk_rows_bytes(&result.table->rows));

@@ -55,12 +55,14 @@ void gk_storage_reserve(gk_table_storage *storage, size_t more_rows) {
 }
 
 gk_rows gk_storage_rows(const gk_table_storage *storage) {
+    const gk_read_observer *observer = &storage->options->observer;
     return (gk_rows){storage->values.start,
                      storage->type,
                      storage->count,
                      storage->width,
                      .parts = storage->mapped ? &storage->parts : NULL,
-                     .spread = storage->spread};
+                     .spread = storage->spread,
+                     .mirror = observer->mirror ? observer->mirror(observer->context) : NULL};
 }
 
 void gk_storage_index_mapped(gk_table_storage *storage) {

@@ -50,6 +50,8 @@ typedef struct gk_table_storage {
     bool mapped; // the values stay in `files`, where `parts` finds them, and `values` is unused
     gk_mapped_file *files;
     gk_row_parts parts;
+    size_t sending_capacity; // in bytes, while mapped rows are sent to the observer; else 0
+    bool is_mapped_only_to_send;
 
     gk_region weights;
     gk_region surplus; // a gk_surplus for each input row, in formats that can have one

@@ -110,7 +110,6 @@ class DirectPass final : public Pass {
         size_t count = std::min(chunk_rows_, examples_.rows.count - first);
         size_t width = examples_.rows.width;
         size_t scores = examples_.scores;
-        size_t pitch = examples_.pitch;
         Stored<T> rows = examples_.row<T>(first);
         multiply_in_float64(
             examples_.gpu,
@@ -131,7 +130,7 @@ class DirectPass final : public Pass {
                                 Factor<T, Depth::kAcrossRows, true>{rows, width, count, width,
                                                                     examples_.centre_for_rows<T>()},
                                 count,
-                                {parts_.gradients, scores, width + 1, pitch, 1, first > 0,
+                                {parts_.gradients, scores, width + 1, examples_.pitch, 1, first > 0,
                                  parts_.gradient_count, examples_.length()});
         }
     }

@@ -123,9 +123,7 @@ void PinnedRing::make_lanes(size_t bytes_to_load) {
                                        : std::min(2 * kMostLanes, threads - threads / 4));
     piece_bytes_ = is_large ? 2 * kPieceBytes : kPieceBytes;
     if (getenv("XLANES"))
-        lanes_.resize(atoi(getenv("XLANES"))); // TRIAL
     if (getenv("XPIECE"))
-        piece_bytes_ = size_t(atoi(getenv("XPIECE"))) << 10; // TRIAL
     GK_CUDA(cudaMallocHost(&memory_, lanes_.size() * 2 * piece_bytes_));
     char *unused = memory_;
     for (Lane &lane : lanes_) {

@@ -5,6 +5,7 @@
 #include "common/sizes.h"
 #include "runtime/budget.h"
 #include "table/blocks.h"
+#include "table/mapping.h"
 
 #include <float.h>
 #include <math.h>
@@ -39,11 +40,26 @@ static void check_file_size(const gk_input *input) {
     }
 }
 
+// Whether rows can hold such elements as they are, and if so as which type.
+static bool is_value_type(gk_element_type element, gk_value_type *type) {
+    static const char kinds[GK_VALUE_TYPES] = {
+        [GK_FLOAT32] = 'f', [GK_FLOAT64] = 'f', [GK_FLOAT16] = 'f', [GK_BFLOAT16] = GK_BFLOAT_KIND,
+        [GK_INT8] = 'i',    [GK_UINT8] = 'u'};
+    for (*type = 0; *type < GK_VALUE_TYPES; ++*type) {
+        if (element.kind == kinds[*type] && element.size == gk_value_size(*type)) {
+            return !element.swapped || element.size == 1;
+        }
+    }
+    return false;
+}
+
 static void open_array(gk_reader *reader, gk_input *input) {
     gk_source *source = input->source;
     gk_array *array = input->state = gk_alloc(1, sizeof *array);
     *array = gk_read_array_header(source, input->format->read_array_header, reader->options.width);
-    input->type = gk_element_fits_float(array->element) ? GK_FLOAT32 : GK_FLOAT64;
+    if (!is_value_type(array->element, &input->type)) {
+        input->type = gk_element_fits_float(array->element) ? GK_FLOAT32 : GK_FLOAT64;
+    }
     input->has_wide_integers = input->type == GK_FLOAT64 && array->element.kind != 'f';
     input->row_bytes = gk_array_row_bytes(array_of(input));
     if (gk_element_is_string(array_of(input)->element)) {
@@ -204,8 +220,8 @@ static bool take_row(const gk_decoding *decoding, gk_block *block, const array_r
 // Whether each of the file's rows has the table's row in it, byte for byte.
 static bool holds_stored_rows(const gk_table_storage *storage, const gk_array *array) {
     const size_t *columns = storage->plan->feature_columns;
-    bool holds = array->element.kind == 'f' &&
-                 array->element.size == gk_value_size(storage->type) && !array->element.swapped &&
+    gk_value_type type = GK_FLOAT64;
+    bool holds = is_value_type(array->element, &type) && type == storage->type &&
                  !array->by_column && storage->width > 0;
     for (size_t i = 1; holds && i < storage->width; i++) {
         holds = columns[i] == columns[0] + i;
@@ -339,7 +355,12 @@ static bool take_mapped(gk_table_storage *storage, gk_input *input) {
         return false;
     }
     size_t rows = gk_least(array->rows - input->rows_read, rest.length / input->row_bytes);
-    take_rows(storage, input, rest.bytes, 0, rows);
+    if (!is_verbatim(storage, array) || !gk_send_rows(storage, input, rest.offset, rows)) {
+        if (storage->is_mapped_only_to_send) {
+            return false;
+        }
+        take_rows(storage, input, rest.bytes, 0, rows);
+    }
     gk_source_seek(input->source, rest.offset + rows * input->row_bytes);
     check_end(input);
     size_t features_at = array->prefix + storage->plan->feature_columns[0] * array->element.size;

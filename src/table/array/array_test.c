@@ -98,7 +98,13 @@ static void check_case(array_case test, gk_format format) {
         size_t rows = 0;
         for (gk_table *table; (table = gk_test_next_table(reader, streaming, rows, &random));) {
             bool wide = test.kind == 'f' ? test.size == 8 : streaming && test.size > 2;
-            GK_CHECK_EQUAL(table->rows.type, wide ? GK_FLOAT64 : GK_FLOAT32);
+            gk_value_type type = table->rows.type;
+            if (gk_value_size(type) < sizeof(float)) { // only as the file has it
+                GK_CHECK_EQUAL(gk_value_size(type), test.size);
+            } else {
+                GK_CHECK_EQUAL(type, wide ? GK_FLOAT64 : GK_FLOAT32);
+                GK_CHECK(test.size > 1 || test.kind == 'b');
+            }
             GK_CHECK_EQUAL(table->rows.width, test.width - (options.label != NULL));
             check_rows(&test, table);
             rows += table->rows.count;
