@@ -11,6 +11,7 @@
 #include "kernels/suitability.h"
 #include "kernels/vectors.h"
 #include "rows/rows.h"
+#include "rows/sparse_rows.h"
 
 GK_BEGIN_C
 
@@ -26,6 +27,10 @@ typedef struct {
     size_t replicas; // 0 unless `epoch` is used
     size_t batch;
     gk_gpu *gpu; // for the CUDA back ends
+
+    // NULL unless the rows are sparse. `rows` then has only their shape, and only the reference
+    // code and kernels/design.h can take the problem.
+    const gk_sparse_rows *sparse GK_ZERO_IF_OMITTED;
 } gk_logreg_problem;
 
 GK_INLINE size_t gk_logreg_pitch(const gk_logreg_problem *problem) {

@@ -4,6 +4,7 @@
 
 #include "kernels/vectors.h"
 #include "rows/rows.h"
+#include "rows/sparse_rows.h"
 
 GK_BEGIN_C
 
@@ -27,6 +28,10 @@ typedef struct {
     // Takes at least one unscaled row. Gives gk_ref_score for each row and score, in rows of
     // gk_pitch_for(score_count) whose padding may be overwritten.
     void (*run)(void *state, const gk_rows *stored, double *scores);
+
+    // The same for any number of sparse rows. A card's back end lacks it.
+    void (*run_sparse)(void *state, const gk_sparse_rows *stored,
+                       double *scores) GK_ZERO_IF_OMITTED;
 } gk_score_kernel;
 
 GK_INLINE gk_rows gk_rows_to_score(const gk_score_problem *problem, const gk_rows *stored) {

@@ -30,15 +30,23 @@ static void close_trainer(void *opened) {
     free(state);
 }
 
+void gk_ref_design_row(const gk_logreg_problem *problem, size_t row, double *values) {
+    if (problem->sparse) {
+        gk_sparse_load(problem->sparse, row, values);
+    } else {
+        gk_rows_load(&problem->rows, row, 1, values);
+    }
+    for (size_t column = 0; column < problem->rows.width; column++) {
+        values[column] -= problem->centre[column];
+    }
+    values[problem->rows.width] = 1;
+}
+
 static gk_fit add_row(trainer *state, size_t row, const double *parameters, double *gradient) {
     const gk_logreg_problem *problem = &state->problem;
     size_t width = problem->rows.width;
     size_t scores = gk_score_count(problem->classes);
-    gk_rows_load(&problem->rows, row, 1, state->values);
-    for (size_t column = 0; column < width; column++) {
-        state->values[column] -= problem->centre[column];
-    }
-    state->values[width] = 1;
+    gk_ref_design_row(problem, row, state->values);
     for (size_t score = 0; score < scores; score++) {
         double sum = 0;
         for (size_t column = 0; column <= width; column++) {

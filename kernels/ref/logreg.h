@@ -6,4 +6,7 @@
 
 extern const gk_logreg_kernel gk_logreg_ref_kernel;
 
+// Writes a row's centred values, and then a 1 for the intercept.
+void gk_ref_design_row(const gk_logreg_problem *problem, size_t row, double *values);
+
 #endif

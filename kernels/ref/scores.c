@@ -33,4 +33,15 @@ static void run(void *state, const gk_rows *stored, double *scores) {
     }
 }
 
-const gk_score_kernel gk_score_ref_kernel = {open_state, free, run};
+static void run_sparse(void *state, const gk_sparse_rows *stored, double *scores) {
+    const gk_score_problem *problem = state;
+    double *values = gk_alloc(stored->width, sizeof *values);
+    gk_rows dense = {values, GK_FLOAT64, 1, .width = stored->width};
+    for (size_t row = 0; row < stored->count; row++) {
+        gk_sparse_load(stored, row, values);
+        run(state, &dense, scores + row * gk_pitch_for(problem->score_count));
+    }
+    free(values);
+}
+
+const gk_score_kernel gk_score_ref_kernel = {open_state, free, run, run_sparse};

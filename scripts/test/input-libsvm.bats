@@ -172,7 +172,7 @@ rejects() {
 
 @test "input past a limit is refused" {
     rejects 'above the limit of 1000000' '1 1000001:1\n'
-    rejects 'above the limit of 1000000' '1 18446744073709551617:1\n'
+    rejects 'above the limit of 2147483648' '1 18446744073709551617:1\n'
     fails_with 3 'above the limit of 2^33 values' gk-kmeans -k 1 < <(yes '1 1000000:1')
 }
 

@@ -74,6 +74,23 @@ examples() {
         }'
 }
 
+# words ROWS CLASSES: LIBSVM rows in which a few of 900 columns occur, the early ones most often, and
+# each class has columns that it favours. Column 1 is in every row, and is from 1001 to 1003.
+words() {
+    LC_ALL=C awk -v rows="$1" -v classes="$2" '
+        function draw(limit) { state = state * 16807 % 2147483647; return state % limit }
+        BEGIN {
+            state = 30011
+            for (i = 0; i < rows; i++) {
+                printf "%d 1:%d", label = draw(classes), 1001 + draw(3)
+                for (j = 2 + draw(4); j < 900; j += 1 + draw(j + 2)) {
+                    printf " %d:%.2f", j, (1 + draw(4) + 3 * (j % classes == label)) / 4
+                }
+                printf "\n"
+            }
+        }'
+}
+
 # float32: turns such rows, in which nothing is negative, into raw little-endian floats.
 float32() {
     printf '%b' "$(LC_ALL=C awk -F, '{

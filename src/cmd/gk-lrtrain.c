@@ -12,6 +12,7 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "io/progress.h"
+#include "model/pruning.h"
 
 #include <stdlib.h>
 
@@ -27,6 +28,16 @@ typedef struct {
     double write_start;
 } command;
 
+// A card and L-BFGS take only dense rows, and SGD cannot shift a sparse column without an
+// intercept.
+static bool allows_sparse(const gk_train_flags *flags, const gk_device *device) {
+    const gk_train_options *train = &flags->train;
+    bool shifts_zeros = !train->intercept && flags->shared.scale != GK_SCALE_NONE;
+    return device->kind != GK_DEVICE_GPU && train->solver != GK_SOLVER_LBFGS &&
+           !(train->solver == GK_SOLVER_SGD && shifts_zeros) &&
+           !(flags->checkpoint && gk_checkpoint_is_of_dense_rows(flags->checkpoint));
+}
+
 static void read_input(command *run, gk_device *device) {
     const gk_train_flags *flags = &run->flags;
     if (flags->init) {
@@ -37,7 +48,10 @@ static void read_input(command *run, gk_device *device) {
         }
     }
     gk_read_options read = flags->shared.read;
-    read.observer = gk_device_observer(device);
+    read.allows_sparse = allows_sparse(flags, device);
+    if (!gk_needs_design(&flags->train, false)) {
+        read.observer = gk_device_observer(device);
+    }
     run->table =
         gk_reader_read_all(gk_reader_open(&read, flags->shared.files, flags->shared.file_count));
     run->input = gk_examples_of(run->table, flags->shared.scale, &run->model);
@@ -88,7 +102,7 @@ static void check_result(const command *run) {
 }
 
 static void report_settings(gk_json *json, const gk_train_options *options) {
-    static const char *const solvers[] = {"auto", "lbfgs", "sgd"};
+    static const char *const solvers[] = {"auto", "lbfgs", "sgd", "newton-cg"};
     gk_json_text(json, "solver", solvers[options->solver]);
     if (options->solver == GK_SOLVER_SGD) {
         gk_json_number(json, "step", options->step);
@@ -119,6 +133,8 @@ static void write_report(const command *run) {
     report.seconds.write += gk_seconds() - run->write_start;
     gk_json json = gk_report_open(&run->flags.shared, &report);
     gk_json_count(&json, "classes", run->model.logistic.class_count);
+    gk_json_bool(&json, "sparse", run->input.sparse != NULL);
+    gk_json_count(&json, "nonzero_coefficients", gk_count_nonzero_weights(&run->model));
     report_settings(&json, &training->options);
     gk_json_count(&json, "iterations", training->iterate.iterations);
     gk_json_count(&json, "evaluations", training->objective.evaluations);
@@ -146,6 +162,7 @@ static void write_results(command *run) {
     if (run->flags.shared.plot) {
         gk_write_learning_plot(run->flags.shared.plot, &run->history);
     }
+    gk_prune_model(&run->model);
     write_model(run);
     write_report(run);
 }

@@ -155,13 +155,14 @@ static void score_batch(void *context, void *taken) {
         const gk_rows *rows = &batch->table->rows;
         double seconds = batch->scoring.seconds.compute - before;
         gk_note("%zu rows, %.3f ms on %s, %.1f GB/s", rows->count, 1e3 * seconds,
-                batch->scoring.kernel, (double)gk_rows_bytes(rows) * 1e-9 / fmax(seconds, 1e-9));
+                batch->scoring.kernel,
+                (double)gk_stored_bytes(rows, batch->table->sparse) * 1e-9 / fmax(seconds, 1e-9));
     }
     gk_relay_post(run->writing, batch);
 }
 
 static void stream(command *run, gk_reader *reader, double read_seconds) {
-    size_t batch_rows = gk_scorer_batch_rows(&run->scorer);
+    size_t batch_rows = gk_scorer_batch_rows(&run->scorer, reader);
     run->writing = gk_relay_start(sizeof(parcel), write_batch, run);
     gk_relay *scoring = gk_relay_start(sizeof(parcel), score_batch, run);
     double start = gk_seconds();

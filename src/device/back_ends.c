@@ -2,9 +2,11 @@
 
 #include "kernels/cpu/kmeans/kmeans.h"
 #include "kernels/cpu/knn/knn.h"
+#include "kernels/cpu/logreg/design.h"
 #include "kernels/cpu/logreg/logreg.h"
 #include "kernels/cpu/logreg/scores.h"
 #include "kernels/cuda/back_ends.h"
+#include "kernels/ref/design.h"
 #include "kernels/ref/kmeans.h"
 #include "kernels/ref/knn.h"
 #include "kernels/ref/logreg.h"
@@ -15,7 +17,8 @@
 #define CPU(name, isa, seconds_per_term)                                                           \
     {                                                                                              \
         name, GK_NEEDS_ISA, isa, seconds_per_term, &gk_kmeans_cpu_kernels[isa],                    \
-            &gk_knn_cpu_kernels[isa], &gk_logreg_cpu_kernels[isa], &gk_score_cpu_kernels[isa]      \
+            &gk_knn_cpu_kernels[isa], &gk_logreg_cpu_kernels[isa], &gk_score_cpu_kernels[isa],     \
+            &gk_dense_design_kernel, &gk_sparse_design_kernel                                      \
     }
 
 // The costs were measured on Sapphire Rapids. NEON and the bfloat16 multiply-add are given those
@@ -29,7 +32,8 @@ const gk_back_end gk_back_ends[] = {
     [GK_ISA_AMX] = CPU("cpu-amx", GK_ISA_AMX, 3.5e-12),
     [GK_ISA_COUNT] = {"ref", GK_NEEDS_NOTHING, .kmeans = &gk_kmeans_ref_kernel,
                       .knn = &gk_knn_ref_kernel, .logreg = &gk_logreg_ref_kernel,
-                      .scores = &gk_score_ref_kernel},
+                      .scores = &gk_score_ref_kernel, .dense_design = &gk_design_ref_kernel,
+                      .sparse_design = &gk_design_ref_kernel},
     {"cpu-tree", GK_NEEDS_NOTHING, .knn = &gk_knn_tree_kernel},
     {"cuda-tf32", GK_NEEDS_CARD, .logreg = &gk_logreg_tf32_kernel},
     {"cuda-narrow", GK_NEEDS_CARD, .kmeans = &gk_kmeans_narrow_kernel,

@@ -3,6 +3,7 @@
 #define GK_DEVICE_BACK_ENDS_H
 
 #include "kernels/cpu/simd/isa.h"
+#include "kernels/design.h"
 #include "kernels/kmeans.h"
 #include "kernels/knn.h"
 #include "kernels/logreg.h"
@@ -26,6 +27,8 @@ typedef struct {
     const gk_knn_kernel *knn;
     const gk_logreg_kernel *logreg;
     const gk_score_kernel *scores;
+    const gk_design_kernel *dense_design;
+    const gk_design_kernel *sparse_design;
 } gk_back_end;
 
 // Those of a card are in order of preference. The table ends with an entry that has no name.

@@ -2,11 +2,13 @@
 
 #include "common/error.h"
 #include "common/memory.h"
+#include "common/sizes.h"
 #include "common/utf8.h"
 #include "io/encoding.h"
 #include "model/model_text.h"
 #include "table/columns/na_values.h"
 #include "table/libsvm/libsvm_line.h"
+#include "table/sparse/indices.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -104,6 +106,9 @@ static void put_schema(gk_model_writer *writer, const gk_schema *schema) {
     if (schema->libsvm) {
         gk_model_put_key(writer, "libsvm");
         gk_model_put_count(writer, !schema->zero_based);
+    }
+    if (schema->omits_zeros) {
+        gk_model_put_key(writer, "sparse");
     }
     if (schema->na_values) {
         gk_model_put_key(writer, "na-values");
@@ -232,6 +237,11 @@ static gk_schema get_schema(gk_model_reader *reader) {
     if (gk_model_accept_key(reader, "libsvm")) {
         get_libsvm(reader, &schema);
     }
+    schema.omits_zeros = gk_model_accept_key_since(reader, 2, "sparse");
+    if (schema.omits_zeros && (schema.table_column_count > GK_LIBSVM_MOST_INDEX + 2 ||
+                               !gk_schema_suits_indices(&schema))) {
+        gk_model_reject(reader, "a sparse table's features, in rising order");
+    }
     if (gk_model_accept_key_since(reader, 2, "na-values")) {
         schema.na_values = gk_model_get_string(reader);
     }
@@ -286,6 +296,41 @@ static void get_kmeans(gk_model_reader *reader, gk_model *model, size_t width) {
     } while (gk_model_accept_key(reader, "centroid"));
 }
 
+// Zeros are left out for sparse rows, and where they are most of a long line.
+static void put_weights(gk_model_writer *writer, const double *weights, size_t width,
+                        bool omits_zeros) {
+    const size_t short_line = 64;
+    size_t zeros = 0;
+    for (size_t column = 0; column < width; column++) {
+        zeros += weights[column] == 0;
+    }
+    if (zeros <= (omits_zeros ? 0 : gk_most(width / 2, short_line))) {
+        put_vector(writer, "weights", weights, width + 1);
+        return;
+    }
+    put_vector(writer, "sparse-weights", weights + width, 1);
+    for (size_t column = 0; column < width; column++) {
+        if (weights[column] != 0) {
+            gk_model_put_count(writer, column + 1);
+            gk_model_put_numbers(writer, weights + column, 1);
+        }
+    }
+}
+
+static void get_weights(gk_model_reader *reader, double *weights, size_t width) {
+    if (!gk_model_accept_key_since(reader, 2, "sparse-weights")) {
+        gk_model_expect_key(reader, "weights");
+        gk_model_get_numbers(reader, weights, width + 1);
+        return;
+    }
+    memset(weights, 0, width * sizeof *weights);
+    gk_model_get_numbers(reader, weights + width, 1);
+    for (size_t number = 0; gk_model_has_field(reader);) {
+        number = gk_model_get_count(reader, number + 1, width);
+        gk_model_get_numbers(reader, weights + number - 1, 1);
+    }
+}
+
 static void put_logistic(gk_model_writer *writer, const gk_model *model, size_t width) {
     gk_model_put_key(writer, "classes");
     for (size_t at = 0; at < model->logistic.class_count; at++) {
@@ -300,7 +345,8 @@ static void put_logistic(gk_model_writer *writer, const gk_model *model, size_t 
     }
     put_vector(writer, "centre", model->logistic.centre, width);
     for (size_t score = 0; score < gk_score_count(model->logistic.class_count); score++) {
-        put_vector(writer, "weights", model->logistic.weights + score * (width + 1), width + 1);
+        put_weights(writer, model->logistic.weights + score * (width + 1), width,
+                    model->schema.omits_zeros);
     }
 }
 
@@ -357,10 +403,9 @@ static void get_logistic(gk_model_reader *reader, gk_model *model, size_t width)
     capacity = 0;
     for (size_t score = 0; score < gk_score_count(model->logistic.class_count); score++) {
         size_t filled = score * (width + 1);
-        gk_model_expect_key(reader, "weights");
         model->logistic.weights =
             gk_grow(model->logistic.weights, &capacity, filled + width + 1, sizeof(double));
-        gk_model_get_numbers(reader, model->logistic.weights + filled, width + 1);
+        get_weights(reader, model->logistic.weights + filled, width);
     }
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     // gk_decode_blocks sets these two.
     size_t first_row; // in the table
     size_t first_line;
+    size_t first_entry; // where its values go, in sparse rows
 
     size_t kept_offset; // where its text is copied to, if the table keeps text
 

@@ -242,6 +242,14 @@ const char *gk_reader_empty_cell(const gk_reader *reader) {
     return write_back ? gk_empty_cell(write_back->style(reader, input)) : "";
 }
 
+bool gk_reader_is_sparse(const gk_reader *reader) {
+    const gk_read_options *options = &reader->options;
+    return reader->indices.are_used || (options->allows_sparse && reader->plan.has_categories &&
+                                        options->missing != GK_MISSING_MEAN &&
+                                        gk_is_worth_sparse((double)gk_schema_width(options->schema),
+                                                           (double)options->schema->column_count));
+}
+
 bool gk_reader_has_labels(const gk_reader *reader) {
     return reader->options.labels || reader->plan.slots[GK_LABEL_SLOT].column != GK_NONE;
 }
@@ -273,6 +281,7 @@ void gk_reader_close(gk_reader *reader) {
     }
     gk_plan_release(&reader->plan);
     gk_schema_release(&reader->fitted);
+    gk_indices_release(&reader->indices);
     gk_category_encoder_release(&reader->categories);
     gk_drift_release(&reader->drift);
     gk_texts_release(&reader->label_file.kept);

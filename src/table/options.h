@@ -108,6 +108,8 @@ typedef struct {
 
     gk_format output_format; // what the name of --output says, which decides what is kept
     gk_mapping mapping;
+    bool allows_sparse; // rows that are mostly zeros may then be held without them
+    bool lists_imputed; // the cells that --missing mean fills
 
     // For gk_reader_read_all under --mpi: each rank reads its share, and the rows have a spread.
     bool across_ranks;

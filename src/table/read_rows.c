@@ -49,6 +49,35 @@ static const gk_schema *schema_of(const gk_reader *reader) {
     return reader->options.schema ? reader->options.schema : &reader->fitted;
 }
 
+static gk_table_storage *new_storage(const gk_reader *reader, const gk_input *input, bool whole) {
+    gk_table_storage *storage =
+        gk_storage_new(&reader->options, &reader->plan, type_for(reader, input), whole);
+    storage->width = reader->indices.are_used ? 0 : storage->width;
+    return storage;
+}
+
+static void number_sparse_columns(gk_reader *reader, gk_table_storage *storage) {
+    gk_sparse_rows *rows = &storage->sparse.rows;
+    if (!rows->starts) { // this rank has read nothing
+        gk_sparse_reserve(&storage->sparse, 0, 0);
+    }
+    if (storage->input_rows) {
+        gk_sparse_compact(rows, storage->input_rows, storage->count);
+    }
+    if (!reader->options.schema) {
+        for (size_t at = 0; at < reader->fitted.column_count; at++) {
+            free(reader->fitted.columns[at].name);
+        }
+        gk_fit_indices(&reader->indices, rows, storage->spread, &reader->fitted);
+    }
+    if (schema_of(reader)->column_count == 0) {
+        gk_fail(GK_EXIT_DATA, "%s: every feature is 0 in every row", reader->inputs[0].name);
+    }
+    if (!gk_renumber_indices(&reader->indices, rows, schema_of(reader))) {
+        gk_sparse_compact(rows, NULL, rows->count);
+    }
+}
+
 static void finish_features(gk_reader *reader, gk_table_storage *storage) {
     const gk_read_options *options = &reader->options;
     if (reader->plan.na_values) {
@@ -77,6 +106,9 @@ static void finish_features(gk_reader *reader, gk_table_storage *storage) {
     if (storage->whole && gk_storage_total_rows(storage) == 0) {
         gk_fail(GK_EXIT_DATA, "%s: every row has a missing value, so none is left",
                 reader->inputs[0].name);
+    }
+    if (reader->indices.are_used) {
+        number_sparse_columns(reader, storage);
     }
     if (reader->plan.has_categories) {
         if (!options->schema) {
@@ -141,7 +173,16 @@ static gk_table *finish_table(gk_reader *reader, gk_table_storage *storage) {
         .labels_are_categorical = is_label_categorical(reader),
         .schema = schema_of(reader),
         .storage = storage,
+        .imputed = storage->imputed.start,
+        .imputed_count = storage->imputed_count,
     };
+    if (storage->sparse.rows.starts) {
+        table->sparse = &storage->sparse.rows;
+        table->rows = (gk_rows){.type = GK_FLOAT64,
+                                .count = storage->count,
+                                .width = table->sparse->width,
+                                .spread = storage->spread};
+    }
     table->total_skipped = gk_count_across(storage->spread, input_count - storage->count);
     table->ids = slot_texts(storage, GK_ID_SLOT);
     table->labels = slot_texts(storage, GK_LABEL_SLOT);
@@ -187,8 +228,7 @@ static void read_next_files(gk_reader *reader, gk_table_storage *storage) {
 
 gk_table *gk_reader_read_all(gk_reader *reader) {
     gk_input *input = &reader->inputs[0];
-    gk_table_storage *storage =
-        gk_storage_new(&reader->options, &reader->plan, type_for(reader, input), true);
+    gk_table_storage *storage = new_storage(reader, input, true);
     bool narrows = may_narrow(reader, input);
     storage->rows_are_final =
         !narrows && !reader->plan.has_categories && reader->options.missing == GK_MISSING_ERROR;
@@ -234,8 +274,7 @@ static size_t expected_rows(const gk_reader *reader, const gk_input *input) {
 gk_table *gk_reader_next(gk_reader *reader, size_t max_rows) {
     for (; reader->current < reader->input_count; gk_open_next_input(reader)) {
         gk_input *input = &reader->inputs[reader->current];
-        gk_table_storage *storage =
-            gk_storage_new(&reader->options, &reader->plan, type_for(reader, input), false);
+        gk_table_storage *storage = new_storage(reader, input, false);
         if (input->ops->read_batch(storage, input, max_rows)) {
             gk_table *batch = finish_table(reader, storage);
             batch->expected_count = expected_rows(reader, input);

@@ -6,6 +6,7 @@
 #include "table/columns/drift.h"
 #include "table/columns/texts.h"
 #include "table/share.h"
+#include "table/sparse/indices.h"
 #include "table/storage.h"
 
 // The texts of a --labels or --ids file, or this rank's run of them.
@@ -35,6 +36,7 @@ struct gk_reader {
     gk_label_file id_file;
     size_t rows_read;
     gk_category_encoder categories;
+    gk_indices indices;
     gk_drift drift;
 };
 

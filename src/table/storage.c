@@ -27,6 +27,8 @@ void gk_storage_free(gk_table_storage *storage) {
     gk_region_release(&storage->values);
     gk_unmap_files(&storage->files);
     gk_row_parts_release(&storage->parts);
+    gk_sparse_release(&storage->sparse);
+    gk_region_release(&storage->imputed);
     gk_region_release(&storage->weights);
     gk_region_release(&storage->surplus);
     gk_region_release(&storage->kept_text);

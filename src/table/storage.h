@@ -7,6 +7,7 @@
 #include "runtime/region.h"
 #include "table/columns/plan.h"
 #include "table/input.h"
+#include "table/sparse/sparse_storage.h"
 #include "table/table.h"
 
 // Maps a table's rows back to their files, for messages. Rows from `row` up to the next mark come
@@ -52,6 +53,10 @@ typedef struct gk_table_storage {
     gk_row_parts parts;
     size_t sending_capacity; // in bytes, while mapped rows are sent to the observer; else 0
     bool is_mapped_only_to_send;
+
+    gk_sparse_storage sparse; // where it is in use, `width` is 0
+    gk_region imputed;        // of gk_cell_place
+    size_t imputed_count;
 
     gk_region weights;
     gk_region surplus; // a gk_surplus for each input row, in formats that can have one

@@ -4,6 +4,7 @@
 #define GK_TABLE_TABLE_H
 
 #include "rows/rows.h"
+#include "rows/sparse_rows.h"
 #include "table/columns/schema.h"
 #include "table/columns/texts.h"
 #include "table/options.h"
@@ -42,6 +43,11 @@ typedef struct gk_table {
 
     bool labels_are_categorical; // --categorical names their column, so they are surely classes
 
+    const gk_sparse_rows *sparse; // or NULL. Where it is set, `rows` has only their shape.
+
+    const gk_cell_place *imputed; // in the order of `rows`, if the options ask for them
+    size_t imputed_count;
+
     const gk_schema *schema; // the options' schema, or the one fitted to this table
     struct gk_table_storage *storage;
     const struct gk_table *own_share; // only in a directory
@@ -78,6 +84,9 @@ bool gk_reader_can_write_back(const gk_reader *reader);
 
 // What stands for an empty result in a file like the one that is being read: "NA" or nothing.
 const char *gk_reader_empty_cell(const gk_reader *reader);
+
+// Whether a batch against a schema is sure to take memory only for its values that are not zero.
+bool gk_reader_is_sparse(const gk_reader *reader);
 
 bool gk_reader_has_labels(const gk_reader *reader);
 

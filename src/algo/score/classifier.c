@@ -186,6 +186,7 @@ static bool predict_row(double *scores, size_t classes, gk_predictions row) {
 
 typedef struct {
     const gk_classifier *classifier;
+    double *scores;
     gk_predictions predictions;
     atomic_size_t overflowing; // the first such row
 } predict_job;
@@ -197,7 +198,7 @@ static void predict_range(void *context, size_t begin, size_t end, size_t worker
     size_t classes = classifier->class_count;
     size_t pitch = gk_pitch_for(classifier->problem.score_count);
     size_t row = begin;
-    while (row < end && predict_row(classifier->scores + row * pitch, classes,
+    while (row < end && predict_row(job->scores + row * pitch, classes,
                                     predictions_from(&job->predictions, classes, row))) {
         row++;
     }
@@ -238,7 +239,8 @@ bool gk_classify(gk_classifier *classifier, const gk_rows *stored,
 
         double start = gk_seconds();
         classifier->back_end->scores->run(classifier->state, &batch, classifier->scores);
-        predict_job job = {classifier, predictions_from(predictions, classes, first), SIZE_MAX};
+        predict_job job = {classifier, classifier->scores,
+                           predictions_from(predictions, classes, first), SIZE_MAX};
         gk_parallel_ranges(batch.count, SCORES_PER_TASK / classes + 1, predict_range, &job);
         classifier->totals.seconds.compute += gk_seconds() - start;
         if (job.overflowing != SIZE_MAX) {
@@ -276,6 +278,50 @@ bool gk_classifier_agrees(const gk_classifier *classifier, const gk_rows *stored
     free(expected.classes);
     free(expected.confidences);
     free(scores);
+    return agrees;
+}
+
+// Release its values with free().
+static gk_rows dense_row(const gk_sparse_rows *stored, size_t row) {
+    double *values = gk_alloc(stored->width, sizeof *values);
+    gk_sparse_load(stored, row, values);
+    return (gk_rows){values, GK_FLOAT64, 1, .width = stored->width};
+}
+
+bool gk_classify_sparse(gk_classifier *classifier, const gk_sparse_rows *stored,
+                        const gk_predictions *predictions, size_t *row, size_t *column) {
+    double start = gk_seconds();
+    size_t classes = classifier->class_count;
+    size_t pitch = gk_pitch_for(classifier->problem.score_count);
+    size_t most_rows = gk_least(batch_rows(pitch, NULL), stored->count);
+    predict_job job = {classifier, gk_alloc(most_rows + 1, pitch * sizeof(double)),
+                       .overflowing = SIZE_MAX};
+    for (size_t first = 0; first < stored->count && job.overflowing == SIZE_MAX;
+         first += most_rows) {
+        gk_sparse_rows batch =
+            gk_sparse_slice(stored, first, gk_least(most_rows, stored->count - first));
+        classifier->back_end->scores->run_sparse(classifier->state, &batch, job.scores);
+        job.predictions = predictions_from(predictions, classes, first);
+        gk_parallel_ranges(batch.count, SCORES_PER_TASK / classes + 1, predict_range, &job);
+        *row = first + job.overflowing;
+    }
+    free(job.scores);
+    classifier->totals.seconds.compute += gk_seconds() - start;
+    if (job.overflowing == SIZE_MAX) {
+        return true;
+    }
+    gk_rows dense = dense_row(stored, *row);
+    *column = largest_term(&classifier->problem, &dense, 0);
+    free((void *)dense.values);
+    return false;
+}
+
+bool gk_classifier_agrees_sparse(const gk_classifier *classifier, const gk_sparse_rows *stored,
+                                 const gk_predictions *predictions, size_t row) {
+    gk_rows dense = dense_row(stored, row);
+    gk_predictions own = predictions_from(predictions, classifier->class_count, row);
+    bool agrees = gk_classifier_agrees(classifier, &dense, &own, 0);
+    free((void *)dense.values);
     return agrees;
 }
 

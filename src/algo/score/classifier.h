@@ -5,6 +5,7 @@
 #include "algo/score/scoring_totals.h"
 #include "model/model.h"
 #include "rows/rows.h"
+#include "rows/sparse_rows.h"
 
 #include <stdint.h>
 
@@ -32,6 +33,13 @@ bool gk_classify(gk_classifier *classifier, const gk_rows *stored,
 // Whether the plain reference code gives this row the same predictions. Any thread may call it.
 bool gk_classifier_agrees(const gk_classifier *classifier, const gk_rows *stored,
                           const gk_predictions *predictions, size_t row);
+
+// The last two for sparse rows, which only the CPU scores. The classifier must not have been asked
+// to use a GPU, nor have been given dense rows.
+bool gk_classify_sparse(gk_classifier *classifier, const gk_sparse_rows *stored,
+                        const gk_predictions *predictions, size_t *row, size_t *column);
+bool gk_classifier_agrees_sparse(const gk_classifier *classifier, const gk_sparse_rows *stored,
+                                 const gk_predictions *predictions, size_t row);
 
 gk_scoring_totals gk_classifier_totals(const gk_classifier *classifier);
 

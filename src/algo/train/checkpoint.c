@@ -42,6 +42,13 @@ static uint64_t mix_names(uint64_t hash, char *const *names, size_t count) {
     return mix(hash, count);
 }
 
+static uint64_t mix_entries(uint64_t hash, const gk_sparse_rows *rows, size_t row) {
+    for (size_t at = rows->starts[row]; at < rows->starts[row + 1]; at++) {
+        hash = mix(mix(hash, rows->columns[at]), (uint64_t)gk_bits_of(rows->values[at]));
+    }
+    return hash;
+}
+
 typedef struct {
     const gk_train_input *input;
     _Atomic uint64_t sum;
@@ -56,8 +63,10 @@ static void hash_rows(void *context, size_t begin, size_t end, size_t worker) {
     for (size_t row = begin; row < end; row++) {
         uint64_t hash = mix(mix(0, gk_first_row(&input->rows) + row), input->labels[row]);
         hash = mix_numbers(hash, input->weights ? input->weights + row : NULL, 1);
-        sum += gk_scramble(
-            mix_numbers(hash, gk_rows_view(&input->rows, row, 1, scratch), input->rows.width));
+        sum += gk_scramble(input->sparse
+                               ? mix_entries(hash, input->sparse, row)
+                               : mix_numbers(hash, gk_rows_view(&input->rows, row, 1, scratch),
+                                             input->rows.width));
     }
     job->sum += sum;
     free(scratch);
@@ -92,6 +101,9 @@ static uint64_t hash_of_flags(const gk_training *training) {
     uint64_t hash = mix_numbers(0, numbers, sizeof numbers / sizeof *numbers);
     for (size_t at = 0; at < sizeof words / sizeof *words; at++) {
         hash = mix(hash, words[at]);
+    }
+    if (given->l1_ratio > 0) {
+        hash = mix_numbers(hash, &given->l1_ratio, 1);
     }
     if (start) {
         size_t per_class = gk_schema_width(&start->schema) + 1;
@@ -203,21 +215,41 @@ static const char *arithmetic_of(const gk_training *training) {
     return gk_rank_count() > 1 ? with_ranks : name;
 }
 
-bool gk_checkpoint_resume(const gk_checkpoint *checkpoint) {
-    gk_training *training = checkpoint->training;
+static bool is_absent(const char *path) {
     struct stat file;
     // An empty file is what mktemp leaves.
-    bool is_absent = stat(checkpoint->path, &file) != 0 ? errno == ENOENT : file.st_size == 0;
-    const gk_spread *spread = training->problem.data.rows.spread;
-    if (!gk_any_across(spread, gk_rank() == 0 && !is_absent)) {
-        return false;
-    }
-    gk_model_reader reader = gk_model_reader_open(checkpoint->path);
+    return stat(path, &file) != 0 ? errno == ENOENT : file.st_size == 0;
+}
+
+// Leaves the reader after the line that says whether the rows are sparse, if there is one.
+static gk_model_reader open_reader(const char *path, bool *is_sparse) {
+    gk_model_reader reader = gk_model_reader_open(path);
     gk_model_expect_key(&reader, "kind");
     if (gk_model_get_choice(&reader, kinds, sizeof kinds / sizeof *kinds) != 0) {
-        gk_fail(GK_EXIT_DATA, "%s: this is a model, not a checkpoint; see --init",
-                checkpoint->path);
+        gk_fail(GK_EXIT_DATA, "%s: this is a model, not a checkpoint; see --init", path);
     }
+    *is_sparse = gk_model_accept_key_since(&reader, 2, "sparse");
+    return reader;
+}
+
+bool gk_checkpoint_is_of_dense_rows(const char *path) {
+    if (is_absent(path)) {
+        return false;
+    }
+    bool is_sparse = false;
+    gk_model_reader reader = open_reader(path, &is_sparse);
+    free(reader.bytes);
+    return !is_sparse;
+}
+
+bool gk_checkpoint_resume(const gk_checkpoint *checkpoint) {
+    gk_training *training = checkpoint->training;
+    const gk_spread *spread = training->problem.data.rows.spread;
+    if (!gk_any_across(spread, gk_rank() == 0 && !is_absent(checkpoint->path))) {
+        return false;
+    }
+    bool is_sparse = false; // the hash of the data depends on it
+    gk_model_reader reader = open_reader(checkpoint->path, &is_sparse);
     gk_model_expect_key(&reader, "kernel");
     char *arithmetic = gk_model_get_string(&reader);
     gk_snapshot snapshot = {NULL, &reader, &training->objective};
@@ -242,9 +274,14 @@ void gk_checkpoint_save(gk_checkpoint *checkpoint) {
     }
     double start = gk_seconds();
     gk_output *output = gk_output_open(checkpoint->path);
-    gk_model_writer writer = gk_model_writer_begin(output, 1);
+    const gk_training *training = checkpoint->training;
+    bool is_new_kind = gk_needs_design(&training->options, training->input->sparse);
+    gk_model_writer writer = gk_model_writer_begin(output, is_new_kind ? 2 : 1);
     gk_model_put_key(&writer, "kind");
     gk_model_put_word(&writer, kinds[0]);
+    if (training->input->sparse) {
+        gk_model_put_key(&writer, "sparse");
+    }
     gk_model_put_key(&writer, "kernel");
     gk_model_put_string(&writer, arithmetic_of(checkpoint->training));
     gk_snapshot snapshot = {&writer, NULL, &checkpoint->training->objective};

@@ -12,6 +12,9 @@ typedef struct {
     double next_save; // by gk_seconds
 } gk_checkpoint;
 
+// Whether the file is a checkpoint of a job on dense rows, which must then be read dense again.
+bool gk_checkpoint_is_of_dense_rows(const char *path);
+
 // Also removes what this job left beside the file when it was killed during a save.
 gk_checkpoint gk_checkpoint_open(gk_training *training, const char *path);
 

@@ -48,9 +48,9 @@ bool gk_objective_open(gk_objective *objective, const gk_train_problem *problem,
 }
 
 void gk_objective_open_on(gk_objective *objective, const gk_train_problem *problem,
-                          const gk_logreg_stand_in *stand_in, size_t storage) {
-    open_vectors(objective, problem, &stand_in->kernel, storage);
-    objective->state = stand_in->state;
+                          const gk_logreg_kernel *kernel, void *state, size_t storage) {
+    open_vectors(objective, problem, kernel, storage);
+    objective->state = state;
     put_roots(objective);
 }
 

@@ -3,7 +3,6 @@
 #define GK_ALGO_TRAIN_OBJECTIVE_H
 
 #include "algo/train/problem.h"
-#include "algo/train/train_blocks.h"
 
 typedef struct {
     double objective; // in the problem's weight_unit, like the loss
@@ -26,10 +25,9 @@ typedef struct {
 bool gk_objective_open(gk_objective *objective, const gk_train_problem *problem,
                        const gk_logreg_kernel *kernel, size_t storage);
 
-// The same for rows that are streamed or spread. The stand-in outlives the objective, which closes
-// it.
+// The same on a state that is already open, with its vectors on the host. The objective closes it.
 void gk_objective_open_on(gk_objective *objective, const gk_train_problem *problem,
-                          const gk_logreg_stand_in *stand_in, size_t storage);
+                          const gk_logreg_kernel *kernel, void *state, size_t storage);
 
 void gk_objective_close(gk_objective *objective);
 
@@ -49,7 +47,7 @@ void gk_multiply(const gk_objective *objective, double *target, const double *a,
 
 double gk_dot(const gk_objective *objective, const double *a, const double *b);
 
-// One pass over the rows. `gradient` may be NULL.
+// One pass over the rows, for a problem without an L1 penalty. `gradient` may be NULL.
 gk_value gk_evaluate(gk_objective *objective, gk_precision precision, const double *parameters,
                      double *gradient);
 

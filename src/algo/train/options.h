@@ -4,15 +4,17 @@
 
 #include "model/model.h"
 #include "rows/column_stats.h"
+#include "rows/sparse_rows.h"
 
 #include <stdint.h>
 
-typedef enum { GK_SOLVER_AUTO, GK_SOLVER_LBFGS, GK_SOLVER_SGD } gk_solver_kind;
+typedef enum { GK_SOLVER_AUTO, GK_SOLVER_LBFGS, GK_SOLVER_SGD, GK_SOLVER_NEWTON_CG } gk_solver_kind;
 
 // The values of gk-lrtrain's flags of the same names.
 typedef struct {
     gk_solver_kind solver;
-    double l2;
+    double l2; // the whole penalty's strength, 1 / C
+    double l1_ratio;
     bool intercept;
     bool balanced;
     size_t max_iterations; // epochs, for SGD; SIZE_MAX for the default
@@ -28,7 +30,8 @@ typedef struct {
 } gk_train_options;
 
 typedef struct {
-    gk_rows rows; // unscaled
+    gk_rows rows;                 // unscaled; only their shape if they are sparse
+    const gk_sparse_rows *sparse; // or NULL
     const gk_column_stats *columns;
     char *const *names; // of the features
     const uint32_t *labels;

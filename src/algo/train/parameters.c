@@ -9,7 +9,7 @@
 
 // For each of `names`, its place among `known`, or GK_NO_SYMBOL. Warns of those that have none.
 static gk_symbol *match_names(char *const *names, size_t count, char *const *known,
-                              size_t known_count, const char *what) {
+                              size_t known_count, const char *what, bool may_lack_some) {
     gk_label_index index = gk_label_index_of((const char *const *)known, known_count);
     gk_symbol *places = gk_alloc(count, sizeof *places);
     size_t unknown = 0;
@@ -24,7 +24,7 @@ static gk_symbol *match_names(char *const *names, size_t count, char *const *kno
         gk_fail(GK_EXIT_DATA, "--init: the model has none of the %s, such as %s", what,
                 gk_quote(example).text);
     }
-    if (unknown > 0) {
+    if (unknown > 0 && !may_lack_some) {
         gk_warn("--init: the model lacks %zu of the %s, such as %s; those start from zero", unknown,
                 what, gk_quote(example).text);
     }
@@ -36,10 +36,12 @@ static gk_symbol *match_features(const gk_train_input *input) {
     const gk_schema *known = &input->start->schema;
     size_t width = input->rows.width;
     size_t known_width = gk_schema_width(known);
-    bool by_position = known_width == width && !(known->named && input->model->schema.named);
+    const gk_schema *own = &input->model->schema;
+    bool by_position = known_width == width && !(known->named && own->named) &&
+                       !known->omits_zeros && !own->omits_zeros;
     char **known_names = gk_schema_feature_names(known);
     gk_symbol *places = match_names(by_position ? known_names : input->names, width, known_names,
-                                    known_width, "features");
+                                    known_width, "features", known->omits_zeros);
     free(known_names);
     return places;
 }
@@ -74,7 +76,7 @@ static void copy_start(const gk_train_problem *problem, const gk_train_input *in
     gk_symbol *features = match_features(input);
     gk_symbol *classes =
         match_names(input->model->logistic.classes, problem->data.classes, start->logistic.classes,
-                    start->logistic.class_count, "classes");
+                    start->logistic.class_count, "classes", false);
     for (size_t label = 0; label < problem->data.classes; label++) {
         if (classes[label] != GK_NO_SYMBOL) {
             convert_class(problem, start, features, classes[label],
@@ -125,6 +127,14 @@ double *gk_starting_parameters(const gk_train_problem *problem, const gk_train_i
     return parameters;
 }
 
+// Scoring sparse rows takes time for every column with a centre, so one is kept only where it saves
+// digits. Any other is folded into the intercept.
+static bool keeps_centre(const gk_train_problem *problem, size_t column) {
+    const double harmless_ratio = 1e3;
+    return !problem->data.sparse ||
+           fabs(problem->centre[column]) > harmless_ratio * problem->deviations[column];
+}
+
 void gk_parameters_to_model(const gk_train_problem *problem, const double *parameters,
                             gk_model *model) {
     size_t width = problem->data.rows.width;
@@ -132,9 +142,8 @@ void gk_parameters_to_model(const gk_train_problem *problem, const double *param
     double *weights =
         gk_resize(model->logistic.weights, problem->scores, (width + 1) * sizeof *weights);
     for (size_t column = 0; column < width; column++) {
-        centre[column] =
-            model->shift ? (problem->centre[column] - model->shift[column]) / model->scale[column]
-                         : problem->centre[column];
+        double kept = keeps_centre(problem, column) ? problem->centre[column] : 0;
+        centre[column] = model->shift ? (kept - model->shift[column]) / model->scale[column] : kept;
     }
     for (size_t score = 0; score < problem->scores; score++) {
         for (size_t column = 0; column <= width; column++) {
@@ -142,6 +151,12 @@ void gk_parameters_to_model(const gk_train_problem *problem, const double *param
             // Adding 0 turns -0 into 0, so that equal weights are equal text.
             weights[score * (width + 1) + column] =
                 parameters[score * problem->pitch + column] * scale + 0.0;
+        }
+        for (size_t column = 0; column < width; column++) {
+            if (!keeps_centre(problem, column)) {
+                weights[score * (width + 1) + width] -=
+                    parameters[score * problem->pitch + column] * problem->centre[column];
+            }
         }
     }
     model->logistic.centre = centre;

@@ -135,24 +135,42 @@ static location location_of(const gk_column_stats *column, double *sample, size_
                                                                                  : of_all;
 }
 
-static void describe_column(const column_job *job, size_t column) {
+static void set_centre(const column_job *job, size_t column, double middle) {
     gk_train_problem *problem = job->problem;
     const gk_column_stats *stats = &job->input->columns[column];
     const gk_model *model = job->input->model;
-    double sample[SAMPLE_ROWS] = {0};
-    for (size_t at = 0; at < job->sample_rows; at++) {
-        sample[at] = job->sample[at * problem->data.rows.width + column];
-    }
-    location usual = location_of(stats, sample, job->sample_rows);
-
     // Without an intercept to make up for it, the origin cannot move.
     double origin = model->shift ? model->shift[column] : 0;
-    double centre = job->options->intercept ? usual.middle : origin;
+    double centre = job->options->intercept ? middle : origin;
     problem->centre[column] = centre;
     problem->reach[column] = fmax(fabs(stats->max - centre), fabs(stats->min - centre));
     problem->deviations[column] = hypot(stats->deviation, stats->mean - centre);
-    problem->roots[column] = sqrt(job->options->l2) / sqrt(problem->weight_unit) *
-                             (model->scale ? model->scale[column] : 1);
+}
+
+static void set_penalty(const column_job *job, size_t column) {
+    gk_train_problem *problem = job->problem;
+    const gk_train_options *options = job->options;
+    double scale = job->input->model->scale ? job->input->model->scale[column] : 1;
+    problem->roots[column] =
+        sqrt(options->l2 * (1 - options->l1_ratio)) / sqrt(problem->weight_unit) * scale;
+    problem->l1_weights[column] = options->l2 * options->l1_ratio / problem->weight_unit * scale;
+}
+
+static void describe_column(const column_job *job, size_t column) {
+    const gk_column_stats *stats = &job->input->columns[column];
+    set_penalty(job, column);
+    if (job->input->sparse) {
+        // The end of the range that is nearer to zero removes an offset, but leaves zeros as zeros.
+        set_centre(job, column, fmin(fmax(0, stats->min), stats->max));
+        job->outlier_ratios[column] = 1;
+        return;
+    }
+    double sample[SAMPLE_ROWS] = {0};
+    for (size_t at = 0; at < job->sample_rows; at++) {
+        sample[at] = job->sample[at * job->problem->data.rows.width + column];
+    }
+    location usual = location_of(stats, sample, job->sample_rows);
+    set_centre(job, column, usual.middle);
     double distance = usual.distance > 0 ? usual.distance : stats->deviation;
     job->outlier_ratios[column] = distance > 0 ? (stats->max - stats->min) / distance : 1;
 }
@@ -206,9 +224,12 @@ static void describe_columns(gk_train_problem *problem, const gk_train_input *in
                              const gk_train_options *options) {
     const gk_rows *rows = &input->rows;
     column_job job = {problem, input, options, .sample_rows = 0};
-    job.sample = gk_alloc(gk_least(gk_total_rows(rows), SAMPLE_ROWS), rows->width * sizeof(double));
     job.outlier_ratios = gk_alloc(rows->width, sizeof(double));
-    draw_sample(&job);
+    if (!input->sparse) {
+        job.sample =
+            gk_alloc(gk_least(gk_total_rows(rows), SAMPLE_ROWS), rows->width * sizeof(double));
+        draw_sample(&job);
+    }
     gk_parallel_ranges(rows->width, 64, describe_column_range, &job);
     for (size_t column = 0; column < rows->width; column++) {
         choose_unit(problem, input, column);
@@ -224,14 +245,20 @@ static void describe_columns(gk_train_problem *problem, const gk_train_input *in
 gk_train_problem gk_train_problem_of(const gk_train_input *input, const gk_train_options *options) {
     size_t classes = input->model->logistic.class_count;
     gk_train_problem problem = {
-        .data = {.rows = input->rows, .labels = input->labels, .classes = classes},
+        .data = {.rows = input->rows,
+                 .labels = input->labels,
+                 .classes = classes,
+                 .sparse = input->sparse},
         .scores = gk_score_count(classes),
         .penalised = options->l2 > 0,
+        .has_l1 = options->l2 > 0 && options->l1_ratio > 0,
+        .has_l2 = options->l2 > 0 && options->l1_ratio < 1,
         .class_weights = gk_alloc(classes, sizeof(double)),
     };
     problem.pitch = gk_logreg_pitch(&problem.data);
     problem.deviations = gk_alloc_zeroed(problem.pitch, sizeof(double));
     problem.roots = gk_alloc_zeroed(problem.pitch, sizeof(double));
+    problem.l1_weights = gk_alloc_zeroed(problem.pitch, sizeof(double));
     problem.units = gk_alloc_zeroed(problem.pitch, sizeof(double));
     problem.data.centre = problem.centre = gk_alloc(input->rows.width, sizeof(double));
     problem.data.reach = problem.reach = gk_alloc(input->rows.width, sizeof(double));
@@ -244,6 +271,7 @@ void gk_train_problem_release(gk_train_problem *problem) {
     free(problem->class_weights);
     free(problem->deviations);
     free(problem->roots);
+    free(problem->l1_weights);
     free(problem->units);
     free(problem->centre);
     free(problem->reach);

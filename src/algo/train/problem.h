@@ -12,6 +12,8 @@ typedef struct {
     size_t scores;
     size_t pitch;
     bool penalised;
+    bool has_l1;
+    bool has_l2;
 
     // Weights and the penalty are divided by this power of two, to make the mean weight about 1.
     double weight_unit;
@@ -21,9 +23,11 @@ typedef struct {
     // Each of these has `pitch` values: one for each column, one for the intercept, and then zeros.
     double *deviations; // root mean square about the centre
     double *roots;      // a parameter's penalty is (root * parameter)^2 / 2
+    double *l1_weights; // plus this times its magnitude
     double *units;      // the size of parameter that moves scores by about 1; 0 if it stays at 0
 
     // The largest ratio, over the columns, of a column's range to its values' median deviation.
+    // It is 1 for sparse rows.
     double outlier_ratio;
     size_t outlier_column;
 

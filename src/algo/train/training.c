@@ -1,6 +1,7 @@
 #include "algo/train/training.h"
 
 #include "algo/train/hessian/hessian_budget.h"
+#include "algo/train/newton_cg/loss.h"
 #include "algo/train/parameters.h"
 #include "common/clock.h"
 #include "common/error.h"
@@ -8,6 +9,7 @@
 #include "device/costs.h"
 #include "runtime/parallel.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -81,9 +83,35 @@ static bool open_on(void *context, gk_gpu *gpu, size_t *needed) {
         *needed = (size_t)most_needed;
         return false;
     }
-    gk_objective_open_on(&training->objective, &training->problem, &training->stand_in,
-                         storage_of(training));
+    gk_objective_open_on(&training->objective, &training->problem, &training->stand_in.kernel,
+                         training->stand_in.state, storage_of(training));
     return true;
+}
+
+bool gk_needs_design(const gk_train_options *options, bool is_sparse) {
+    return is_sparse || options->l1_ratio > 0 || options->solver == GK_SOLVER_NEWTON_CG;
+}
+
+const gk_design_kernel *gk_design_kernel_of(const gk_back_end *back_end,
+                                            const gk_logreg_problem *problem) {
+    return problem->sparse ? back_end->sparse_design : back_end->dense_design;
+}
+
+static void open_design(gk_training *training, const gk_device *device) {
+    const gk_train_problem *problem = &training->problem;
+    assert(device->kind != GK_DEVICE_GPU);
+    training->back_end = gk_back_end_for_logreg(&problem->data, device->forced);
+    gk_objective_open_on(
+        &training->objective, problem, &gk_loss_kernel,
+        gk_loss_open(problem, gk_design_kernel_of(training->back_end, &problem->data)),
+        storage_of(training));
+}
+
+static const gk_solver *solver_for(const gk_train_options *options, bool is_sparse) {
+    if (options->solver == GK_SOLVER_SGD) {
+        return &gk_sgd_solver;
+    }
+    return gk_needs_design(options, is_sparse) ? &gk_newton_cg_solver : &gk_quasi_newton_solver;
 }
 
 // The solver's choices depend on the kind of device, so all ranks use a card or none does.
@@ -104,6 +132,9 @@ static size_t memory_for(const gk_training *training) {
     const size_t rows_for_each_thread = 640;
     const gk_train_problem *problem = &training->problem;
     size_t threads = gk_threads_in_ample_memory();
+    if (problem->data.sparse) {
+        return (copies_of_parameters + 2 * problem->scores) * problem->pitch * sizeof(double);
+    }
     size_t vectors =
         copies_of_parameters + problem->data.replicas + (problem->data.replicas > 0 ? threads : 0);
     size_t block_rows = gk_least(rows_for_each_thread * threads, 4 * gk_row_total(problem));
@@ -131,8 +162,7 @@ gk_training *gk_training_open(const gk_train_input *input, const gk_train_option
                               .given = *options,
                               .options = *options,
                               .problem = gk_train_problem_of(input, options),
-                              .solver = options->solver == GK_SOLVER_SGD ? &gk_sgd_solver
-                                                                         : &gk_quasi_newton_solver};
+                              .solver = solver_for(options, input->sparse)};
     warn_of_far_value(training);
     training->seconds.read = gk_lap(&mark);
 
@@ -141,7 +171,11 @@ gk_training *gk_training_open(const gk_train_input *input, const gk_train_option
     double *start = gk_starting_parameters(&training->problem, input);
     training->seconds.init = gk_lap(&mark);
 
-    open_on_device(training, device);
+    if (gk_needs_design(options, input->sparse)) {
+        open_design(training, device);
+    } else {
+        open_on_device(training, device);
+    }
     gk_objective *objective = &training->objective;
     training->iterate.parameters = gk_take_vector(objective);
     gk_put_vector(objective, training->iterate.parameters, start);

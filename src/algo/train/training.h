@@ -3,6 +3,7 @@
 #define GK_ALGO_TRAIN_TRAINING_H
 
 #include "algo/train/solvers/solver.h"
+#include "algo/train/train_blocks.h"
 #include "common/clock.h"
 #include "device/device.h"
 
@@ -29,6 +30,13 @@ typedef struct {
 
 // A gk_cost_estimate, on a gk_train_forecast.
 gk_job_cost gk_train_cost(const void *forecast, size_t rows, size_t width);
+
+// Whether the job is one for kernels/design.h, which only the CPU has.
+bool gk_needs_design(const gk_train_options *options, bool is_sparse);
+
+// That kernel of a back end for the CPU.
+const gk_design_kernel *gk_design_kernel_of(const gk_back_end *back_end,
+                                            const gk_logreg_problem *problem);
 
 // Ends the process on input that cannot be trained on. The input must outlive the job.
 gk_training *gk_training_open(const gk_train_input *input, const gk_train_options *options,

@@ -1,5 +1,6 @@
 #include "algo/train/verify.h"
 
+#include "algo/train/newton_cg/loss.h"
 #include "common/error.h"
 #include "common/memory.h"
 #include "kernels/ref/logreg.h"
@@ -9,16 +10,23 @@
 
 enum { STREAMED_ROWS = 256 }; // checked at once, where the card is known to be short of room
 
-static gk_fit evaluate_with(const gk_logreg_kernel *kernel, const gk_train_problem *sample,
-                            const double *parameters, double *gradient) {
+// With the design kernel, unless that is NULL.
+static gk_fit evaluate_with(const gk_logreg_kernel *kernel, const gk_design_kernel *design,
+                            const gk_train_problem *sample, const double *parameters,
+                            double *gradient) {
+    size_t storage = 2 * gk_parameter_count(sample);
     gk_objective objective;
-    if (!gk_objective_open(&objective, sample, kernel, 2 * gk_parameter_count(sample))) {
+    if (design) {
+        gk_objective_open_on(&objective, sample, &gk_loss_kernel, gk_loss_open(sample, design),
+                             storage);
+    } else if (!gk_objective_open(&objective, sample, kernel, storage)) {
         gk_fail(GK_EXIT_DEVICE, "--verify: the card has too little free memory for so many rows");
     }
     double *own_parameters = gk_take_vector(&objective);
     double *own_gradient = gk_take_vector(&objective);
     gk_put_vector(&objective, own_parameters, parameters);
-    gk_fit fit = kernel->evaluate(objective.state, GK_EXACT, own_parameters, own_gradient);
+    gk_fit fit =
+        objective.kernel->evaluate(objective.state, GK_EXACT, own_parameters, own_gradient);
     gk_get_vector(&objective, gradient, own_gradient);
     gk_objective_close(&objective);
     return fit;
@@ -46,8 +54,11 @@ static bool kernels_agree(const gk_training *training, const gk_train_problem *s
     double *given = parameters + length;
     double *expected = given + length;
     gk_get_vector(&training->objective, parameters, training->iterate.parameters);
-    double loss = evaluate_with(training->back_end->logreg, sample, parameters, given).loss;
-    loss -= evaluate_with(&gk_logreg_ref_kernel, sample, parameters, expected).loss;
+    const gk_design_kernel *design = gk_needs_design(&training->options, sample->data.sparse)
+                                         ? gk_design_kernel_of(training->back_end, &sample->data)
+                                         : NULL;
+    double loss = evaluate_with(training->back_end->logreg, design, sample, parameters, given).loss;
+    loss -= evaluate_with(&gk_logreg_ref_kernel, NULL, sample, parameters, expected).loss;
     double allowed = rounding_of_scores(sample, parameters) * sample->data.heaviest *
                      (double)sample->data.rows.count;
     bool agree = fabs(loss) <= allowed;

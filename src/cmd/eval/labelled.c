@@ -136,7 +136,7 @@ static void take_batch(void *labelled, void *parcel) {
 
 static void count_stream(gk_labelled *labelled) {
     gk_reader *reader = labelled->columns.reader;
-    size_t limit = labelled->scorer ? gk_scorer_batch_rows(labelled->scorer) : BATCH_ROWS;
+    size_t limit = labelled->scorer ? gk_scorer_batch_rows(labelled->scorer, reader) : BATCH_ROWS;
     gk_relay *counting = gk_relay_start(sizeof(batch), take_batch, labelled);
     for (gk_table *table; (table = gk_reader_next(reader, limit));) {
         gk_relay_post(counting, &(batch){table, gk_reader_empty_cell(reader)});

@@ -7,6 +7,7 @@
 #include "common/memory.h"
 #include "common/random.h"
 #include "common/sizes.h"
+#include "device/device.h"
 #include "runtime/parallel.h"
 #include "table/reader.h"
 
@@ -45,6 +46,8 @@ static void require_named_columns(const gk_reader *reader) {
 gk_reader *gk_scorer_open_reader(const gk_scorer *scorer, gk_read_options read, bool may_wait) {
     const gk_options *options = scorer->options;
     read.schema = &scorer->model.schema;
+    read.allows_sparse =
+        scorer->model.kind == GK_MODEL_LOGISTIC && !gk_gpu_is_required(&options->device);
     read.batch_bytes = BATCH_TEXT_BYTES;
     if (!options->missing_given) {
         read.missing = read.schema->missing;
@@ -74,10 +77,10 @@ static size_t probabilities_per_row(const gk_scorer *scorer) {
     return scorer->detail >= GK_KEEP_PROBABILITIES ? scorer->model.logistic.class_count : 0;
 }
 
-size_t gk_scorer_batch_rows(const gk_scorer *scorer) {
+size_t gk_scorer_batch_rows(const gk_scorer *scorer, const gk_reader *reader) {
     const size_t values_per_rank = 3; // a class, its name and its confidence
-    size_t values = gk_schema_width(&scorer->model.schema) + values_per_rank * scorer->top +
-                    probabilities_per_row(scorer);
+    size_t width = gk_reader_is_sparse(reader) ? 0 : gk_schema_width(&scorer->model.schema);
+    size_t values = width + values_per_rank * scorer->top + probabilities_per_row(scorer);
     return gk_clamp(BATCH_VALUES / values, 1, MOST_BATCH_ROWS);
 }
 
@@ -87,6 +90,18 @@ typedef struct {
     const gk_scored *scored;
 } verify_job;
 
+static bool agrees(const verify_job *job, size_t row) {
+    const gk_scorer *scorer = job->scorer;
+    const gk_table *table = job->table;
+    if (!scorer->classifier) {
+        return gk_assigner_agrees(scorer->assigner, &table->rows, &job->scored->assignments, row);
+    }
+    const gk_predictions *predictions = &job->scored->predictions;
+    return table->sparse
+               ? gk_classifier_agrees_sparse(scorer->classifier, table->sparse, predictions, row)
+               : gk_classifier_agrees(scorer->classifier, &table->rows, predictions, row);
+}
+
 // Checks each row that would enter a reservoir sample (Vitter's algorithm R), as it comes. However
 // the stream ends, those include an even sample of --verify rows, and none has been written
 // unchecked.
@@ -94,16 +109,13 @@ static void verify_range(void *context, size_t begin, size_t end, size_t worker)
     (void)worker;
     const verify_job *job = context;
     const gk_scorer *scorer = job->scorer;
-    const gk_rows *rows = &job->table->rows;
     for (size_t row = begin; row < end; row++) {
         size_t number = scorer->rows + row;
         if (gk_random_at(gk_scramble(scorer->options->seed), number) % (number + 1) >=
             scorer->options->verify) {
             continue;
         }
-        if (scorer->classifier
-                ? !gk_classifier_agrees(scorer->classifier, rows, &job->scored->predictions, row)
-                : !gk_assigner_agrees(scorer->assigner, rows, &job->scored->assignments, row)) {
+        if (!agrees(job, row)) {
             gk_fail(GK_EXIT_DEVICE, "%s: --verify: the %s kernel disagrees with the reference code",
                     gk_table_place(job->table, gk_table_input_row(job->table, row)).text,
                     gk_scorer_totals(scorer).kernel);
@@ -138,7 +150,10 @@ gk_scored gk_score_table(gk_scorer *scorer, const gk_table *table) {
                              scorer->detail == GK_KEEP_SCORES
                                  ? gk_alloc(rows->count, gk_score_count(classes) * sizeof(double))
                                  : NULL};
-        if (!gk_classify(scorer->classifier, rows, &scored.predictions, &row, &column)) {
+        if (table->sparse
+                ? !gk_classify_sparse(scorer->classifier, table->sparse, &scored.predictions, &row,
+                                      &column)
+                : !gk_classify(scorer->classifier, rows, &scored.predictions, &row, &column)) {
             gk_fail_overflow(table, row, column, "scores");
         }
     } else {

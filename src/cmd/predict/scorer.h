@@ -37,7 +37,7 @@ gk_reader *gk_scorer_open_reader(const gk_scorer *scorer, gk_read_options read, 
 void gk_scorer_start(gk_scorer *scorer, size_t top, gk_scorer_detail detail);
 
 // How many rows to read at once, so that a batch and its results stay small.
-size_t gk_scorer_batch_rows(const gk_scorer *scorer);
+size_t gk_scorer_batch_rows(const gk_scorer *scorer, const gk_reader *reader);
 
 // Ends the process at an overflow, or at a row that fails --verify.
 gk_scored gk_score_table(gk_scorer *scorer, const gk_table *table);

@@ -42,7 +42,10 @@ void gk_write_coefficients(const char *path, const gk_model *model, const gk_col
                 model->scale ? weights[column] / model->scale[column] : weights[column];
             intercept -= weights[column] * model->logistic.centre[column];
             intercept -= model->shift ? coefficient * model->shift[column] : 0;
-            add_line(&lines, &style, label, names[column], sign * coefficient, &columns[column]);
+            if (coefficient != 0 || !model->schema.omits_zeros) {
+                add_line(&lines, &style, label, names[column], sign * coefficient,
+                         &columns[column]);
+            }
         }
         add_line(&lines, &style, label, "(intercept)", sign * intercept, NULL);
         gk_output_write(output, lines.bytes, lines.length);

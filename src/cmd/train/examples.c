@@ -1,9 +1,9 @@
 #include "cmd/train/examples.h"
 
+#include "algo/train/input.h"
 #include "common/error.h"
 #include "common/memory.h"
 #include "rows/row_access.h"
-#include "rows/scaling.h"
 #include "rows/spread.h"
 #include "runtime/region.h"
 #include "table/columns/classes.h"
@@ -28,7 +28,14 @@ static void leave_out_unlabelled_rows(const gk_table *table, size_t labelled,
         chosen[at] = row;
         at += is_labelled(table, row);
     }
-    input->rows = gk_row_subset_gather(&table->rows, chosen, labelled).rows;
+    if (table->sparse) {
+        gk_sparse_rows *kept = gk_alloc(1, sizeof *kept);
+        *kept = gk_sparse_gather(table->sparse, chosen, labelled);
+        input->sparse = kept;
+        input->rows.count = labelled;
+    } else {
+        input->rows = gk_row_subset_gather(&table->rows, chosen, labelled).rows;
+    }
     input->rows.spread = table->rows.spread ? gk_spread_of(labelled) : NULL;
     input->weights = weights;
     gk_free_big(chosen);
@@ -135,28 +142,14 @@ static void read_classes(const gk_table *table, gk_train_input *input) {
     }
 }
 
-static void fit_scaling(const gk_train_input *input) {
-    gk_model *model = input->model;
-    size_t width = input->rows.width;
-    bool *one_hot = gk_alloc(width, sizeof *one_hot);
-    gk_schema_mark_one_hot(&model->schema, one_hot);
-    model->shift = gk_alloc(width, sizeof(double));
-    model->scale = gk_alloc(width, sizeof(double));
-    gk_scaling_fit(model->scaling, input->columns, width, one_hot, input->names, model->shift,
-                   model->scale);
-    free(one_hot);
-}
-
 gk_train_input gk_examples_of(const gk_table *table, gk_scale scale, gk_model *model) {
     *model = (gk_model){.kind = GK_MODEL_LOGISTIC, .schema = *table->schema, .scaling = scale};
     gk_train_input input = {.rows = table->rows,
+                            .sparse = table->sparse,
                             .names = gk_schema_feature_names(table->schema),
                             .weights = table->weights,
                             .model = model};
     read_classes(table, &input);
-    input.columns = gk_column_stats_of(&input.rows);
-    if (scale != GK_SCALE_NONE) {
-        fit_scaling(&input);
-    }
+    gk_describe_input(&input);
     return input;
 }

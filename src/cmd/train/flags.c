@@ -1,5 +1,6 @@
 #include "cmd/train/flags.h"
 
+#include "algo/train/training.h"
 #include "cmd/cli/file_clashes.h"
 #include "common/error.h"
 
@@ -8,6 +9,7 @@
 typedef enum {
     KEY_C = 'C',
     KEY_L2 = GK_FIRST_LONG_KEY,
+    KEY_L1_RATIO,
     KEY_SOLVER,
     KEY_MAX_ITER,
     KEY_TOL,
@@ -35,7 +37,8 @@ typedef enum {
 
 static const gk_flag own_flags[] = {
     {KEY_C, NULL, "X", "less penalty when larger (default 1; --l2 is 1/C)"},
-    {KEY_SOLVER, "solver", "NAME", "auto (default), lbfgs or sgd"},
+    {KEY_L1_RATIO, "l1-ratio", "X", "share of the penalty that is L1, from 0 to 1"},
+    {KEY_SOLVER, "solver", "NAME", "auto (default), lbfgs, newton-cg or sgd"},
     {KEY_CLASS_WEIGHT, "class-weight", "HOW", "none (default) or balanced"},
     {KEY_POSITIVE, "positive", "CLASS", "which of two classes is to be flagged"},
     {KEY_THRESHOLD, "threshold", "X", "have the model flag it when its p >= X"},
@@ -120,8 +123,14 @@ static void take_flag(void *context, int key, gk_argument argument) {
     case KEY_L2:
         take_penalty(parse, key, argument);
         break;
+    case KEY_L1_RATIO:
+        flags->train.l1_ratio = gk_argument_number(argument, -INFINITY) + 0.0;
+        if (flags->train.l1_ratio < 0 || flags->train.l1_ratio > 1) {
+            gk_fail_argument(argument, "a share from 0 to 1");
+        }
+        break;
     case KEY_SOLVER:
-        flags->train.solver = gk_argument_choice(argument, "auto|lbfgs|sgd");
+        flags->train.solver = gk_argument_choice(argument, "auto|lbfgs|sgd|newton-cg");
         break;
     case KEY_MAX_ITER:
         flags->train.max_iterations = gk_argument_integer(argument, 0, INT64_MAX);
@@ -211,6 +220,18 @@ static void check_files(const gk_train_flags *flags) {
     gk_check_input_flag((gk_argument){"--test-labels", flags->test_labels});
 }
 
+static void check_solver(const gk_train_flags *flags) {
+    const gk_train_options *train = &flags->train;
+    if (train->l1_ratio > 0 &&
+        (train->solver == GK_SOLVER_LBFGS || train->solver == GK_SOLVER_SGD)) {
+        gk_fail_usage("--l1-ratio needs --solver auto or newton-cg");
+    }
+    if (gk_needs_design(train, false) && gk_gpu_is_required(&flags->shared.device)) {
+        gk_fail_usage("%s runs only on the CPU; use --device auto or cpu",
+                      train->l1_ratio > 0 ? "--l1-ratio" : "--solver newton-cg");
+    }
+}
+
 gk_train_flags gk_parse_train_flags(int argc, char **argv) {
     parser parse = {
         .flags.train = {.l2 = 1, .intercept = true, .max_iterations = SIZE_MAX, .tol = -1}};
@@ -235,6 +256,7 @@ gk_train_flags gk_parse_train_flags(int argc, char **argv) {
     if (flags.test_every == 0) {
         flags.test_every = is_sgd || shared.plot ? 1 : 10;
     }
+    check_solver(&flags);
     check_standard_input(&flags);
     check_files(&flags);
     if (flags.test && !shared.verbose && !shared.report && !shared.plot) {

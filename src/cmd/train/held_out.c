@@ -40,7 +40,7 @@ static gk_read_options read_options(const gk_held_out *held_out, const gk_read_o
     const gk_schema *schema = &held_out->schema;
     size_t width = schema->table_column_count;
     if (labels && schema->label) {
-        width = schema->column_count;
+        width = gk_schema_index_count(schema);
     }
     return (gk_read_options){
         .labels = labels,
@@ -56,6 +56,7 @@ static gk_read_options read_options(const gk_held_out *held_out, const gk_read_o
         .header = training->header,
         .skip = training->skip,
         .precision = training->precision,
+        .allows_sparse = true,
         .schema = schema,
     };
 }
@@ -150,6 +151,17 @@ static size_t tally_batch(const gk_held_out *held_out, const gk_predictions *pre
     return correct;
 }
 
+static bool classify_part(gk_classifier *classifier, const gk_table *table, size_t first,
+                          size_t count, const gk_predictions *predictions, size_t *row,
+                          size_t *column) {
+    if (table->sparse) {
+        gk_sparse_rows part = gk_sparse_slice(table->sparse, first, count);
+        return gk_classify_sparse(classifier, &part, predictions, row, column);
+    }
+    gk_rows part = gk_rows_slice(&table->rows, first, count);
+    return gk_classify(classifier, &part, predictions, row, column);
+}
+
 gk_held_out_scores gk_held_out_score(gk_held_out *held_out, const gk_model *model) {
     const gk_rows *rows = &held_out->table->rows;
     size_t columns = model->logistic.class_count;
@@ -161,13 +173,14 @@ gk_held_out_scores gk_held_out_score(gk_held_out *held_out, const gk_model *mode
     gk_probability_tally tally = {0};
     size_t correct = 0;
     for (size_t first = 0; first < rows->count; first += limit) {
-        gk_rows batch = gk_rows_slice(rows, first, gk_least(limit, rows->count - first));
+        size_t count = gk_least(limit, rows->count - first);
         size_t row = 0;
         size_t column = 0;
-        if (!gk_classify(classifier, &batch, &predictions, &row, &column)) {
+        if (!classify_part(classifier, held_out->table, first, count, &predictions, &row,
+                           &column)) {
             gk_fail_overflow(held_out->table, first + row, column, "scores");
         }
-        correct += tally_batch(held_out, &predictions, columns, first, batch.count, &tally);
+        correct += tally_batch(held_out, &predictions, columns, first, count, &tally);
     }
     gk_classifier_close(classifier);
     free(predictions.classes);

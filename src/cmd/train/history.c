@@ -36,7 +36,8 @@ void gk_history_add(gk_history *history) {
     history->seconds_before = training->seconds.compute;
     history->evaluations_before = training->objective.evaluations;
     if (history->verbose) {
-        double bytes = passes * (double)gk_rows_bytes(&training->input->rows);
+        double bytes =
+            passes * (double)gk_stored_bytes(&training->input->rows, training->input->sparse);
         gk_note("%s %zu: objective %.9g, log loss %.6g, %zu errors, %.3f ms, %.2f GB/s",
                 iteration_word(history), entry->iteration, entry->objective, entry->log_loss,
                 entry->errors, 1e3 * entry->seconds, bytes / entry->seconds / 1e9);

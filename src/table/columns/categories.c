@@ -1,6 +1,7 @@
 #include "table/columns/categories.h"
 
 #include "common/memory.h"
+#include "common/sizes.h"
 #include "runtime/parallel.h"
 #include "table/columns/classes.h"
 #include "table/text/text_limits.h"
@@ -42,12 +43,14 @@ static int compare_entries(const void *a, const void *b) {
 static void add_spelling(const gk_table_storage *storage, const gk_feature_column *column,
                          gk_symbols *spellings, const char *text) {
     size_t rows = gk_storage_total_rows(storage);
-    if (gk_symbols_add(spellings, text, strlen(text)) == gk_most_distinct_values(rows)) {
+    // In sparse rows a category costs nothing for the rows that lack it.
+    size_t most =
+        gk_most(gk_most_distinct_values(rows), storage->options->allows_sparse ? rows / 2 : 0);
+    if (gk_symbols_add(spellings, text, strlen(text)) == most) {
         gk_fail(GK_EXIT_DATA,
                 "%s: column %s is above the limit of %zu categories for %zu rows; if it is "
                 "an id, give it to --id or --ignore",
-                storage->plan->names->file, gk_quote(column->name).text,
-                gk_most_distinct_values(rows), rows);
+                storage->plan->names->file, gk_quote(column->name).text, most, rows);
     }
 }
 
@@ -94,35 +97,88 @@ static size_t find_category(const encoding *job, size_t feature, const char *tex
     return gk_label_index_find(&job->indexes[feature], text, strlen(text));
 }
 
-static void encode_cell(encoding *job, size_t row, size_t feature, size_t first) {
+// Sets a row's next value. In sparse rows that is the entry at *place.
+static void put(const encoding *job, size_t row, size_t column, double value, size_t *place) {
+    gk_sparse_rows *sparse = &job->wide->sparse.rows;
+    if (sparse->starts) {
+        sparse->columns[*place] = (uint32_t)column;
+        sparse->values[(*place)++] = value;
+    } else {
+        gk_storage_set(job->wide, row, column, value);
+    }
+}
+
+static void encode_cell(encoding *job, size_t row, size_t feature, size_t first, size_t *place) {
     const gk_feature_column *column = &job->schema->columns[feature];
     const char *text = category_at(job->narrow, row, feature);
     size_t category = text ? find_category(job, feature, text) : GK_NONE;
     if (category != GK_NONE) {
-        gk_storage_set(job->wide, row, first + category, 1);
+        put(job, row, first + category, 1, place);
     } else if (text) {
+        put(job, row, first, 0, place);
         job->met_unknown = true;
     }
     for (size_t k = 0; !text && k < column->category_count; k++) {
-        gk_storage_set(job->wide, row, first + k, NAN);
+        put(job, row, first + k, NAN, place);
     }
 }
 
 static void encode_rows(void *context, size_t begin, size_t end, size_t worker) {
     (void)worker;
     encoding *job = context;
+    const gk_sparse_rows *sparse = &job->wide->sparse.rows;
+    size_t place = sparse->starts ? sparse->starts[begin] : 0;
     for (size_t row = begin; row < end; row++) {
-        gk_will_touch(gk_storage_row(job->wide, row));
+        gk_will_touch(sparse->starts ? sparse->values + place : gk_storage_row(job->wide, row));
         size_t first = 0;
         for (size_t feature = 0; feature < job->schema->column_count; feature++) {
             if (job->schema->columns[feature].category_count > 0) {
-                encode_cell(job, row, feature, first);
+                encode_cell(job, row, feature, first, &place);
             } else {
-                gk_storage_set(job->wide, row, first, gk_storage_get(job->narrow, row, feature));
+                put(job, row, first, gk_storage_get(job->narrow, row, feature), &place);
             }
             first += gk_column_width(&job->schema->columns[feature]);
         }
     }
+}
+
+// A row has an entry for each column, but a missing category has one for each of its features.
+static size_t entries_of_row(const gk_table_storage *narrow, const gk_schema *schema, size_t row) {
+    size_t entries = schema->column_count;
+    for (size_t at = 0; narrow->has_missing && at < schema->column_count; at++) {
+        if (isnan(gk_storage_get(narrow, row, at))) {
+            entries += gk_column_width(&schema->columns[at]) - 1;
+        }
+    }
+    return entries;
+}
+
+// Returns false, and does nothing, unless the rows are better held sparse.
+static bool make_room_for_sparse(gk_table_storage *storage, const gk_table_storage *narrow,
+                                 const gk_schema *schema) {
+    size_t width = gk_schema_width(schema);
+    if (!storage->options->allows_sparse ||
+        !gk_is_worth_sparse((double)width, (double)schema->column_count)) {
+        return false;
+    }
+    size_t entries = 0;
+    for (size_t row = 0; row < storage->count; row++) {
+        entries += entries_of_row(narrow, schema, row);
+    }
+    double all = (double)gk_count_across(storage->spread, entries);
+    // Every batch against a schema must be of one kind.
+    if (!storage->options->schema &&
+        !gk_is_worth_sparse((double)width,
+                            all / (double)gk_most(gk_storage_total_rows(storage), 1))) {
+        return false;
+    }
+    gk_sparse_reserve(&storage->sparse, storage->count, entries);
+    gk_sparse_rows *rows = &storage->sparse.rows;
+    for (rows->width = width; rows->count < storage->count; rows->count++) {
+        rows->starts[rows->count + 1] =
+            rows->starts[rows->count] + entries_of_row(narrow, schema, rows->count);
+    }
+    return true;
 }
 
 // An unknown value in another encoding than the known ones may well be one of them, so it is an
@@ -176,7 +232,7 @@ void gk_encode_categories(gk_table_storage *storage, const gk_schema *schema,
     }
     gk_table_storage narrow = *storage;
     storage->values = (gk_region){0};
-    storage->width = gk_schema_width(schema);
+    storage->width = make_room_for_sparse(storage, &narrow, schema) ? 0 : gk_schema_width(schema);
     gk_limit_dense_size(storage->plan->names->file, storage->count, storage->width,
                         "--categorical makes a column of each category");
     gk_storage_reserve(storage, 0);

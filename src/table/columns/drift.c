@@ -17,6 +17,9 @@ gk_column_drift *gk_drift_columns(gk_drift *drift, size_t column_count) {
 }
 
 void gk_count_missing(gk_drift *drift, const gk_table_storage *storage) {
+    if (storage->width == 0) {
+        return; // sparse rows have no missing features
+    }
     size_t *counts = gk_alloc_zeroed(storage->width, sizeof *counts);
     for (size_t row = 0; row < storage->count; row++) {
         gk_will_touch(gk_storage_address(storage, row));

@@ -150,6 +150,9 @@ static void sum_in_turn(fitting *fit) {
 }
 
 static double *means_of(const gk_table_storage *storage) {
+    if (storage->sparse.rows.starts) {
+        return gk_sparse_means(&storage->sparse.rows, storage->spread);
+    }
     double *means = gk_alloc(storage->width, sizeof *means);
     fitting fit = {storage, gk_alloc_zeroed(storage->width, sizeof(column_sum)), false};
     sum_in_turn(&fit);
@@ -196,7 +199,39 @@ static void impute_rows(void *context, size_t begin, size_t end, size_t worker) 
     }
 }
 
+static void list_imputed(gk_table_storage *storage, size_t row, size_t column) {
+    if (storage->options->lists_imputed) {
+        gk_region_reserve(&storage->imputed, (storage->imputed_count + 1) * sizeof(gk_cell_place));
+        ((gk_cell_place *)storage->imputed.start)[storage->imputed_count++] =
+            (gk_cell_place){row, column};
+    }
+}
+
+static void impute_sparse(gk_table_storage *storage, const double *means) {
+    const gk_sparse_rows *rows = &storage->sparse.rows;
+    for (size_t row = 0; row < rows->count; row++) {
+        for (size_t at = rows->starts[row]; at < rows->starts[row + 1]; at++) {
+            if (isnan(rows->values[at])) {
+                double mean = means[rows->columns[at]];
+                rows->values[at] = storage->options->precision == 32 ? (float)mean : mean;
+                list_imputed(storage, row, rows->columns[at]);
+            }
+        }
+    }
+}
+
 void gk_impute(gk_table_storage *storage, const gk_schema *schema) {
+    if (storage->sparse.rows.starts) {
+        impute_sparse(storage, schema->means);
+        return;
+    }
+    for (size_t row = 0; storage->options->lists_imputed && row < storage->count; row++) {
+        for (size_t column = 0; column < storage->width; column++) {
+            if (isnan(gk_storage_get(storage, row, column))) {
+                list_imputed(storage, row, column);
+            }
+        }
+    }
     const double *means = schema->means;
     // A model of format 1 holds unrounded means even of float32 values, and they were rounded here.
     bool rounds = storage->options->precision == 32 || schema->is_format_1;

@@ -289,6 +289,32 @@ static void restore_order(planner *p, const gk_schema *schema) {
     }
 }
 
+// Picks the schema's features from among all the columns of its matrix, which the flags must leave.
+static void choose_by_index(planner *p, const gk_schema *schema) {
+    gk_plan *plan = &p->plan;
+    bool is_own_table =
+        p->names->count == schema->table_column_count && (!schema->libsvm || p->label == 0);
+    choose_by_flags(p);
+    size_t count = plan->feature_count;
+    if (!is_own_table && count != gk_schema_index_count(schema)) {
+        gk_fail(GK_EXIT_DATA, "%s has %zu feature column%s, not the %zu expected", p->names->file,
+                count, count == 1 ? "" : "s", gk_schema_index_count(schema));
+    }
+    size_t *chosen =
+        memcpy(gk_alloc(count + 1, sizeof *chosen), plan->feature_columns, count * sizeof *chosen);
+    clear_features(plan);
+    for (size_t i = 0; i < schema->column_count; i++) {
+        size_t position = schema->columns[i].position;
+        size_t column = is_own_table ? position : chosen[position - schema->libsvm];
+        if (p->marks[column] & (SET_ASIDE | IGNORED | LABEL)) {
+            gk_fail(GK_EXIT_USAGE, "%s: column %s is one of the model's features", p->names->file,
+                    gk_quote(gk_name_at(p->names, column)).text);
+        }
+        add_feature(plan, column);
+    }
+    free(chosen);
+}
+
 // The features are what the flags leave; or all but the id, in a table without the label and the
 // ignored columns; or where they were in the schema's own table.
 static void choose_by_position(planner *p, const gk_schema *schema) {
@@ -369,6 +395,8 @@ static void choose_features(planner *p) {
     } else if (schema->named && p->names->from_header && !renames_list(p, schema)) {
         check_list_lengths(p, schema);
         choose_by_name(p, schema);
+    } else if (schema->omits_zeros) {
+        choose_by_index(p, schema);
     } else {
         choose_by_position(p, schema);
     }

@@ -17,6 +17,11 @@ size_t gk_schema_width(const gk_schema *schema) {
     return width;
 }
 
+size_t gk_schema_index_count(const gk_schema *schema) {
+    return schema->libsvm || schema->omits_zeros ? schema->table_column_count - schema->libsvm
+                                                 : schema->column_count;
+}
+
 char **gk_schema_feature_names(const gk_schema *schema) {
     size_t width = gk_schema_width(schema);
     size_t bytes = gk_size_product(width, sizeof(char *));

@@ -36,6 +36,9 @@ typedef struct {
     bool decimal_comma; // for results, in a stream whose first row shows no mark
     bool libsvm;        // the columns are a label and then the indices
     bool zero_based;    // those indices
+    // The features are some of a sparse table's columns, in order. All its others count for
+    // nothing.
+    bool omits_zeros;
     gk_missing missing;
     char *na_values; // NULL for the usual ones
     double *means;   // one per feature under GK_MISSING_MEAN, else NULL
@@ -48,6 +51,9 @@ typedef struct {
 // The number of features, after one-hot encoding.
 size_t gk_column_width(const gk_feature_column *column);
 size_t gk_schema_width(const gk_schema *schema);
+
+// How many columns a matrix, or a LIBSVM file besides its label, has for this schema.
+size_t gk_schema_index_count(const gk_schema *schema);
 
 // A name for each feature, "column=category" for a one-hot one. One free() releases them all.
 char **gk_schema_feature_names(const gk_schema *schema);

@@ -2,6 +2,8 @@
 
 #include "common/number.h"
 
+#include <endian.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 static bool is_space(char byte) {
@@ -9,12 +11,23 @@ static bool is_space(char byte) {
 }
 
 // Moves on to the field after this one.
-static bool advance(gk_libsvm_field *field, const char *end) {
+static inline bool advance(gk_libsvm_field *field, const char *end) {
     const char *at = field->end;
     while (at < end && is_space(*at)) {
         at++;
     }
     field->start = at;
+    // Every byte that can end a field is below '$', and so borrows in this subtraction.
+    const uint64_t ones = 0x0101010101010101U;
+    for (uint64_t word = 0; end - at >= (ptrdiff_t)sizeof word; at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        word = le64toh(word);
+        uint64_t low = (word - '$' * ones) & ~word & 0x80 * ones;
+        if (low) {
+            at += __builtin_ctzll(low) / 8;
+            break;
+        }
+    }
     while (at < end && !is_space(*at) && *at != '#') {
         at++;
     }
@@ -47,7 +60,7 @@ static const char *read_pair(gk_libsvm_field field, gk_libsvm_pair *pair) {
                                 : "is not index:value";
     }
     *pair = (gk_libsvm_pair){field, at + 1, index};
-    return index > GK_LIBSVM_MOST_INDEX ? "has an index above the limit of 1000000" : NULL;
+    return index > GK_LIBSVM_MOST_INDEX ? "has an index above the limit of 2147483648" : NULL;
 }
 
 static const char *label_problem(gk_libsvm_field label) {

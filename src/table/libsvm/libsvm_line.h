@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { GK_LIBSVM_MOST_INDEX = 1000000 };
+#define GK_LIBSVM_MOST_INDEX ((size_t)1 << 31)
 
 typedef struct {
     const char *start;

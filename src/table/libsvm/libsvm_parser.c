@@ -3,6 +3,8 @@
 #include "common/memory.h"
 #include "common/number.h"
 #include "io/encoding.h"
+#include "rows/simd.h"
+#include "runtime/parallel.h"
 #include "table/libsvm/libsvm_line.h"
 
 #include <math.h>
@@ -13,6 +15,7 @@ typedef struct {
     gk_block *block;
     size_t row; // in the table
     size_t line;
+    size_t entry; // the next, in sparse rows
 } cursor;
 
 static void complain(const cursor *at, gk_libsvm_field field, const char *problem) {
@@ -47,7 +50,7 @@ static void note_surplus(const cursor *at) {
 }
 
 // Returns the problem, if there is one.
-static const char *store_pair(const cursor *at, const gk_libsvm_pair *pair) {
+static const char *store_pair(cursor *at, const gk_libsvm_pair *pair) {
     gk_table_storage *storage = at->decoding->storage;
     const gk_input *input = at->decoding->input;
     double value = 0;
@@ -61,7 +64,7 @@ static const char *store_pair(const cursor *at, const gk_libsvm_pair *pair) {
         return "has index 0, but the indices count from 1; see --first-index";
     }
     size_t column = 1 + pair->index - gk_libsvm_of(input)->base;
-    if (column >= storage->plan->names->count) {
+    if (column > gk_libsvm_of(input)->width) {
         if (value != 0) {
             gk_surplus *surplus = (gk_surplus *)storage->surplus.start + at->row;
             *surplus = (gk_surplus){hypot(surplus->length, value), surplus->sum + fabs(value)};
@@ -69,8 +72,11 @@ static const char *store_pair(const cursor *at, const gk_libsvm_pair *pair) {
         }
         return NULL;
     }
-    const gk_role *role = &storage->plan->roles[column];
-    if (gk_role_is_numeric(role)) {
+    // A sparse table names its columns only if a flag refers to them.
+    static const gk_role unnamed = {.first_slot = GK_NONE, .category_slot = GK_NONE};
+    const gk_role *role =
+        column < storage->plan->names->count ? &storage->plan->roles[column] : &unnamed;
+    if (gk_role_is_numeric(role) && (role->weight || storage->type != GK_FLOAT64)) {
         gk_verdict verdict = gk_judge_value(storage, role, value);
         if (verdict != GK_VALUE_OK) {
             return gk_verdict_problem(verdict, role);
@@ -79,15 +85,21 @@ static const char *store_pair(const cursor *at, const gk_libsvm_pair *pair) {
     if (role->weight) {
         ((double *)storage->weights.start)[at->row] = value;
     }
-    if (role->feature != GK_NONE && role->category_slot == GK_NONE) {
+    if (role->feature != GK_NONE && gk_libsvm_of(input)->is_sparse) {
+        storage->sparse.rows.columns[at->entry] = (uint32_t)pair->index;
+        storage->sparse.rows.values[at->entry++] =
+            storage->type == GK_FLOAT32 ? (float)value : value;
+    } else if (role->feature != GK_NONE && role->category_slot == GK_NONE) {
         gk_storage_set(storage, at->row, role->feature, value);
     }
-    keep_text(at, column, pair->value, pair->field.end);
+    if (role->first_slot != GK_NONE) {
+        keep_text(at, column, pair->value, pair->field.end);
+    }
     return NULL;
 }
 
 // A table's memory starts as zeros, so absent values need no writing.
-static void store_row(const cursor *at, const gk_libsvm_row *row) {
+static void store_row(cursor *at, const gk_libsvm_row *row) {
     if (row->problem) {
         complain(at, row->culprit, row->problem);
         return;
@@ -108,7 +120,8 @@ static void store_row(const cursor *at, const gk_libsvm_row *row) {
 }
 
 static void decode_block(const gk_decoding *decoding, gk_block *block, gk_scratch *scratch) {
-    cursor at = {decoding, block, block->first_row, block->first_line};
+    cursor at = {decoding, block, block->first_row, block->first_line, block->first_entry};
+    size_t *starts = decoding->storage->sparse.rows.starts;
     const char *line = decoding->bytes + block->offset;
     for (const char *end = line + block->length; line < end && !block->fault.message; at.line++) {
         const char *stop = gk_libsvm_line_end(line, end);
@@ -116,9 +129,70 @@ static void decode_block(const gk_decoding *decoding, gk_block *block, gk_scratc
             gk_libsvm_row row = gk_libsvm_split(line, stop, &scratch->numbers);
             store_row(&at, &row);
             at.row++;
+            if (starts) {
+                starts[at.row] = at.entry;
+            }
         }
         line = stop + 1;
     }
+}
+
+typedef struct {
+    const char *text;
+    gk_block *blocks;
+} counting;
+
+GK_ALSO_FOR("avx2") static void count_colons(void *context, size_t task, size_t worker) {
+    enum { RUN = 128 }; // few enough to count in a byte, which vectorises
+    (void)worker;
+    const counting *job = context;
+    const char *at = job->text + job->blocks[task].offset;
+    const char *end = at + job->blocks[task].length;
+    size_t count = 0;
+    for (; end - at >= RUN; at += RUN) {
+        unsigned char in_run = 0;
+        for (size_t byte = 0; byte < RUN; byte++) {
+            in_run += at[byte] == ':';
+        }
+        count += in_run;
+    }
+    for (; at < end; at++) {
+        count += *at == ':';
+    }
+    job->blocks[task].first_entry = count;
+}
+
+// Each block gets room for as many entries as it has colons, so all can be parsed into place at
+// once.
+static void place_entries(gk_table_storage *storage, const gk_block_list *list, const char *text) {
+    gk_parallel_for(list->count, count_colons, &(counting){text, list->blocks});
+    const gk_sparse_rows *rows = &storage->sparse.rows;
+    size_t entries = rows->starts ? gk_sparse_entries(rows) : 0;
+    for (gk_block *block = list->blocks; block < list->blocks + list->count; block++) {
+        size_t colons = block->first_entry;
+        block->first_entry = entries;
+        entries += colons;
+    }
+    gk_sparse_reserve(&storage->sparse, storage->count + list->rows, entries);
+}
+
+// A colon in a comment, in a qid or in a column that is no feature leaves a gap after its block.
+static void close_gaps(gk_sparse_rows *rows, const gk_block_list *list) {
+    for (const gk_block *block = list->blocks; block < list->blocks + list->count; block++) {
+        size_t *starts = rows->starts + block->first_row;
+        size_t gap = block->first_entry - starts[0];
+        if (gap > 0 && block->rows > 0) {
+            size_t count = starts[block->rows] - block->first_entry;
+            memmove(rows->columns + starts[0], rows->columns + block->first_entry,
+                    count * sizeof *rows->columns);
+            memmove(rows->values + starts[0], rows->values + block->first_entry,
+                    count * sizeof *rows->values);
+            for (size_t row = 1; row <= block->rows; row++) {
+                starts[row] -= gap;
+            }
+        }
+    }
+    rows->count += list->rows;
 }
 
 void gk_parse_libsvm_blocks(gk_table_storage *storage, gk_input *input, const gk_block_list *list,
@@ -127,13 +201,20 @@ void gk_parse_libsvm_blocks(gk_table_storage *storage, gk_input *input, const gk
     if (storage->options->schema) {
         gk_region_reserve(&storage->surplus, (storage->count + list->rows) * sizeof(gk_surplus));
     }
+    bool is_sparse = gk_libsvm_of(input)->is_sparse;
+    if (is_sparse) {
+        place_entries(storage, list, text);
+    }
     gk_decode_blocks(
         &(gk_decoding){storage, input, list, text, decode_block, .context = &first_surplus});
+    if (is_sparse) {
+        close_gaps(&storage->sparse.rows, list);
+    }
     storage->has_surplus |= first_surplus != SIZE_MAX;
     if (first_surplus != SIZE_MAX && !gk_libsvm_of(input)->warned_of_width) {
         gk_libsvm_of(input)->warned_of_width = true;
         gk_warn("%s: the model or the reference has no index above %zu, so it counts as 0 there",
                 gk_input_place(input, first_surplus).text,
-                storage->plan->names->count - 2 + gk_libsvm_of(input)->base);
+                gk_libsvm_of(input)->width - 1 + gk_libsvm_of(input)->base);
     }
 }

@@ -1,4 +1,4 @@
-// Turns a block of LIBSVM lines into dense rows.
+// Turns a block of LIBSVM lines into rows, dense or sparse.
 #ifndef GK_TABLE_LIBSVM_LIBSVM_PARSER_H
 #define GK_TABLE_LIBSVM_LIBSVM_PARSER_H
 
@@ -7,6 +7,7 @@
 // What a table's files have shown so far.
 typedef struct {
     size_t rows;
+    size_t pairs;
     size_t index_end; // one more than the highest index
     bool has_zero;
 } gk_libsvm_extent;
@@ -15,6 +16,8 @@ typedef struct {
 typedef struct {
     gk_libsvm_extent extent; // only the first file's is used
     size_t base;             // the index of the column after the label: 0 or 1
+    size_t width;            // how many indices have a column; SIZE_MAX until all are read
+    bool is_sparse;
     bool warned_of_width;
 } gk_libsvm_input;
 

@@ -7,6 +7,7 @@
 #include "runtime/budget.h"
 #include "runtime/parallel.h"
 #include "runtime/ranks.h"
+#include "table/columns/na_values.h"
 #include "table/libsvm/libsvm_line.h"
 #include "table/libsvm/libsvm_parser.h"
 #include "table/text/text_limits.h"
@@ -16,6 +17,9 @@
 #include <unistd.h>
 
 enum { BLOCK_BYTES = 128 << 10, ROUND_BYTES = 8 << 20, BATCH_VALUES = 4 << 20 };
+
+// Every column has a name in a dense table, and in a sparse one whose columns a flag refers to.
+enum { MOST_NAMED_SPARSE_COLUMNS = 1 << 22 };
 
 // The length of the line at `offset` of the source's window, with its LF. It is 0 at the end, for
 // a line above the limit, and where the line has yet to arrive and `wait` is false.
@@ -76,11 +80,70 @@ static void check_end(const gk_input *input, size_t rows, size_t offset, size_t 
 }
 
 static void check_dense_size(const gk_input *input, size_t rows, size_t width) {
-    gk_limit_dense_size(input->name, rows, width, "LIBSVM input is held with all its zeros");
+    gk_limit_dense_size(input->name, rows, width,
+                        "only a classifier on the CPU can do without the zeros");
 }
 
 static size_t width_of(gk_libsvm_extent extent) {
     return extent.index_end > 0 ? extent.index_end - !extent.has_zero : 0;
+}
+
+static void widen(gk_libsvm_extent *extent, gk_libsvm_extent more) {
+    extent->rows += more.rows;
+    extent->pairs += more.pairs;
+    extent->index_end = gk_most(extent->index_end, more.index_end);
+    extent->has_zero |= more.has_zero;
+}
+
+static void add_line(gk_libsvm_extent *extent, const char *line, const char *end, gk_buffer *room) {
+    gk_libsvm_row row = gk_libsvm_split(line, end, room);
+    gk_libsvm_extent own = {.rows = gk_libsvm_has_row(line, end), .pairs = row.pair_count};
+    if (row.problem) {
+        own.index_end = 2; // a column, so that parsing gets to name the first fault
+    } else if (row.pair_count > 0) {
+        own.index_end = row.pairs[row.pair_count - 1].index + 1;
+        own.has_zero = row.pairs[0].index == 0;
+    }
+    widen(extent, own);
+}
+
+static bool may_be_sparse(const gk_read_options *options) {
+    const gk_schema *schema = options->schema;
+    const char *na_values = options->na_values || !schema ? options->na_values : schema->na_values;
+    size_t missing_numbers = 0;
+    free(na_values ? gk_na_numbers(na_values, &missing_numbers) : NULL);
+    return options->allows_sparse && !options->categorical && missing_numbers == 0 &&
+           (!schema || gk_schema_suits_indices(schema));
+}
+
+static bool refers_to_columns(const gk_read_options *options) {
+    bool refers = options->columns || options->ignore || options->id || options->weight ||
+                  (options->schema && options->schema->id);
+    for (size_t at = 0; at < options->text_column_count; at++) {
+        refers |= !options->text_columns[at].optional;
+    }
+    return refers;
+}
+
+static bool is_mostly_zeros(gk_libsvm_extent extent) {
+    return extent.rows > 0 && (width_of(extent) > GK_MOST_COLUMNS ||
+                               gk_is_worth_sparse((double)width_of(extent),
+                                                  (double)extent.pairs / (double)extent.rows));
+}
+
+// Usually the first lines show it, and then the text need be read only once and never be kept.
+static bool starts_mostly_zeros(const gk_input *input) {
+    enum { SAMPLE_BYTES = 64 << 10 };
+    gk_libsvm_extent extent = {0};
+    gk_buffer room = {0};
+    size_t length = 0;
+    for (size_t at = 0; at < SAMPLE_BYTES && (length = line_length(input->source, at, true));
+         at += length) {
+        const char *line = gk_source_bytes(input->source) + at;
+        add_line(&extent, line, line + length, &room);
+    }
+    gk_buffer_release(&room);
+    return is_mostly_zeros(extent);
 }
 
 static void open_libsvm(gk_reader *reader, gk_input *input) {
@@ -95,6 +158,11 @@ static void open_libsvm(gk_reader *reader, gk_input *input) {
         gk_source_consume(input->source, length);
         input->line++;
     }
+    const gk_read_options *options = &reader->options;
+    if (input == reader->inputs && !options->schema && may_be_sparse(options) &&
+        !refers_to_columns(options)) {
+        reader->indices.are_used = starts_mostly_zeros(input);
+    }
 }
 
 typedef struct {
@@ -102,11 +170,6 @@ typedef struct {
     const gk_block *blocks;
     gk_libsvm_extent *extents; // one for each block
 } survey;
-
-static void widen(gk_libsvm_extent *extent, size_t index_end, bool has_zero) {
-    extent->index_end = index_end > extent->index_end ? index_end : extent->index_end;
-    extent->has_zero |= has_zero;
-}
 
 static void survey_block(void *context, size_t task, size_t worker) {
     (void)worker;
@@ -116,12 +179,7 @@ static void survey_block(void *context, size_t task, size_t worker) {
     const char *line = job->text + job->blocks[task].offset;
     for (const char *end = line + job->blocks[task].length; line < end;) {
         const char *stop = gk_libsvm_line_end(line, end);
-        gk_libsvm_row row = gk_libsvm_split(line, stop, &room);
-        if (row.problem) {
-            widen(&extent, 2, false); // a column, so that parsing gets to name the first fault
-        } else if (row.pair_count > 0) {
-            widen(&extent, row.pairs[row.pair_count - 1].index + 1, row.pairs[0].index == 0);
-        }
+        add_line(&extent, line, stop, &room);
         line = stop + 1;
     }
     gk_buffer_release(&room);
@@ -140,6 +198,9 @@ static void close_descriptor(gk_source *source) {
 // Reads a file to its end, since any line may widen the table. Its text stays in its source.
 static void survey_file(gk_reader *reader, gk_input *input) {
     gk_libsvm_extent *extent = &gk_libsvm_of(reader->inputs)->extent;
+    if (reader->indices.are_used) {
+        return;
+    }
     size_t earlier_rows = extent->rows;
     size_t offset = 0;
     size_t line = input->line;
@@ -152,14 +213,15 @@ static void survey_file(gk_reader *reader, gk_input *input) {
                       gk_alloc(list.count, sizeof(gk_libsvm_extent))};
         gk_parallel_for(list.count, survey_block, &job);
         for (size_t i = 0; i < list.count; i++) {
-            widen(extent, job.extents[i].index_end, job.extents[i].has_zero);
+            widen(extent, job.extents[i]);
             line += list.blocks[i].lines;
         }
-        extent->rows += list.rows;
         offset += list.bytes;
         free(job.extents);
         free(list.blocks);
-        check_dense_size(input, extent->rows, width_of(*extent));
+        if (!may_be_sparse(&reader->options)) {
+            check_dense_size(input, extent->rows, width_of(*extent));
+        }
         gk_progress(GK_PHASE_READING, extent->rows, 0);
     }
     check_end(input, extent->rows - earlier_rows, offset, line);
@@ -198,7 +260,7 @@ static bool counts_from_zero(const gk_input *input, size_t width) {
 static gk_libsvm_extent extent_of_schema(const gk_reader *reader) {
     const gk_schema *schema = reader->options.schema;
     gk_first_index given = reader->options.first_index;
-    size_t width = schema->libsvm ? schema->table_column_count - 1 : schema->column_count;
+    size_t width = gk_schema_index_count(schema);
     bool has_zero = given            ? given == GK_FIRST_INDEX_0
                     : schema->libsvm ? schema->zero_based
                                      : counts_from_zero(reader->inputs, width);
@@ -210,7 +272,9 @@ static gk_libsvm_extent surveyed_extent(const gk_reader *reader) {
     if (reader->options.across_ranks) {
         double most[] = {(double)extent.index_end, extent.has_zero};
         gk_ranks_reduce(most, 2, GK_MOST_NUMBER);
-        extent = (gk_libsvm_extent){.index_end = (size_t)most[0], .has_zero = most[1] > 0};
+        size_t counts[] = {extent.rows, extent.pairs};
+        gk_ranks_reduce(counts, 2, GK_ADD_INTEGERS);
+        extent = (gk_libsvm_extent){counts[0], counts[1], (size_t)most[0], most[1] > 0};
     }
     if (reader->options.first_index) {
         extent.has_zero = reader->options.first_index == GK_FIRST_INDEX_0;
@@ -218,22 +282,63 @@ static gk_libsvm_extent surveyed_extent(const gk_reader *reader) {
     return extent;
 }
 
-static void name_columns(gk_input *input, gk_libsvm_extent extent) {
-    if (width_of(extent) == 0) {
+static void name_columns(gk_input *input, gk_libsvm_extent extent, bool is_sparse) {
+    size_t width = width_of(extent);
+    if (width == 0) {
         gk_fail(GK_EXIT_DATA, "%s has labels but no index:value fields", input->name);
     }
-    gk_libsvm_of(input)->base = !extent.has_zero;
-    gk_names_add(&input->names, "label", strlen("label"));
-    for (size_t index = gk_libsvm_of(input)->base; index < extent.index_end; index++) {
+    if (is_sparse && width > MOST_NAMED_SPARSE_COLUMNS) {
+        gk_fail(GK_EXIT_DATA,
+                "%s has %zu columns, above the limit of %d for flags that name columns",
+                input->name, width, MOST_NAMED_SPARSE_COLUMNS);
+    }
+    if (!is_sparse && extent.index_end > GK_MOST_COLUMNS + 1) {
+        gk_fail(
+            GK_EXIT_DATA,
+            "%s: index %zu is above the limit of %d for dense rows, and each would take %s; only a "
+            "classifier on the CPU can do without the zeros",
+            input->name, extent.index_end - 1, GK_MOST_COLUMNS,
+            gk_size_as_text(width * sizeof(double)).text);
+    }
+    for (size_t index = !extent.has_zero; index < extent.index_end; index++) {
         char name[1 + GK_NUMBER_SIZE] = "f";
         gk_names_add(&input->names, name, 1 + gk_format_unsigned(name + 1, index));
+    }
+}
+
+// Settles whether the table is sparse, which indices it has, and their names.
+static void lay_out_columns(gk_reader *reader) {
+    gk_read_options *options = &reader->options;
+    gk_indices *indices = &reader->indices;
+    gk_libsvm_input *state = gk_libsvm_of(reader->inputs);
+    gk_names_add(&reader->inputs->names, "label", strlen("label"));
+    if (indices->are_used) { // without a survey
+        indices->base_is_known = options->first_index != 0;
+        indices->base = options->first_index == GK_FIRST_INDEX_1;
+        *state = (gk_libsvm_input){.base = indices->base, .width = SIZE_MAX, .is_sparse = true};
+        options->no_features = true;
+        return;
+    }
+    gk_libsvm_extent extent = options->schema ? extent_of_schema(reader) : surveyed_extent(reader);
+    // Parsing takes longer than scoring, so for a wide model it matters little how dense rows are.
+    bool is_sparse = may_be_sparse(options) &&
+                     (options->schema ? options->schema->omits_zeros ||
+                                            gk_is_worth_sparse((double)width_of(extent), 0)
+                                      : is_mostly_zeros(extent));
+    *state = (gk_libsvm_input){
+        .base = !extent.has_zero, .width = width_of(extent), .is_sparse = is_sparse};
+    *indices = (gk_indices){is_sparse, true, state->base, .column_count = state->width};
+    if (is_sparse && !refers_to_columns(options)) {
+        options->no_features = true;
+    } else {
+        name_columns(reader->inputs, extent, is_sparse);
     }
 }
 
 static gk_plan plan(gk_reader *reader) {
     gk_read_options *options = &reader->options;
     gk_input *first = reader->inputs;
-    name_columns(first, options->schema ? extent_of_schema(reader) : surveyed_extent(reader));
+    lay_out_columns(reader);
     gk_names_index(&first->names);
     // With a schema, --label may have been meant for the schema's own table.
     bool names_another_label = options->label && !options->schema &&
@@ -270,7 +375,22 @@ static void parse(gk_table_storage *storage, gk_input *input, const gk_block_lis
     free(list->blocks);
 }
 
+static void read_all_sparse(gk_table_storage *storage, gk_input *input) {
+    size_t round_bytes =
+        gk_budget_share(gk_clamp(gk_thread_count(), 2, 16) << 20, GK_ROUNDS_IN_BUDGET);
+    gk_block_list list;
+    do {
+        list = gather(input->source, 0, SIZE_MAX, SIZE_MAX, round_bytes);
+        parse(storage, input, &list);
+    } while (list.count > 0);
+    check_end(input, input->rows_read, 0, input->line);
+}
+
 static void read_all(gk_table_storage *storage, gk_input *input) {
+    if (gk_libsvm_of(input)->is_sparse) {
+        read_all_sparse(storage, input);
+        return;
+    }
     size_t width = storage->plan->names->count - 1;
     // One row too many is enough to refuse the file.
     gk_block_list list =

@@ -1,4 +1,5 @@
-// Reads LIBSVM text as a dense table: the label, and then a column for each index.
+// Reads LIBSVM text as a table: the label, and then a column for each index. It is held sparse if
+// the options allow that and it is mostly zeros.
 #ifndef GK_TABLE_LIBSVM_LIBSVM_READER_H
 #define GK_TABLE_LIBSVM_LIBSVM_READER_H
 

@@ -10,8 +10,13 @@ gk_row_copies gk_row_copies_gather(const gk_logreg_problem *problem, const size_
                                    size_t count) {
     gk_rows own = problem->rows;
     own.spread = NULL;
-    gk_row_copies copies = {gk_row_subset_gather(&own, chosen, count),
-                            .labels = gk_alloc_big(count, sizeof(uint32_t))};
+    gk_row_copies copies = {.labels = gk_alloc_big(count, sizeof(uint32_t))};
+    if (problem->sparse) {
+        copies.sparse = gk_sparse_gather(problem->sparse, chosen, count);
+        copies.subset.rows = (gk_rows){.count = count, .width = own.width};
+    } else {
+        copies.subset = gk_row_subset_gather(&own, chosen, count);
+    }
     gk_collect(&own, problem->labels, sizeof(uint32_t), chosen, count, copies.labels);
     if (problem->weights) {
         copies.weights = gk_alloc_big(count, sizeof(double));
@@ -22,6 +27,7 @@ gk_row_copies gk_row_copies_gather(const gk_logreg_problem *problem, const size_
 
 void gk_row_copies_free(gk_row_copies *copies) {
     gk_row_subset_free(&copies->subset);
+    gk_sparse_free(&copies->sparse);
     gk_free_big(copies->labels);
     gk_free_big(copies->weights);
     gk_spread_free(copies->spread);
@@ -32,6 +38,7 @@ gk_logreg_problem gk_problem_on(const gk_logreg_problem *problem, const gk_row_c
     gk_logreg_problem part = *problem;
     part.rows = copies->subset.rows;
     part.rows.spread = copies->spread;
+    part.sparse = problem->sparse ? &copies->sparse : NULL;
     part.labels = copies->labels;
     part.weights = copies->weights;
     return part;
@@ -78,6 +85,20 @@ static void exchange(size_t partner, const void *given, size_t given_bytes, void
     }
 }
 
+static void exchange_sparse(size_t partner, const gk_sparse_rows *given, gk_sparse_rows taken) {
+    size_t first = taken.starts[0];
+    size_t entries = gk_sparse_entries(given);
+    exchange(partner, given->starts + 1, given->count * sizeof(size_t), taken.starts + 1,
+             taken.count * sizeof(size_t));
+    for (size_t row = 1; row <= taken.count; row++) {
+        taken.starts[row] += first;
+    }
+    exchange(partner, given->columns, entries * sizeof(uint32_t), taken.columns + first,
+             gk_sparse_entries(&taken) * sizeof(uint32_t));
+    exchange(partner, given->values, entries * sizeof(double), taken.values + first,
+             gk_sparse_entries(&taken) * sizeof(double));
+}
+
 static void trade_with(size_t partner, const gk_logreg_problem *problem, gk_row_copies *dealt) {
     gk_row_copies given = copies_for(problem, partner);
     size_t count = given.subset.rows.count;
@@ -85,8 +106,12 @@ static void trade_with(size_t partner, const gk_logreg_problem *problem, gk_row_
     exchange(partner, &count, sizeof count, &taken, sizeof taken);
     size_t held = dealt->subset.rows.count;
     size_t size = problem->rows.width * gk_value_size(problem->rows.type);
-    exchange(partner, given.subset.values, count * size, dealt->subset.values + held * size,
-             taken * size);
+    if (problem->sparse) {
+        exchange_sparse(partner, &given.sparse, gk_sparse_slice(&dealt->sparse, held, taken));
+    } else {
+        exchange(partner, given.subset.values, count * size, dealt->subset.values + held * size,
+                 taken * size);
+    }
     size = sizeof *given.labels;
     exchange(partner, given.labels, count * size, dealt->labels + held, taken * size);
     if (given.weights) {
@@ -100,19 +125,25 @@ static void trade_with(size_t partner, const gk_logreg_problem *problem, gk_row_
 gk_row_copies gk_row_copies_deal(const gk_logreg_problem *problem) {
     const gk_rows *rows = &problem->rows;
     size_t ranks = gk_rank_count();
-    size_t *counts = gk_alloc_zeroed(ranks, sizeof *counts);
+    const size_t *starts = problem->sparse ? problem->sparse->starts : NULL;
+    size_t *counts = gk_alloc_zeroed(2 * ranks, sizeof *counts); // of rows, then of sparse entries
     for (size_t row = 0; row < rows->count; row++) {
         counts[rank_for(rows, row)]++;
+        counts[ranks + rank_for(rows, row)] += starts ? starts[row + 1] - starts[row] : 0;
     }
-    gk_ranks_reduce(counts, ranks, GK_ADD_INTEGERS);
+    gk_ranks_reduce(counts, 2 * ranks, GK_ADD_INTEGERS);
     size_t count = counts[gk_rank()];
+    gk_row_copies dealt = {.subset.rows = {.type = rows->type, .width = rows->width},
+                           .labels = gk_alloc_big(count, sizeof(uint32_t)),
+                           .weights = problem->weights ? gk_alloc_big(count, sizeof(double)) : NULL,
+                           .spread = gk_spread_of(count)};
+    if (problem->sparse) {
+        dealt.sparse = gk_sparse_alloc(count, rows->width, counts[ranks + gk_rank()]);
+    } else {
+        dealt.subset.rows.values = dealt.subset.values =
+            gk_alloc_big(count, rows->width * gk_value_size(rows->type));
+    }
     free(counts);
-
-    char *values = gk_alloc_big(count, rows->width * gk_value_size(rows->type));
-    gk_row_copies dealt = {{{values, rows->type, .width = rows->width}, .values = values},
-                           gk_alloc_big(count, sizeof(uint32_t)),
-                           problem->weights ? gk_alloc_big(count, sizeof(double)) : NULL,
-                           gk_spread_of(count)};
     // In each round the ranks pair off by the sum of their numbers.
     for (size_t round = 0; round < ranks; round++) {
         trade_with((round + ranks - gk_rank()) % ranks, problem, &dealt);

@@ -7,7 +7,8 @@
 #include "runtime/region.h"
 
 typedef struct {
-    gk_row_subset subset;
+    gk_row_subset subset; // only their shape if they are sparse
+    gk_sparse_rows sparse;
     uint32_t *labels;
     double *weights; // NULL if the problem has none
     gk_spread *spread;
@@ -23,7 +24,8 @@ gk_row_copies gk_row_copies_deal(const gk_logreg_problem *problem);
 
 void gk_row_copies_free(gk_row_copies *copies);
 
-// Returns `problem` with its rows, labels and weights replaced by the copies.
+// Returns `problem` with its rows, labels and weights replaced by the copies, which must stay where
+// they are.
 gk_logreg_problem gk_problem_on(const gk_logreg_problem *problem, const gk_row_copies *copies);
 
 // Takes the first `count` rows of the whole table in `order`, and returns the local numbers of

@@ -6,8 +6,8 @@
 // small, convergence is checked with a float64 gradient and a Hessian that leaves out the rows
 // whose class is already certain. The curvature of one such row with a far value would otherwise
 // hide all that the others have to gain.
-#include "algo/train/parameters.h"
 #include "algo/train/solvers/curvature.h"
+#include "algo/train/solvers/exact_solver.h"
 #include "algo/train/solvers/gap.h"
 #include "algo/train/solvers/lbfgs.h"
 #include "algo/train/solvers/line_search.h"
@@ -18,11 +18,6 @@
 #include <string.h>
 
 enum { OWN_VECTORS = 4, REMEMBERED_GAINS = 64, MOST_RESTARTS = 5 };
-
-// These are shares of the objective, as are `remaining` and every gap in this file.
-static const double finest_tol = 1e-17;
-static const double value_noise = 1e-12;
-static const double acceptable_gap = 1e-7; // when rounding allows no better
 
 typedef struct {
     gk_objective *objective;
@@ -45,26 +40,13 @@ typedef struct {
     double best_objective;
     double least_remaining;
     size_t progress_iteration;
-    size_t restarts; // since the objective last fell by more than acceptable_gap
+    size_t restarts; // since the objective last fell by more than GK_ACCEPTABLE_GAP
 
     double *direction;
     double *trial;
     double *trial_gradient;
     gk_value trial_value;
 } solver;
-
-static void settle(gk_train_options *options, gk_train_problem *problem) {
-    const double small_tol = 1e-10;
-    if (options->max_iterations == SIZE_MAX) {
-        options->max_iterations = GK_DEFAULT_ITERATIONS;
-    }
-    if (options->tol < 0) {
-        bool is_small = (double)gk_row_total(problem) * (double)gk_parameter_count(problem) < 1e8;
-        // Among many rows, one with a far value needs longer to become certain than the rest do.
-        options->tol =
-            is_small ? small_tol : fmax(fmin(1e-7, 1e-4 / problem->outlier_ratio), small_tol);
-    }
-}
 
 static size_t storage(const gk_train_problem *problem) {
     return OWN_VECTORS * gk_parameter_count(problem) + gk_preconditioner_storage(problem) +
@@ -94,7 +76,7 @@ static void close_solver(void *opened) {
 }
 
 static double tolerance(const solver *run) {
-    return fmax(run->options->tol, finest_tol);
+    return fmax(run->options->tol, GK_FINEST_TOL);
 }
 
 static void expect_convergence(solver *run) {
@@ -123,23 +105,6 @@ static void begin(void *opened) {
     if (!isfinite(run->iterate->value.objective)) {
         evaluate_at(run, GK_EXACT);
     }
-}
-
-// Whether the starting model is much worse than guessing. So far from the optimum the loss is
-// piecewise linear, and no method is as quick as starting again.
-static bool is_far_start(const solver *run) {
-    double guessing = run->problem->total_weight * log((double)run->problem->data.classes);
-    return run->iterate->iterations == 0 && run->iterate->value.objective > 2 * guessing;
-}
-
-static gk_train_state restart_from_prior(solver *run) {
-    double *prior = gk_alloc_zeroed(gk_parameter_count(run->problem), sizeof *prior);
-    gk_prior_parameters(run->problem, prior);
-    gk_put_vector(run->objective, run->iterate->parameters, prior);
-    free(prior);
-    run->iterate->iterations++;
-    begin(run);
-    return GK_RUNNING;
 }
 
 // Estimates what is left to gain as this step's prediction plus those of the last sixth of the run.
@@ -230,7 +195,7 @@ static bool passes_check(solver *run) {
     double gap = measure_gap(run, tol, false);
     bool is_bound = !gk_has_full_hessian(&run->curvature) && !gk_variances_suffice(&run->curvature);
     find_direction(run);
-    if (iterate->remaining <= tol && gap <= (is_bound ? fmax(tol, acceptable_gap) : tol)) {
+    if (iterate->remaining <= tol && gap <= (is_bound ? fmax(tol, GK_ACCEPTABLE_GAP) : tol)) {
         return true;
     }
     if (iterate->remaining <= tol || precision == GK_EXACT) {
@@ -265,13 +230,13 @@ static void swap(double **a, double **b) {
 static void note_progress(solver *run) {
     const gk_iterate *iterate = run->iterate;
     double fall = run->best_objective / iterate->value.objective - 1;
-    if (fall > 1e3 * fmax(tolerance(run), value_noise)) {
+    if (fall > 1e3 * fmax(tolerance(run), GK_VALUE_NOISE)) {
         expect_convergence(run);
     }
-    if (fall > acceptable_gap) {
+    if (fall > GK_ACCEPTABLE_GAP) {
         run->restarts = 0;
     }
-    if (fall > 10 * value_noise) {
+    if (fall > 10 * GK_VALUE_NOISE) {
         reset_records(run);
     } else if (iterate->remaining < run->least_remaining / 2) {
         run->least_remaining = iterate->remaining;
@@ -301,7 +266,7 @@ static bool try_step(solver *run, double gain) {
     gk_line line = {.probe = probe,
                     .context = run,
                     .origin = {0, value, -2 * gain},
-                    .noise = iterate->precision == GK_EXACT ? value_noise * value : 0,
+                    .noise = iterate->precision == GK_EXACT ? GK_VALUE_NOISE * value : 0,
                     .most_probes = most_probes(run, gain)};
     gk_line_point found;
     if (!(gain > 0 && isfinite(gain)) || !gk_line_search(&line, &found)) {
@@ -324,7 +289,7 @@ static bool try_step(solver *run, double gain) {
 // Called when float64 steps fail or make no progress. Either this is the optimum, or a restart from
 // a fresh Hessian may help.
 static gk_train_state restart_or_stop(solver *run) {
-    double tol = fmax(tolerance(run), acceptable_gap);
+    double tol = fmax(tolerance(run), GK_ACCEPTABLE_GAP);
     distrust_memory(run);
     double gap = measure_gap(run, tol, true);
     if (gap <= tol) {
@@ -336,15 +301,6 @@ static gk_train_state restart_or_stop(solver *run) {
     }
     reset_records(run);
     return try_step(run, find_direction(run)) ? GK_RUNNING : GK_STALLED;
-}
-
-// Without a penalty, separable classes have no optimum: the loss falls for ever as the parameters
-// grow.
-static bool is_separated(const solver *run) {
-    const double vanished_loss = 1e-8; // per row
-    const gk_value *value = &run->iterate->value;
-    return !run->problem->penalised && value->fit.errors == 0 &&
-           value->objective <= vanished_loss * run->problem->total_weight;
 }
 
 static bool has_converged(solver *run, double *gain) {
@@ -362,11 +318,16 @@ static bool has_converged(solver *run, double *gain) {
 static gk_train_state advance(solver *run) {
     gk_iterate *iterate = run->iterate;
     bool is_last = iterate->iterations >= run->options->max_iterations;
-    if (is_separated(run)) {
+    if (gk_is_separated(run->problem, iterate)) {
         return GK_SEPARABLE;
     }
-    if (is_far_start(run)) {
-        return is_last ? GK_OUT_OF_ITERATIONS : restart_from_prior(run);
+    if (gk_is_far_start(run->problem, iterate)) {
+        if (is_last) {
+            return GK_OUT_OF_ITERATIONS;
+        }
+        gk_restart_from_prior(run->objective, iterate);
+        begin(run);
+        return GK_RUNNING;
     }
     if (!run->is_prepared) {
         gk_curvature_renew_if_due(&run->curvature,
@@ -416,7 +377,7 @@ static void transfer(void *opened, const gk_snapshot *snapshot) {
 }
 
 const gk_solver gk_quasi_newton_solver = {
-    .settle = settle,
+    .settle = gk_settle_exact_solver,
     .storage = storage,
     .open = open_solver,
     .close = close_solver,

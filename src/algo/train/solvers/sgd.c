@@ -2,14 +2,14 @@
 // epoch (iterative parameter mixing: McDonald, Hall and Mann, 2010). Steps are taken as if the
 // columns were standardised, so one step size suits them all. The penalty is applied as a proximal
 // step, so that no strength of it can overshoot.
-#include "algo/train/solvers/solver.h"
+#include "algo/train/solvers/exact_solver.h"
+#include "algo/train/solvers/widest_variance.h"
 #include "common/memory.h"
-#include "kernels/cpu/logreg/logreg_block.h"
 #include "kernels/cpu/simd/product.h"
 
 #include <stdlib.h>
 
-enum { FOR_SAMPLE, FOR_EPOCH };
+enum { FOR_EPOCH = 1 }; // the purpose of a random stream
 
 typedef struct {
     gk_objective *objective;
@@ -20,53 +20,6 @@ typedef struct {
     double first_objective;
     gk_train_state ending; // GK_RUNNING until the result has been judged
 } solver;
-
-// The largest mean square of the standardised rows along any direction, by power iteration on a
-// sample.
-static double widest_variance(const gk_train_problem *problem) {
-    enum { SAMPLE_ROWS = 512, ROUNDS = 8 };
-    size_t pitch = problem->pitch;
-    gk_logreg_problem sample = problem->data;
-    gk_logreg_block block = gk_logreg_block_open(&sample, gk_isa_best(), SAMPLE_ROWS);
-    gk_random random = gk_random_stream(0, FOR_SAMPLE, 0);
-    gk_shuffle order = gk_shuffle_of(gk_random_bits(&random), gk_row_total(problem));
-    block.count = gk_least(gk_row_total(problem), SAMPLE_ROWS);
-    for (size_t at = 0; at < block.count; at++) {
-        block.rows[at] = gk_shuffled(&order, at);
-    }
-    gk_row_subset subset = gk_row_subset_collect(&sample.rows, block.rows, 0, block.count);
-    sample.rows = subset.rows;
-    for (size_t at = 0; at < block.count; at++) {
-        block.rows[at] = at;
-    }
-    gk_logreg_block_load(&block);
-    gk_row_subset_free(&subset);
-    for (size_t at = 0; at < block.count * pitch; at++) {
-        block.values[at] *= problem->units[at % pitch];
-    }
-    double *direction = gk_alloc(pitch, sizeof *direction);
-    for (size_t column = 0; column < pitch; column++) {
-        direction[column] = gk_random_unit(&random);
-    }
-    double length = sqrt(gk_host_dot(direction, direction, pitch));
-    for (int round = 0; round < ROUNDS && length > 0; round++) {
-        double along[SAMPLE_ROWS];
-        for (size_t at = 0; at < block.count; at++) {
-            along[at] = gk_host_dot(block.values + at * pitch, direction, pitch) / length /
-                        (double)block.count;
-        }
-        for (size_t column = 0; column < pitch; column++) {
-            direction[column] = 0;
-            for (size_t at = 0; at < block.count; at++) {
-                direction[column] += along[at] * block.values[at * pitch + column];
-            }
-        }
-        length = sqrt(gk_host_dot(direction, direction, pitch));
-    }
-    free(direction);
-    gk_logreg_block_close(&block);
-    return fmax(length, 1);
-}
 
 // Returns the reciprocal of the curvature that a batch can be expected to have. That is the whole
 // table's largest curvature plus a term for the batch's own rows, which shrinks with the batch size
@@ -83,7 +36,7 @@ static double stable_step(const gk_train_problem *problem, size_t batch) {
         unevenness = squares / (double)rows / mean_weight / mean_weight;
     }
     double own = (double)(problem->data.rows.width + 1) * unevenness / (double)batch;
-    return 1 / (largest_variance * (widest_variance(problem) + own));
+    return 1 / (largest_variance * (gk_widest_variance(problem) + own));
 }
 
 static void settle(gk_train_options *options, gk_train_problem *problem) {
@@ -119,9 +72,13 @@ static void settle(gk_train_options *options, gk_train_problem *problem) {
     problem->data.batch = options->batch;
 }
 
+static const gk_solver *exact_solver_for(const gk_train_problem *problem) {
+    return problem->data.sparse ? &gk_newton_cg_solver : &gk_quasi_newton_solver;
+}
+
 static size_t storage(const gk_train_problem *problem) {
     return 2 * problem->pitch + gk_parameter_count(problem) +
-           gk_quasi_newton_solver.storage(problem);
+           exact_solver_for(problem)->storage(problem);
 }
 
 static void *open_solver(gk_objective *objective, const gk_train_options *options,
@@ -177,7 +134,7 @@ static void run_epoch(solver *run) {
 // `allowed` or converged. From a good result that takes a few passes.
 static bool is_near_optimum(const solver *run, double allowed) {
     gk_objective *objective = run->objective;
-    const gk_solver *exact = &gk_quasi_newton_solver;
+    const gk_solver *exact = exact_solver_for(objective->problem);
     gk_train_options options = {
         .solver = GK_SOLVER_AUTO, .max_iterations = GK_DEFAULT_ITERATIONS, .tol = GK_SGD_GAP / 100};
     gk_iterate probe = {.parameters = gk_take_vector(objective)};

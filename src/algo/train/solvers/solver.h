@@ -14,8 +14,6 @@ typedef enum {
     GK_ABOVE_OPTIMUM, // SGD has ended, and is not within GK_SGD_GAP of the optimum
 } gk_train_state;
 
-enum { GK_DEFAULT_ITERATIONS = 10000 }; // except for SGD
-
 // SGD has converged only if its objective is at most this share above the optimum.
 #define GK_SGD_GAP 0.01
 
@@ -50,6 +48,7 @@ typedef struct {
 } gk_solver;
 
 extern const gk_solver gk_quasi_newton_solver;
+extern const gk_solver gk_newton_cg_solver;
 extern const gk_solver gk_sgd_solver;
 
 #endif

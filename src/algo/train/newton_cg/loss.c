@@ -1,0 +1,264 @@
+#include "algo/train/newton_cg/loss.h"
+
+#include "algo/train/newton_cg/pieces.h"
+#include "common/memory.h"
+#include "kernels/cpu/simd/product.h"
+#include "rows/simd.h"
+#include "runtime/region.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { EXPONENTIAL_WORK = 8 };
+
+gk_loss *gk_loss_open(const gk_train_problem *problem, const gk_design_kernel *kernel) {
+    size_t lanes = gk_lanes_for(problem->scores);
+    size_t length = gk_size_product(problem->data.rows.count, lanes);
+    gk_loss *loss = gk_alloc(1, sizeof *loss);
+    *loss = (gk_loss){problem,
+                      kernel,
+                      {kernel->open(&problem->data, problem->units), problem->data.rows.width + 1},
+                      lanes,
+                      .scores = gk_alloc_big(length, sizeof(double)),
+                      .residuals = gk_alloc_big(length, sizeof(double)),
+                      .work = gk_alloc_big(length, sizeof(double))};
+    return loss;
+}
+
+void gk_loss_close(gk_loss *loss) {
+    loss->kernel->close(loss->design.state);
+    gk_free_big(loss->scores);
+    gk_free_big(loss->residuals);
+    gk_free_big(loss->work);
+    free(loss);
+}
+
+void gk_to_by_column(const gk_loss *loss, const double *parameters, double *by_column) {
+    gk_transpose(parameters, loss->problem->scores, loss->design.columns, loss->problem->pitch,
+                 by_column, loss->lanes);
+}
+
+void gk_from_by_column(const gk_loss *loss, const double *by_column, double *parameters) {
+    gk_transpose(by_column, loss->design.columns, loss->problem->scores, loss->lanes, parameters,
+                 loss->problem->pitch);
+}
+
+static gk_totals total_over_rows(const gk_loss *loss, size_t work, gk_piece_function *function,
+                                 const void *context) {
+    const gk_rows *rows = &loss->problem->data.rows;
+    gk_totals totals = gk_total_over_pieces(rows->count, work * loss->lanes, function, context);
+    gk_reduce_across(rows->spread, totals.sums, 2, GK_ADD_NUMBERS);
+    return totals;
+}
+
+static void multiply_transposed(gk_loss *loss, gk_design design, gk_entry_map map,
+                                const double *by_row, double *by_column) {
+    loss->passes++;
+    loss->kernel->multiply_transposed(design.state, map, by_row, by_column);
+    gk_reduce_across(loss->problem->data.rows.spread, by_column, design.columns * loss->lanes,
+                     GK_ADD_NUMBERS);
+}
+
+static gk_totals find_residuals(const void *context, size_t begin, size_t end) {
+    const gk_loss *loss = context;
+    const gk_logreg_problem *data = &loss->problem->data;
+    size_t lanes = loss->lanes;
+    memcpy(loss->residuals + begin * lanes, loss->scores + begin * lanes,
+           (end - begin) * lanes * sizeof(double));
+    gk_fit fit = {0};
+    for (size_t row = begin; row < end; row++) {
+        gk_fit_add(&fit, gk_residuals(loss->residuals + row * lanes, data->classes,
+                                      data->labels[row], gk_logreg_weight(data, row)));
+    }
+    return (gk_totals){.sums = {fit.loss, fit.errors}};
+}
+
+gk_fit gk_loss_evaluate(gk_loss *loss, const double *by_column) {
+    loss->kernel->multiply(loss->design.state, by_column, loss->scores);
+    gk_totals totals = total_over_rows(loss, EXPONENTIAL_WORK, find_residuals, loss);
+    return (gk_fit){totals.sums[0], totals.sums[1]};
+}
+
+void gk_loss_gradient(gk_loss *loss, double *gradient) {
+    multiply_transposed(loss, loss->design, GK_VALUES, loss->residuals, gradient);
+}
+
+// A residual's magnitude is the row's weight times p, or times 1 - p for the row's own class.
+// Either way this is the weight times p (1 - p).
+static double curvature_of(double residual, double inverse_weight) {
+    double complement = 1 - fabs(residual) * inverse_weight;
+    return fabs(residual) * (complement > 0 ? complement : 0);
+}
+
+static double inverse_weight_of(const gk_logreg_problem *data, size_t row) {
+    return data->weights && data->weights[row] > 0x1p-1000 ? 1 / data->weights[row] : 1;
+}
+
+static gk_totals find_curvatures(const void *context, size_t begin, size_t end) {
+    const gk_loss *loss = context;
+    for (size_t row = begin; row < end; row++) {
+        double inverse_weight = inverse_weight_of(&loss->problem->data, row);
+        for (size_t at = row * loss->lanes; at < (row + 1) * loss->lanes; at++) {
+            loss->work[at] = curvature_of(loss->residuals[at], inverse_weight);
+        }
+    }
+    return (gk_totals){0};
+}
+
+void gk_loss_diagonal(gk_loss *loss, double *diagonal) {
+    gk_total_over_pieces(loss->problem->data.rows.count, loss->lanes, find_curvatures, loss);
+    multiply_transposed(loss, loss->design, GK_SQUARES, loss->work, diagonal);
+}
+
+void gk_loss_gradient_terms(gk_loss *loss, gk_entry_map map, double *sums) {
+    for (size_t at = 0; at < loss->problem->data.rows.count * loss->lanes; at++) {
+        loss->work[at] = fabs(loss->residuals[at]);
+    }
+    multiply_transposed(loss, loss->design, map, loss->work, sums);
+}
+
+// These two multiply each row's change of scores, in `work`, by the row's own Hessian.
+
+static gk_totals apply_sigmoid_hessians(const void *context, size_t begin, size_t end) {
+    const gk_loss *loss = context;
+    double sum = 0;
+    for (size_t row = begin; row < end; row++) {
+        double change = loss->work[row];
+        loss->work[row] = change * curvature_of(loss->residuals[row],
+                                                inverse_weight_of(&loss->problem->data, row));
+        sum += change * loss->work[row];
+    }
+    return (gk_totals){.sums = {sum}};
+}
+
+static double sum_of(const gk_f64x4 *four) {
+    return ((*four)[0] + (*four)[1]) + ((*four)[2] + (*four)[3]);
+}
+
+// That is diag(p) - p p'. Changes are taken relative to the label's, so that its probability is not
+// needed and a row that is all but certain keeps its digits.
+GK_ALSO_FOR("avx2")
+static gk_totals apply_softmax_hessians(const void *context, size_t begin, size_t end) {
+    const gk_loss *loss = context;
+    const gk_logreg_problem *data = &loss->problem->data;
+    size_t fours = loss->lanes / 4;
+    gk_f64x4 curvature = {0};
+    for (size_t row = begin; row < end; row++) {
+        const gk_f64x4 *residuals = (const gk_f64x4 *)loss->residuals + row * fours;
+        gk_f64x4 *changes = (gk_f64x4 *)loss->work + row * fours;
+        double *own = loss->work + row * loss->lanes + data->labels[row];
+        double own_change = *own;
+        gk_f64x4 weighted = {0};
+        for (size_t at = 0; at < fours; at++) {
+            weighted += residuals[at] * (changes[at] - own_change);
+        }
+        double mean = sum_of(&weighted) * inverse_weight_of(data, row);
+        for (size_t at = 0; at < fours; at++) {
+            gk_f64x4 relative = changes[at] - own_change;
+            changes[at] = residuals[at] * (relative - mean);
+            curvature += relative * changes[at];
+        }
+        *own -= sum_of(&weighted);
+    }
+    return (gk_totals){.sums = {sum_of(&curvature)}};
+}
+
+double gk_loss_hessian_product(gk_loss *loss, gk_design design, const double *direction,
+                               double *product) {
+    loss->kernel->multiply(design.state, direction, loss->work);
+    gk_totals totals = total_over_rows(
+        loss, 1, loss->lanes == 1 ? apply_sigmoid_hessians : apply_softmax_hessians, loss);
+    multiply_transposed(loss, design, GK_VALUES, loss->work, product);
+    return totals.sums[0];
+}
+
+static gk_totals sum_slopes(const void *context, size_t begin, size_t end) {
+    const gk_loss *loss = context;
+    size_t first = begin * loss->lanes;
+    return (gk_totals){.sums = {gk_host_dot(loss->residuals + first, loss->work + first,
+                                            end * loss->lanes - first)}};
+}
+
+double gk_loss_set_direction(gk_loss *loss, gk_design design, const double *direction) {
+    loss->kernel->multiply(design.state, direction, loss->work);
+    return total_over_rows(loss, 1, sum_slopes, loss).sums[0];
+}
+
+typedef struct {
+    const gk_loss *loss;
+    double step;
+} probing;
+
+static gk_totals probe_rows(const void *context, size_t begin, size_t end) {
+    const probing *job = context;
+    const gk_loss *loss = job->loss;
+    const gk_logreg_problem *data = &loss->problem->data;
+    size_t scores = loss->problem->scores;
+    double *moved = gk_alloc(scores, sizeof *moved);
+    gk_totals totals = {0};
+    for (size_t row = begin; row < end; row++) {
+        const double *changes = loss->work + row * loss->lanes;
+        for (size_t score = 0; score < scores; score++) {
+            moved[score] = loss->scores[row * loss->lanes + score] + job->step * changes[score];
+        }
+        totals.sums[0] +=
+            gk_residuals(moved, data->classes, data->labels[row], gk_logreg_weight(data, row)).loss;
+        for (size_t score = 0; score < scores; score++) {
+            totals.sums[1] += moved[score] * changes[score];
+        }
+    }
+    free(moved);
+    return totals;
+}
+
+gk_line_point gk_loss_along(const gk_loss *loss, double step) {
+    gk_totals totals = total_over_rows(loss, EXPONENTIAL_WORK, probe_rows, &(probing){loss, step});
+    return (gk_line_point){step, totals.sums[0], totals.sums[1]};
+}
+
+static double *by_column_copy(const gk_loss *loss, const double *parameters) {
+    double *by_column = gk_alloc_big(loss->design.columns, loss->lanes * sizeof *by_column);
+    gk_to_by_column(loss, parameters, by_column);
+    return by_column;
+}
+
+static gk_fit evaluate(void *state, gk_precision precision, const double *parameters,
+                       double *gradient) {
+    (void)precision;
+    gk_loss *loss = state;
+    double *by_column = by_column_copy(loss, parameters);
+    gk_fit fit = gk_loss_evaluate(loss, by_column);
+    if (gradient) {
+        gk_loss_gradient(loss, by_column);
+        gk_from_by_column(loss, by_column, gradient);
+    }
+    gk_free_big(by_column);
+    return fit;
+}
+
+// The ranks' parameters are averaged, each weighted by its share of the rows.
+static void run_epoch(void *state, const gk_epoch *epoch, double *parameters) {
+    const gk_loss *loss = state;
+    const gk_logreg_problem *data = &loss->problem->data;
+    size_t length = loss->design.columns * loss->lanes;
+    double *by_column = by_column_copy(loss, parameters);
+    gk_epoch own = *epoch;
+    own.order = gk_shuffle_of(epoch->order.key + gk_rank(), gk_most(data->rows.count, 1));
+    loss->kernel->epoch(data, &own, by_column);
+    for (size_t at = 0; data->rows.spread && at < length; at++) {
+        by_column[at] *= (double)data->rows.count / (double)gk_total_rows(&data->rows);
+    }
+    gk_reduce_across(data->rows.spread, by_column, length, GK_ADD_NUMBERS);
+    gk_from_by_column(loss, by_column, parameters);
+    gk_free_big(by_column);
+}
+
+static void close_loss(void *state) {
+    gk_loss_close(state);
+}
+
+const gk_logreg_kernel gk_loss_kernel = {.vectors = &gk_cpu_vector_ops,
+                                         .roughest = GK_EXACT,
+                                         .close = close_loss,
+                                         .evaluate = evaluate,
+                                         .epoch = run_epoch};

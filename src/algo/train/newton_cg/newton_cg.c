@@ -1,0 +1,268 @@
+// The solver for sparse rows and for an L1 penalty: truncated Newton steps by conjugate gradients,
+// with a line search (Hsia, Chiang and Lin, 2018; Galli and Lin, 2021). It never forms a Hessian,
+// and runs on the host. The objective's state is a gk_loss.
+//
+// Everything but its record of progress follows from the parameters, so a checkpoint holds little
+// else.
+#include "algo/train/newton_cg/optimality.h"
+#include "algo/train/newton_cg/pieces.h"
+#include "algo/train/newton_cg/working_set.h"
+#include "algo/train/solvers/exact_solver.h"
+#include "common/memory.h"
+#include "runtime/region.h"
+
+#include <stdlib.h>
+
+enum { VECTORS = 8, PATIENCE = 5 };
+
+static const double least_forcing = 1e-7;
+static const double usual_error = 1e-11; // the backward error that is put down to rounding
+
+typedef struct {
+    gk_objective *objective;
+    gk_loss *loss;
+    const gk_train_options *options;
+    gk_iterate *iterate;
+
+    double *parameters; // the iterate's, by column
+    double *step;
+    gk_newton_system whole;
+    gk_newton_room room;
+    gk_optimality optimality;
+    double promise; // the last direction's gain by the quadratic model, as a share of the objective
+    gk_train_state verdict;
+    bool is_set_up; // `whole` and `optimality` describe the iterate
+
+    // Rounding can let steps succeed for ever, so progress means beating one of these records.
+    double best_objective;
+    double least_gain;
+    size_t progress_iteration;
+} solver;
+
+static size_t storage(const gk_train_problem *problem) {
+    (void)problem;
+    return 0;
+}
+
+static void *open_solver(gk_objective *objective, const gk_train_options *options,
+                         gk_iterate *iterate) {
+    gk_loss *loss = objective->state;
+    double *vectors[VECTORS];
+    for (size_t at = 0; at < VECTORS; at++) {
+        vectors[at] = gk_alloc_big(loss->design.columns, loss->lanes * sizeof(double));
+    }
+    solver *run = gk_alloc(1, sizeof *run);
+    *run = (solver){objective,
+                    loss,
+                    options,
+                    iterate,
+                    vectors[0],
+                    vectors[1],
+                    {loss->design, loss->problem->roots, loss->problem->l1_weights, vectors[0],
+                     vectors[2], vectors[3], 0},
+                    {vectors[4], vectors[5], vectors[6], vectors[7]},
+                    .best_objective = 0x1p1023,
+                    .least_gain = 0x1p1023};
+    return run;
+}
+
+static void close_solver(void *opened) {
+    solver *run = opened;
+    double *vectors[VECTORS] = {
+        run->parameters,     run->step,         run->whole.descent,   run->whole.scales,
+        run->room.direction, run->room.product, run->room.trial_step, run->room.trial_residual};
+    for (size_t at = 0; at < VECTORS; at++) {
+        gk_free_big(vectors[at]);
+    }
+    free(run);
+}
+
+static void set_up(solver *run) {
+    gk_iterate *iterate = run->iterate;
+    gk_fit fit = gk_loss_evaluate(run->loss, run->parameters);
+    gk_optimality now = run->optimality = gk_set_up_newton_system(run->loss, &run->whole, fit.loss);
+    iterate->value = (gk_value){now.objective, fit};
+    iterate->precision = GK_EXACT;
+    iterate->remaining = fmin(now.l2_gap, now.l1_gap);
+    run->is_set_up = true;
+    if (now.objective < run->best_objective * (1 - 10 * GK_VALUE_NOISE) ||
+        now.gain < run->least_gain / 2) {
+        run->best_objective = fmin(run->best_objective, now.objective);
+        run->least_gain = now.gain;
+        run->progress_iteration = iterate->iterations;
+    }
+}
+
+static void count_passes(solver *run) {
+    run->objective->evaluations += run->loss->passes;
+    run->loss->passes = 0;
+}
+
+static void begin(void *opened) {
+    solver *run = opened;
+    gk_to_by_column(run->loss, run->iterate->parameters, run->parameters);
+    set_up(run);
+    count_passes(run);
+}
+
+// The share of the gradient that a step may leave. It shrinks with the gradient, for superlinear
+// convergence, but never below what reaches the tolerance.
+static double forcing_term(const solver *run, double tol) {
+    gk_optimality now = run->optimality;
+    double enough = 0.5 * fmax(sqrt(tol / now.l2_gap), tol / now.l1_gap);
+    return fmin(fmax(fmax(pow(now.gain, 0.25), enough), least_forcing),
+                0.3);
+}
+
+typedef struct {
+    const solver *run;
+    const gk_newton_system *system;
+    gk_totals penalty; // its slope and curvature along the step, which stays in one orthant
+} searching;
+
+static gk_totals penalty_along(const void *context, size_t begin, size_t end) {
+    const searching *job = context;
+    size_t lanes = job->run->loss->lanes;
+    gk_totals totals = {0};
+    for (size_t column = begin; column < end; column++) {
+        double root = job->system->roots[column];
+        for (size_t at = column * lanes; at < (column + 1) * lanes; at++) {
+            double parameter = job->system->parameters[at];
+            double change = job->run->step[at];
+            double l1_slope =
+                copysign(job->system->l1_weights[column], parameter != 0 ? parameter : change);
+            totals.sums[0] += (root * parameter) * (root * change) + l1_slope * change;
+            totals.sums[1] += (root * change) * (root * change);
+        }
+    }
+    return totals;
+}
+
+static gk_line_point probe(void *context, double length) {
+    const searching *job = context;
+    const gk_value *origin = &job->run->iterate->value;
+    double slope = job->penalty.sums[0];
+    double curvature = job->penalty.sums[1];
+    gk_line_point point = gk_loss_along(job->run->loss, length);
+    point.value += origin->objective - origin->fit.loss + length * (slope + length * curvature / 2);
+    point.slope += slope + length * curvature;
+    // A longer step might leave the orthant, so the search is told that the objective is flat here.
+    if (job->run->loss->problem->has_l1 && length == 1) {
+        point.slope = fmax(point.slope, 0);
+    }
+    return point;
+}
+
+// Returns the step's length, or 0 if none helps.
+static double search_line(solver *run, const gk_newton_system *system) {
+    enum { MOST_PROBES = 100 };
+    searching job = {run, system, .penalty.most = 0};
+    job.penalty =
+        gk_total_over_pieces(system->design.columns, run->loss->lanes, penalty_along, &job);
+    double slope =
+        gk_loss_set_direction(run->loss, system->design, run->step) + job.penalty.sums[0];
+    double value = run->iterate->value.objective;
+    run->promise = fabs(slope) / 2 / value;
+    gk_line line = {probe, &job, {0, value, slope}, GK_VALUE_NOISE * value, MOST_PROBES};
+    gk_line_point found;
+    return slope < 0 && isfinite(slope) && gk_line_search(&line, &found) ? found.step : 0;
+}
+
+static bool take_step(solver *run, double forcing) {
+    size_t lanes = run->loss->lanes;
+    // A step of this length changes the scores by a few units.
+    run->whole.least_radius = 4 * GK_DIAGONAL_SHARE * run->optimality.objective;
+    gk_working_set set;
+    gk_working_set_open(&set, run->loss, &run->whole);
+    gk_solve_newton_system(run->loss, &set.system, &run->room, forcing, run->step);
+    double length = search_line(run, &set.system);
+    for (size_t at = 0; length > 0 && at < set.system.design.columns; at++) {
+        double *parameters = run->parameters + (set.columns ? set.columns[at] : at) * lanes;
+        for (size_t lane = 0; lane < lanes; lane++) {
+            parameters[lane] += length * run->step[at * lanes + lane];
+        }
+    }
+    gk_working_set_close(&set, run->loss);
+    gk_from_by_column(run->loss, run->parameters, run->iterate->parameters);
+    run->iterate->iterations += length > 0;
+    set_up(run);
+    return length > 0;
+}
+
+static bool is_stationary(solver *run, double backward_error) {
+    return gk_is_stationary(run->loss, &run->whole, backward_error,
+                            GK_ACCEPTABLE_GAP / 10 * run->optimality.objective, run->step);
+}
+
+// When exact Newton steps get nowhere, either this is the optimum as far as float64 can tell, or
+// the solver has stalled.
+static gk_train_state judge_standstill(solver *run) {
+    const double most_error = 1e-6;
+    double error =
+        fmin(usual_error + 4 * gk_rounding_of_scores(run->loss, &run->whole), most_error);
+    bool is_optimum = run->iterate->remaining <= GK_ACCEPTABLE_GAP ||
+                      (run->promise <= GK_ACCEPTABLE_GAP && is_stationary(run, error));
+    return is_optimum ? GK_CONVERGED : GK_STALLED;
+}
+
+static gk_train_state advance(solver *run) {
+    const double rounding_gain = 1e-20;
+    gk_iterate *iterate = run->iterate;
+    double tol = fmax(run->options->tol, GK_FINEST_TOL);
+    if (gk_is_separated(run->loss->problem, iterate)) {
+        return GK_SEPARABLE;
+    }
+    if (iterate->remaining <= tol ||
+        (run->optimality.gain <= rounding_gain && is_stationary(run, usual_error))) {
+        return GK_CONVERGED;
+    }
+    if (iterate->iterations >= run->options->max_iterations) {
+        return GK_OUT_OF_ITERATIONS;
+    }
+    if (gk_is_far_start(run->loss->problem, iterate)) {
+        gk_restart_from_prior(run->objective, iterate);
+        begin(run);
+        return GK_RUNNING;
+    }
+    // A loose solution may miss a gain between two similar columns, so one that fails to make
+    // progress is followed by exact ones.
+    if (iterate->iterations == run->progress_iteration && take_step(run, forcing_term(run, tol))) {
+        return GK_RUNNING;
+    }
+    if (take_step(run, least_forcing) &&
+        iterate->iterations - run->progress_iteration <= PATIENCE) {
+        return GK_RUNNING;
+    }
+    return judge_standstill(run);
+}
+
+static gk_train_state step(void *opened) {
+    solver *run = opened;
+    if (!run->is_set_up) {
+        begin(run);
+    }
+    if (run->verdict == GK_RUNNING || run->verdict == GK_OUT_OF_ITERATIONS) {
+        run->verdict = advance(run);
+    }
+    count_passes(run);
+    return run->verdict;
+}
+
+static void transfer(void *opened, const gk_snapshot *snapshot) {
+    solver *run = opened;
+    run->best_objective = gk_snapshot_number(snapshot, "best-objective", run->best_objective);
+    run->verdict = gk_snapshot_count(snapshot, "verdict", run->verdict, GK_STALLED);
+    run->least_gain = gk_snapshot_number(snapshot, "least-gain", run->least_gain);
+    run->progress_iteration = gk_snapshot_count(snapshot, "progress-iteration",
+                                                run->progress_iteration, run->iterate->iterations);
+}
+
+const gk_solver gk_newton_cg_solver = {
+    .settle = gk_settle_exact_solver,
+    .storage = storage,
+    .open = open_solver,
+    .close = close_solver,
+    .begin = begin,
+    .step = step,
+    .transfer = transfer,
+};
