@@ -7,6 +7,7 @@
 #include "runtime/plugin.h"
 #include "runtime/region.h"
 
+#include <iconv.h>
 #include <poll.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -158,6 +159,12 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv) {
     gk_plugin_table(GK_PLUGIN_ISAL, "gk_isal_1");
     gk_plugin_table(GK_PLUGIN_SIMDJSON, "gk_safetensors_1");
     gk_plugin_table(GK_PLUGIN_ZIP, "gk_zip_1");
+    // The same goes for iconv's modules, which stay loaded while a converter is open.
+    static const char *const encodings[] = {"UTF-16LE", "UTF-16BE", "UTF-32LE", "CP1252"};
+    for (size_t at = 0; at < sizeof encodings / sizeof *encodings; at++) {
+        (void)iconv_open("UTF-8", encodings[at]);
+        (void)iconv_open(encodings[at], "UTF-8");
+    }
     __sanitizer_install_malloc_and_free_hooks(note_allocation, ignore_release);
     return 0;
 }

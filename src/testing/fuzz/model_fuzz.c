@@ -32,7 +32,8 @@ static bool is_same_field(const char *a, const char *b) {
     return strcmp(a, b) == 0 || (strtod(a, &a_end) == strtod(b, &b_end) && !*a_end && !*b_end);
 }
 
-// Only the spelling of numbers and of escapes may differ, and with them the checksum.
+// Only the spelling of numbers and of escapes may differ, and with them the
+// checksum.
 static void require_saved_as_read(void) {
     size_t length = 0;
     char *read = gk_fuzz_contents(&input, &length);
@@ -53,8 +54,10 @@ static void save_model(void *context) {
     gk_output *output = gk_output_open(gk_fuzz_fill(&saved, (gk_fuzz_bytes){0}));
     gk_model_write(output, &model);
     gk_output_close(output);
+    if (!model.schema.is_format_1) { // which gains lines when it is written in the present format
+        require_saved_as_read();
+    }
     gk_model_release(&model);
-    require_saved_as_read();
     *(bool *)context = true;
     model = gk_model_read(saved.path);
     gk_model_release(&model);
@@ -74,7 +77,7 @@ static void start_kmeans(void *context) {
     (void)context;
     gk_kmeans_input job = {.space = {.rows = customers.rows}, .names = customers.names};
     gk_centroid_file file = gk_centroid_file_open(input.path);
-    gk_centroid_file_load(&file, &job, true, GK_SCALE_NONE);
+    gk_centroid_file_load(&file, &job, true);
 }
 
 // The fingerprint of the flags tells which solver made the checkpoint.
