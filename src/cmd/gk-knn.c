@@ -1,7 +1,7 @@
 // gk-knn: reads a reference table, streams queries past it and writes their nearest neighbours.
-#include "cmd/cli/features.h"
 #include "cmd/cli/file_clashes.h"
 #include "cmd/cli/report.h"
+#include "cmd/knn/features.h"
 #include "cmd/knn/flags.h"
 #include "cmd/knn/pipeline.h"
 #include "cmd/knn/read_options.h"
@@ -22,7 +22,8 @@ typedef struct {
     char **names;
     gk_feature_space space;
     gk_groups groups;
-    gk_row_writer *row_writer; // for --vote and --groups
+    gk_row_writer *row_writer; // NULL for lists and matrices
+    size_t duplicates;
     gk_verifier verifier;
     gk_distance_plot plot;
     gk_pipeline pipeline;
@@ -32,11 +33,16 @@ typedef struct {
 static void open_row_writer(command *run, const gk_reader *reader) {
     static const char *const vote_names[] = {"prediction", "confidence"};
     static const char *const group_names[] = {"group"};
+    static const char *const duplicate_names[] = {"duplicate_of", "distance"};
     gk_protect_unwritten_rows(&run->flags.shared, reader);
     if (run->flags.votes) {
         run->row_writer = gk_row_writer_open(reader, &run->flags.shared.write, vote_names, 2);
     } else if (run->flags.groups) {
         run->row_writer = gk_row_writer_open(reader, &run->flags.shared.write, group_names, 1);
+    } else if (run->flags.duplicates) {
+        run->row_writer = gk_row_writer_open(reader, &run->flags.shared.write, duplicate_names, 2);
+    } else if (run->flags.unique) {
+        run->row_writer = gk_row_filter_open(reader, &run->flags.shared.write);
     }
 }
 
@@ -44,6 +50,10 @@ static void read_reference(command *run) {
     const gk_knn_flags *flags = &run->flags;
     gk_read_options options = flags->search.self ? flags->shared.read : run->read.reference;
     options.observer = gk_device_observer(&run->device);
+    if (flags->search.metric == GK_HAVERSINE) { // a card has no use for the degrees
+        options.observer = (gk_read_observer){.context = &run->device,
+                                              .size_estimated = options.observer.size_estimated};
+    }
     options.needs_labels = flags->votes;
     gk_reader *reader =
         flags->search.self
@@ -59,12 +69,12 @@ static void read_reference(command *run) {
     }
     run->reference = gk_reader_read_all(reader);
     run->names = gk_schema_feature_names(run->reference->schema);
-    run->space = gk_feature_space_of(run->reference, flags->shared.scale,
-                                     flags->search.metric == GK_COSINE, run->names);
-    run->flags.search.magnification = gk_magnify_tiny_values(&run->space, flags->search.metric);
+    run->space = gk_knn_space_of(run->reference, run->names, &run->flags);
     size_t rows = gk_total_rows(&run->reference->rows);
-    if (flags->groups && rows + run->reference->total_skipped > UINT32_MAX) {
-        gk_fail(GK_EXIT_DATA, "--groups takes at most %u rows", UINT32_MAX);
+    if ((flags->groups || flags->unique || flags->duplicates) &&
+        rows + run->reference->total_skipped > UINT32_MAX) {
+        gk_fail(GK_EXIT_DATA, "--groups, --unique and --duplicates take at most %u rows",
+                UINT32_MAX);
     }
     gk_device_require_memory(&run->device,
                              gk_search_memory(&flags->search, rows, run->reference->rows.width) +
@@ -74,6 +84,9 @@ static void read_reference(command *run) {
         gk_check_voters(run->reference);
     }
     run->directory = gk_table_directory(run->reference);
+    if (run->directory) {
+        gk_check_shown_columns(run->directory);
+    }
     if (flags->groups) {
         run->groups = gk_groups_open(&run->space, flags->search.metric);
     }
@@ -101,6 +114,10 @@ static gk_answer_writer *open_writer(command *run) {
     }
     if (flags->groups) {
         return gk_group_writer_open(&setting, run->row_writer, &run->groups);
+    }
+    if (flags->unique || flags->duplicates) {
+        return gk_duplicate_writer_open(&setting, run->row_writer, flags->duplicates,
+                                        &run->duplicates);
     }
     return flags->format == GK_FORMAT_CSV
                ? gk_list_writer_open(&setting)
@@ -132,6 +149,9 @@ static void write_report(const command *run) {
     gk_json_number(&json, "k", options->k == SIZE_MAX ? NAN : (double)options->k);
     gk_json_number(&json, "radius", options->radius);
     gk_json_number(&json, "rechecked", search->pairs > 0 ? search->exact_pairs / search->pairs : 0);
+    if (run->flags.unique || run->flags.duplicates) {
+        gk_json_count(&json, "duplicates", run->duplicates);
+    }
     gk_report_close(&json);
 }
 
@@ -156,6 +176,7 @@ static gk_search *open_search(command *run) {
 
 static void check_answers(command *run, const gk_search *search) {
     size_t wrong_query = 0;
+    run->verifier.is_duplicate = gk_search_duplicates(search);
     if (!gk_verifier_finish(&run->verifier, &wrong_query)) {
         gk_fail(GK_EXIT_DEVICE,
                 "query %zu: --verify: the %s kernel disagrees with the reference code", wrong_query,

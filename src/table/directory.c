@@ -43,7 +43,17 @@ const gk_table *gk_table_directory(const gk_table *table) {
     whole.input_rows = table->total_skipped > 0 ? join_input_rows(table) : NULL;
     whole.ids = join_texts(table->ids);
     whole.labels = join_texts(table->labels);
+    whole.shown_count = table->shown_count;
+    whole.shown = gk_alloc(whole.shown_count, sizeof *whole.shown);
+    for (size_t at = 0; at < whole.shown_count; at++) {
+        whole.shown[at] = table->shown[at];
+        whole.shown[at].texts = join_texts(table->shown[at].texts);
+    }
     if (gk_rank() > 0) {
+        for (size_t at = 0; at < whole.shown_count; at++) {
+            free((void *)whole.shown[at].texts);
+        }
+        free(whole.shown);
         free((void *)whole.ids);
         free((void *)whole.labels);
         return NULL;

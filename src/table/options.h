@@ -82,6 +82,7 @@ typedef struct {
     const char *labels;
     const char *weight;
     const char *categorical;
+    const char *show;
     bool categorical_auto; // --categorical auto, which adds to that list
     gk_missing missing;
     const char *na_values;

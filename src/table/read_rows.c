@@ -184,6 +184,14 @@ static gk_table *finish_table(gk_reader *reader, gk_table_storage *storage) {
                                 .spread = storage->spread};
     }
     table->total_skipped = gk_count_across(storage->spread, input_count - storage->count);
+    table->shown_count = reader->plan.shown_count;
+    table->shown = gk_alloc(table->shown_count, sizeof *table->shown);
+    for (size_t i = 0; i < table->shown_count; i++) {
+        size_t slot = GK_FIRST_REQUESTED_SLOT + options->text_column_count + i;
+        table->shown[i] =
+            (gk_shown_column){gk_name_at(reader->plan.names, reader->plan.slots[slot].column),
+                              slot_texts(storage, slot), reader->plan.slots[slot].is_set_aside};
+    }
     table->ids = slot_texts(storage, GK_ID_SLOT);
     table->labels = slot_texts(storage, GK_LABEL_SLOT);
     return table;
@@ -293,6 +301,7 @@ gk_table *gk_reader_next(gk_reader *reader, size_t max_rows) {
 void gk_table_free(gk_table *table) {
     if (table) {
         gk_storage_free(table->storage);
+        free(table->shown);
         free(table);
     }
 }

@@ -22,6 +22,13 @@ typedef struct {
     double sum;    // of the magnitudes
 } gk_surplus;
 
+// A column of --show.
+typedef struct {
+    const char *name;
+    const gk_texts *texts;
+    bool is_set_aside; // it would be a feature but for that flag
+} gk_shown_column;
+
 // A whole table, or one batch of it. "Input rows" include those that --missing skip leaves out of
 // `rows`. Text is unquoted, and a missing label is empty.
 typedef struct gk_table {
@@ -40,6 +47,8 @@ typedef struct gk_table {
     bool has_integer_ids; // by the type of their column
     const gk_texts *labels;
     const gk_texts *const *texts; // one entry for each of the options' text_columns
+    gk_shown_column *shown;
+    size_t shown_count;
 
     bool labels_are_categorical; // --categorical names their column, so they are surely classes
 

@@ -236,6 +236,10 @@ void gk_search_close(gk_search *search) {
     free(search);
 }
 
+const gk_search_options *gk_search_options_of(const gk_search *search) {
+    return &search->options;
+}
+
 size_t gk_search_batch_limit(const gk_search *search) {
     return search->batch_limit;
 }

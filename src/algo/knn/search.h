@@ -38,6 +38,8 @@ gk_search *gk_search_open(const gk_search_reference *reference, gk_search_foreca
                           gk_device *device);
 void gk_search_close(gk_search *search);
 
+const gk_search_options *gk_search_options_of(const gk_search *search);
+
 // The most queries in a batch.
 size_t gk_search_batch_limit(const gk_search *search);
 

@@ -19,6 +19,9 @@ typedef enum {
     KEY_METRIC,
     KEY_VOTE,
     KEY_GROUPS,
+    KEY_UNIQUE,
+    KEY_DUPLICATES,
+    KEY_SHOW,
 } flag_key;
 
 static const gk_flag own_flags[] = {
@@ -26,11 +29,14 @@ static const gk_flag own_flags[] = {
     {KEY_SELF, "self", NULL, "search the input against itself instead"},
     {KEY_K, NULL, "N", "the number of neighbours (default 5)"},
     {KEY_RADIUS, "radius", "R", "every neighbour at a distance of at most R"},
-    {KEY_METRIC, "metric", "NAME", "euclidean (default), cosine, dot or manhattan"},
+    {KEY_METRIC, "metric", "NAME", "euclidean, cosine, dot, manhattan or haversine"},
+    {KEY_SHOW, "show", "COLS", "add these columns of the query and the neighbour"},
     {KEY_VOTE, "vote", "[HOW]", "predict labels; uniform (default) or by distance"},
     {KEY_REF_LABELS, "ref-labels", "FILE", "the reference's labels, from a file"},
     {KEY_REF_IDS, "ref-ids", "FILE", NULL},
     {KEY_GROUPS, "groups", NULL, "with --self --radius: group rows that are linked"},
+    {KEY_UNIQUE, "unique", NULL, "with --radius: write only rows that are no duplicates"},
+    {KEY_DUPLICATES, "duplicates", NULL, "with --radius: add the row that each duplicates"},
     {0},
 };
 
@@ -56,7 +62,8 @@ static void take_flag(void *context, int key, gk_argument argument) {
         flags->search.radius = gk_argument_number(argument, -INFINITY);
         break;
     case KEY_METRIC:
-        flags->search.metric = gk_argument_choice(argument, "euclidean|cosine|dot|manhattan");
+        flags->search.metric =
+            gk_argument_choice(argument, "euclidean|cosine|dot|manhattan|haversine");
         break;
     case KEY_VOTE:
         flags->votes = true;
@@ -65,6 +72,15 @@ static void take_flag(void *context, int key, gk_argument argument) {
         break;
     case KEY_GROUPS:
         flags->groups = true;
+        break;
+    case KEY_UNIQUE:
+        flags->unique = true;
+        break;
+    case KEY_DUPLICATES:
+        flags->duplicates = true;
+        break;
+    case KEY_SHOW:
+        flags->show = gk_argument_text(argument);
         break;
     }
 }
@@ -75,7 +91,7 @@ static const gk_tool tool = {
     .summary = "List each query's exact nearest neighbours as query,rank,neighbor,distance, or\n"
                "as a matrix of row numbers with -o FILE.npy, .ivecs or .ibin.\n",
     .examples = "  gk-knn -k 10 --metric cosine --ref catalogue.npy queries.npy > neighbours.csv\n"
-                "  gk-knn --self --radius 0.05 --groups --id sku products.csv > duplicates.csv\n"
+                "  gk-knn --self --radius 0.05 --unique --id sku products.csv > distinct.csv\n"
                 "  gk-knn --vote -l species --ref train.csv test.csv | gk-eval -l species\n",
     .shared_flags = GK_FLAGS_FEATURES | GK_FLAGS_RANKS | GK_FLAGS_ID | GK_FLAGS_LABEL |
                     GK_FLAGS_ROWS_OUT | GK_FLAGS_COMPUTE | GK_FLAGS_PLOT | GK_FLAGS_DRIFT,
@@ -130,11 +146,38 @@ static void check_groups(const gk_knn_flags *flags) {
     if (!flags->search.self || isinf(flags->search.radius)) {
         gk_fail_usage("--groups needs --self and --radius");
     }
-    if (flags->votes) {
-        gk_fail_usage("give --groups or --vote, not both");
-    }
     if (flags->search.k) {
         gk_fail_usage("--groups links every pair within the radius, so it takes no -k");
+    }
+}
+
+// The flag that chooses another output than a plain list, or NULL.
+static const char *output_flag(const gk_knn_flags *flags) {
+    const char *given[] = {flags->groups ? "--groups" : NULL, flags->unique ? "--unique" : NULL,
+                           flags->duplicates ? "--duplicates" : NULL,
+                           flags->votes ? "--vote" : NULL, flags->show ? "--show" : NULL};
+    const char *first = NULL;
+    for (size_t at = 0; at < sizeof given / sizeof *given; at++) {
+        if (first && given[at]) {
+            gk_fail_usage("give %s or %s, not both", first, given[at]);
+        }
+        first = first ? first : given[at];
+    }
+    return first;
+}
+
+// Against a reference, a duplicate is a query whose nearest neighbour is within the radius.
+static void search_for_duplicates(gk_search_options *search, const char *flag) {
+    if (isinf(search->radius)) {
+        gk_fail_usage("%s needs --radius, which is 0 for exact copies", flag);
+    }
+    if (search->k) {
+        gk_fail_usage("%s looks at every row within the radius, so it takes no -k", flag);
+    }
+    if (search->self) {
+        search->wanted = GK_NEAREST_KEPT;
+    } else {
+        search->k = 1;
     }
 }
 
@@ -145,9 +188,9 @@ static gk_format matrix_format_or_csv(gk_format format) {
 }
 
 static void check_matrix(const gk_knn_flags *flags) {
-    if (flags->votes || isfinite(flags->search.radius)) {
+    if (output_flag(flags) || isfinite(flags->search.radius)) {
         gk_fail_usage("-o %s is a matrix of k neighbours for each query, so it cannot go with %s",
-                      flags->shared.output, flags->votes ? "--vote" : "--radius");
+                      flags->shared.output, output_flag(flags) ? output_flag(flags) : "--radius");
     }
     if (flags->search.k > INT32_MAX) {
         gk_fail_usage("-o %s can hold at most %d neighbours for each query", flags->shared.output,
@@ -167,6 +210,15 @@ gk_knn_flags gk_parse_knn_flags(int argc, char **argv) {
     if (flags.search.radius < 0 && flags.search.metric != GK_DOT) {
         gk_fail_usage("--radius can be negative only with --metric dot");
     }
+    if (flags.search.metric == GK_HAVERSINE &&
+        (shared.scale != GK_SCALE_NONE || shared.read.categorical)) {
+        gk_fail_usage("--metric haversine takes degrees as they are, so it cannot go with %s",
+                      shared.read.categorical ? "--categorical" : "--scale");
+    }
+    const char *output = output_flag(&flags);
+    if (flags.unique || flags.duplicates) {
+        search_for_duplicates(&flags.search, output);
+    }
     if (flags.groups) {
         check_groups(&flags);
     }
@@ -185,7 +237,8 @@ gk_knn_flags gk_parse_knn_flags(int argc, char **argv) {
     if (flags.groups && !shared.plot) { // the picture needs each row's nearest neighbour
         flags.search.wanted = GK_CONNECTIONS;
     }
-    flags.shared.read.keep_text &= flags.votes || flags.groups;
+    flags.shared.read.show = flags.show;
+    flags.shared.read.keep_text &= output && !flags.show;
     if (!flags.shared.read.keep_text) {
         gk_protect_rows(&flags.shared);
     }

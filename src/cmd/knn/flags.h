@@ -15,6 +15,9 @@ typedef struct {
     bool votes;
     gk_vote_weights weights;
     bool groups;
+    bool unique;
+    bool duplicates;
+    const char *show;
     gk_format format; // of the neighbours: an array's, or CSV for any list
 } gk_knn_flags;
 

@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-enum { LINES_PER_PIECE = 4096, PIECES_PER_THREAD = 4 };
+enum { LIST_COLUMNS = 4, LINES_PER_PIECE = 4096, PIECES_PER_THREAD = 4 };
 
 typedef struct {
     size_t begin; // among the answers
@@ -46,6 +46,21 @@ static void add_id(const list_writer *writer, gk_buffer *text, const gk_table *t
     }
 }
 
+// Adds a row's shown cells to the record, or else to the line.
+static void add_shown(const list_writer *writer, gk_buffer *text, gk_record *record,
+                      const gk_table *table, size_t input_row) {
+    for (size_t at = 0; at < table->shown_count; at++) {
+        const char *cell = gk_texts_look_up(table->shown[at].texts, input_row);
+        size_t length = gk_texts_length(table->shown[at].texts, input_row);
+        if (record) {
+            gk_record_id(record, cell, length);
+        } else {
+            gk_buffer_add_byte(text, ',');
+            gk_add_text_cell(text, &writer->style, cell, length);
+        }
+    }
+}
+
 // `neighbour` is NULL for a query that was skipped.
 static void add_record(const list_writer *writer, gk_buffer *text, const gk_table *queries,
                        size_t input_row, size_t rank, const gk_neighbour *neighbour) {
@@ -56,6 +71,14 @@ static void add_record(const list_writer *writer, gk_buffer *text, const gk_tabl
         gk_record_integer(&record, (int64_t)rank + 1);
         gk_add_typed_id(&record, reference, gk_table_look_up_row(reference, neighbour->row));
         gk_record_result(&record, neighbour->distance);
+    }
+    while (record.cells < LIST_COLUMNS) {
+        gk_record_null(&record);
+    }
+    add_shown(writer, text, &record, queries, input_row);
+    if (neighbour) {
+        add_shown(writer, text, &record, reference,
+                  gk_table_look_up_row(reference, neighbour->row));
     }
     while (record.cells < writer->layout.count) {
         gk_record_null(&record);
@@ -70,7 +93,12 @@ static void add_skipped(const list_writer *writer, gk_buffer *text, const gk_tab
             add_record(writer, text, queries, at, 0, NULL);
         } else {
             add_id(writer, text, queries, at);
-            gk_buffer_add_text(text, ",,,\n");
+            gk_buffer_add_text(text, ",,,");
+            add_shown(writer, text, NULL, queries, at);
+            for (size_t cell = 0; cell < writer->setting.reference->shown_count; cell++) {
+                gk_buffer_add_byte(text, ',');
+            }
+            gk_buffer_add_byte(text, '\n');
         }
     }
 }
@@ -89,9 +117,12 @@ static void add_list(const list_writer *writer, gk_buffer *text, size_t row,
         gk_buffer_add_byte(text, ',');
         add_unsigned(text, rank + 1);
         gk_buffer_add_byte(text, ',');
-        add_id(writer, text, reference, gk_table_look_up_row(reference, list.items[rank].row));
+        size_t neighbour = gk_table_look_up_row(reference, list.items[rank].row);
+        add_id(writer, text, reference, neighbour);
         gk_buffer_add_byte(text, ',');
         gk_add_number_cell(text, &writer->style, list.items[rank].distance);
+        add_shown(writer, text, NULL, writer->queries, input_row);
+        add_shown(writer, text, NULL, reference, neighbour);
         gk_buffer_add_byte(text, '\n');
     }
 }
@@ -106,26 +137,36 @@ static void format_piece(void *context, size_t task, size_t worker) {
     writer->pieces[task] = own;
 }
 
+static void add_column(list_writer *writer, const char *start, const char *end,
+                       gk_arrow_element element) {
+    char *name = gk_format_text("%s%s", start ? start : "", end);
+    gk_buffer *text = &writer->pieces->text;
+    if (writer->has_records) {
+        gk_record_layout_add(&writer->layout, name, element, 0);
+    } else {
+        gk_buffer_add(text, ",", text->length > 0);
+        gk_add_text_cell(text, &writer->style, name, strlen(name));
+    }
+    free(name);
+}
+
 // The header goes out with the first answers.
 static void start(list_writer *writer, const gk_table *queries) {
-    static const char *const names[] = {"query", "rank", "neighbor", "distance"};
-    const gk_arrow_element elements[] = {gk_id_element(queries), GK_INTEGER_CELLS,
-                                         gk_id_element(writer->setting.reference), GK_NUMBER_CELLS};
+    const gk_table *reference = writer->setting.reference;
     const char *prefix = writer->setting.options->prefix;
-    gk_buffer *text = &writer->pieces->text;
-    size_t count = sizeof names / sizeof *names;
-    for (size_t at = 0; at < count; at++) {
-        char *name = gk_format_text("%s%s", prefix && at > 0 ? prefix : "", names[at]);
-        if (writer->has_records) {
-            gk_record_layout_add(&writer->layout, name, elements[at], 0);
-        } else {
-            gk_add_text_cell(text, &writer->style, name, strlen(name));
-            gk_buffer_add_byte(text, at + 1 < count ? ',' : '\n');
-        }
-        free(name);
+    add_column(writer, NULL, "query", gk_id_element(queries));
+    add_column(writer, prefix, "rank", GK_INTEGER_CELLS);
+    add_column(writer, prefix, "neighbor", gk_id_element(reference));
+    add_column(writer, prefix, "distance", GK_NUMBER_CELLS);
+    for (size_t at = 0; at < queries->shown_count; at++) {
+        add_column(writer, "query_", queries->shown[at].name, GK_TEXT_CELLS);
     }
+    for (size_t at = 0; at < reference->shown_count; at++) {
+        add_column(writer, "neighbor_", reference->shown[at].name, GK_TEXT_CELLS);
+    }
+    gk_buffer_add(&writer->pieces->text, "\n", !writer->has_records);
     if (writer->parquet) {
-        gk_parquet_writer_start(writer->parquet, writer->setting.output, &writer->layout);
+        gk_parquet_writer_start(writer->parquet, writer->setting.output, &writer->layout, false);
     }
     writer->has_started = true;
 }

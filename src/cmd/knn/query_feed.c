@@ -1,6 +1,6 @@
 #include "cmd/knn/query_feed.h"
 
-#include "cmd/cli/overflow.h"
+#include "cmd/knn/features.h"
 #include "common/error.h"
 #include "common/memory.h"
 
@@ -24,7 +24,7 @@ static void check_magnitudes(const gk_query_feed *feed, const gk_table *table) {
     size_t row = 0;
     size_t column = 0;
     if (!gk_search_admits(feed->search, &table->rows, &row, &column)) {
-        gk_fail_overflow(table, row, column, "distances");
+        gk_fail_unsearchable(table, row, column, gk_search_options_of(feed->search));
     }
 }
 

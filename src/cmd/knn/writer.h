@@ -28,13 +28,18 @@ gk_answer_writer *gk_list_writer_open(const gk_writer_setting *setting);
 gk_answer_writer *gk_matrix_writer_open(const gk_writer_setting *setting, gk_format format,
                                         size_t k);
 
-// Each query with its prediction and confidence. These two take over the row writer.
+// Each query with its prediction and confidence. These three take over the row writer.
 gk_answer_writer *gk_vote_writer_open(const gk_writer_setting *setting, gk_row_writer *rows,
                                       gk_vote_weights weights);
 
 // Each row of the reference with its group.
 gk_answer_writer *gk_group_writer_open(const gk_writer_setting *setting, gk_row_writer *rows,
                                        gk_groups *groups);
+
+// The queries that have no neighbour, through a gk_row_filter_open; or all of them, each with its
+// first neighbour and the distance. It adds those that have one to *count.
+gk_answer_writer *gk_duplicate_writer_open(const gk_writer_setting *setting, gk_row_writer *rows,
+                                           bool writes_all, size_t *count);
 
 // The first input row after that of the row before. Those from there up to the row's own, or up to
 // the table's end, were skipped.

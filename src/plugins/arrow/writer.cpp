@@ -8,6 +8,7 @@
 
 #include <arrow/array/util.h>
 #include <arrow/buffer_builder.h>
+#include <arrow/compute/api_vector.h>
 #include <arrow/compute/cast.h>
 #include <arrow/io/memory.h>
 #include <arrow/table.h>
@@ -145,11 +146,22 @@ StoredGroup encode_empty(const std::shared_ptr<arrow::Schema> &schema) {
     return encode(*value_of(arrow::Table::MakeEmpty(schema, pool())), 0);
 }
 
+std::shared_ptr<arrow::ChunkedArray> kept_rows(const std::shared_ptr<arrow::ChunkedArray> &column,
+                                               const std::vector<uint8_t> &is_kept) {
+    auto count = static_cast<int64_t>(is_kept.size());
+    arrow::TypedBufferBuilder<bool> bits(pool());
+    check(bits.Append(is_kept.data(), count));
+    auto mask =
+        arrow::ArrayData::Make(arrow::boolean(), count, {nullptr, value_of(bits.Finish())}, 0);
+    return value_of(arrow::compute::Filter(column, mask)).chunked_array();
+}
+
 // A row group on its way out.
 struct Job {
     size_t rows = 0;
     size_t room = 0; // the rows that it is known to have a place for
     std::string records;
+    std::vector<uint8_t> is_kept;            // for each row, if some may be dropped
     std::vector<arrow::ArrayVector> decoded; // the chunks of each input column, unless it is copied
     size_t decoded_bytes = 0;
     std::vector<StoredGroup> parts; // any input group that is copied, and then what was encoded
@@ -159,7 +171,7 @@ struct Job {
 class ParquetWriter final : public gk_arrow_writer {
   public:
     explicit ParquetWriter(const gk_arrow_output &output) : output_(output) {
-        copies_ = can_copy();
+        copies_ = !output.drops_rows && can_copy();
         arrow::FieldVector own;
         for (size_t at = 0; at < output.field_count; at++) {
             own.push_back(arrow::field(output.fields[at].name, type_of(output.fields[at])));
@@ -186,9 +198,13 @@ class ParquetWriter final : public gk_arrow_writer {
             bool is_full = job_.rows == job_.room ||
                            (output_.file_count == 0 && job_.records.size() >= GROUP_BYTES);
             require(!is_full || make_room(), "it has lost rows since it was read");
-            job_.records.append(bytes.data(), length_at(bytes.data()));
+            uint32_t length = length_at(bytes.data());
+            job_.records.append(bytes.data(), length);
+            if (output_.drops_rows) {
+                job_.is_kept.push_back(length != GK_ARROW_DROPPED_RECORD);
+            }
             job_.rows++;
-            bytes.remove_prefix(length_at(bytes.data()));
+            bytes.remove_prefix(std::max<size_t>(length, sizeof length));
         }
         cut_record_ = std::string(bytes);
     }
@@ -336,9 +352,17 @@ class ParquetWriter final : public gk_arrow_writer {
             }
         }
         size_t bytes = job.records.size() + job.decoded_bytes;
-        size_t chunk_rows = std::max(job.rows * CHUNK_BYTES / bytes, LEAST_CHUNK_ROWS);
+        size_t chunk_rows =
+            std::max(job.rows * CHUNK_BYTES / std::max<size_t>(bytes, 1), LEAST_CHUNK_ROWS);
         std::string().swap(job.records);
         arrow::ChunkedArrayVector columns;
+        if (output_.drops_rows && std::count(job.is_kept.begin(), job.is_kept.end(), 1) == 0) {
+            return;
+        }
+        for (size_t at = 0; output_.drops_rows && at < first_own; at++) {
+            chunks[at] =
+                kept_rows(std::make_shared<arrow::ChunkedArray>(chunks[at]), job.is_kept)->chunks();
+        }
         for (const arrow::ArrayVector &column : chunks) {
             columns.push_back(in_small_chunks(column, chunk_rows));
         }
@@ -359,7 +383,9 @@ class ParquetWriter final : public gk_arrow_writer {
             if (job.failure) {
                 std::rethrow_exception(job.failure);
             }
-            splicer_->add_group(job.parts);
+            if (!job.parts.empty()) {
+                splicer_->add_group(job.parts);
+            }
         }
         waiting_.clear();
         waiting_bytes_ = 0;

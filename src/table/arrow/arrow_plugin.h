@@ -96,6 +96,9 @@ typedef struct {
     size_t list_length;       // 0 unless it is a list
 } gk_arrow_field;
 
+// In place of a record's length, and then the whole record: its input row is left out.
+enum { GK_ARROW_DROPPED_RECORD = 0 };
+
 typedef struct {
     const gk_arrow_field *fields;
     size_t field_count;
@@ -103,6 +106,7 @@ typedef struct {
     // The input files whose columns come before those fields, row for row; there may be none.
     size_t file_count;
     bool all_can_be_opened; // at any time, and not only once the reader has come to them
+    bool drops_rows;        // some of their rows may have GK_ARROW_DROPPED_RECORD for a record
 
     size_t threads;
     size_t most_bytes; // of rows that wait to be encoded

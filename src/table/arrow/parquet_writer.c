@@ -97,12 +97,13 @@ GK_NORETURN static void fail(const gk_parquet_writer *writer, const gk_arrow_pro
 }
 
 void gk_parquet_writer_start(gk_parquet_writer *writer, gk_output *output,
-                             const gk_record_layout *layout) {
+                             const gk_record_layout *layout, bool drops_rows) {
     gk_arrow_output described = {
         .fields = layout->fields,
         .field_count = layout->count,
         .file_count = writer->copied ? writer->copied->input_count : 0,
         .all_can_be_opened = true,
+        .drops_rows = drops_rows && writer->copied,
         .threads = gk_thread_count(),
         .most_bytes = gk_budget_share(SIZE_MAX, PARTS_OF_BUDGET),
         .context = writer,

@@ -15,7 +15,7 @@ gk_parquet_writer *gk_parquet_writer_open(const char *name, const gk_reader *cop
 
 // Once, before any records. The layout must outlive the writer.
 void gk_parquet_writer_start(gk_parquet_writer *writer, gk_output *output,
-                             const gk_record_layout *layout);
+                             const gk_record_layout *layout, bool drops_rows);
 
 // The records may be cut anywhere.
 void gk_parquet_writer_add(gk_parquet_writer *writer, const char *records, size_t length);

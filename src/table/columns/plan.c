@@ -28,7 +28,7 @@ static void mark_list(planner *p, const char *flag, const char *list, unsigned c
 
 static size_t add_slot(gk_plan *plan, size_t column) {
     size_t slot = plan->slot_count++;
-    plan->slots[slot] = (gk_slot){column, GK_NONE, slot == GK_LABEL_SLOT};
+    plan->slots[slot] = (gk_slot){column, GK_NONE, slot == GK_LABEL_SLOT, false};
     return slot;
 }
 
@@ -182,6 +182,26 @@ static gk_field default_list(const planner *p) {
         }
     }
     return count == 1 ? found : (gk_field){0};
+}
+
+// A shown column is no feature if nothing else says what it is.
+static void add_shown_columns(planner *p) {
+    gk_selection shown = gk_select(p->names, "--show", p->options->show, p->lenient);
+    bool features_are_given = p->options->columns || p->options->categorical_auto ||
+                              (shown.count > 0 && default_list(p).length > 0);
+    bool *seen = gk_alloc_zeroed(shown.count > 0 ? p->names->count : 0, sizeof *seen);
+    for (size_t i = 0; i < shown.count; i++) {
+        size_t column = shown.picks[i].column;
+        if (!seen[column]) {
+            seen[column] = true;
+            bool sets_aside = !features_are_given && p->marks[column] == 0;
+            size_t slot = add_slot(&p->plan, sets_aside ? set_aside(p, column) : column);
+            p->plan.slots[slot].is_set_aside = sets_aside;
+            p->plan.shown_count++;
+        }
+    }
+    free(seen);
+    free(shown.picks);
 }
 
 static void choose_by_flags(planner *p) {
@@ -450,7 +470,8 @@ static void choose_na_values(gk_plan *plan, const gk_read_options *options) {
 }
 
 gk_plan gk_plan_make(const gk_read_options *options, const gk_names *names, bool last_is_empty) {
-    size_t most_slots = GK_FIRST_REQUESTED_SLOT + options->text_column_count + names->count;
+    size_t most_slots = GK_FIRST_REQUESTED_SLOT + options->text_column_count +
+                        (options->show ? 2 : 1) * names->count;
     planner p = {
         .options = options,
         .names = names,
@@ -469,6 +490,7 @@ gk_plan gk_plan_make(const gk_read_options *options, const gk_names *names, bool
     }
     choose_na_values(&p.plan, options);
     mark_columns(&p);
+    add_shown_columns(&p);
     for (size_t column = 0; column < names->count; column++) {
         p.plan.roles[column].ignored = p.marks[column] & IGNORED;
     }

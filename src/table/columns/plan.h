@@ -7,7 +7,8 @@
 #include "table/options.h"
 
 // Each column that is kept as text has a slot, an index into the table's text columns. The slots
-// are these two, then the options' text columns, then the categorical columns.
+// are these two, then the options' text columns, then those of --show, then the categorical
+// columns.
 enum { GK_ID_SLOT, GK_LABEL_SLOT, GK_FIRST_REQUESTED_SLOT };
 
 typedef struct {
@@ -21,7 +22,8 @@ typedef struct {
 typedef struct {
     size_t column; // GK_NONE for a slot that is not in use
     size_t next_slot;
-    bool is_label; // the label, or a requested column of classes
+    bool is_label;     // the label, or a requested column of classes
+    bool is_set_aside; // it would be a feature but for --show
 } gk_slot;
 
 typedef struct {
@@ -31,6 +33,7 @@ typedef struct {
     size_t feature_count;
     gk_slot *slots;
     size_t slot_count;
+    size_t shown_count;
     size_t weight_column; // or GK_NONE
     bool has_categories;
     bool takes_every_column; // that no flag has another use for, as a feature

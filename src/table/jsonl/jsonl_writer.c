@@ -128,7 +128,9 @@ static void add_lines(block_writer writer, const gk_kept_block *block, bool pars
          line = next) {
         const char *end = gk_trimmed_line_end(line, block_end, &next);
         if (end > line) {
-            add(&writer, line, end, next, output);
+            if (!gk_drops_row(writer.writing, writer.input_row, &writer.row)) {
+                add(&writer, line, end, next, output);
+            }
             writer.input_row++;
         }
     }

@@ -82,6 +82,9 @@ static void add_header(const gk_writing *writing, gk_buffer *line) {
     if (layout->title_length > 0) {
         add_title(writing, line, first);
     }
+    if (!first->names.from_header && writing->names->count == 0) {
+        return; // the rows are as they came, so they need no names
+    }
     if (first->names.from_header) {
         add_record(writing, line, first, layout->header.bytes + layout->title_length,
                    layout->header.bytes + layout->header.length);
@@ -101,7 +104,11 @@ static void add_unsigned(gk_buffer *line, uint64_t value) {
 static void add_result(gk_buffer *line, const gk_style *style, const gk_result *result,
                        size_t row) {
     size_t at = result->stride > 0 ? row * result->stride : row;
-    if (result->type == GK_RESULT_UINT32) {
+    if (result->type == GK_RESULT_UINT32
+            ? ((const uint32_t *)result->values)[at] == GK_NO_UINT32
+            : result->type == GK_RESULT_NUMBER && isnan(((const double *)result->values)[at])) {
+        gk_buffer_add_text(line, gk_empty_cell(*style));
+    } else if (result->type == GK_RESULT_UINT32) {
         add_unsigned(line, ((const uint32_t *)result->values)[at]);
     } else if (result->type == GK_RESULT_NUMBER) {
         gk_add_number_cell(line, style, ((const double *)result->values)[at]);
@@ -148,6 +155,9 @@ void gk_add_brief_rows(const gk_writing *writing, size_t first_input_row, size_t
     gk_style id_style = style_of_own_cell(writing, true);
     size_t row = gk_first_row_from(table, first_input_row);
     for (size_t i = first_input_row; i < end_input_row; i++) {
+        if (gk_drops_row(writing, i, &row)) {
+            continue;
+        }
         if (table->ids) {
             gk_add_text_cell(lines, &id_style, gk_texts_at(table->ids, i),
                              gk_texts_length(table->ids, i));
@@ -186,6 +196,10 @@ static void add_block(const gk_writing *writing, const gk_kept_block *block, gk_
     size_t lines = 0;
     for (const char *end; (end = gk_record_end(dialect, record, block_end, &lines)); record = end) {
         if (gk_blank_line_end(dialect, record)) {
+            continue;
+        }
+        if (gk_drops_row(writing, input_row, &row)) {
+            input_row++;
             continue;
         }
         if (cells) {
@@ -243,6 +257,10 @@ static void add_records(const gk_writing *writing, const gk_kept_block *block, g
         }
         for (size_t cell = 0; cell < input->names.count; cell++) {
             text = gk_next_cell(dialect, text, block_end, &cells[gk_text_of(input)->order[cell]]);
+        }
+        if (gk_drops_row(writing, input_row, &row)) {
+            input_row++;
+            continue;
         }
         gk_record record = gk_record_begin(writing->layout, records);
         for (size_t cell = 0; cell < input->names.count; cell++) {

@@ -3,6 +3,10 @@
 #define GK_TABLE_WRITE_RESULT_H
 
 #include <stddef.h>
+#include <stdint.h>
+
+// This, NaN and "" give an empty cell.
+#define GK_NO_UINT32 UINT32_MAX
 
 typedef enum {
     GK_RESULT_UINT32, // uint32_t

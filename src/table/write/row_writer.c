@@ -22,6 +22,7 @@ struct gk_row_writer {
     bool escape_formulas;
     bool adds_label; // as a cell of its own, before the results
     bool has_started;
+    bool filters;
     gk_texts names; // of the label, if it is added, and the results
     size_t result_count;
 
@@ -145,6 +146,12 @@ gk_row_writer *gk_row_writer_open(const gk_reader *reader, const gk_write_option
     return writer;
 }
 
+gk_row_writer *gk_row_filter_open(const gk_reader *reader, const gk_write_options *options) {
+    gk_row_writer *writer = gk_row_writer_open(reader, options, NULL, 0);
+    writer->filters = true;
+    return writer;
+}
+
 static gk_style style_of(const gk_row_writer *writer) {
     const gk_reader *reader = writer->reader;
     gk_style style = writer->write_back && !writer->converts
@@ -190,7 +197,7 @@ static void start(gk_row_writer *writer, write_job *job) {
         gk_add_brief_header(&job->writing, id_name(writer->reader), line);
     }
     if (writer->parquet) {
-        gk_parquet_writer_start(writer->parquet, job->output, &writer->layout);
+        gk_parquet_writer_start(writer->parquet, job->output, &writer->layout, writer->filters);
     } else if (line->length > 0) {
         const gk_buffer *bytes = encoded(job, job->buffers);
         emit(job, bytes->bytes, bytes->length);
@@ -265,13 +272,15 @@ static void write_rows(gk_row_writer *writer, gk_output *output, const gk_table 
     size_t threads = gk_thread_count();
     write_job job = {
         .writing = {writer->reader, table, style_of(writer), writer->adds_label, &writer->names,
-                    results, writer->result_count, writer->has_records ? &writer->layout : NULL},
+                    results, writer->result_count, writer->has_records ? &writer->layout : NULL,
+                    NULL},
         .writer = writer,
         .output = output,
         .buffers = gk_alloc_zeroed(threads, sizeof(worker_buffers)),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .turn_passed = PTHREAD_COND_INITIALIZER,
     };
+    job.writing.dropped = writer->filters ? results->values : NULL;
     if (!writer->has_started) {
         start(writer, &job);
     }
@@ -291,7 +300,8 @@ static void write_rows(gk_row_writer *writer, gk_output *output, const gk_table 
 
 static void write_dealt_rows(gk_row_writer *writer, gk_output *output, const gk_table *share,
                              const gk_result *results) {
-    gk_dealt_results dealt = gk_deal_results(&share->rows, results, writer->result_count);
+    gk_dealt_results dealt =
+        gk_deal_results(&share->rows, results, writer->result_count + writer->filters);
     write_rows(writer, output, share, dealt.columns);
     gk_dealt_results_free(&dealt);
 }

@@ -29,6 +29,10 @@ gk_format gk_row_output_format(const char *path);
 gk_row_writer *gk_row_writer_open(const gk_reader *reader, const gk_write_options *options,
                                   const char *const *result_names, size_t result_count);
 
+// A writer that adds no results and leaves some rows out. Give it one GK_RESULT_UINT32 column with
+// a stride of 1: a row that has a value there is left out.
+gk_row_writer *gk_row_filter_open(const gk_reader *reader, const gk_write_options *options);
+
 // Writes every input row of a table or batch, after the header if this is the first. If the table
 // is spread, each rank brings its own results, and rank 0 writes all the rows.
 void gk_row_writer_write(gk_row_writer *writer, gk_output *output, const gk_table *table,

@@ -71,7 +71,10 @@ static bool has_results(const gk_table *table, size_t input_row, size_t row) {
 
 static void add_result(gk_record *record, const gk_result *result, size_t row) {
     size_t at = result->stride > 0 ? row * result->stride : row;
-    if (result->type == GK_RESULT_UINT32) {
+    if (result->type == GK_RESULT_UINT32 &&
+        ((const uint32_t *)result->values)[at] == GK_NO_UINT32) {
+        gk_record_null(record);
+    } else if (result->type == GK_RESULT_UINT32) {
         gk_record_integer(record, ((const uint32_t *)result->values)[at]);
     } else if (result->type == GK_RESULT_NUMBER) {
         gk_record_result(record, ((const double *)result->values)[at]);
@@ -108,6 +111,12 @@ void gk_add_typed_rows(const gk_writing *writing, gk_record_lead lead, size_t fi
     double *wide = widens ? gk_alloc(table->rows.width, sizeof *wide) : NULL;
     size_t row = gk_first_row_from(table, first_input_row);
     for (size_t input_row = first_input_row; input_row < end_input_row; input_row++) {
+        if (gk_drops_row(writing, input_row, &row)) {
+            if (lead == GK_LEAD_NOTHING) { // the input's columns are matched to the records
+                gk_buffer_add(records, &(uint32_t){GK_ARROW_DROPPED_RECORD}, sizeof(uint32_t));
+            }
+            continue;
+        }
         gk_record record = gk_record_begin(writing->layout, records);
         if (lead != GK_LEAD_NOTHING) {
             gk_add_typed_id(&record, table, input_row);

@@ -17,6 +17,7 @@ typedef struct {
     const gk_result *results;
     size_t result_count;
     const gk_record_layout *layout; // of output in Parquet or JSON Lines, and otherwise NULL
+    const uint32_t *dropped;        // for a filter: GK_NO_UINT32 for each of `rows` that is written
 } gk_writing;
 
 // The functions add UTF-8 to `lines`, or 8-bit text if the style says so. The row writer converts
@@ -38,6 +39,17 @@ typedef struct gk_write_back {
 
     bool adds_json; // `add_block` needs the writing's `layout`
 } gk_write_back;
+
+// Whether a filter leaves this input row out. `*row` is the first of the table's `rows` that has
+// not been written, and moves past it if so.
+static inline bool gk_drops_row(const gk_writing *writing, size_t input_row, size_t *row) {
+    const gk_table *table = writing->table;
+    bool drops = writing->dropped && *row < table->rows.count &&
+                 gk_table_input_row(table, *row) == input_row &&
+                 writing->dropped[*row] != GK_NO_UINT32;
+    *row += drops;
+    return drops;
+}
 
 // The first of the table's `rows` that is not before that input row.
 static inline size_t gk_first_row_from(const gk_table *table, size_t input_row) {

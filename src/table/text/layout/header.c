@@ -26,8 +26,8 @@ static bool schema_uses(const gk_schema *schema, const gk_names *names) {
 }
 
 static bool flags_use(const gk_read_options *options, const gk_names *names) {
-    const char *lists[] = {options->columns, options->ignore, options->id,
-                           options->label,   options->weight, options->categorical};
+    const char *lists[] = {options->columns, options->ignore,      options->id,  options->label,
+                           options->weight,  options->categorical, options->show};
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
         if (gk_list_mentions(lists[i], names)) {
             return true;
