@@ -50,7 +50,7 @@ refuses_every_cut() {
 
 @test "HDF5 datasets are read, in one piece or in chunks" {
     need_plugin hdf5
-    hold_the_rows one.h5 one.h5:/group/rows several.hdf5:{half,link,group/big-endian,chunked}
+    hold_the_rows one.h5 one.h5:/group/rows several.hdf5:{half,link,group/big-endian,chunked,gzip}
     assert_equal "$(means -q several.hdf5:long)" c1,c2,c3/49.5,4.5,1
     assert_equal "$(means -q --memory 24M -j 1 several.hdf5:long)" c1,c2,c3/49.5,4.5,1
 }
@@ -130,7 +130,7 @@ tensor() {
     fails_with 3 'HDF5_PLUGIN_PATH: lzf' gk-kmeans -k 1 refused.h5:lzf
     fails_with 3 'not a plain array' gk-kmeans -k 1 refused.h5:records
     fails_with 2 'no array of that name' gk-kmeans -k 1 refused.h5:elsewhere
-    spoil several.hdf5 16000 # in its first chunk
+    spoil several.hdf5 20000 # in one of its chunks
     fails_with 3 'several.hdf5:long is cut off, damaged' gk-kmeans -k 1 several.hdf5:long
 }
 

@@ -54,6 +54,7 @@ def write_hdf5() -> None:
         file["names"] = np.array(NAMES, dtype=h5py.string_dtype())
         file["flags"] = np.array([False, False, True, True])
         file.create_dataset("chunked", data=ROWS.astype("f8"), chunks=(3, 2), fletcher32=True)
+        file.create_dataset("gzip", data=ROWS.astype(">f8"), chunks=(3, 2), compression="gzip")
         long = LONG.astype("f4")
         file.create_dataset("long", data=long, chunks=(70_000, 2), compression="gzip", shuffle=True)
     with h5py.File(FOLDER / "refused.h5", "w") as file:

@@ -48,8 +48,13 @@ static uint32_t crc(uint32_t so_far, const void *bytes, size_t length) {
     return (uint32_t)crc32_z(so_far, bytes, length);
 }
 
+static bool expand(const char *stream, size_t length, char *into, size_t size) {
+    uLongf made = size;
+    return uncompress((Bytef *)into, &made, (const Bytef *)stream, length) == Z_OK && made == size;
+}
+
 const gk_inflater *gk_best_inflater(void) {
-    static const gk_inflater zlib = {create, take_step, destroy, crc};
+    static const gk_inflater zlib = {create, take_step, destroy, crc, expand};
     const gk_inflater *isal = gk_plugin_table(GK_PLUGIN_ISAL, "gk_isal_1");
     return isal ? isal : &zlib;
 }

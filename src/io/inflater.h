@@ -28,6 +28,9 @@ typedef struct {
     gk_inflate_status (*step)(void *state, gk_inflate_step *step);
     void (*destroy)(void *state);
     uint32_t (*crc)(uint32_t so_far, const void *bytes, size_t length);
+
+    // Whether a whole zlib stream, with a right checksum, gave exactly `size` bytes.
+    bool (*expand)(const char *stream, size_t length, char *into, size_t size);
 } gk_inflater;
 
 extern GK_PLUGIN_EXPORT const gk_inflater gk_isal_1;

@@ -156,8 +156,9 @@ static gk_element_type element_of(hid_t type) {
     return element;
 }
 
-static bool has_every_filter(hid_t creation) {
-    for (int at = 0; at < H5Pget_nfilters(creation); at++) {
+static bool check_filters(gk_hdf5_dataset *dataset, hid_t creation) {
+    int count = H5Pget_nfilters(creation);
+    for (int at = 0; at < count; at++) {
         char name[64] = "";
         size_t values = 0;
         H5Z_filter_t filter =
@@ -165,19 +166,23 @@ static bool has_every_filter(hid_t creation) {
         if (H5Zfilter_avail(filter) <= 0) {
             return refuse("needs a filter that is not on HDF5_PLUGIN_PATH: ", name);
         }
+        dataset->is_shuffled |= at == 0 && filter == H5Z_FILTER_SHUFFLE;
+        dataset->is_deflated = filter == H5Z_FILTER_DEFLATE && count == 1 + dataset->is_shuffled &&
+                               dataset->axes == 2 && dataset->element.kind != 'S';
     }
     return true;
 }
 
 static bool has_every_chunk(gk_hdf5_file *file, hid_t creation) {
     gk_hdf5_dataset *dataset = &file->description;
-    hsize_t chunk[GK_HDF5_MOST_AXES];
+    hsize_t chunk[GK_HDF5_MOST_AXES] = {0};
     hsize_t stored = 0;
     if (H5Pget_chunk(creation, GK_HDF5_MOST_AXES, chunk) != (int)dataset->axes ||
         H5Dget_num_chunks(file->dataset, file->space, &stored) < 0) {
         return false;
     }
     dataset->chunk_rows = chunk[0];
+    dataset->chunk_columns = chunk[1];
     double needed = 1;
     for (size_t axis = 0; axis < dataset->axes; axis++) {
         uint64_t along =
@@ -202,7 +207,7 @@ static bool check_storage(gk_hdf5_file *file, hid_t creation) {
     }
     file->description.offset = H5Dget_offset(file->dataset);
     file->description.lies_in_file = layout == H5D_CONTIGUOUS;
-    return has_every_filter(creation);
+    return check_filters(&file->description, creation);
 }
 
 static bool read_strings(gk_hdf5_file *file) {
@@ -278,5 +283,21 @@ static bool read_rows(gk_hdf5_file *file, uint64_t first_row, uint64_t rows, cha
     return is_read;
 }
 
-const gk_hdf5 gk_hdf5_1 = {open_file, list,       has_dataset, select_dataset,
-                           read_rows, close_file, problem};
+static uint64_t stored_size(gk_hdf5_file *file, uint64_t row, uint64_t column) {
+    silence();
+    hsize_t size = 0;
+    return H5Dget_chunk_storage_size(file->dataset, (hsize_t[]){row, column}, &size) < 0 ? 0 : size;
+}
+
+static bool read_stored(gk_hdf5_file *file, uint64_t row, uint64_t column, char *into) {
+    const hsize_t place[] = {row, column};
+    uint32_t skipped = 0;
+#if H5_VERS_MAJOR >= 2 // which gave the plain name another argument
+    return H5Dread_chunk1(file->dataset, H5P_DEFAULT, place, &skipped, into) >= 0 && !skipped;
+#else
+    return H5Dread_chunk(file->dataset, H5P_DEFAULT, place, &skipped, into) >= 0 && !skipped;
+#endif
+}
+
+const gk_hdf5 gk_hdf5_1 = {open_file,   list,        has_dataset, select_dataset, read_rows,
+                           stored_size, read_stored, close_file,  problem};

@@ -58,4 +58,22 @@ static uint32_t crc(uint32_t so_far, const void *bytes, size_t length) {
     return crc32_gzip_refl(so_far, bytes, length);
 }
 
-const gk_inflater gk_isal_1 = {create, take_step, free, crc};
+static bool expand(const char *input, size_t length, char *into, size_t size) {
+    struct inflate_state *stream = malloc(sizeof *stream);
+    if (!stream || length > UINT32_MAX || size > UINT32_MAX) {
+        free(stream);
+        return false;
+    }
+    isal_inflate_init(stream);
+    stream->crc_flag = ISAL_ZLIB;
+    stream->next_in = (uint8_t *)input;
+    stream->avail_in = (uint32_t)length;
+    stream->next_out = (uint8_t *)into;
+    stream->avail_out = (uint32_t)size;
+    bool is_whole = isal_inflate(stream) == ISAL_DECOMP_OK &&
+                    stream->block_state == ISAL_BLOCK_FINISH && stream->avail_out == 0;
+    free(stream);
+    return is_whole;
+}
+
+const gk_inflater gk_isal_1 = {create, take_step, free, crc, expand};

@@ -5,20 +5,21 @@
 #include "common/sizes.h"
 #include "runtime/budget.h"
 #include "table/members/choice.h"
-#include "table/members/hdf5_plugin.h"
+#include "table/members/hdf5_chunks.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
 // A band is the rows that are read at once. It holds whole chunks where it can, since a chunk is
 // decompressed again for each band that it reaches into.
-enum { LEAST_BAND_BYTES = 1 << 20, MOST_BAND_BYTES = 1 << 30, BANDS_IN_BUDGET = 8 };
+enum { LEAST_BAND_BYTES = 8 << 20, MOST_BAND_BYTES = 1 << 30, BANDS_IN_BUDGET = 8 };
 
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 
 typedef struct {
     const gk_hdf5 *library;
     gk_hdf5_file *file;
+    gk_hdf5_dataset dataset;
     size_t rows;
     size_t row_bytes;
     size_t band_rows;
@@ -43,9 +44,12 @@ static gk_fault read_band(dataset_reader *reader, const gk_source *source) {
     reader->band.length = reader->taken = 0;
     char *into = gk_buffer_room(&reader->band, rows * reader->row_bytes);
     pthread_mutex_lock(&library_lock);
-    gk_fault fault = reader->library->read(reader->file, reader->next_row, rows, into)
-                         ? gk_source_check_file(source)
-                         : library_fault(reader, source);
+    const gk_hdf5_dataset *dataset = &reader->dataset;
+    bool is_read = (dataset->is_deflated && reader->band_rows % dataset->chunk_rows == 0 &&
+                    gk_inflate_hdf5_rows(reader->library, reader->file, dataset, reader->next_row,
+                                         rows, into)) ||
+                   reader->library->read(reader->file, reader->next_row, rows, into);
+    gk_fault fault = is_read ? gk_source_check_file(source) : library_fault(reader, source);
     pthread_mutex_unlock(&library_lock);
     reader->next_row += rows;
     reader->band.length = fault.message ? 0 : rows * reader->row_bytes;
@@ -109,7 +113,9 @@ static bool open_dataset(dataset_reader *reader, search *found, gk_hdf5_dataset 
 
 static size_t rows_in_band(size_t chunk_rows, size_t row_bytes) {
     size_t wanted = gk_ceil_div(gk_ceil_div(LEAST_BAND_BYTES, row_bytes), chunk_rows) * chunk_rows;
-    return gk_clamp(gk_budget_share(MOST_BAND_BYTES, BANDS_IN_BUDGET) / row_bytes, 1, wanted);
+    size_t rows =
+        gk_clamp(gk_budget_share(MOST_BAND_BYTES, BANDS_IN_BUDGET) / row_bytes, 1, wanted);
+    return rows < chunk_rows ? rows : rows - rows % chunk_rows;
 }
 
 gk_array gk_read_hdf5_header(gk_source *source, size_t width) {
@@ -135,6 +141,7 @@ gk_array gk_read_hdf5_header(gk_source *source, size_t width) {
         gk_source_narrow(source, offset, gk_least(array.rows * reader->row_bytes, size - offset));
         release_reader(reader);
     } else {
+        reader->dataset = dataset;
         reader->band_rows = rows_in_band(dataset.chunk_rows, reader->row_bytes);
         gk_source_replace(
             source, gk_source_filter(gk_source_move(source), produce, reader, release_reader));

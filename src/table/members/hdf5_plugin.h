@@ -17,6 +17,9 @@ typedef struct {
     bool lies_in_file; // plain and in one piece, at `offset`
     uint64_t offset;
     uint64_t chunk_rows;
+    uint64_t chunk_columns;
+    bool is_deflated; // it has two axes, and no other filter but perhaps a shuffle first
+    bool is_shuffled;
 } gk_hdf5_dataset;
 
 typedef struct gk_hdf5_file gk_hdf5_file;
@@ -29,6 +32,12 @@ typedef struct {
                         const char *name); // links are followed, within the file
     bool (*select)(gk_hdf5_file *file, const char *name, gk_hdf5_dataset *dataset);
     bool (*read)(gk_hdf5_file *file, uint64_t first_row, uint64_t rows, char *into);
+
+    // The chunk that starts there, as it is stored. 0 and false, with no `problem`, if it is
+    // missing or has skipped a filter.
+    uint64_t (*stored_size)(gk_hdf5_file *file, uint64_t row, uint64_t column);
+    bool (*read_stored)(gk_hdf5_file *file, uint64_t row, uint64_t column, char *into);
+
     void (*close)(gk_hdf5_file *file);
     const char *(*problem)(void);
 } gk_hdf5;

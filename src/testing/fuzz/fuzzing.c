@@ -6,6 +6,7 @@
 #include "runtime/parallel.h"
 #include "runtime/plugin.h"
 #include "runtime/region.h"
+#include "table/members/safetensors_plugin.h"
 
 #include <iconv.h>
 #include <poll.h>
@@ -157,7 +158,10 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv) {
     gk_set_thread_count(1);
     // What loading a plugin allocates must not be freed with an attempt's leavings.
     gk_plugin_table(GK_PLUGIN_ISAL, "gk_isal_1");
-    gk_plugin_table(GK_PLUGIN_SIMDJSON, "gk_safetensors_1");
+    const gk_safetensors *simdjson = gk_plugin_table(GK_PLUGIN_SIMDJSON, "gk_safetensors_1");
+    if (simdjson) { // which sets itself up on first use
+        simdjson->list("{}", 2, NULL, NULL);
+    }
     gk_plugin_table(GK_PLUGIN_ZIP, "gk_zip_1");
     // The same goes for iconv's modules, which stay loaded while a converter is open.
     static const char *const encodings[] = {"UTF-16LE", "UTF-16BE", "UTF-32LE", "CP1252"};
