@@ -46,6 +46,7 @@ typedef struct gk_table_storage {
     size_t width;
     size_t count;
     bool has_missing;
+    bool has_surplus;
     gk_spread *spread; // once the rows are counted, if they are read across the ranks
 
     bool mapped; // the values stay in `files`, where `parts` finds them, and `values` is unused
@@ -60,7 +61,6 @@ typedef struct gk_table_storage {
 
     gk_region weights;
     gk_region surplus; // a gk_surplus for each input row, in formats that can have one
-    bool has_surplus;
     gk_texts *slots;
     gk_line_marks lines;
 

@@ -69,7 +69,8 @@ static char accept_sign(scanner *s) {
     return (char)(accept(s, '-') ? '-' : accept(s, '+') ? '+' : 0);
 }
 
-// The digits and what divides them, each as one byte. Returns how many, or 0 if there are too many.
+// Copies the digits and the separators between them, each as one byte. Returns how many, or 0 if
+// there are too many.
 static size_t take_figures(scanner *s, char *figures) {
     size_t length = 0;
     for (; is_digit(s->next) || s->next == '.' || s->next == ',' || s->next == '\'' ||

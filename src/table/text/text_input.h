@@ -21,15 +21,15 @@ typedef struct {
     size_t title_length;
     gk_buffer skipped;     // all that was above those, under `keep_skipped_lines`
     size_t first_row_line; // or that of a blank line before it
-    bool *wordy;           // for each column: its first rows hold text and no number
+    bool *wordy;           // for each column: its first rows hold more text than numbers
 } gk_text_layout;
 
 // The search of the first rows for the decimal mark, which in a stream goes on as they arrive.
 typedef struct {
     char mark;       // or 0
     char inherited;  // from the first file or the schema, for want of any other evidence; or 0
-    bool is_certain; // so the other mark can only separate thousands
-    bool in_doubt;   // a number has been seen that needs certainty
+    bool is_certain; // the mark is beyond doubt, so the other separates thousands
+    bool in_doubt;   // a number such as 1,234 has been seen, which needs a certain mark
     size_t rows;
     size_t bytes;
     size_t offset; // of the next row, among the source's available bytes

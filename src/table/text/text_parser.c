@@ -23,8 +23,9 @@ typedef struct {
     gk_block *block;
     gk_buffer *cell_text;
     const char *end;
-    size_t
-        *targets; // for each column whose bare numbers need only storing, their place; or GK_NONE
+    // For each column, the feature that a plain number can be stored in without further checks;
+    // GK_NONE if its cells must go through parse_cell.
+    size_t *targets;
     uint32_t *units;
     char decimal;
 
@@ -239,7 +240,7 @@ static void keep_text(parser *p, const gk_role *role, const gk_cell *cell) {
     }
 }
 
-// What shows that a row is shifted or damaged; NULL for nothing.
+// The problem, if this cell shows that its row is shifted or damaged; otherwise NULL.
 static const char *misplacement(const parser *p, const gk_role *role, const gk_cell *cell) {
     const gk_text_layout *layout = gk_layout_of(p->input);
     if (cell->last && layout->last_is_empty && gk_cell_trimmed(*cell).length > 0) {
@@ -281,7 +282,7 @@ static bool count_quoted_lines(parser *p, size_t column, const gk_cell *cell) {
                   "or --quote '\"' if this is one cell");
 }
 
-// Any cell at all. Returns where the next starts, or NULL after a fault.
+// The general path, for a cell of any kind. Returns where the next starts, or NULL after a fault.
 static const char *parse_cell(parser *p, size_t column, const char *at) {
     gk_dialect dialect = p->dialect;
     gk_cell cell;

@@ -25,8 +25,9 @@ static boundary end_of_records(gk_record_file file, uint64_t from, uint64_t stop
     return end;
 }
 
-// All count their lines at once, each guessing that its first line break ends a record. Word of the
-// true place then goes from piece to piece, and one that began inside a quoted cell counts again.
+// All ranks count their lines at once, each guessing that its first line break ends a record. Each
+// then tells the next where its own records really end, and a rank whose guess lay inside a quoted
+// cell counts again.
 void gk_narrow_to_records(gk_input *input, gk_record_file file, gk_share share) {
     gk_source *source = input->source;
     boundary start = {gk_source_offset(source), input->line};

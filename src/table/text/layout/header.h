@@ -18,7 +18,7 @@ bool gk_header_is_decidable(const gk_sample *sample, gk_header_hints hints);
 // Whether the first row holds a name that a flag, the schema or the first file uses.
 bool gk_holds_a_known_name(const gk_sample *sample, gk_header_hints hints);
 
-// Evidence from the first row that leaves no room for a guess, whatever --header says.
+// Whether the first row is certainly data, or certainly a header. These ignore --header.
 bool gk_is_data_at_sight(const gk_sample *sample, gk_header_hints hints);
 bool gk_is_plainly_header(const gk_sample *sample, gk_header_hints hints);
 

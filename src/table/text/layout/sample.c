@@ -202,8 +202,8 @@ static double split_score(const gk_sample *sample) {
     return (double)alike + numbers / (numbers + 1);
 }
 
-// For one column; or for rows that are ragged whatever the delimiter, so that the error makes
-// sense.
+// The fallback where no delimiter splits the rows alike: the table has one column, or is ragged.
+// For the latter, the delimiter that most rows hold gives the most useful error.
 static char splits_most_rows(gk_sample *sample, gk_dialect given, char decimal) {
     char best = decimal == ',' ? ';' : ',';
     size_t fewest_unsplit = SIZE_MAX;

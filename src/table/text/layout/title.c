@@ -8,7 +8,7 @@ typedef struct {
     gk_dialect given;
     gk_dialect dialect; // the likeliest for `sample`
     bool streaming;
-    bool comments_only; // any other line may be data, whatever it holds
+    bool comments_only; // only comments may be skipped, as any other line could be data
     gk_sample sample;   // from the line that is being tried
 } search;
 
@@ -59,7 +59,9 @@ static bool is_header(const search *s) {
            gk_is_plainly_header(sample, s->hints);
 }
 
-// Only a header shows that lines other than comments, or as wide as the table, are not its rows.
+// Whether the line being tried starts the table, and all above it are titles or comments. A line
+// that is no comment, or is as wide as the table, could be a row, so it is skipped only above a
+// header.
 static bool table_starts_here(const search *s) {
     const gk_sample *sample = &s->sample;
     bool header = is_header(s);
