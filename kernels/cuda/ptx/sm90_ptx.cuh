@@ -100,16 +100,23 @@ __device__ inline void pin(float (&sum)[64]) {
     }
 }
 
-#define GK_EIGHT(at)                                                                               \
-    "+f"(sum[at]), "+f"(sum[at + 1]), "+f"(sum[at + 2]), "+f"(sum[at + 3]), "+f"(sum[at + 4]),     \
-        "+f"(sum[at + 5]), "+f"(sum[at + 6]), "+f"(sum[at + 7])
+__device__ inline void pin(int (&sum)[64]) {
+#pragma unroll
+    for (int &value : sum) {
+        asm volatile("" : "+r"(value)::"memory");
+    }
+}
 
-#define GK_SUMS                                                                                    \
-    GK_EIGHT(0), GK_EIGHT(8), GK_EIGHT(16), GK_EIGHT(24), GK_EIGHT(32), GK_EIGHT(40),              \
-        GK_EIGHT(48), GK_EIGHT(56)
+#define GK_EIGHT(as, at)                                                                           \
+    as(sum[at]), as(sum[at + 1]), as(sum[at + 2]), as(sum[at + 3]), as(sum[at + 4]),               \
+        as(sum[at + 5]), as(sum[at + 6]), as(sum[at + 7])
 
-#define GK_PRODUCT                                                                                 \
-    "wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 {"                                        \
+#define GK_SUMS(as)                                                                                \
+    GK_EIGHT(as, 0), GK_EIGHT(as, 8), GK_EIGHT(as, 16), GK_EIGHT(as, 24), GK_EIGHT(as, 32),        \
+        GK_EIGHT(as, 40), GK_EIGHT(as, 48), GK_EIGHT(as, 56)
+
+#define GK_PRODUCT(types)                                                                          \
+    "wgmma.mma_async.sync.aligned.m64n128" types " {"                                              \
     "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, "                  \
     "%17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, "                  \
     "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, "                  \
@@ -118,24 +125,36 @@ __device__ inline void pin(float (&sum)[64]) {
 
 // Starts 64 rows times 128 columns over 16 features, added to `sum` or replacing it.
 __device__ inline void multiply(float (&sum)[64], uint64_t rows, uint64_t columns, bool add) {
-    asm volatile("{\n"
-                 ".reg .pred add;\n"
-                 "setp.ne.b32 add, %66, 0;\n" GK_PRODUCT "%64, %65, add, 1, 1, 0, 0;\n"
-                 "}"
-                 : GK_SUMS
-                 : "l"(rows), "l"(columns), "r"(int(add)));
-}
-
-// The same with the rows in registers, which must be left alone until the product is waited for.
-__device__ inline void multiply(float (&sum)[64], const uint32_t (&rows)[4], uint64_t columns,
-                                bool add) {
     asm volatile(
         "{\n"
         ".reg .pred add;\n"
-        "setp.ne.b32 add, %69, 0;\n" GK_PRODUCT "{%64, %65, %66, %67}, %68, add, 1, 1, 0;\n"
-        "}"
-        : GK_SUMS
-        : "r"(rows[0]), "r"(rows[1]), "r"(rows[2]), "r"(rows[3]), "l"(columns), "r"(int(add)));
+        "setp.ne.b32 add, %66, 0;\n" GK_PRODUCT("k16.f32.f16.f16") "%64, %65, add, 1, 1, 0, 0;\n"
+                                                                   "}"
+        : GK_SUMS("+f")
+        : "l"(rows), "l"(columns), "r"(int(add)));
+}
+
+// The same over 32 int8 features, which take as many bytes.
+__device__ inline void multiply(int (&sum)[64], uint64_t rows, uint64_t columns, bool add) {
+    asm volatile("{\n"
+                 ".reg .pred add;\n"
+                 "setp.ne.b32 add, %66, 0;\n" GK_PRODUCT("k32.s32.s8.s8") "%64, %65, add;\n"
+                                                                          "}"
+                 : GK_SUMS("+r")
+                 : "l"(rows), "l"(columns), "r"(int(add)));
+}
+
+// In float16 with the rows in registers, which must be left alone until the product is waited for.
+__device__ inline void multiply(float (&sum)[64], const uint32_t (&rows)[4], uint64_t columns,
+                                bool add) {
+    asm volatile("{\n"
+                 ".reg .pred add;\n"
+                 "setp.ne.b32 add, %69, 0;\n" GK_PRODUCT(
+                     "k16.f32.f16.f16") "{%64, %65, %66, %67}, %68, add, 1, 1, 0;\n"
+                                        "}"
+                 : GK_SUMS("+f")
+                 : "r"(rows[0]), "r"(rows[1]), "r"(rows[2]), "r"(rows[3]), "l"(columns),
+                   "r"(int(add)));
 }
 
 #undef GK_PRODUCT

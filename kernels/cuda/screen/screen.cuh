@@ -120,6 +120,41 @@ struct GroupMinima {
     float *minima; // [row][split][group]
 };
 
+// What a selection's products are summed in. One that says `int` sweeps int8 values, which the
+// copies hold two to a float16, and its products are exact.
+template <typename Selection>
+struct SumOf {
+    using Type = float;
+};
+
+// Puts the columns in kClasses classes by their remainders, and keeps each class's lowest score and
+// its column, the lower on a tie. The sweep is of int8, its scores must fit 28 bits, and its biases
+// hold the bits of `bias_for`, or of INT32_MAX for padding.
+struct LowestOfClasses {
+    static constexpr int kClasses = 8;
+    static constexpr int kPlaces = kTileColumns / kClasses;
+
+    unsigned long long *keys; // [row][class]; all ones before the sweep, and for an empty class
+
+    __device__ static int bias_for(int bias, unsigned column) {
+        return bias * kPlaces + int(column % kTileColumns / kClasses);
+    }
+
+    __device__ void offer(size_t row, int score, unsigned column) const {
+        auto rising = static_cast<unsigned long long>(unsigned(score) ^ 0x80000000U);
+        atomicMin(keys + row * kClasses + column % kClasses, rising << 32 | column);
+    }
+
+    __device__ static int score_of(unsigned long long key) {
+        return int(unsigned(key >> 32) ^ 0x80000000U);
+    }
+};
+
+template <>
+struct SumOf<LowestOfClasses> {
+    using Type = int;
+};
+
 enum class TensorCores { kPortable, kHopper };
 
 // Rows that are ready to be swept against centroids.

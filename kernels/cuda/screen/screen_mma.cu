@@ -1,6 +1,7 @@
 // The sweep for any card with tensor cores, from compute capability 7.5.
 #include "kernels/cuda/logreg/logreg_sweeps.cuh"
 #include "kernels/cuda/ptx/mma_f16.cuh"
+#include "kernels/cuda/ptx/mma_s8.cuh"
 
 namespace gk {
 namespace {
@@ -56,7 +57,8 @@ __device__ void load_square(unsigned (&parts)[4], const Panel &panel, int first,
     load_fragment(parts, shared_address(&panel[first + lane % 16][feature + lane / 16 * kPiece]));
 }
 
-__device__ void multiply_chunk(Products &products, const Panel &rows, const Panel &columns) {
+template <typename Sum>
+__device__ void multiply_chunk(ProductsOf<Sum> &products, const Panel &rows, const Panel &columns) {
     int first_row = threadIdx.x / kWarp * 32;
 #pragma unroll
     for (int feature = 0; feature < kChunk; feature += 16) {
@@ -109,7 +111,7 @@ __global__ void __launch_bounds__(kThreads, 2) sweep_mma(Sweep sweep, Selection 
     int side = 0;
     start_next(side);
     for (unsigned tile = work.first_tile; tile < work.end_tile; tile++) {
-        Products products = {};
+        ProductsOf<typename SumOf<Selection>::Type> products = {};
         for (unsigned chunk = 0; chunk < chunks; chunk++, side ^= 1) {
             finish_loading();
             if (next_tile < work.end_tile) {
@@ -133,6 +135,7 @@ void sweep_portably(const Sweep &sweep, const Selection &selection) {
 template void sweep_portably(const Sweep &, const LowestTwo &);
 template void sweep_portably(const Sweep &, const WithinLimit &);
 template void sweep_portably(const Sweep &, const GroupMinima &);
+template void sweep_portably(const Sweep &, const LowestOfClasses &);
 template void sweep_portably(const Sweep &, const Odds &);
 template void sweep_portably(const Sweep &, const BatchScores &);
 

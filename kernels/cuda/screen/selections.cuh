@@ -10,7 +10,9 @@ constexpr int kThreadRows = 4;
 constexpr int kThreadColumns = kTileColumns / 4;
 
 // Two 16 x 128 accumulators of a warp, in the fragment layout of mma and wgmma.
-using Products = float[2][2 * kThreadColumns];
+template <typename Sum>
+using ProductsOf = Sum[2][2 * kThreadColumns];
+using Products = ProductsOf<float>;
 
 __device__ inline unsigned quad_lane() {
     return threadIdx.x % 4;
@@ -32,11 +34,12 @@ struct Biases {
     }
 };
 
-struct Scores {
-    const Products &products;
+template <typename Sum>
+struct ScoresOf {
+    const ProductsOf<Sum> &products;
     const Biases &biases;
 
-    __device__ float product(int row, int element) const {
+    __device__ Sum product(int row, int element) const {
         return products[row / 2][element / 2 * 4 + row % 2 * 2 + element % 2];
     }
 
@@ -44,6 +47,8 @@ struct Scores {
         return biases.value[element] - product(row, element);
     }
 };
+
+using Scores = ScoresOf<float>;
 
 // The rows and column tiles that one block sweeps.
 struct Work {
@@ -233,6 +238,54 @@ struct Selector<GroupMinima> {
                 const float *m = minima[row];
                 mine[0] = {m[0], m[1], m[2], m[3]};
                 mine[1] = {m[4], m[5], m[6], m[7]};
+            }
+        }
+    }
+};
+
+// A thread's even elements are of one class and its odd ones of another. The low bits of a score
+// say which of a tile's 16 it is, so the lowest takes one multiplication and one comparison each.
+template <>
+struct Selector<LowestOfClasses> {
+    static constexpr int kPlaces = LowestOfClasses::kPlaces;
+
+    int lowest[kThreadRows][2];
+    unsigned tiles[kThreadRows][2] = {};
+
+    __device__ Selector(const LowestOfClasses &, const Sweep &, ThreadRows) {
+#pragma unroll
+        for (int i = 0; i < kThreadRows * 2; i++) {
+            lowest[i / 2][i % 2] = INT32_MAX;
+        }
+    }
+
+    __device__ void add(const LowestOfClasses &, ThreadRows, unsigned tile, ScoresOf<int> scores) {
+#pragma unroll
+        for (int i = 0; i < kThreadRows * 2; i++) {
+            int row = i / 2;
+            int least = INT32_MAX;
+#pragma unroll
+            for (int element = i % 2; element < kThreadColumns; element += 2) {
+                int bias = __float_as_int(scores.biases.value[element]);
+                least = min(least, bias - kPlaces * scores.product(row, element));
+            }
+            if ((least | (kPlaces - 1)) < lowest[row][i % 2]) {
+                lowest[row][i % 2] = least;
+                tiles[row][i % 2] = tile;
+            }
+        }
+    }
+
+    __device__ void finish(const LowestOfClasses &out, const Sweep &sweep, ThreadRows rows,
+                           unsigned) {
+#pragma unroll
+        for (int i = 0; i < kThreadRows * 2; i++) {
+            int least = lowest[i / 2][i % 2];
+            unsigned place = least & (kPlaces - 1);
+            if (rows[i / 2] < sweep.rows.count && least != INT32_MAX) {
+                out.offer(rows[i / 2], (least - int(place)) / kPlaces,
+                          tiles[i / 2][i % 2] * kTileColumns +
+                              column_of_element(quad_lane(), 2 * place + i % 2));
             }
         }
     }

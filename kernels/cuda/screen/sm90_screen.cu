@@ -7,7 +7,9 @@ namespace {
 
 using namespace sm90;
 
-__device__ void multiply_chunk(Products &products, uint32_t rows, uint32_t columns, bool add) {
+template <typename Sum>
+__device__ void multiply_chunk(ProductsOf<Sum> &products, uint32_t rows, uint32_t columns,
+                               bool add) {
     constexpr int kStepBytes = 16 * sizeof(__half);
     uint64_t row_panel = describe_panel(rows);
     uint64_t column_panel = describe_panel(columns);
@@ -64,7 +66,7 @@ __device__ void consume(const Sweep &sweep, const Selection &selection, Shape sh
     if (consumer == 1) {
         turns.pass();
     }
-    Products products = {};
+    ProductsOf<typename SumOf<Selection>::Type> products = {};
     for (size_t index = blockIdx.x; index < shape.works; index += gridDim.x) {
         Work work(sweep, index, kBlockRows);
         ThreadRows rows = {
@@ -131,6 +133,7 @@ void sweep_on_hopper(const gk_gpu *gpu, const Sweep &sweep, const Selection &sel
 template void sweep_on_hopper(const gk_gpu *, const Sweep &, const LowestTwo &);
 template void sweep_on_hopper(const gk_gpu *, const Sweep &, const WithinLimit &);
 template void sweep_on_hopper(const gk_gpu *, const Sweep &, const GroupMinima &);
+template void sweep_on_hopper(const gk_gpu *, const Sweep &, const LowestOfClasses &);
 template void sweep_on_hopper(const gk_gpu *, const Sweep &, const Odds &);
 template void sweep_on_hopper(const gk_gpu *, const Sweep &, const BatchScores &);
 
