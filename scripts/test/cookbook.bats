@@ -44,7 +44,7 @@ real_telco() {
 # embeddings ID:DEGREES...: points on a circle, as JSON Lines.
 embeddings() {
     printf '%s\n' "$@" | LC_ALL=C awk -F: '{ angle = $2 * atan2(1, 1) / 45
-        printf "{\"id\":\"%s\",\"embedding\":[%.6f,%.6f]}\n", $1, cos(angle), sin(angle) }'
+        printf "{\"id\":\"%s\",\"text\":\"at %s\",\"embedding\":[%.6f,%.6f]}\n", $1, $2, cos(angle), sin(angle) }'
 }
 
 @test "every job has a test, and a line in the table" {
@@ -94,7 +94,7 @@ embeddings() {
     embeddings copy:5 c:180 | gk-kmeans -k 1 --id id -o shards/part-10.parquet -f jsonl
     cook 'De-duplicate Parquet shards'
     assert_equal "$(column neighbor nearest.csv | xargs)" "copy copy a b"
-    assert_equal "$(gk-kmeans -k 1 --brief --id group grouped.parquet | column group - | xargs)" "a b a c"
+    assert_equal "$(gk-kmeans -k 1 --brief --id id unique.parquet | column id - | xargs)" "a b c"
 }
 
 @test "leaks" {
@@ -103,6 +103,8 @@ embeddings() {
     embeddings fresh:200 leaked:88 >test.jsonl
     cook 'Check a test set for leaks'
     assert_equal "$(cut -d, -f1,3 leaks.csv)" "$(rows query,neighbor/leaked,b)"
+    assert_contains "$(<leaks.csv)" "at 88,at 90"
+    assert_equal "$(<clean.jsonl)" "$(head -n 1 test.jsonl)"
 }
 
 @test "a codebook" {
@@ -139,4 +141,11 @@ embeddings() {
     printf '%s\t%s\n' card 'Card stolen' fee 'Unexpected fee' >test.tsv
     cook 'Classify text'
     assert_equal "$(<classes.csv)" "$(rows class,precision,recall,f1,support/card,1,1,1,1/fee,1,1,1,1)"
+}
+
+@test "a city, across the date line" {
+    rows name,longitude,latitude/west,-179.5,0/east,170,0 >cities.csv
+    rows name,latitude,longitude/ship,0,179.5 >places.csv
+    cook 'Find the nearest city'
+    assert_equal "${lines[1]}" ship,1,west,111.19508 # a degree of the equator
 }
