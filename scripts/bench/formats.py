@@ -118,6 +118,8 @@ CASES = {
     "columns": Case("64 float32 columns", 1 / 8, columns, width=64),
     "feather": Case("Feather with LZ4, float16 lists", 1 / 2, one_feather, "out.parquet"),
     "jsonl": Case("JSON Lines", 1 / 20, json_lines, "out.jsonl"),
+    "gzip": Case("The same, written as gzip", 1 / 20, json_lines, "out.jsonl.gz"),
+    "zstd": Case("The same, written as zstd", 1 / 20, json_lines, "out.jsonl.zst"),
     "small": Case("One small Parquet file", 1 / 2000, one_group, "out.parquet"),
 }
 

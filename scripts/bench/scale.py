@@ -223,11 +223,6 @@ def over_tcp(scale: Scale) -> None:
             OMPI_MCA_pml="ob1",
             OMPI_MCA_plm_rsh_agent=shell,
             PRTE_MCA_plm_ssh_agent=shell,
-            HYDRA_LAUNCHER="rsh",
-            HYDRA_LAUNCHER_EXEC=shell,
-            HYDRA_IFACE="gk",
-            FI_PROVIDER="tcp",
-            UCX_TLS="tcp,self",
         )
         mpirun = (*in_first, *by_tcp, "--host", ",".join(hosts), "-n", len(hosts))
         received = (*in_first, "cat", "/sys/class/net/gk/statistics/rx_bytes")

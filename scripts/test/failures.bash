@@ -15,7 +15,19 @@ commands=(
     "gk-eval --truth in/nearest.ivecs in/nearest.csv"
 )
 
+# Gives the test a copy of its own of the inputs, which are made once for all the tests of a run.
 make_inputs() {
+    local made=${GK_TEST_CACHE:-$BATS_RUN_TMPDIR}/failure-inputs
+    if [[ -d $made ]]; then
+        cp -r "$made" in
+        return
+    fi
+    write_inputs
+    cp -r in "$made.$BASHPID"
+    mv -T "$made.$BASHPID" "$made" 2>/dev/null || [[ -d $made ]] # another file may have been first
+}
+
+write_inputs() {
     mkdir in
     examples 120 3 3 >in/rows.csv
     gzip <in/rows.csv >in/rows.gz

@@ -14,6 +14,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -125,12 +126,22 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
                                    : REAL(pthread_create)(thread, attributes, start, context);
 }
 
+// Libraries read files of the system's too.
+static bool is_in_working_directory(int file) {
+    char link[32];
+    char path[PATH_MAX] = "";
+    char directory[PATH_MAX];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", file);
+    return readlink(link, path, sizeof path - 1) > 0 && getcwd(directory, sizeof directory) &&
+           strncmp(path, directory, strlen(directory)) == 0;
+}
+
 // Plays another program that writes to an input, once.
 static void meddle(int file) {
     static atomic_flag has_meddled = ATOMIC_FLAG_INIT;
     struct stat status;
-    if (!is_chosen("meddle") || fstat(file, &status) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_size == 0 || !fails("meddle", 0) || atomic_flag_test_and_set(&has_meddled)) {
+    if (!is_chosen("meddle") || !is_in_working_directory(file) || fstat(file, &status) != 0 ||
+        !S_ISREG(status.st_mode) || !fails("meddle", 0) || atomic_flag_test_and_set(&has_meddled)) {
         return;
     }
     unsetenv("LD_PRELOAD");

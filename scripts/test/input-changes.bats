@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # An input that another program writes to is exit 4, and nothing of it is lost.
 
-# failures.bash sets ended and faults, and no test reads what another set.
-# shellcheck disable=SC2154,SC2030,SC2031
+# failures.bash sets faults and reads commands, and no test reads what another set.
+# shellcheck disable=SC2154,SC2034,SC2030,SC2031
 
 load common
 load lrtrain
@@ -26,6 +26,23 @@ make_long_file() {
 @test "a change before any read of any input is exit 4" {
     build_faults
     for_each_command sweep meddle 4 "changed while it was being read"
+}
+
+# sweep_over PLUGIN FILE FLAG...: the file is in testdata.
+sweep_over() {
+    need_plugin "$1"
+    cp "$GK_TESTDATA/$2" in
+    commands=("gk-kmeans -q -k 2 -b -o out/rows ${*:3} in/${2#*/}")
+    for_each_command sweep meddle 4 "changed while it was being read"
+}
+
+@test "so it is in the formats that libraries read" {
+    build_faults
+    sweep_over arrow tables/lists-pyarrow.parquet --missing skip
+    sweep_over arrow tables/lists-pyarrow.feather --missing skip
+    sweep_over zip arrays/one-deflated.npz
+    sweep_over hdf5 arrays/one.h5
+    sweep_over simdjson arrays/one.safetensors
 }
 
 @test "so is a long file that is emptied, cut between rows, overwritten or added to, in every tool" {

@@ -32,6 +32,35 @@ verdict() {
     assert_equal "$status: ${lines[-1]}" "1: 0 passed, 1 failed, 0 skipped"
 }
 
+@test "a back end is left out only if gk says that the machine lacks it" {
+    cat >gk-kmeans <<'END'
+#!/bin/sh
+case $GK_KERNEL in
+lacking) echo "gk-kmeans: GK_KERNEL=lacking: this processor lacks the instructions" >&2; exit 5 ;;
+failing) echo "gk-kmeans: out of memory" >&2; exit 5 ;;
+crashing) kill -KILL $$ ;;
+esac
+END
+    chmod +x gk-kmeans
+    GK_BIN=$PWD GK_TEST_CACHE=$PWD run -0 --separate-stderr usable_kernels lacking failing crashing sound
+    assert_equal "$output" "$(rows failing/crashing/sound)"
+}
+
+@test "a test that passes against tools that do nothing is found, unless it is not about them" {
+    printf '%s\n' "load $GK_ROOT/scripts/test/common" \
+        '@test "sound" {' 'gk-knn | assert_same - <(gk-knn)' '}' >sound.bats
+    sed 's/sound/hollow/; s/assert_same/cmp/' sound.bats >hollow.bats
+    sed '1i # bats file_tags=no-tools' hollow.bats >other.bats
+    echo 'not a test file (' >broken.bats
+    check=(env -i "PATH=${PATH//"$BATS_LIBEXEC:"/}" "BATS=${BATS:-bats}"
+        "$GK_ROOT/scripts/test/against-idle-tools")
+    run -0 "${check[@]}" "$PWD"/{sound,other}.bats
+    run -1 "${check[@]}" "$PWD"/{sound,hollow}.bats
+    assert_equal "$output" "$PWD/hollow.bats: passes: hollow"
+    run -1 "${check[@]}" "$PWD/broken.bats"
+    assert_equal "$output" "$PWD/broken.bats: hung or stopped after 0 tests"
+}
+
 @test "a sanitizer's report fails a test that would have passed" {
     cat >faulty.c <<'END'
 #include <pthread.h>
