@@ -2,6 +2,7 @@
 #include "algo/train/checkpoint.h"
 #include "algo/train/verify.h"
 #include "cmd/cli/report.h"
+#include "cmd/train/choice_plot.h"
 #include "cmd/train/coefficients.h"
 #include "cmd/train/convergence.h"
 #include "cmd/train/examples.h"
@@ -22,9 +23,12 @@ typedef struct {
     gk_model start;
     gk_model model;
     gk_train_input input;
+    gk_text_column group;
+    gk_choice choice; // zeros without cross-validation
     gk_training *training;
     gk_history history;
     double read_seconds;
+    double choice_seconds;
     double write_start;
 } command;
 
@@ -49,7 +53,11 @@ static void read_input(command *run, gk_device *device) {
     }
     gk_read_options read = flags->shared.read;
     read.allows_sparse = allows_sparse(flags, device);
-    if (!gk_needs_design(&flags->train, false)) {
+    read.lists_imputed = flags->folds > 0;
+    run->group = (gk_text_column){.flag = "--cv-group", .column = flags->cv_group};
+    read.text_columns = &run->group;
+    read.text_column_count = flags->cv_group != NULL;
+    if (!gk_needs_design(&flags->train, false) && flags->folds == 0) {
         read.observer = gk_device_observer(device);
     }
     run->table =
@@ -62,6 +70,13 @@ static void read_input(command *run, gk_device *device) {
             gk_held_out_open(&flags->shared.read, &run->model, flags->test, flags->test_labels);
     }
     run->read_seconds = gk_seconds() - flags->shared.started;
+}
+
+static void choose_penalty(command *run, const gk_device *device) {
+    double start = gk_seconds();
+    run->choice = gk_choose_penalty(&run->flags, run->table, &run->input, device);
+    run->flags.train.l2 = run->choice.best->l2;
+    run->choice_seconds = gk_seconds() - start;
 }
 
 static void train(command *run) {
@@ -130,16 +145,21 @@ static void write_report(const command *run) {
         .seconds = training->seconds,
     };
     report.seconds.read += run->read_seconds;
+    report.seconds.compute += run->choice_seconds;
     report.seconds.write += gk_seconds() - run->write_start;
     gk_json json = gk_report_open(&run->flags.shared, &report);
     gk_json_count(&json, "classes", run->model.logistic.class_count);
     gk_json_bool(&json, "sparse", run->input.sparse != NULL);
     gk_json_count(&json, "nonzero_coefficients", gk_count_nonzero_weights(&run->model));
+    gk_json_number(&json, "C", run->choice.best ? run->choice.best->c : run->flags.c_values[0]);
     report_settings(&json, &training->options);
     gk_json_count(&json, "iterations", training->iterate.iterations);
     gk_json_count(&json, "evaluations", training->objective.evaluations);
     gk_json_bool(&json, "converged", training->state == GK_CONVERGED);
     gk_json_number(&json, "objective", gk_training_objective(training));
+    if (run->choice.best) {
+        gk_write_choice(&run->choice, &json);
+    }
     gk_history_write(&run->history, &json);
     gk_report_close(&json);
 }
@@ -159,7 +179,9 @@ static void write_results(command *run) {
         gk_write_coefficients(coefficients, &run->model, run->input.columns,
                               run->flags.shared.write.escape_formulas);
     }
-    if (run->flags.shared.plot) {
+    if (run->flags.shared.plot && run->choice.job.count > 1) {
+        gk_write_choice_plot(run->flags.shared.plot, &run->choice);
+    } else if (run->flags.shared.plot) {
         gk_write_learning_plot(run->flags.shared.plot, &run->history);
     }
     gk_prune_model(&run->model);
@@ -174,8 +196,12 @@ int main(int argc, char **argv) {
         gk_device_open(run.flags.shared.device, GK_TRAINING, gk_train_cost, &forecast);
     read_input(&run, &device);
     forecast.classes = run.model.logistic.class_count;
+    if (run.flags.folds > 0) {
+        choose_penalty(&run, &device);
+    }
 
     run.training = gk_training_open(&run.input, &run.flags.train, &device);
+    gk_warn_of_far_value(run.training);
     run.history.training = run.training;
     run.history.test_every = run.flags.test_every;
     run.history.verbose = run.flags.shared.verbose;

@@ -288,8 +288,8 @@ static gk_rows dense_row(const gk_sparse_rows *stored, size_t row) {
     return (gk_rows){values, GK_FLOAT64, 1, .width = stored->width};
 }
 
-bool gk_classify_sparse(gk_classifier *classifier, const gk_sparse_rows *stored,
-                        const gk_predictions *predictions, size_t *row, size_t *column) {
+static bool classify_sparse(gk_classifier *classifier, const gk_sparse_rows *stored,
+                            const gk_predictions *predictions, size_t *row, size_t *column) {
     double start = gk_seconds();
     size_t classes = classifier->class_count;
     size_t pitch = gk_pitch_for(classifier->problem.score_count);
@@ -314,6 +314,17 @@ bool gk_classify_sparse(gk_classifier *classifier, const gk_sparse_rows *stored,
     *column = largest_term(&classifier->problem, &dense, 0);
     free((void *)dense.values);
     return false;
+}
+
+bool gk_classify_part(gk_classifier *classifier, const gk_rows *dense, const gk_sparse_rows *sparse,
+                      size_t first, size_t count, const gk_predictions *predictions, size_t *row,
+                      size_t *column) {
+    if (sparse) {
+        gk_sparse_rows part = gk_sparse_slice(sparse, first, count);
+        return classify_sparse(classifier, &part, predictions, row, column);
+    }
+    gk_rows part = gk_rows_slice(dense, first, count);
+    return gk_classify(classifier, &part, predictions, row, column);
 }
 
 bool gk_classifier_agrees_sparse(const gk_classifier *classifier, const gk_sparse_rows *stored,

@@ -34,12 +34,16 @@ bool gk_classify(gk_classifier *classifier, const gk_rows *stored,
 bool gk_classifier_agrees(const gk_classifier *classifier, const gk_rows *stored,
                           const gk_predictions *predictions, size_t row);
 
-// The last two for sparse rows, which only the CPU scores. The classifier must not have been asked
-// to use a GPU, nor have been given dense rows.
-bool gk_classify_sparse(gk_classifier *classifier, const gk_sparse_rows *stored,
-                        const gk_predictions *predictions, size_t *row, size_t *column);
+// The same for sparse rows.
 bool gk_classifier_agrees_sparse(const gk_classifier *classifier, const gk_sparse_rows *stored,
                                  const gk_predictions *predictions, size_t row);
+
+// Classifies `count` rows from `first`: of `sparse`, or of `dense` if that is NULL. *row counts
+// from `first`. Only the CPU scores sparse rows, so a classifier that is given any must not have
+// been asked to use a GPU, nor be given dense rows too.
+bool gk_classify_part(gk_classifier *classifier, const gk_rows *dense, const gk_sparse_rows *sparse,
+                      size_t first, size_t count, const gk_predictions *predictions, size_t *row,
+                      size_t *column);
 
 gk_scoring_totals gk_classifier_totals(const gk_classifier *classifier);
 

@@ -6,11 +6,14 @@
 
 #include <stdlib.h>
 
+gk_column_stats *gk_stats_of_either(const gk_rows *dense, const gk_sparse_rows *sparse) {
+    return sparse ? gk_sparse_column_stats(sparse, dense->spread) : gk_column_stats_of(dense);
+}
+
 void gk_describe_input(gk_train_input *input) {
     gk_model *model = input->model;
     size_t width = input->rows.width;
-    input->columns = input->sparse ? gk_sparse_column_stats(input->sparse, input->rows.spread)
-                                   : gk_column_stats_of(&input->rows);
+    input->columns = gk_stats_of_either(&input->rows, input->sparse);
     if (model->scaling == GK_SCALE_NONE) {
         return;
     }

@@ -39,7 +39,8 @@ typedef struct {
 
     // The model to train. Its schema, scaling and classes are set, and training fills in the rest.
     gk_model *model;
-    const gk_model *start; // a logistic model to begin from, or NULL
+    const gk_model *start;          // a logistic model to begin from, or NULL
+    const double *start_parameters; // instead, those of a job that differed only in its penalty
 } gk_train_input;
 
 #endif

@@ -107,6 +107,10 @@ void gk_prior_parameters(const gk_train_problem *problem, double *parameters) {
 double *gk_starting_parameters(const gk_train_problem *problem, const gk_train_input *input) {
     size_t pitch = problem->pitch;
     double *parameters = gk_alloc_zeroed(problem->data.classes, pitch * sizeof *parameters);
+    if (input->start_parameters) {
+        return memcpy(parameters, input->start_parameters,
+                      gk_parameter_count(problem) * sizeof *parameters);
+    }
     if (!input->start) {
         gk_prior_parameters(problem, parameters);
         return parameters;

@@ -143,7 +143,7 @@ static size_t memory_for(const gk_training *training) {
            sizeof(double);
 }
 
-static void warn_of_far_value(const gk_training *training) {
+void gk_warn_of_far_value(const gk_training *training) {
     const double resolvable_ratio = 1e12;
     size_t column = training->problem.outlier_column;
     const gk_column_stats *stats = &training->input->columns[column];
@@ -163,7 +163,6 @@ gk_training *gk_training_open(const gk_train_input *input, const gk_train_option
                               .options = *options,
                               .problem = gk_train_problem_of(input, options),
                               .solver = solver_for(options, input->sparse)};
-    warn_of_far_value(training);
     training->seconds.read = gk_lap(&mark);
 
     training->solver->settle(&training->options, &training->problem);
@@ -188,6 +187,13 @@ gk_training *gk_training_open(const gk_train_input *input, const gk_train_option
     return training;
 }
 
+void gk_training_close(gk_training *training) {
+    training->solver->close(training->solver_state);
+    gk_objective_close(&training->objective);
+    gk_train_problem_release(&training->problem);
+    free(training);
+}
+
 void gk_training_begin(gk_training *training) {
     double mark = gk_seconds();
     training->solver->begin(training->solver_state);
@@ -209,6 +215,12 @@ bool gk_training_step(gk_training *training) {
     }
     training->seconds.compute += gk_lap(&mark);
     return training->state == GK_RUNNING;
+}
+
+bool gk_ended_as_asked(gk_train_state state, const gk_train_options *given) {
+    bool has_own_limit = given->max_iterations != SIZE_MAX || given->solver == GK_SOLVER_SGD;
+    return state == GK_CONVERGED || state == GK_SEPARABLE || state == GK_ABOVE_OPTIMUM ||
+           (state == GK_OUT_OF_ITERATIONS && has_own_limit);
 }
 
 void gk_training_update_model(const gk_training *training) {

@@ -42,11 +42,20 @@ const gk_design_kernel *gk_design_kernel_of(const gk_back_end *back_end,
 gk_training *gk_training_open(const gk_train_input *input, const gk_train_options *options,
                               gk_device *device);
 
+void gk_training_close(gk_training *training);
+
+// Warns if some column has a value that is vastly beyond its usual ones.
+void gk_warn_of_far_value(const gk_training *training);
+
 // Evaluates the starting point. A job that resumes from a checkpoint does not need it.
 void gk_training_begin(gk_training *training);
 
 // Takes one iteration. False when the job has ended instead, and then `state` says why.
 bool gk_training_step(gk_training *training);
+
+// Whether a job that ended so has the model that its flags asked for, be that the optimum or not.
+// Choosing SGD is choosing to stop after its epochs.
+bool gk_ended_as_asked(gk_train_state state, const gk_train_options *given);
 
 // Sets the weights of the input's model to the iterate's.
 void gk_training_update_model(const gk_training *training);

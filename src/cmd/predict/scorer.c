@@ -150,10 +150,8 @@ gk_scored gk_score_table(gk_scorer *scorer, const gk_table *table) {
                              scorer->detail == GK_KEEP_SCORES
                                  ? gk_alloc(rows->count, gk_score_count(classes) * sizeof(double))
                                  : NULL};
-        if (table->sparse
-                ? !gk_classify_sparse(scorer->classifier, table->sparse, &scored.predictions, &row,
-                                      &column)
-                : !gk_classify(scorer->classifier, rows, &scored.predictions, &row, &column)) {
+        if (!gk_classify_part(scorer->classifier, rows, table->sparse, 0, rows->count,
+                              &scored.predictions, &row, &column)) {
             gk_fail_overflow(table, row, column, "scores");
         }
     } else {

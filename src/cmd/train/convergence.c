@@ -54,21 +54,12 @@ static char *why_not_converged(const gk_training *training) {
     return NULL;
 }
 
-// Whether the model is what the flags asked for, although it is not the optimum. Choosing SGD is
-// choosing to stop after its epochs.
-static bool is_as_asked(const gk_training *training) {
-    bool has_own_limit =
-        training->given.max_iterations != SIZE_MAX || training->given.solver == GK_SOLVER_SGD;
-    return training->state == GK_SEPARABLE || training->state == GK_ABOVE_OPTIMUM ||
-           (training->state == GK_OUT_OF_ITERATIONS && has_own_limit);
-}
-
 void gk_check_convergence(const gk_training *training, bool strict) {
     char *reason = why_not_converged(training);
     if (!reason) {
         return;
     }
-    if (strict || !is_as_asked(training)) {
+    if (strict || !gk_ended_as_asked(training->state, &training->given)) {
         gk_fail(GK_EXIT_NOT_CONVERGED, "not converged, so nothing was written: %s", reason);
     }
     gk_warn("not converged: %s", reason);

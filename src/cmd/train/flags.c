@@ -3,13 +3,19 @@
 #include "algo/train/training.h"
 #include "cmd/cli/file_clashes.h"
 #include "common/error.h"
+#include "common/memory.h"
+#include "common/number.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 typedef enum {
     KEY_C = 'C',
     KEY_L2 = GK_FIRST_LONG_KEY,
     KEY_L1_RATIO,
+    KEY_CV,
+    KEY_CV_GROUP,
+    KEY_CV_METRIC,
     KEY_SOLVER,
     KEY_MAX_ITER,
     KEY_TOL,
@@ -35,8 +41,10 @@ typedef enum {
     KEY_STOP_ERRORS,
 } sgd_key;
 
+enum { USUAL_FOLDS = 5, MOST_FOLDS = 10000 };
+
 static const gk_flag own_flags[] = {
-    {KEY_C, NULL, "X", "less penalty when larger (default 1; --l2 is 1/C)"},
+    {KEY_C, NULL, "X", "less penalty when larger (default 1); X,Y,... or auto chooses"},
     {KEY_L1_RATIO, "l1-ratio", "X", "share of the penalty that is L1, from 0 to 1"},
     {KEY_SOLVER, "solver", "NAME", "auto (default), lbfgs, newton-cg or sgd"},
     {KEY_CLASS_WEIGHT, "class-weight", "HOW", "none (default) or balanced"},
@@ -46,6 +54,9 @@ static const gk_flag own_flags[] = {
     {KEY_TEST, "test", "FILE", "score these rows while training; see -v"},
     {KEY_CHECKPOINT, "checkpoint", "FILE", "keep a snapshot here, and resume from it"},
     {KEY_COEFFICIENTS, "coefficients", "FILE", "write the coefficients as CSV"},
+    {KEY_CV, "cv", "N", NULL},
+    {KEY_CV_GROUP, "cv-group", "COL", NULL},
+    {KEY_CV_METRIC, "cv-metric", "NAME", NULL},
     {KEY_L2, "l2", "X", NULL},
     {KEY_NO_INTERCEPT, "no-intercept", NULL, NULL},
     {KEY_MAX_ITER, "max-iter", "N", NULL},
@@ -64,6 +75,7 @@ static const gk_flag own_flags[] = {
 typedef struct {
     gk_train_flags flags;
     int penalty_key;
+    bool has_cv_flag;
     const char *sgd_flag; // the last that was given
 } parser;
 
@@ -75,13 +87,48 @@ static double positive_number(gk_argument argument) {
     return number;
 }
 
+static int by_value(const void *left, const void *right) {
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static void take_c_values(gk_train_flags *flags, gk_argument argument) {
+    char *list = gk_copy_text(argument.text);
+    double *values = flags->c_values = gk_resize(flags->c_values, strlen(list) + 1, sizeof *values);
+    size_t count = 0;
+    for (char *rest = strcmp(list, "auto") == 0 ? NULL : list; rest;) {
+        const char *item = strsep(&rest, ",");
+        if (!gk_parse_number(item, strlen(item), &values[count]) || !(values[count] > 0) ||
+            isinf(values[count]) || isinf(1 / values[count])) {
+            gk_fail_argument(argument,
+                             "a number above 0, a list of them such as 0.1,1,10, or auto");
+        }
+        count++;
+    }
+    free(list);
+    qsort(values, count, sizeof *values, by_value);
+    flags->c_count = 0;
+    for (size_t at = 0; at < count; at++) {
+        if (at == 0 || values[at] > values[flags->c_count - 1]) {
+            values[flags->c_count++] = values[at];
+        }
+    }
+}
+
 static void take_penalty(parser *parse, int key, gk_argument argument) {
     if (parse->penalty_key && parse->penalty_key != key) {
         gk_fail_usage("give -C or --l2, not both");
     }
     parse->penalty_key = key;
-    parse->flags.train.l2 =
-        key == KEY_L2 ? gk_argument_number(argument, 0) + 0.0 : 1 / positive_number(argument);
+    gk_train_flags *flags = &parse->flags;
+    if (key == KEY_L2) {
+        flags->train.l2 = gk_argument_number(argument, 0) + 0.0;
+        flags->c_values[0] = flags->train.l2 > 0 ? 1 / flags->train.l2 : INFINITY;
+    } else {
+        take_c_values(flags, argument);
+        flags->train.l2 = flags->c_count > 0 ? 1 / flags->c_values[0] : 1;
+    }
 }
 
 static void take_sgd_flag(gk_train_options *train, sgd_key key, gk_argument argument) {
@@ -128,6 +175,18 @@ static void take_flag(void *context, int key, gk_argument argument) {
         if (flags->train.l1_ratio < 0 || flags->train.l1_ratio > 1) {
             gk_fail_argument(argument, "a share from 0 to 1");
         }
+        break;
+    case KEY_CV:
+        flags->folds = gk_argument_integer(argument, 2, MOST_FOLDS);
+        break;
+    case KEY_CV_GROUP:
+        flags->cv_group = gk_argument_text(argument);
+        parse->has_cv_flag = true;
+        break;
+    case KEY_CV_METRIC:
+        flags->cv_metric =
+            gk_argument_choice(argument, "log_loss|accuracy|balanced_accuracy|f1_macro|roc_auc");
+        parse->has_cv_flag = true;
         break;
     case KEY_SOLVER:
         flags->train.solver = gk_argument_choice(argument, "auto|lbfgs|sgd|newton-cg");
@@ -226,6 +285,9 @@ static void check_solver(const gk_train_flags *flags) {
         (train->solver == GK_SOLVER_LBFGS || train->solver == GK_SOLVER_SGD)) {
         gk_fail_usage("--l1-ratio needs --solver auto or newton-cg");
     }
+    if (flags->folds > 0 && gk_gpu_is_required(&flags->shared.device)) {
+        gk_fail_usage("cross-validation runs only on the CPU; use --device auto or cpu");
+    }
     if (gk_needs_design(train, false) && gk_gpu_is_required(&flags->shared.device)) {
         gk_fail_usage("%s runs only on the CPU; use --device auto or cpu",
                       train->l1_ratio > 0 ? "--l1-ratio" : "--solver newton-cg");
@@ -235,6 +297,7 @@ static void check_solver(const gk_train_flags *flags) {
 gk_train_flags gk_parse_train_flags(int argc, char **argv) {
     parser parse = {
         .flags.train = {.l2 = 1, .intercept = true, .max_iterations = SIZE_MAX, .tol = -1}};
+    take_c_values(&parse.flags, (gk_argument){"-C", "1"});
     gk_options shared = gk_parse_options(&tool, &parse, argc, argv);
     gk_train_flags flags = parse.flags;
     flags.shared = shared;
@@ -256,11 +319,17 @@ gk_train_flags gk_parse_train_flags(int argc, char **argv) {
     if (flags.test_every == 0) {
         flags.test_every = is_sgd || shared.plot ? 1 : 10;
     }
+    if (flags.folds == 0 && (flags.c_count != 1 || parse.has_cv_flag)) {
+        flags.folds = USUAL_FOLDS;
+    }
     check_solver(&flags);
     check_standard_input(&flags);
     check_files(&flags);
     if (flags.test && !shared.verbose && !shared.report && !shared.plot) {
         gk_warn("--test shows its figures only under -v or in a --report or a --plot");
+    }
+    if (flags.folds > 0 && flags.c_count == 1 && !shared.verbose && !shared.report) {
+        gk_warn("with one C, cross-validation shows its figures only under -v or in a --report");
     }
     return flags;
 }

@@ -2,6 +2,7 @@
 #ifndef GK_CMD_TRAIN_FLAGS_H
 #define GK_CMD_TRAIN_FLAGS_H
 
+#include "algo/train/cross_validation/fold_metrics.h"
 #include "algo/train/options.h"
 #include "cmd/cli/options.h"
 #include "model/positive.h"
@@ -9,6 +10,11 @@
 typedef struct {
     gk_options shared;
     gk_train_options train;
+    double *c_values; // of -C or --l2, rising and all different; there are none for "auto"
+    size_t c_count;
+    size_t folds; // 0 without cross-validation
+    const char *cv_group;
+    gk_cv_metric cv_metric;
     const char *init;
     const char *test;
     const char *test_labels;

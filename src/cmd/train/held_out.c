@@ -6,7 +6,6 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/sizes.h"
-#include "rows/row_access.h"
 #include "table/columns/classes.h"
 #include "table/format.h"
 
@@ -151,17 +150,6 @@ static size_t tally_batch(const gk_held_out *held_out, const gk_predictions *pre
     return correct;
 }
 
-static bool classify_part(gk_classifier *classifier, const gk_table *table, size_t first,
-                          size_t count, const gk_predictions *predictions, size_t *row,
-                          size_t *column) {
-    if (table->sparse) {
-        gk_sparse_rows part = gk_sparse_slice(table->sparse, first, count);
-        return gk_classify_sparse(classifier, &part, predictions, row, column);
-    }
-    gk_rows part = gk_rows_slice(&table->rows, first, count);
-    return gk_classify(classifier, &part, predictions, row, column);
-}
-
 gk_held_out_scores gk_held_out_score(gk_held_out *held_out, const gk_model *model) {
     const gk_rows *rows = &held_out->table->rows;
     size_t columns = model->logistic.class_count;
@@ -176,8 +164,8 @@ gk_held_out_scores gk_held_out_score(gk_held_out *held_out, const gk_model *mode
         size_t count = gk_least(limit, rows->count - first);
         size_t row = 0;
         size_t column = 0;
-        if (!classify_part(classifier, held_out->table, first, count, &predictions, &row,
-                           &column)) {
+        if (!gk_classify_part(classifier, rows, held_out->table->sparse, first, count, &predictions,
+                              &row, &column)) {
             gk_fail_overflow(held_out->table, first + row, column, "scores");
         }
         correct += tally_batch(held_out, &predictions, columns, first, count, &tally);

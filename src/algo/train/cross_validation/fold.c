@@ -1,0 +1,180 @@
+// A category that no training row of the fold has needs no care: its column is all zeros there, so
+// its coefficient stays at zero, which is how an unseen category scores.
+#include "algo/train/cross_validation/fold.h"
+
+#include "algo/train/input.h"
+#include "common/memory.h"
+#include "model/pruning.h"
+
+#include <stdlib.h>
+
+// The training rows of a fold, or its held-out ones.
+typedef struct {
+    gk_row_copies copies;
+    gk_logreg_problem rows;
+    double **imputed; // the cells in the copies, one for each of the split's; NULL for the others
+} part;
+
+// Another mean may not fit the type that the rows are stored in.
+static void widen(gk_row_subset *subset) {
+    gk_rows *rows = &subset->rows;
+    double *values = gk_alloc_big(rows->count, rows->width * sizeof *values);
+    gk_rows_load(rows, 0, rows->count, values);
+    gk_rows wide = {values, GK_FLOAT64, rows->count, .width = rows->width};
+    gk_row_subset_free(subset);
+    *subset = (gk_row_subset){wide, .values = (char *)values};
+}
+
+static void find_imputed(part *own, const gk_split *split, const size_t *chosen, size_t count) {
+    gk_row_copies *copies = &own->copies;
+    own->imputed = gk_alloc_big(split->imputed_count, sizeof *own->imputed);
+    if (split->imputed_count > 0 && !split->input->sparse &&
+        copies->subset.rows.type != GK_FLOAT64) {
+        widen(&copies->subset);
+    }
+    for (size_t at = 0, row = 0; at < split->imputed_count; at++) {
+        gk_cell_place cell = split->imputed[at];
+        while (row < count && chosen[row] < cell.row) {
+            row++;
+        }
+        if (row < count && chosen[row] == cell.row) {
+            own->imputed[at] = split->input->sparse
+                                   ? gk_sparse_find(&copies->sparse, row, cell.column)
+                                   : (double *)copies->subset.values +
+                                         row * copies->subset.rows.width + cell.column;
+        }
+    }
+}
+
+static void open_part(part *own, const gk_fold *fold, bool is_held_out) {
+    const gk_train_input *input = fold->split->input;
+    gk_logreg_problem all = {.rows = input->rows,
+                             .labels = input->labels,
+                             .weights = input->weights,
+                             .classes = input->model->logistic.class_count,
+                             .sparse = input->sparse};
+    size_t *chosen = gk_alloc_big(all.rows.count + 1, sizeof *chosen);
+    size_t count = 0;
+    for (size_t row = 0; row < all.rows.count; row++) {
+        chosen[count] = row;
+        count += (fold->split->fold_of_row[row] == fold->number) == is_held_out;
+    }
+    own->copies = gk_row_copies_gather(&all, chosen, count);
+    own->copies.spread = all.rows.spread ? gk_spread_of(count) : NULL;
+    find_imputed(own, fold->split, chosen, count);
+    own->rows = gk_problem_on(&all, &own->copies);
+    gk_free_big(chosen);
+}
+
+static void close_part(part *own) {
+    gk_row_copies_free(&own->copies);
+    gk_free_big(own->imputed);
+}
+
+static gk_train_input input_on(gk_fold *fold, const part *training) {
+    gk_train_input input = *fold->split->input;
+    input.rows = training->rows.rows;
+    input.sparse = training->rows.sparse;
+    input.labels = training->rows.labels;
+    input.weights = training->rows.weights;
+    input.columns = fold->columns;
+    input.model = &fold->model;
+    input.start = NULL;
+    return input;
+}
+
+static void impute(const gk_split *split, const part *own, const double *means) {
+    for (size_t at = 0; at < split->imputed_count; at++) {
+        if (own->imputed[at]) {
+            *own->imputed[at] = means[split->imputed[at].column];
+        }
+    }
+}
+
+// With its imputed cells set to zero, a column's mean over all the training rows gives that of the
+// values that are present.
+static double *fit_means(const gk_fold *fold, const part *training) {
+    const gk_split *split = fold->split;
+    const gk_rows *rows = &training->rows.rows;
+    double *means = gk_alloc_zeroed(rows->width, sizeof *means);
+    double *missing = gk_alloc_zeroed(rows->width, sizeof *missing);
+    impute(split, training, means);
+    for (size_t at = 0; at < split->imputed_count; at++) {
+        missing[split->imputed[at].column] += training->imputed[at] != NULL;
+    }
+    gk_reduce_across(rows->spread, missing, rows->width, GK_ADD_NUMBERS);
+    gk_column_stats *columns = gk_stats_of_either(rows, training->rows.sparse);
+    double total = (double)gk_total_rows(rows);
+    for (size_t column = 0; column < rows->width; column++) {
+        means[column] = missing[column] < total
+                            ? columns[column].mean * (total / (total - missing[column]))
+                            : 0;
+    }
+    free(columns);
+    free(missing);
+    return means;
+}
+
+// Fits the means and the scaling.
+static void begin_model(gk_fold *fold, const part *training) {
+    const gk_model *whole = fold->split->input->model;
+    fold->model =
+        (gk_model){.kind = GK_MODEL_LOGISTIC,
+                   .schema = whole->schema,
+                   .scaling = whole->scaling,
+                   .logistic = {whole->logistic.class_count, .classes = whole->logistic.classes}};
+    fold->model.schema.means = whole->schema.means ? fit_means(fold, training) : NULL;
+    impute(fold->split, training, fold->model.schema.means);
+    gk_train_input input = input_on(fold, training);
+    gk_describe_input(&input);
+    fold->columns = input.columns;
+}
+
+static void train(gk_fold *fold, const part *rows, const gk_train_options *options) {
+    gk_train_input input = input_on(fold, rows);
+    input.start_parameters = fold->parameters;
+    gk_device device = {.kind = GK_DEVICE_CPU, .forced = fold->split->forced};
+    gk_training *training = gk_training_open(&input, options, &device);
+    gk_training_begin(training);
+    while (gk_training_step(training)) {
+    }
+    gk_training_update_model(training);
+    fold->state = training->state;
+    fold->evaluations = training->objective.evaluations;
+    free(fold->parameters);
+    fold->parameters = NULL;
+    if (training->state == GK_CONVERGED && options->solver != GK_SOLVER_SGD &&
+        options->max_iterations == SIZE_MAX) {
+        fold->parameters = gk_alloc(gk_parameter_count(&training->problem), sizeof(double));
+        gk_get_vector(&training->objective, fold->parameters, training->iterate.parameters);
+    }
+    gk_training_close(training);
+}
+
+void gk_fit_fold(gk_fold *fold, const gk_train_options *options) {
+    part rows;
+    open_part(&rows, fold, false);
+    if (!fold->columns) {
+        begin_model(fold, &rows);
+    }
+    impute(fold->split, &rows, fold->model.schema.means);
+    train(fold, &rows, options);
+    close_part(&rows);
+
+    open_part(&rows, fold, true);
+    impute(fold->split, &rows, fold->model.schema.means);
+    gk_score_fold(&fold->model, &rows.rows, fold->split->ranks_rows, fold->metrics);
+    close_part(&rows);
+    fold->nonzeros = gk_count_nonzero_weights(&fold->model);
+    free(fold->model.logistic.weights);
+    fold->model.logistic.weights = NULL;
+}
+
+void gk_fold_release(gk_fold *fold) {
+    free(fold->model.schema.means);
+    free(fold->model.shift);
+    free(fold->model.scale);
+    free(fold->model.logistic.centre);
+    free((void *)fold->columns);
+    free(fold->parameters);
+}
