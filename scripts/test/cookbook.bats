@@ -68,7 +68,8 @@ embeddings() {
 
 @test "a threshold, and cron, which keeps the live model when the new one fails" {
     telco
-    cook 'Choose a threshold, and retrain from cron'
+    cook 'Cross-validate, choose a threshold, and retrain from cron'
+    (($(jq '.candidates | length' cv.json) > 2))
     assert_equal "$(column prediction flagged.csv | xargs)" "Yes No"
     succeeds sh retrain
     assert_equal "$output" ""
@@ -82,8 +83,8 @@ embeddings() {
     real_telco
     cook 'Segment customers, and explain the segments'
     assert_contains "$output" "InternetService=No,1,"
-    cook 'Choose a threshold, and retrain from cron'
-    assert_contains "${lines[0]}" Yes,tenure,-0.05
+    cook 'Cross-validate, choose a threshold, and retrain from cron'
+    assert_contains "${lines[0]}" Yes,tenure,-0.0
 }
 
 @test "duplicates" {
