@@ -44,7 +44,8 @@ typedef enum {
 enum { USUAL_FOLDS = 5, MOST_FOLDS = 10000 };
 
 static const gk_flag own_flags[] = {
-    {KEY_C, NULL, "X", "less penalty when larger (default 1); X,Y,... or auto chooses"},
+    {KEY_C, NULL, "X",
+     "less penalty when larger (default 1); X,Y,... or\nauto chooses by cross-validation"},
     {KEY_L1_RATIO, "l1-ratio", "X", "share of the penalty that is L1, from 0 to 1"},
     {KEY_SOLVER, "solver", "NAME", "auto (default), lbfgs, newton-cg or sgd"},
     {KEY_CLASS_WEIGHT, "class-weight", "HOW", "none (default) or balanced"},
