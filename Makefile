@@ -33,7 +33,7 @@ endif
 ifeq ($(filter $(CUDA),auto yes no),)
 $(error CUDA must be auto, yes or no)
 endif
-ifneq ($(filter-out clean lint uninstall dist plugin-flags,$(or $(MAKECMDGOALS),all)),)
+ifneq ($(filter-out clean lint uninstall dist plugin-%,$(or $(MAKECMDGOALS),all)),)
 CUDA_PROBE := $(if $(filter no,$(CUDA)),CUDA=no was given,\
 	$(shell scripts/probe-cuda '$(BUILD)/cuda-probe' '$(NVCC)' '$(CXX)'))
 WITH_CUDA := $(if $(filter yes,$(firstword $(CUDA_PROBE))),yes,no)
@@ -46,7 +46,6 @@ endif
 
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
-CXX_STANDARD := c++17
 WARNINGS := -Wall -Wextra $(if $(filter 1 yes,$(WERROR)),-Werror)
 INCLUDES := -I. -Isrc -D_GNU_SOURCE
 # Results are defined to the bit, so no compiler may fuse a multiply and an add on its own.
@@ -150,7 +149,7 @@ $(BUILD)/%.o: %.c
 
 $(BUILD)/%.o: %.cpp
 	@mkdir -p $(@D)
-	$(CXX) -std=$(CXX_STANDARD) $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -c -o $@ $<
+	$(CXX) -std=c++17 $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -c -o $@ $<
 
 # Hopper's own instructions exist on no other card.
 targets_of = $(if $(filter sm90_%,$(notdir $(1))),sm_90a,$(CUDA_TARGETS))

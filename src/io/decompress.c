@@ -36,8 +36,9 @@ static size_t step_gzip(gk_source *source, char *into, size_t room) {
         return 0;
     }
     available = gk_least(available, UINT32_MAX);
-    gk_inflate_step step = {gk_source_bytes(inner), into, (uint32_t)available, (uint32_t)room,
-                            NULL};
+    gk_inflate_step step = {gk_source_bytes(inner), .input_length = (uint32_t)available,
+                            .output_room = (uint32_t)room};
+    step.output = into;
     gk_inflate_status status = state->inflater->step(state->gzip, &step);
     gk_source_consume(inner, available - step.input_length);
     state->inside_member = status != GK_INFLATE_MEMBER_ENDED;

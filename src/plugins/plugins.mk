@@ -30,22 +30,37 @@ endif
 PLUGINS := $(foreach name,$(PLUGIN_NAMES),$(if $($(name)_LIBS),$(BIN)/libgk-$(name).so))
 all: $(PLUGINS)
 
+# A plugin's C++ files are compiled as one, since their libraries' headers take most of the time.
+# clang's analyser goes into the files that a source of this name includes.
+unified_of = $(if $(filter %.cpp,$(call sources_of,$(1))),$(BUILD)/src/plugins/$(1)/UnifiedSource.cpp)
+objects_of = $(call object_of,$(filter %.c,$(call sources_of,$(1)))) $(patsubst %.cpp,%.o,$(call unified_of,$(1)))
+UNIFIED := $(foreach name,$(PLUGIN_NAMES),$(call unified_of,$(name)))
+INCLUDE_LINE := \#include "%s" // NOLINT(bugprone-suspicious-include)\n
+$(UNIFIED): $(BUILD)/src/plugins/%/UnifiedSource.cpp: FORCE
+	@mkdir -p $(@D)
+	@printf '$(INCLUDE_LINE)' $(filter %.cpp,$(call sources_of,$*)) >$@.new
+	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+
+# gcc takes those files for headers, in which it warns of anonymous namespaces.
+$(UNIFIED:.cpp=.o): %.o: %.cpp
+	$(CXX) -std=c++20 $(HOST_FLAGS) -Wno-unknown-warning-option -Wno-subobject-linkage \
+		$(CPPFLAGS) $(CXXFLAGS) -c -o $@ $<
+
 define plugin_rules
-$(BIN)/libgk-$(1).so: $(call object_of,$(call sources_of,$(1)))
+$(BIN)/libgk-$(1).so: $(call objects_of,$(1))
 $(BUILD)/src/plugins/$(1)/%.o: HOST_FLAGS += -fPIC -fvisibility=hidden $($(1)_CFLAGS)
-$(call object_of,$(call sources_of,$(1))): $(BUILD)/$(1).flags
+$(call objects_of,$(1)): $(BUILD)/$(1).flags
 $(BUILD)/$(1).flags: FORCE
 	$$(call record,$$($(1)_CFLAGS) $$(filter -l% /%,$$($(1)_LIBS)))
 endef
 $(foreach name,$(PLUGIN_NAMES),$(eval $(call plugin_rules,$(name))))
-$(BUILD)/src/plugins/%.o: CXX_STANDARD := c++20
 
 # With -z defs, a call into gk fails here and not when the plugin loads. Sanitizers make such calls.
 $(PLUGINS): $(BIN)/libgk-%.so:
 	@mkdir -p $(@D)
 	$(if $(filter arrow,$*),rm -rf $(BIN)/arrow $(if $(ARROW_DIR),&& mkdir $(BIN)/arrow && \
 		ln -s $(ARROW_LIBRARIES) $(ARROW_LICENCE) $(BIN)/arrow))
-	$(if $(filter %.cpp,$(call sources_of,$*)),$(CXX),$(CC)) $(LDFLAGS) -shared -pthread \
+	$(if $(call unified_of,$*),$(CXX),$(CC)) $(LDFLAGS) -shared -pthread \
 		$(or $(SANITIZER_FLAGS),-z defs) -o $@ $^ $($*_LIBS)
 
 # The tools are the same with and without it, so a run without --mpi never loads MPI.
@@ -56,8 +71,12 @@ $(BIN)/libgk-mpi.so: src/plugins/mpi/transport.c src/runtime/transport.h
 	@mkdir -p $(@D)
 	$(MPICC) -std=c11 $(INCLUDES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -o $@ $<
 
-.PHONY: plugin-flags
-plugin-flags: # for scripts/lint
+# For scripts/lint.
+.PHONY: plugin-flags plugin-units
+plugin-units: $(UNIFIED)
+	@printf '%s\n' $^
+
+plugin-flags:
 	@echo $(foreach name,$(PLUGIN_NAMES),$($(name)_CFLAGS))
 
--include $(patsubst %.o,%.d,$(call object_of,$(PLUGIN_SOURCES)))
+-include $(patsubst %.o,%.d,$(foreach name,$(PLUGIN_NAMES),$(call objects_of,$(name))))

@@ -46,13 +46,14 @@ static void silence(void) {
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): the library's signature
+// NOLINTBEGIN(readability-non-const-parameter): the library's signature
 static herr_t stay_in_file(const char *file, const char *group, const char *other_file,
                            const char *object, unsigned *flags, hid_t access, void *context) {
     (void)file, (void)group, (void)other_file, (void)object, (void)flags, (void)access,
         (void)context;
     return -1;
 }
+// NOLINTEND(readability-non-const-parameter)
 
 static void close_file(gk_hdf5_file *file) {
     silence();
