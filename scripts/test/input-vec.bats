@@ -68,5 +68,5 @@ refused() {
     on_ranks 2 gk-kmeans -k 2 -o shared.csv in.vec
     assert_same shared.csv <(gk-kmeans -k 2 in.vec)
     sed -i '$d' in.vec
-    fails_with 3 'has 39999 words' on_ranks 2 gk-kmeans -k 2 in.vec
+    fails_with 3 'has 39999 words' on_ranks 2 gk-kmeans -k 2 -o out in.vec
 }
