@@ -11,6 +11,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import safetensors.numpy
+from scipy import sparse
 
 FOLDER = Path(__file__).resolve().parents[2] / "testdata" / "arrays"
 ROWS = np.array([[1, 2, 3], [2, 2, 4], [4, 5, 8], [5, 7, 9]])
@@ -30,6 +31,19 @@ def write_npz() -> None:
     )
     np.savez_compressed(FOLDER / "one-deflated.npz", ROWS.astype("i2"))
     np.savez_compressed(FOLDER / "deflated.npz", rows=ROWS.astype("i2"), long=LONG.astype("f4"))
+
+
+def write_sparse_npz() -> None:
+    # Row 1's entries are out of order and split one value in two, and row 2 has none.
+    data, indices, starts = [1, 2, 3, 0.5, 0.5, 4], [0, 7, 1999, 7, 7, 1999], [0, 2, 5, 5, 6]
+    matrix = sparse.csr_matrix((np.array(data, "f4"), indices, starts), shape=(4, 2000))
+    sparse.save_npz(FOLDER / "csr.npz", matrix)
+    sparse.save_npz(FOLDER / "csc.npz", matrix.tocsc())
+    sparse.save_npz(
+        FOLDER / "csr-narrow.npz", sparse.csr_array(ROWS.astype("i8")), compressed=False
+    )
+    matrix.indices[0] = 2000
+    sparse.save_npz(FOLDER / "csr-outside.npz", matrix)
 
 
 def write_safetensors() -> None:
@@ -71,5 +85,6 @@ def write_hdf5() -> None:
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     write_npz()
+    write_sparse_npz()
     write_safetensors()
     write_hdf5()

@@ -6,6 +6,8 @@
 #include "table/format.h"
 #include "table/label_file.h"
 #include "table/mapping.h"
+#include "table/members/members.h"
+#include "table/sparse/scipy_reader.h"
 #include "table/write/write_back.h"
 
 #include <stdlib.h>
@@ -14,6 +16,9 @@ static const gk_format_entry *choose_format(const gk_reader *reader, gk_source *
     const gk_read_options *options = &reader->options;
     gk_format format = options->format ? options->format : gk_detect_format(source);
     gk_refuse_stray_member(source, format);
+    if (format == GK_FORMAT_NPZ && gk_is_sparse_npz(source)) {
+        return &gk_scipy_format;
+    }
     if (format != GK_FORMAT_DETECT) {
         return gk_format_entry_of(format);
     }
@@ -32,8 +37,10 @@ static const gk_format_entry *choose_format(const gk_reader *reader, gk_source *
 
 // The message names the more particular kind: the later one in the table of formats, arrays apart.
 GK_NORETURN static void refuse_mixture(const gk_input *first, const gk_input *other) {
-    bool names_other =
-        first->ops->is_matrix || (!other->ops->is_matrix && other->format > first->format);
+    bool is_scipy = first->format == &gk_scipy_format || other->format == &gk_scipy_format;
+    bool names_other = is_scipy ? other->format == &gk_scipy_format
+                                : first->ops->is_matrix ||
+                                      (!other->ops->is_matrix && other->format > first->format);
     gk_fail(GK_EXIT_USAGE, "%s and %s cannot be one table, as only one of them is %s", first->name,
             other->name, (names_other ? other : first)->ops->kind);
 }

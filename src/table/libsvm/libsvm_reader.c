@@ -7,7 +7,6 @@
 #include "runtime/budget.h"
 #include "runtime/parallel.h"
 #include "runtime/ranks.h"
-#include "table/columns/na_values.h"
 #include "table/libsvm/libsvm_line.h"
 #include "table/libsvm/libsvm_parser.h"
 #include "table/text/text_limits.h"
@@ -107,15 +106,6 @@ static void add_line(gk_libsvm_extent *extent, const char *line, const char *end
     widen(extent, own);
 }
 
-static bool may_be_sparse(const gk_read_options *options) {
-    const gk_schema *schema = options->schema;
-    const char *na_values = options->na_values || !schema ? options->na_values : schema->na_values;
-    size_t missing_numbers = 0;
-    free(na_values ? gk_na_numbers(na_values, &missing_numbers) : NULL);
-    return options->allows_sparse && !options->categorical && missing_numbers == 0 &&
-           (!schema || gk_schema_suits_indices(schema));
-}
-
 static bool refers_to_columns(const gk_read_options *options) {
     bool refers = options->columns || options->ignore || options->id || options->weight ||
                   (options->schema && options->schema->id);
@@ -159,7 +149,7 @@ static void open_libsvm(gk_reader *reader, gk_input *input) {
         input->line++;
     }
     const gk_read_options *options = &reader->options;
-    if (input == reader->inputs && !options->schema && may_be_sparse(options) &&
+    if (input == reader->inputs && !options->schema && gk_options_suit_indices(options) &&
         !refers_to_columns(options)) {
         reader->indices.are_used = starts_mostly_zeros(input);
     }
@@ -219,7 +209,7 @@ static void survey_file(gk_reader *reader, gk_input *input) {
         offset += list.bytes;
         free(job.extents);
         free(list.blocks);
-        if (!may_be_sparse(&reader->options)) {
+        if (!gk_options_suit_indices(&reader->options)) {
             check_dense_size(input, extent->rows, width_of(*extent));
         }
         gk_progress(GK_PHASE_READING, extent->rows, 0);
@@ -321,7 +311,7 @@ static void lay_out_columns(gk_reader *reader) {
     }
     gk_libsvm_extent extent = options->schema ? extent_of_schema(reader) : surveyed_extent(reader);
     // Parsing takes longer than scoring, so for a wide model it matters little how dense rows are.
-    bool is_sparse = may_be_sparse(options) &&
+    bool is_sparse = gk_options_suit_indices(options) &&
                      (options->schema ? options->schema->omits_zeros ||
                                             gk_is_worth_sparse((double)width_of(extent), 0)
                                       : is_mostly_zeros(extent));

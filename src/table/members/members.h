@@ -8,6 +8,7 @@
 gk_array_header_reader gk_read_npz_header, gk_read_safetensors_header, gk_read_hdf5_header;
 
 bool gk_starts_like_npz(gk_source *source);
+bool gk_is_sparse_npz(const gk_source *source); // for an .npz file: whether scipy.sparse saved it
 bool gk_starts_like_hdf5(gk_source *source);
 
 #endif

@@ -30,7 +30,8 @@ bool gk_starts_like_npz(gk_source *source) {
 
 typedef struct {
     gk_member_choice choice;
-    bool is_sparse;
+    bool has_format;
+    bool has_shape;
 } search;
 
 static bool read_at(void *context, void *into, size_t length, uint64_t offset) {
@@ -41,29 +42,43 @@ static bool read_at(void *context, void *into, size_t length, uint64_t offset) {
 
 static bool wants(void *context, const char *name) {
     search *found = context;
-    found->is_sparse |= strcmp(name, "indptr.npy") == 0;
+    found->has_format |= strcmp(name, "format.npy") == 0;
+    found->has_shape |= strcmp(name, "shape.npy") == 0;
     return is_npy_name(name, strlen(name)) &&
            gk_offer_member(&found->choice, name, strlen(name) - SUFFIX);
 }
 
-static gk_zip_entry find_entry(const gk_source *source) {
-    search found = {.choice = gk_begin_choice(source, "an .npz archive")};
+static gk_zip_entry search_archive(const gk_source *source, search *found) {
+    *found = (search){.choice = gk_begin_choice(source, "an .npz archive")};
     const gk_zip *zip = gk_plugin_for_file(GK_PLUGIN_ZIP, "gk_zip_1", source->name);
-    gk_zip_archive archive = {&found, (uint64_t)source->opened.st_size, read_at, wants, ""};
+    gk_zip_archive archive = {found, (uint64_t)source->opened.st_size, read_at, wants, ""};
     gk_zip_entry entry = {0};
     if (!zip->find(&archive, &entry)) {
         gk_fail(GK_EXIT_DATA, "%s is cut off or damaged: %s", source->name, archive.problem);
     }
-    if (found.is_sparse && !source->member) {
-        gk_fail(GK_EXIT_DATA, "%s holds a SciPy sparse matrix; save it as LIBSVM text",
-                source->name);
+    return entry;
+}
+
+bool gk_is_sparse_npz(const gk_source *source) {
+    if (source->member) {
+        return false;
     }
+    search found;
+    search_archive(source, &found);
+    gk_buffer_release(&found.choice.names);
+    return found.has_format && found.has_shape;
+}
+
+static gk_zip_entry find_entry(const gk_source *source) {
+    search found;
+    gk_zip_entry entry = search_archive(source, &found);
+    uint64_t size = (uint64_t)source->opened.st_size;
     gk_end_choice(&found.choice);
     if (entry.method == GK_ZIP_UNREADABLE) {
         gk_fail(GK_EXIT_DATA, "%s is encrypted, or compressed in a way that NumPy does not write",
                 source->name);
     }
-    if (entry.offset > archive.size || entry.length > archive.size - entry.offset) {
+    if (entry.offset > size || entry.length > size - entry.offset) {
         gk_fail(GK_EXIT_DATA, "%s is damaged: the array runs past the end of the file",
                 source->name);
     }

@@ -4,6 +4,7 @@
 #include "common/number.h"
 #include "common/sizes.h"
 #include "runtime/parallel.h"
+#include "table/columns/na_values.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -24,6 +25,15 @@ bool gk_schema_suits_indices(const gk_schema *schema) {
                  (at == 0 || offset_of(schema, at) > offset_of(schema, at - 1));
     }
     return suits;
+}
+
+bool gk_options_suit_indices(const gk_read_options *options) {
+    const gk_schema *schema = options->schema;
+    const char *na_values = options->na_values || !schema ? options->na_values : schema->na_values;
+    size_t missing_numbers = 0;
+    free(na_values ? gk_na_numbers(na_values, &missing_numbers) : NULL);
+    return options->allows_sparse && !options->categorical && missing_numbers == 0 &&
+           (!schema || gk_schema_suits_indices(schema));
 }
 
 typedef struct {

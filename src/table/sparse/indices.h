@@ -3,7 +3,7 @@
 #ifndef GK_TABLE_SPARSE_INDICES_H
 #define GK_TABLE_SPARSE_INDICES_H
 
-#include "table/columns/schema.h"
+#include "table/options.h"
 #include "table/sparse/sparse_storage.h"
 
 // It starts as zeros, and lasts from one batch of a table to the next.
@@ -22,6 +22,10 @@ typedef struct {
 
 // Whether a table that is read against the schema can be renumbered by its indices.
 bool gk_schema_suits_indices(const gk_schema *schema);
+
+// Whether a table may be read so. Categories, and numbers that stand for missing values, rule it
+// out.
+bool gk_options_suit_indices(const gk_read_options *options);
 
 // Gives the schema, which has no features yet, those whose indices occur on any rank.
 void gk_fit_indices(gk_indices *indices, const gk_sparse_rows *rows, const gk_spread *spread,
