@@ -222,15 +222,49 @@ double gk_projected_limit(const gk_projection *projection, double limit) {
     return radius < farthest / 4 ? radius * radius : 8 * farthest * farthest;
 }
 
-double gk_projection_pass_rate(const gk_projection *projection, const gk_rows *rows, size_t width,
-                               double limit) {
+gk_row_subset gk_projection_trial_rows(const gk_rows *rows, bool leaves_out_crowds, double limit) {
+    enum { PROBES = 16, CROWDS_IN_SAMPLE = 32 };
     gk_row_subset sample = sample_of(rows, 1);
+    if (!leaves_out_crowds) {
+        return sample;
+    }
     size_t count = sample.rows.count;
+    size_t width = rows->width;
+    double *values = gk_alloc(count, width * sizeof *values);
+    gk_rows_load(&sample.rows, 0, count, values);
+    bool is_in_crowd[SAMPLED_ROWS] = {0};
+    for (size_t probe = 0; probe < count; probe += count / PROBES + 1) {
+        double distances[SAMPLED_ROWS];
+        gk_cpu_ops_for(gk_isa_best())
+            ->distances(GK_SQUARED, values, count, values + probe * width, width, distances);
+        size_t near = 0;
+        for (size_t row = 0; row < count; row++) {
+            near += distances[row] <= limit;
+        }
+        for (size_t row = 1; near > count / CROWDS_IN_SAMPLE && row < count; row++) {
+            is_in_crowd[row] |= distances[row] <= limit;
+        }
+    }
+    size_t chosen[SAMPLED_ROWS];
+    size_t kept = 0;
+    for (size_t row = 0; row < count; row++) {
+        chosen[kept] = row;
+        kept += !is_in_crowd[row];
+    }
+    gk_row_subset rest = gk_row_subset_gather(&sample.rows, chosen, kept);
+    free(values);
+    gk_row_subset_free(&sample);
+    return rest;
+}
+
+double gk_projection_pass_rate(const gk_projection *projection, const gk_rows *sample, size_t width,
+                               double limit) {
+    size_t count = sample->count;
     float *values = gk_alloc(count, width * sizeof *values);
     const gk_cpu_ops *ops = gk_cpu_ops_for(gk_isa_best());
     gk_scanner scanner = {.ops = ops,
                           .screen = &ops->screen,
-                          .reference = gk_project(projection, &sample.rows, width, values),
+                          .reference = gk_project(projection, sample, width, values),
                           .measure = GK_SQUARED};
     gk_scan_goal goal = {.limit = gk_projected_limit(projection, limit), .most_found = 256 * count};
     gk_scan_result result = gk_scan(&scanner, &scanner.reference, goal);
@@ -243,6 +277,5 @@ double gk_projection_pass_rate(const gk_projection *projection, const gk_rows *r
     gk_scan_result_free(&result);
     gk_scanner_free(&scanner);
     free(values);
-    gk_row_subset_free(&sample);
     return rate;
 }

@@ -6,6 +6,7 @@
 #define GK_ALGO_KNN_ENGINE_PROJECTION_H
 
 #include "rows/column_stats.h"
+#include "rows/row_access.h"
 
 // Any orthonormal axes give the right answer, and good ones let few pairs through.
 typedef struct {
@@ -29,9 +30,13 @@ gk_rows gk_project(const gk_projection *projection, const gk_rows *rows, size_t 
 // projections is at most this.
 double gk_projected_limit(const gk_projection *projection, double limit);
 
-// The share of pairs of rows whose projections are within that limit, from a sample that the fit
-// did not see. It may give 1 for any share that is too large to be of use.
-double gk_projection_pass_rate(const gk_projection *projection, const gk_rows *rows, size_t width,
+// A sample of the rows that the fit did not see. Crowds, in which many rows are within the limit of
+// one, can be left out for a search that passes over their pairs.
+gk_row_subset gk_projection_trial_rows(const gk_rows *rows, bool leaves_out_crowds, double limit);
+
+// The share of pairs of those rows whose projections are within gk_projected_limit. It may give 1
+// for any share that is too large to be of use.
+double gk_projection_pass_rate(const gk_projection *projection, const gk_rows *sample, size_t width,
                                double limit);
 
 #endif

@@ -78,8 +78,22 @@ static void the_axes_find_the_subspace_that_rows_lie_near(void) {
     GK_CHECK(pass_rate(WIDTH) > 0.1);
 }
 
+static void a_trial_can_leave_a_crowd_out(void) {
+    static double line[900];
+    for (size_t row = 0; row < 900; row++) {
+        line[row] = (double)(row + 1) * (row % 3 == 1 ? 1e-4 : 10);
+    }
+    for (size_t leaves_out = 0; leaves_out < 2; leaves_out++) {
+        gk_row_subset sample = gk_projection_trial_rows(
+            &(gk_rows){line + 1, GK_FLOAT64, 899, .width = 1}, leaves_out, 1);
+        GK_CHECK_EQUAL(sample.rows.count, leaves_out ? 600 : 899); // the first row always stays
+        gk_row_subset_free(&sample);
+    }
+}
+
 int main(void) {
     GK_RUN(no_pair_is_farther_apart_than_the_limit_allows);
     GK_RUN(the_axes_find_the_subspace_that_rows_lie_near);
+    GK_RUN(a_trial_can_leave_a_crowd_out);
     return gk_test_finish();
 }

@@ -208,9 +208,14 @@ static size_t best_projected_width(const gk_searcher *searcher, size_t narrowest
     double least = 0.8 * gk_scan_seconds(shape);
     size_t best = 0;
     double last = INFINITY;
+    gk_wanted wanted = searcher->forecast->options->wanted;
+    bool passes_over_crowds = wanted == GK_NEAREST_KEPT ||
+                              (wanted == GK_CONNECTIONS && searcher->back_end->knn->join_linked);
+    gk_row_subset sample =
+        gk_projection_trial_rows(&searcher->problem.reference, passes_over_crowds, searcher->limit);
     for (size_t width = searcher->projection.most_width; width >= narrowest; width /= 2) {
-        double rate = gk_projection_pass_rate(&searcher->projection, &searcher->problem.reference,
-                                              width, searcher->limit);
+        double rate =
+            gk_projection_pass_rate(&searcher->projection, &sample.rows, width, searcher->limit);
         double seconds = gk_projected_seconds(shape, width, rate);
         if (rate == 1 || seconds > last) {
             break;
@@ -218,6 +223,7 @@ static size_t best_projected_width(const gk_searcher *searcher, size_t narrowest
         best = seconds < least ? width : best;
         last = seconds;
     }
+    gk_row_subset_free(&sample);
     return best;
 }
 
