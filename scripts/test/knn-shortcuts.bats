@@ -73,6 +73,7 @@ jobs=(
         gives expected.csv --self --radius "$radius" --verify 20 "$file"
         groups_of "$count" <expected.csv >groups.csv
         gives groups.csv --self --radius "$radius" --groups -b --verify 20 "$file"
+        gives groups.csv --self --radius "$radius" --groups -b --verify 200 --plot plot.svg "$file"
     done
 }
 

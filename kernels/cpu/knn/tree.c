@@ -15,8 +15,9 @@
 #include <string.h>
 
 enum {
-    QUERIES_PER_TASK = 64,
-    SORTED_LEVEL = 2, // its boxes hold 1024 rows, which fit the fastest cache
+    LOCATED_PER_TASK = 512,
+    SEARCHED_PER_TASK = 4, // as one query may visit much of the tree
+    SORTED_LEVEL = 2,      // its boxes hold 1024 rows, which fit the fastest cache
     MATCHES_PER_CLAIM = 1 << 12,
 };
 
@@ -122,7 +123,7 @@ static void build_once(search *state) {
 static void search_in_order(search *state, gk_range_function *search_range) {
     build_once(state);
     size_t count = state->queries.count;
-    gk_parallel_ranges(count, 8 * (size_t)QUERIES_PER_TASK, locate_queries, state);
+    gk_parallel_ranges(count, LOCATED_PER_TASK, locate_queries, state);
     size_t level = sorted_level(state);
     size_t boxes = level < state->tree.levels ? state->tree.boxes[level] : 1;
     uint32_t *starts = gk_alloc_zeroed(boxes + 1, sizeof *starts);
@@ -136,8 +137,7 @@ static void search_in_order(search *state, gk_range_function *search_range) {
         state->order[starts[state->boxes[query]]++] = (uint32_t)query;
     }
     free(starts);
-    size_t k = state->problem.k;
-    gk_parallel_ranges(count, QUERIES_PER_TASK / (k / 16 + 1) + 1, search_range, state);
+    gk_parallel_ranges(count, SEARCHED_PER_TASK, search_range, state);
 }
 
 // The query in this place of the order. Those that follow are scattered, so it asks for them.

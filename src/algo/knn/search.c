@@ -211,8 +211,8 @@ gk_search *gk_search_open(const gk_search_reference *reference, gk_search_foreca
     search->chosen = gk_alloc(search->batch_limit, sizeof *search->chosen);
     search->answerer.found = gk_alloc(search->batch_limit, sizeof(gk_neighbour_list));
     if (options->self) {
-        search->self =
-            gk_self_search_open(&search->searcher, reference->groups, search->answerer.searched);
+        search->self = gk_self_search_open(&search->searcher, reference->groups,
+                                           search->answerer.searched, reference->left_out != NULL);
     }
     if (options->wanted == GK_NEAREST_KEPT) {
         search->duplicates = gk_duplicates_open(rows, options);
@@ -316,7 +316,7 @@ static void search_other_rows(gk_search *search, const gk_rows *stored) {
     }
     gk_searcher_charge(&search->searcher, &search->searcher.seconds.compute);
     if (chosen > 0) {
-        gk_searcher_prepare(&search->searcher);
+        gk_searcher_prepare(&search->searcher, &subset.rows);
         gk_searcher_run(&search->searcher, &subset.rows, NULL, answer, search);
     } else {
         answer(search, 0, 0, NULL, NULL);

@@ -163,11 +163,26 @@ static void a_radius_that_matches_everything_is_answered_in_pieces(void) {
     free(values);
 }
 
+static bool card_is_worth_starting(gk_metric metric, size_t rows, size_t width) {
+    gk_search_options options = {metric, 10, INFINITY, .self = true};
+    gk_job_cost cost = gk_search_cost(&(gk_search_forecast){.options = &options}, rows, width);
+    return cost.cpu_seconds > gk_gpu_compute_seconds(cost, (gk_gpu_rates){0});
+}
+
+// The estimate is made before the rows are read, when CUDA would be started.
+static void a_job_for_the_tree_does_not_want_a_card(void) {
+    GK_CHECK(!card_is_worth_starting(GK_EUCLIDEAN, 10000000, 3));
+    GK_CHECK(!card_is_worth_starting(GK_HAVERSINE, 10000000, 2));
+    GK_CHECK(card_is_worth_starting(GK_DOT, 10000000, 3));
+    GK_CHECK(card_is_worth_starting(GK_EUCLIDEAN, 10000000, 128));
+}
+
 int main(void) {
     GK_RUN(a_limit_is_the_last_value_within_the_radius);
     GK_RUN(arcs_agree_with_the_haversine_formula_in_long_double);
     GK_RUN(the_verifier_catches_each_kind_of_mistake);
     GK_RUN(the_verifier_catches_wrong_groups_and_wrong_duplicates);
     GK_RUN(a_radius_that_matches_everything_is_answered_in_pieces);
+    GK_RUN(a_job_for_the_tree_does_not_want_a_card);
     return gk_test_finish();
 }

@@ -24,6 +24,7 @@ typedef struct {
     gk_rows queries; // the reference's own rows under `self`
     void *values;
     size_t batch;
+    bool *left_out; // queries that want no neighbours, but are still others' neighbours; or NULL
 
     size_t *ends; // of each query's expected neighbours
     gk_neighbour *expected;
@@ -91,6 +92,7 @@ static void work_out_lists(test_case *test, const double *matrix) {
                 list[count++] = (gk_neighbour){value, row};
             }
         }
+        count = test->left_out && test->left_out[query] ? 0 : count;
         qsort(list, count, sizeof *list, gk_ref_compare_neighbours);
         test->ends[query] = start + gk_least(count, test->job == UNIQUE ? 1 : test->options.k);
     }
@@ -161,6 +163,12 @@ static void make_case(void *context, size_t number, size_t worker) {
     double *matrix = measure_all(test);
     options->k = test->job <= NEAREST_WITHIN ? ks[gk_random_below(&random, 7)] : SIZE_MAX;
     options->radius = test->job == NEAREST ? INFINITY : draw_radius(test, &random, matrix);
+    if (test->job == WITHIN && options->self && number % 3 == 0) {
+        test->left_out = gk_alloc(rows, sizeof *test->left_out);
+        for (size_t row = 0; row < rows; row++) {
+            test->left_out[row] = gk_random_below(&random, 3) == 0;
+        }
+    }
     work_out_lists(test, matrix);
     if (test->job == GROUPS) {
         work_out_groups(test);
@@ -210,9 +218,11 @@ static void check_case(const test_case *test, const gk_back_end *back_end, gk_gp
     gk_search_forecast forecast = {.options = &test->options};
     gk_device device = {
         .kind = gpu ? GK_DEVICE_GPU : GK_DEVICE_CPU, .forced = back_end, .gpu = gpu};
-    gk_search *search = gk_search_open(
-        &(gk_search_reference){&test->space, names, seen.groups.is_copy, &seen.groups.forest},
-        &forecast, &device);
+    gk_search *search =
+        gk_search_open(&(gk_search_reference){&test->space, names,
+                                              test->left_out ? test->left_out : seen.groups.is_copy,
+                                              &seen.groups.forest},
+                       &forecast, &device);
     for (size_t first = 0; first < count; first += test->batch) {
         gk_rows batch = gk_rows_slice(&test->queries, first, gk_least(test->batch, count - first));
         gk_search_run(search, &(gk_search_batch){batch, first + batch.count == count},
@@ -260,6 +270,7 @@ int main(void) {
         free(test->ends);
         free(test->expected);
         free(test->groups);
+        free(test->left_out);
     }
     return gk_test_finish();
 }

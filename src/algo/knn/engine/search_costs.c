@@ -3,6 +3,7 @@
 #include "algo/knn/metric.h"
 #include "common/sizes.h"
 #include "kernels/cpu/knn/kd_tree.h"
+#include "kernels/cpu/knn/top_k.h"
 
 // For one thread.
 static const double seconds_per_direct_term = 1.5e-10;
@@ -55,6 +56,11 @@ double gk_scan_seconds(gk_search_shape shape) {
     if (is_screened(shape)) {
         seconds = fmin(seconds, pairs * gk_screened_pair_seconds(shape.width) +
                                     (double)shape.rows * terms * seconds_per_copied_value);
+    }
+    double k = fmin((double)shape.forecast->options->k, (double)shape.rows);
+    if (shape.forecast->options->k < SIZE_MAX &&
+        k > GK_MOST_KEPT_SORTED) { // rows that enter long lists
+        seconds += queries_of(shape) * k * (1 + log((double)shape.rows / k)) * 2e-8;
     }
     return shape.forecast->seconds_spent + seconds / gk_thread_speed_up();
 }

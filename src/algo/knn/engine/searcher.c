@@ -167,8 +167,8 @@ static void ignore_matches(void *context, size_t first, size_t queries, const si
 }
 
 // How well a tree prunes depends on how the rows lie. Where the answer could save many times what
-// building one costs, this builds one and counts its work for a few of the reference's own rows.
-static void try_tree(gk_searcher *searcher) {
+// building one costs, this builds one and counts its work for a few queries.
+static void try_tree(gk_searcher *searcher, const gk_rows *typical) {
     enum { QUERIES = 64, BUILDS_AT_STAKE = 12 };
     const gk_rows *rows = &searcher->problem.reference;
     gk_search_shape shape = shape_on_cpu(searcher);
@@ -176,18 +176,19 @@ static void try_tree(gk_searcher *searcher) {
     bool is_chosen_anyway = best < gk_scan_seconds(shape) &&
                             !gk_device_wants_gpu(searcher->device, rows->count, rows->width);
     if (searcher->has_tried_tree || searcher->device->forced || is_chosen_anyway ||
-        rows->count < QUERIES || best < BUILDS_AT_STAKE * gk_tree_building_seconds(shape) ||
+        typical->count < QUERIES || best < BUILDS_AT_STAKE * gk_tree_building_seconds(shape) ||
         !gk_region_would_fit(rows->count * gk_kd_tree_row_bytes(rows->width))) {
         return;
     }
     searcher->has_tried_tree = true;
     size_t chosen[QUERIES];
     for (size_t at = 0; at < QUERIES; at++) {
-        chosen[at] = at * rows->count / QUERIES;
+        chosen[at] = at * typical->count / QUERIES;
     }
-    gk_row_subset queries = gk_row_subset_gather(rows, chosen, QUERIES);
+    gk_row_subset queries = gk_row_subset_gather(typical, chosen, QUERIES);
     gk_knn_problem problem = {*rows, searcher->problem.measure,
-                              gk_least(searcher->problem.k, rows->count), QUERIES, .most_found = 1};
+                              gk_least(searcher->problem.k, rows->count), QUERIES,
+                              .most_found = searcher->problem.most_found};
     const gk_knn_kernel *tree = gk_tree_back_end()->knn;
     void *state = tree->open(&problem);
     tree->load(state, &queries.rows);
@@ -286,7 +287,7 @@ static bool has_projection_failed(const gk_searcher *searcher) {
 // A stream of unknown length starts with a scan on the CPU, and moves to a tree or a GPU once it
 // has cost as much as starting one does. This is the ski-rental rule (Karlin and others, 1988),
 // which never costs more than twice the better choice.
-void gk_searcher_prepare(gk_searcher *searcher) {
+void gk_searcher_prepare(gk_searcher *searcher, const gk_rows *queries) {
     gk_knn_problem *problem = &searcher->problem;
     bool is_open = searcher->engine.state;
     if (is_open && (searcher->forecast->options->self || problem->reference.spread ||
@@ -296,7 +297,7 @@ void gk_searcher_prepare(gk_searcher *searcher) {
     const gk_back_end *before = searcher->back_end;
     if (!is_open || !problem->gpu) {
         if (gk_searcher_may_use_tree(searcher)) {
-            try_tree(searcher);
+            try_tree(searcher, queries);
         }
         problem->gpu = choose_gpu(searcher);
         searcher->back_end = choose_back_end(searcher);

@@ -49,8 +49,9 @@ bool gk_searcher_may_use_tree(const gk_searcher *searcher);
 void gk_searcher_start(gk_searcher *searcher);
 void gk_searcher_close(gk_searcher *searcher);
 
-// Opens the engine, or replaces it if the forecast now favours another. Call it before each batch.
-void gk_searcher_prepare(gk_searcher *searcher);
+// Opens the engine, or replaces it if the forecast now favours another. Call it before each batch,
+// with rows that are typical of the queries.
+void gk_searcher_prepare(gk_searcher *searcher, const gk_rows *queries);
 
 // From now on the reference is the rows from this one, in the whole table. The rows that a search
 // finds are then numbered from it.

@@ -16,6 +16,7 @@ struct gk_self_search {
     gk_searcher *searcher;
     const gk_forest *groups;
     const size_t *table_rows;
+    bool skips_rows;
     method method;
     size_t band;
 
@@ -25,9 +26,10 @@ struct gk_self_search {
 };
 
 gk_self_search *gk_self_search_open(gk_searcher *searcher, const gk_forest *groups,
-                                    const size_t *table_rows) {
+                                    const size_t *table_rows, bool skips_rows) {
     gk_self_search *search = gk_alloc(1, sizeof *search);
-    *search = (gk_self_search){.searcher = searcher, .groups = groups, .table_rows = table_rows};
+    *search = (gk_self_search){
+        .searcher = searcher, .groups = groups, .table_rows = table_rows, .skips_rows = skips_rows};
     return search;
 }
 
@@ -96,11 +98,14 @@ static void choose_method(gk_self_search *search) {
                  gk_region_would_fit(2 * total * (k + 1) * sizeof(gk_neighbour)));
     }
     shape.rows = total;
-    size_t stages = options->shortcuts.stages ? options->shortcuts.stages : gk_stage_count(shape);
-    double agreed[] = {
-        joins, finds_nearest || (gk_searcher_uses_tree(searcher) && !options->shortcuts.stages)
-                   ? 1
-                   : (double)stages};
+    size_t stages = options->shortcuts.stages         ? options->shortcuts.stages
+                    : gk_searcher_uses_tree(searcher) ? 1
+                                                      : gk_stage_count(shape);
+    // A whole list needs every earlier row to have been a query.
+    if (finds_nearest || (options->wanted == GK_ALL_NEIGHBOURS && search->skips_rows)) {
+        stages = 1;
+    }
+    double agreed[] = {joins, (double)stages};
     gk_reduce_across(spread, agreed, 2, GK_LEAST_NUMBER);
 
     search->band = spread ? gk_ceil_div(total, BANDS_PER_RANK * gk_rank_count()) : SIZE_MAX;
@@ -217,7 +222,7 @@ static void search_in_stages(gk_self_search *search, const size_t *rows, size_t 
 void gk_self_search_run(gk_self_search *search, const size_t *rows, size_t count, bool is_last,
                         gk_neighbour_sink *sink, void *context) {
     if (count > 0 && search->method == UNDECIDED) {
-        gk_searcher_prepare(search->searcher);
+        gk_searcher_prepare(search->searcher, table_of(search));
         choose_method(search);
     }
     if (search->method == JOINING_LINKED) {

@@ -12,9 +12,10 @@
 typedef struct gk_self_search gk_self_search;
 
 // Rows are numbered as in the searcher's reference. Under GK_CONNECTIONS, rank 0 gives the forest
-// that is to have the links, and `table_rows` is NULL or each row's number there.
+// that is to have the links, and `table_rows` is NULL or each row's number there. If it
+// `skips_rows`, some may never be queries.
 gk_self_search *gk_self_search_open(gk_searcher *searcher, const gk_forest *groups,
-                                    const size_t *table_rows);
+                                    const size_t *table_rows, bool skips_rows);
 void gk_self_search_close(gk_self_search *search); // accepts NULL
 
 // Gives the sink the neighbours of these rows, which must rise from one call to the next. A row may
