@@ -93,7 +93,8 @@ LIBRARY := $(BUILD)/libgk.a
 .PHONY: all test-programs fuzzers test lint install uninstall dist deb clean FORCE
 .DELETE_ON_ERROR:
 all: $(TOOLS)
-test-programs: $(TESTS)
+# Only a sanitizer's build links the fuzzers, but any can show that they still compile.
+test-programs: $(TESTS) $(call object_of,$(FUZZ_SOURCES))
 fuzzers: $(FUZZERS) # see scripts/fuzz
 
 test: all test-programs

@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { MOST_ALLOCATIONS = 1 << 22, MOST_BYTES = 1 << 20, MOST_DESCRIPTORS = 32 };
@@ -163,6 +164,8 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv) {
         simdjson->list("{}", 2, NULL, NULL);
     }
     gk_plugin_table(GK_PLUGIN_ZIP, "gk_zip_1");
+    setenv("TZ", "UTC0", 1); // libzip converts dates, and without TZ each call reloads the zone
+    tzset();
     // The same goes for iconv's modules, which stay loaded while a converter is open.
     static const char *const encodings[] = {"UTF-16LE", "UTF-16BE", "UTF-32LE", "CP1252"};
     for (size_t at = 0; at < sizeof encodings / sizeof *encodings; at++) {

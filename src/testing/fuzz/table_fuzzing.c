@@ -194,9 +194,11 @@ static void require_same(const char *what, const gk_fuzz_reading *a, const gk_fu
     if (a->outcome.too_large || b->outcome.too_large) {
         return;
     }
-    // More of a file is in view at once, so its damage may show before a fault in its rows.
-    bool is_damaged =
-        strstr(a->outcome.message, "is cut off") || strstr(a->outcome.message, "data is damaged");
+    // More of a file is in view at once, so its damage may show before a fault in its rows. And on
+    // meeting damage ISA-L drops what it has just decoded, in which a pipe may hide such a fault.
+    bool is_damaged = strstr(a->outcome.message, "is cut off") ||
+                      strstr(a->outcome.message, "data is damaged") ||
+                      strstr(b->outcome.message, "gzip data is damaged");
     GK_FUZZ_REQUIRE(is_damaged || strcmp(a->outcome.message, b->outcome.message) == 0,
                     "%s: the messages differ:\n%s\n%s", what, a->outcome.message,
                     b->outcome.message);
