@@ -146,6 +146,11 @@ long_rows() {
     fails_with 3 damaged capped --format arrow < <(printf '\xff\xff\xff\xff\xf8\xff\xff\x7fabc')
     { head -c -8 long.parquet && printf '\xff\xff\xff\x7fPAR1'; } >liar.parquet
     fails_with 3 damaged capped liar.parquet
+    # A compressed buffer has its length just before its LZ4 frame.
+    frame=$(LC_ALL=C grep -obUaP '\x04\x22\x4d\x18' lists-pyarrow.feather | sed -n '1s/:.*//p')
+    cp lists-pyarrow.feather liar.feather
+    printf '\x7f' | dd of=liar.feather bs=1 seek=$((frame - 5)) conv=notrunc status=none
+    fails_with 3 'claims far more bytes' capped --id id liar.feather
 }
 
 @test "ranks share a file, or several, and write the same Parquet" {

@@ -6,7 +6,6 @@
 
 #include <arrow/chunked_array.h>
 #include <arrow/io/type_fwd.h>
-#include <arrow/memory_pool.h>
 #include <arrow/type.h>
 
 #include <deque>
@@ -65,12 +64,6 @@ struct gk_arrow_file {
 };
 
 namespace gk {
-
-// Arrow's own allocator reserves a gigabyte and holds on to what is freed, which neither a limit on
-// the address space nor --memory allows.
-inline arrow::MemoryPool *pool() {
-    return arrow::system_memory_pool();
-}
 
 std::unique_ptr<gk_arrow_file> open_parquet(const gk_arrow_bytes &bytes);
 std::unique_ptr<gk_arrow_file> open_ipc(const gk_arrow_bytes &bytes);

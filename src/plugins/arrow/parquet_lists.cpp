@@ -1,6 +1,5 @@
 #include "plugins/arrow/parquet_lists.h"
 
-#include <arrow/memory_pool.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
 #include <parquet/column_reader.h>
@@ -42,8 +41,7 @@ class PageBytes final : public arrow::io::InputStream {
             return std::make_shared<arrow::Buffer>(nullptr, 0);
         }
         if (!page_ || page_->size() < length) {
-            ARROW_ASSIGN_OR_RAISE(
-                page_, arrow::AllocateBuffer(length + length / 8, arrow::system_memory_pool()));
+            ARROW_ASSIGN_OR_RAISE(page_, arrow::AllocateBuffer(length + length / 8, pool()));
         }
         ARROW_RETURN_NOT_OK(source_->ReadAt(start, length, page_->mutable_data()));
         return arrow::SliceBuffer(page_, 0, length);
@@ -109,7 +107,7 @@ class ListCursor {
                                                always_compressed);
         pages->set_data_page_filter(
             [this](const parquet::DataPageStats &page) { return passes_over(page); });
-        reader_ = parquet::ColumnReader::Make(leaf_, std::move(pages), arrow::system_memory_pool());
+        reader_ = parquet::ColumnReader::Make(leaf_, std::move(pages), pool());
     }
 
     size_t row() const {

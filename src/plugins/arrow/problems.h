@@ -3,6 +3,7 @@
 #ifndef GK_PLUGINS_ARROW_PROBLEMS_H
 #define GK_PLUGINS_ARROW_PROBLEMS_H
 
+#include "plugins/arrow/pool.h"
 #include "table/arrow/arrow_plugin.h"
 
 #include <arrow/result.h>
@@ -49,15 +50,17 @@ bool guarded(gk_arrow_problem *problem, Work work) noexcept {
         work();
         return true;
     } catch (const RaggedList &ragged) {
-        *problem = {"a ragged list", false, true, ragged.row, ragged.length};
+        *problem = {"a ragged list", false, 0, true, ragged.row, ragged.length};
     } catch (const std::bad_alloc &) {
-        *problem = {"out of memory", true, false, 0, 0};
+        problem->is_out_of_memory = true;
+        say("out of memory");
     } catch (const parquet::ParquetStatusException &failure) {
-        problem->is_out_of_memory = failure.status().IsOutOfMemory();
         say(failure.status().message().c_str());
     } catch (const std::exception &failure) {
         say(*failure.what() ? failure.what() : "no reason was given");
     }
+    problem->refused_bytes = take_refused_bytes();
+    problem->is_out_of_memory |= problem->refused_bytes > 0;
     return false;
 }
 

@@ -3,7 +3,6 @@
 #include "plugins/arrow/parquet_lists.h"
 
 #include <arrow/io/memory.h>
-#include <arrow/memory_pool.h>
 #include <parquet/file_writer.h>
 #include <parquet/statistics.h>
 
@@ -100,8 +99,7 @@ void Splicer::add_group(const std::vector<StoredGroup> &parts) {
 }
 
 void Splicer::finish(const std::shared_ptr<const arrow::KeyValueMetadata> &metadata) {
-    auto sink =
-        value_of(arrow::io::BufferOutputStream::Create(COPY_BYTES, arrow::system_memory_pool()));
+    auto sink = value_of(arrow::io::BufferOutputStream::Create(COPY_BYTES, pool()));
     parquet::WriteFileMetaData(*footer_->Finish(metadata), sink.get());
     auto bytes = value_of(sink->Finish());
     write(bytes->data(), bytes->size());

@@ -126,19 +126,27 @@ void gk_arrow_close(gk_arrow_handle *handle) {
     }
 }
 
+bool gk_arrow_claims_too_much(const gk_arrow_handle *handle, const gk_arrow_problem *problem) {
+    enum { MOST_EXPANSION = 4096 }; // far beyond what any real table is compressed by
+    uint64_t size = handle->bytes.size > 0 ? handle->bytes.size : handle->source->produced;
+    return problem->refused_bytes / MOST_EXPANSION > size;
+}
+
 gk_fault gk_arrow_fault(const gk_arrow_handle *handle, const char *place,
                         const gk_arrow_problem *problem) {
     const char *failed_read = __atomic_load_n(&handle->fault.message, __ATOMIC_ACQUIRE);
     if (failed_read) {
         return (gk_fault){handle->fault.status, gk_copy_text(failed_read)};
     }
-    if (problem->is_out_of_memory) {
+    if (problem->is_out_of_memory && !gk_arrow_claims_too_much(handle, problem)) {
         return (gk_fault){GK_EXIT_DEVICE, gk_format_text("%s: out of memory", place)};
     }
+    const char *reason =
+        problem->is_out_of_memory ? "it claims far more bytes than it can hold" : problem->text;
     return gk_data_fault(
         gk_format_text("%s: the %s file is cut off, damaged or unsupported: %.*s", place,
                        handle->bytes.form == GK_ARROW_PARQUET ? "Parquet" : "Arrow",
-                       (int)strcspn(problem->text, "\n"), problem->text));
+                       (int)strcspn(reason, "\n"), reason));
 }
 
 void gk_arrow_fail(const gk_arrow_handle *handle, const gk_arrow_problem *problem) {

@@ -40,6 +40,9 @@ bool gk_can_reopen(const char *path, struct stat *status);
 // Fails if the file was mapped and has since been written to. Accepts NULL.
 void gk_arrow_close(gk_arrow_handle *handle);
 
+// Whether memory ran out only because a length in the file is a lie.
+bool gk_arrow_claims_too_much(const gk_arrow_handle *handle, const gk_arrow_problem *problem);
+
 // What to report of a problem. `place` begins the message: the file's name, and any row or column.
 gk_fault gk_arrow_fault(const gk_arrow_handle *handle, const char *place,
                         const gk_arrow_problem *problem);

@@ -21,6 +21,7 @@ typedef struct gk_arrow_writer gk_arrow_writer;
 typedef struct {
     char text[320]; // empty where nothing is wrong
     bool is_out_of_memory;
+    size_t refused_bytes; // what was asked for then, if that is known
     bool is_ragged; // the list in `row`, counted from the first that was asked for, has `length`
     size_t row;
     size_t length;

@@ -87,7 +87,7 @@ static void write_bytes(void *context, const void *bytes, size_t length) {
 GK_NORETURN static void fail(const gk_parquet_writer *writer, const gk_arrow_problem *problem) {
     const gk_arrow_handle *handle =
         writer->copied ? writer->files[writer->last_opened].handle : NULL;
-    if (handle && handle->has_fault) {
+    if (handle && (handle->has_fault || gk_arrow_claims_too_much(handle, problem))) {
         gk_arrow_fail(handle, problem);
     }
     gk_fail(problem->is_out_of_memory ? GK_EXIT_DEVICE : GK_EXIT_DATA, "cannot write %s%s%s: %.*s",

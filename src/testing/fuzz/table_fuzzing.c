@@ -62,6 +62,10 @@ gk_fuzz_job gk_fuzz_job_of(const uint8_t *data, size_t size) {
     job.file_count = rest.bytes ? 2 : 1;
     job.second = (gk_fuzz_second_file)(rest.bytes ? choice(&job, "LQ") : 0);
     job.read = options_of(&job);
+    if (choice(&job, "j")) {
+        job.write.path = "rows.jsonl";
+        job.read.output_format = GK_FORMAT_JSONL;
+    }
     job.write.escape_formulas = choice(&job, "e");
     job.piece = 1 + size / 32 + size % 5;
     return job;
@@ -136,8 +140,8 @@ static void read_and_write(const run *self, const gk_read_options *options,
          self->how != WHOLE && (batch = gk_reader_next(reader, self->job->piece));) {
         take_table(self, batch, writer, output);
     }
-    gk_output_close(output);
     gk_row_writer_close(writer);
+    gk_output_close(output);
     gk_reader_close(reader);
 }
 

@@ -1,5 +1,5 @@
-// Delimited and LIBSVM text, and text labels: detection, encodings, numbers and rows written back.
-// With the letter r the file is a list of neighbours.
+// Delimited text, LIBSVM, JSON Lines and text labels: detection, encodings, numbers, lists and rows
+// written back. With the letter r the file is a list of neighbours.
 #include "cmd/eval/neighbours.h"
 #include "testing/fuzz/table_fuzzing.h"
 
