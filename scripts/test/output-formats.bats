@@ -27,6 +27,16 @@ pairs() {
     done
 }
 
+@test "columns of every type pass through" {
+    need_plugin arrow
+    flags=(-k 3 --id key --columns small,large,real,gap,flag --categorical kind --missing skip --scale standard)
+    gk-kmeans "${flags[@]}" --brief flat.csv >expected
+    for file in flat-*.{parquet,feather,arrows,arrow}; do
+        gk-kmeans "${flags[@]}" -o out.parquet "$file"
+        gk-kmeans "${flags[@]}" --brief out.parquet | assert_same - expected
+    done
+}
+
 @test "a stream writes the same Parquet as a whole table, and may replace its input" {
     need_plugin arrow
     for files in long.parquet 'reordered.parquet no-rows.parquet lists-pyarrow.arrows' lists-python.csv; do

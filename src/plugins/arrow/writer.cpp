@@ -48,6 +48,18 @@ std::shared_ptr<arrow::DataType> type_of(const gk_arrow_field &field) {
     return field.list_length > 0 ? arrow::list(type_of(field.element)) : type_of(field.element);
 }
 
+// Arrow cannot write a dictionary of string views, which is what polars' categories are.
+std::shared_ptr<arrow::Schema> writable(std::shared_ptr<arrow::Schema> schema) {
+    for (int at = 0; at < schema->num_fields(); at++) {
+        auto codes = std::dynamic_pointer_cast<arrow::DictionaryType>(schema->field(at)->type());
+        if (codes && codes->value_type()->id() == arrow::Type::STRING_VIEW) {
+            auto type = arrow::dictionary(codes->index_type(), arrow::utf8(), codes->ordered());
+            schema = value_of(schema->SetField(at, schema->field(at)->WithType(type)));
+        }
+    }
+    return schema;
+}
+
 uint32_t length_at(const char *bytes) {
     uint32_t length = 0;
     memcpy(&length, bytes, sizeof length);
@@ -132,18 +144,20 @@ std::shared_ptr<arrow::ChunkedArray> in_small_chunks(const arrow::ArrayVector &c
     return std::make_shared<arrow::ChunkedArray>(std::move(small));
 }
 
-StoredGroup encode(const arrow::Table &table, size_t expected_bytes) {
+// Without any columns it has no row group, and only describes the schema.
+StoredGroup encode(const std::shared_ptr<arrow::Schema> &schema,
+                   const arrow::ChunkedArrayVector &columns = {}, size_t expected_bytes = 0) {
     auto sink = value_of(arrow::io::BufferOutputStream::Create(
         static_cast<int64_t>(expected_bytes + CHUNK_BYTES), pool()));
-    check(parquet::arrow::WriteTable(
-        table, pool(), sink, INT64_MAX, properties_for(*table.schema()),
+    auto writer = value_of(parquet::arrow::FileWriter::Open(
+        *schema, pool(), sink, properties_for(*schema),
         parquet::ArrowWriterProperties::Builder().store_schema()->build()));
+    if (!columns.empty()) {
+        check(writer->WriteTable(*arrow::Table::Make(schema, columns), INT64_MAX));
+    }
+    check(writer->Close());
     auto source = std::make_shared<arrow::io::BufferReader>(value_of(sink->Finish()));
     return {source, parquet::ReadMetaData(source), 0};
-}
-
-StoredGroup encode_empty(const std::shared_ptr<arrow::Schema> &schema) {
-    return encode(*value_of(arrow::Table::MakeEmpty(schema, pool())), 0);
 }
 
 std::shared_ptr<arrow::ChunkedArray> kept_rows(const std::shared_ptr<arrow::ChunkedArray> &column,
@@ -176,13 +190,13 @@ class ParquetWriter final : public gk_arrow_writer {
         for (size_t at = 0; at < output.field_count; at++) {
             own.push_back(arrow::field(output.fields[at].name, type_of(output.fields[at])));
         }
-        inputs_ = open_next_file() ? file_->schema : arrow::schema(arrow::FieldVector{});
+        inputs_ = open_next_file() ? writable(file_->schema) : arrow::schema(arrow::FieldVector{});
         arrow::FieldVector all = inputs_->fields();
         all.insert(all.end(), own.begin(), own.end());
         auto whole = arrow::schema(all, inputs_->metadata());
-        metadata_ = encode_empty(whole).footer->key_value_metadata();
+        metadata_ = encode(whole).footer->key_value_metadata();
         encoded_ = copies_ ? arrow::schema(own) : whole;
-        auto encoded = encode_empty(encoded_).footer;
+        auto encoded = encode(encoded_).footer;
         std::vector<const parquet::FileMetaData *> footers = {encoded.get()};
         if (copies_) {
             footers.insert(footers.begin(), file_->footer.get());
@@ -366,7 +380,7 @@ class ParquetWriter final : public gk_arrow_writer {
         for (const arrow::ArrayVector &column : chunks) {
             columns.push_back(in_small_chunks(column, chunk_rows));
         }
-        job.parts.push_back(encode(*arrow::Table::Make(encoded_, columns), bytes + bytes / 8));
+        job.parts.push_back(encode(encoded_, columns, bytes + bytes / 8));
     }
 
     void flush() {

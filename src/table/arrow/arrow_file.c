@@ -134,6 +134,7 @@ bool gk_arrow_claims_too_much(const gk_arrow_handle *handle, const gk_arrow_prob
 
 gk_fault gk_arrow_fault(const gk_arrow_handle *handle, const char *place,
                         const gk_arrow_problem *problem) {
+    gk_check_mapped_files(handle->mapping);
     const char *failed_read = __atomic_load_n(&handle->fault.message, __ATOMIC_ACQUIRE);
     if (failed_read) {
         return (gk_fault){handle->fault.status, gk_copy_text(failed_read)};

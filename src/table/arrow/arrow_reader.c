@@ -13,6 +13,7 @@
 enum {
     FETCHED_BYTES_PER_THREAD = 16 << 20,
     ROUNDS_IN_BUDGET = 8,
+    PAGES_IN_BUDGET = 8,
     STREAM_BYTES = 32 << 20,
     FLAT_BLOCK_ROWS = 512, // whose lines of the matrix stay in the cache from column to column
     LEAST_BLOCK_BYTES = 256 << 10,
@@ -173,6 +174,21 @@ static size_t believed_rows(const gk_table_storage *storage, const gk_input *inp
     return rows <= most_rows ? rows : 0;
 }
 
+// A thread holds a page of lists both compressed and not, and some writers' pages have 100 MB.
+// Where the budget cannot afford that for every thread, a round is only a block for each that it
+// can.
+static size_t affordable_rows(const gk_table_storage *storage, const gk_input *input) {
+    const gk_arrow_input *state = gk_arrow_input_of(input);
+    size_t page_bytes = 1;
+    for (const gk_arrow_use *use = state->uses; use < state->uses + state->use_count; use++) {
+        page_bytes += use->page_rows * use->field.length *
+                      state->handle->layout.columns[use->index].element.size;
+    }
+    size_t threads = gk_most(gk_budget_share(SIZE_MAX, PAGES_IN_BUDGET) / page_bytes, 1);
+    return threads >= gk_thread_count() ? SIZE_MAX
+                                        : threads * rows_per_block(storage, input, SIZE_MAX);
+}
+
 static void read_files(gk_table_storage *storage, gk_input *inputs, size_t count) {
     size_t promised = believed_rows(storage, inputs, count);
     storage->rows_are_final &= promised > 0;
@@ -182,6 +198,8 @@ static void read_files(gk_table_storage *storage, gk_input *inputs, size_t count
     size_t max_rows =
         promised > 0 ? SIZE_MAX
                      : DOUBTFUL_ROUND_BYTES / (gk_storage_row_bytes(storage) + sizeof(double)) + 1;
+    gk_select_arrow_fields(storage->plan, inputs);
+    max_rows = gk_least(max_rows, affordable_rows(storage, inputs));
     size_t max_bytes =
         gk_budget_share(gk_thread_count() * FETCHED_BYTES_PER_THREAD, ROUNDS_IN_BUDGET);
     // Batches of an IPC file are decompressed whole, so each thread needs one, however large.
