@@ -49,6 +49,8 @@ elif "emb" in table.column_names:
 else:
     matrix = [batch.to_tensor(row_major=True) for batch in table.drop_columns("id").to_batches()]
 print(time.perf_counter() - start)
+last = table.slice(len(table) - 1).drop_columns("id").to_pylist()[0]
+np.save("query.npy", [last["emb"] if "emb" in last else list(last.values())])
 """
 
 
@@ -108,14 +110,13 @@ class Case:
     share: float  # of the rows
     save: Callable[[Array], list[str]]
     output: str = ""  # what gk writes, where that is timed too
-    width: int = 0  # where it is not the rows' own
 
 
 CASES = {
     "W3": Case("16 Parquet files, float16 lists", 1, shards, "out.parquet"),
     "float32": Case("The same of float32", 1 / 4, lambda rows: shards(widened(rows))),
     "group": Case("One row group, float16 lists", 1 / 8, one_group),
-    "columns": Case("64 float32 columns", 1 / 8, columns, width=64),
+    "columns": Case("64 float32 columns", 1 / 8, columns),
     "feather": Case("Feather with LZ4, float16 lists", 1 / 2, one_feather, "out.parquet"),
     "jsonl": Case("JSON Lines", 1 / 20, json_lines, "out.jsonl"),
     "gzip": Case("The same, written as gzip", 1 / 20, json_lines, "out.jsonl.gz"),
@@ -133,7 +134,9 @@ def run(command: list[str]) -> tuple[str, float]:
 
 def time_gk(stage: str, command: list[str]) -> tuple[float, float]:
     flags = ["-k", "1", "--device", "cpu", "-q", "--id", "id", "--report", "report.json"]
-    _, peak = run([str(TOOLS / command[0]), *flags, *command[1:]])
+    output, peak = run([str(TOOLS / command[0]), *flags, *command[1:]])
+    if stage == "read" and not output.endswith(",0\n"):
+        sys.exit(f"bench: gk did not find pyarrow's last row: {output}")
     return json.loads(Path("report.json").read_text())["seconds"][stage], peak
 
 
@@ -179,16 +182,16 @@ def main() -> None:
     for case in (CASES[name] for name in options.names or CASES):
         with tempfile.TemporaryDirectory(prefix="gk-bench-") as folder, contextlib.chdir(folder):
             files = case.save(rows[: max(int(len(rows) * case.share), 1)])
-            np.save("query.npy", np.ones((1, case.width or rows.shape[1])))
             search = ["gk-knn", *(f"--ref={name}" for name in files), "query.npy"]
             cluster = ["gk-kmeans", "--init", "first", "--max-iter", "1", "-o", case.output, *files]
             times = options.repeats
             has_peer = options.peer_writes and case.output == "out.parquet"
+            peer_reads = best(times, time_peer, "read", files)
             cells = [
                 case.title,
                 f"{sum(Path(name).stat().st_size for name in files) / 1e6:.0f}",
                 best(times, time_gk, "read", search),
-                best(times, time_peer, "read", files),
+                peer_reads,
                 best(times, time_gk, "write", cluster) if case.output else "",
                 best(1, time_peer, "write", files) if has_peer else "",
             ]

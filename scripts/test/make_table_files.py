@@ -79,7 +79,7 @@ def write_lists(random: Any) -> None:
     write_with_every_library(table, "lists")
     table.to_pandas().to_csv(FOLDER / "lists-numpy.csv", index=False)
     pd.DataFrame(table.to_pylist()).to_csv(FOLDER / "lists-python.csv", index=False)
-    for codec, kind, options in [
+    variants: list[tuple[str, str, dict[str, Any]]] = [
         ("none", "float16", {}),
         ("gzip", "float64", {"data_page_version": "2.0"}),
         ("brotli", "int8", {"use_dictionary": False}),
@@ -89,7 +89,8 @@ def write_lists(random: Any) -> None:
             "float16",
             {"use_dictionary": False, "use_byte_stream_split": ["emb.list.element"]},
         ),
-    ]:
+    ]
+    for codec, kind, options in variants:
         typed = table_of(values.astype(kind), fixed=True)
         pq.write_table(
             typed, FOLDER / f"lists-{kind}-{codec}.parquet", compression=codec, **options
@@ -105,11 +106,12 @@ def write_lists(random: Any) -> None:
 def write_long_lists() -> None:
     """Row groups of many pages, which repeat so that they are small. Row r holds r // 10."""
     rows, width = 40_000, 64
-    for name, lengths in [
+    variants: list[tuple[str, dict[int, int | None]]] = [
         ("long", {}),
         ("long-null", {5: None, 30_001: None}),
         ("long-ragged", {20_000: width - 1, 39_000: width + 1}),
-    ]:
+    ]
+    for name, lengths in variants:
         lists = [
             None if (length := lengths.get(row, width)) is None else [row // 10] * length
             for row in range(rows)
