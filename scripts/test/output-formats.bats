@@ -31,9 +31,12 @@ pairs() {
     need_plugin arrow
     flags=(-k 3 --id key --columns small,large,real,gap,flag --categorical kind --missing skip --scale standard)
     gk-kmeans "${flags[@]}" --brief flat.csv >expected
+    gk-knn --self --radius 5 --unique -c small flat.csv | cut -d, -f1,7 >unique
     for file in flat-*.{parquet,feather,arrows,arrow}; do
         gk-kmeans "${flags[@]}" -o out.parquet "$file"
         gk-kmeans "${flags[@]}" --brief out.parquet | assert_same - expected
+        gk-knn --self --radius 5 --unique -c small -o out.parquet "$file"
+        pairs key kind small out.parquet | assert_same - unique
     done
 }
 

@@ -6,9 +6,9 @@
 #include "plugins/arrow/files.h"
 #include "plugins/arrow/splicer.h"
 
+#include <arrow/array/concatenate.h>
 #include <arrow/array/util.h>
 #include <arrow/buffer_builder.h>
-#include <arrow/compute/api_vector.h>
 #include <arrow/compute/cast.h>
 #include <arrow/io/memory.h>
 #include <arrow/table.h>
@@ -160,14 +160,25 @@ StoredGroup encode(const std::shared_ptr<arrow::Schema> &schema,
     return {source, parquet::ReadMetaData(source), 0};
 }
 
-std::shared_ptr<arrow::ChunkedArray> kept_rows(const std::shared_ptr<arrow::ChunkedArray> &column,
-                                               const std::vector<uint8_t> &is_kept) {
-    auto count = static_cast<int64_t>(is_kept.size());
-    arrow::TypedBufferBuilder<bool> bits(pool());
-    check(bits.Append(is_kept.data(), count));
-    auto mask =
-        arrow::ArrayData::Make(arrow::boolean(), count, {nullptr, value_of(bits.Finish())}, 0);
-    return value_of(arrow::compute::Filter(column, mask)).chunked_array();
+// Arrow's own filter lacks some types, such as the string views that polars writes.
+arrow::ArrayVector kept_rows(const arrow::ArrayVector &chunks,
+                             const std::vector<uint8_t> &is_kept) {
+    arrow::ArrayVector kept;
+    auto start = is_kept.begin();
+    for (const auto &chunk : chunks) {
+        arrow::ArrayVector runs;
+        auto end = start + chunk->length();
+        for (auto run = std::find(start, end, 1); run < end;) {
+            auto run_end = std::find(run, end, 0);
+            runs.push_back(chunk->Slice(run - start, run_end - run));
+            run = std::find(run_end, end, 1);
+        }
+        if (!runs.empty()) {
+            kept.push_back(value_of(arrow::Concatenate(runs, pool())));
+        }
+        start = end;
+    }
+    return kept;
 }
 
 // A row group on its way out.
@@ -374,8 +385,7 @@ class ParquetWriter final : public gk_arrow_writer {
             return;
         }
         for (size_t at = 0; output_.drops_rows && at < first_own; at++) {
-            chunks[at] =
-                kept_rows(std::make_shared<arrow::ChunkedArray>(chunks[at]), job.is_kept)->chunks();
+            chunks[at] = kept_rows(chunks[at], job.is_kept);
         }
         for (const arrow::ArrayVector &column : chunks) {
             columns.push_back(in_small_chunks(column, chunk_rows));

@@ -26,6 +26,7 @@ int __sanitizer_install_malloc_and_free_hooks(void (*on_malloc)(void *, size_t),
 int __sanitizer_get_ownership(const void *pointer);
 
 void *__real_realloc(void *items, size_t bytes);
+const void *__real_gk_plugin_for_file(gk_plugin plugin, const char *symbol, const char *name);
 gk_source *__real_gk_source_open(const char *path);
 gk_mapped_rest __real_gk_map_rest(gk_mapped_file **files, const gk_source *source);
 
@@ -113,6 +114,14 @@ gk_mapped_rest __wrap_gk_map_rest(gk_mapped_file **files, const gk_source *sourc
     return piece_bytes > 0 ? (gk_mapped_rest){0} : __real_gk_map_rest(&mapped_files, source);
 }
 
+// Arrow and HDF5 keep memory between calls, which would be freed with an attempt's leavings.
+const void *__wrap_gk_plugin_for_file(gk_plugin plugin, const char *symbol, const char *name) {
+    if (plugin == GK_PLUGIN_ARROW || plugin == GK_PLUGIN_HDF5) {
+        __wrap_gk_fail(GK_EXIT_DATA, "%s is not fuzzed", name);
+    }
+    return __real_gk_plugin_for_file(plugin, symbol, name);
+}
+
 // Nothing more has ever arrived than was waited for.
 static size_t produce_piece(gk_source *source, char *into, size_t room, bool wait) {
     return wait ? produce_freely(source, into, gk_least(room, piece_bytes), wait) : 0;
@@ -150,6 +159,7 @@ static void ignore_release(void *pointer) {
 // What an attempt leaves is freed here, so there is never a leak for the sanitizer to look for.
 const char *__asan_default_options(void) {
     return "detect_leaks=0:quarantine_size_mb=16:malloc_context_size=8:"
+           "alloc_dealloc_mismatch=0:" // a failed attempt leaves memory from new, which we free
            "max_allocation_size_mb=24:allocator_may_return_null=1";
 }
 
