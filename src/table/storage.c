@@ -128,7 +128,8 @@ void gk_storage_convert(gk_table_storage *storage, gk_value_type type) {
 void gk_storage_expect(gk_table_storage *storage, size_t more_rows) {
     const gk_read_observer *observer = &storage->options->observer;
     size_t rows = storage->count + more_rows;
-    if (storage->whole && observer->size_estimated && rows > storage->estimated_rows) {
+    if (storage->whole && observer->size_estimated && storage->width > 0 &&
+        rows > storage->estimated_rows) {
         storage->estimated_rows = rows;
         observer->size_estimated(observer->context, rows, storage->width);
     }

@@ -28,7 +28,7 @@ static bool fits_side_by_side(const gk_cross_validation *job) {
                   bytes_per_parameter * input->rows.width *
                       gk_score_count(input->model->logistic.class_count);
     return !input->rows.spread && !gk_memory_budget_is_given() &&
-           each <= gk_budget_share(most_bytes, 4) / gk_least(job->fold_count, gk_thread_count());
+           each <= gk_budget_share(most_bytes, 4) / gk_clamp(job->fold_count, 1, gk_thread_count());
 }
 
 static void evaluate(const gk_cross_validation *job, gk_fold *folds, gk_candidate *candidate) {

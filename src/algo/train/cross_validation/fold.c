@@ -84,7 +84,7 @@ static gk_train_input input_on(gk_fold *fold, const part *training) {
 }
 
 static void impute(const gk_split *split, const part *own, const double *means) {
-    for (size_t at = 0; at < split->imputed_count; at++) {
+    for (size_t at = 0; means && at < split->imputed_count; at++) {
         if (own->imputed[at]) {
             *own->imputed[at] = means[split->imputed[at].column];
         }
