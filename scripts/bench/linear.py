@@ -100,7 +100,7 @@ def with_intercept(coefficients: Array, intercepts: Array | float = 0) -> Array:
 def liblinear(solver: int, job: Job, threads: int) -> Fit:
     library = import_module("liblinear.liblinearutil")
     problem = library.problem(job.labels, job.rows)
-    parallel = f"-m {threads}" if threads > 1 and solver != 7 else ""
+    parallel = f"-m {threads}" if solver != 7 else ""
 
     def fit(tolerance: float) -> Array:
         model = library.train(problem, f"-q -s {solver} -c {job.c} -e {tolerance} {parallel}")

@@ -118,7 +118,7 @@ static inline void loss_term(const hard_case *test, size_t row, long double *sco
 // A system is the Hessian's upper triangle, with the gradient as one more column.
 static inline void add_to_system(const design *table, size_t row, const row_term *term,
                                  long double *system) {
-    size_t scores = table->scores;
+    size_t scores = gk_most(table->scores, 1);
     size_t side = table->width * scores;
     for (size_t at = 0; at < side; at++) {
         long double *entries = system + at * (side + 1);

@@ -21,13 +21,14 @@ enum {
     LEAST_TILE_ENTRIES = 1 << 19,
     TASK_WORK = 1 << 15, // entries times lanes
     MOST_TASKS = 256,
+    LENGTH_CLASSES = 8,
 };
 
 typedef struct {
     size_t first_row;
     size_t end_row;
     size_t column_count;
-    uint32_t *columns; // those that have entries here, in rising order
+    uint32_t *columns; // those that have entries here, task by task
     uint32_t *starts;  // of each one's entries, and then their number
     uint16_t *rows;    // counted from `first_row`
     double *values;
@@ -41,6 +42,7 @@ typedef struct {
     double *folded;
     tile *tiles;
     size_t tile_count;
+    uint32_t *first_counts; // of the first tile's columns, until it has been built
     size_t task_count;
     size_t cuts[MOST_TASKS + 1]; // the first column of each task of X'r
 } design;
@@ -91,6 +93,38 @@ static void plan_tiles(design *matrix) {
     }
 }
 
+// Returns how many of the tile's entries each column has, and sets its `column_count`.
+static uint32_t *count_entries(const gk_sparse_rows *rows, tile *part) {
+    uint32_t *counts = gk_alloc_big(rows->width, sizeof *counts);
+    size_t occurring = 0;
+    for (size_t at = rows->starts[part->first_row]; at < rows->starts[part->end_row]; at++) {
+        occurring += counts[rows->columns[at]]++ == 0;
+    }
+    part->column_count = occurring;
+    return counts;
+}
+
+// Most columns have very few entries, and a loop over those ends when the processor does not expect
+// it. So within each task they are listed by their number of entries, which changes no sum.
+static void list_columns(const design *matrix, const uint32_t *counts, const tile *part) {
+    for (size_t task = 0, listed = 0; task < matrix->task_count; task++) {
+        size_t next[LENGTH_CLASSES + 1] = {0};
+        for (size_t column = matrix->cuts[task]; column < matrix->cuts[task + 1]; column++) {
+            next[gk_least(counts[column], LENGTH_CLASSES)]++;
+        }
+        for (size_t length = 1; length <= LENGTH_CLASSES; length++) {
+            listed += next[length];
+            next[length] = listed - next[length];
+        }
+        for (size_t column = matrix->cuts[task]; column < matrix->cuts[task + 1]; column++) {
+            size_t length = gk_least(counts[column], LENGTH_CLASSES);
+            // A column without entries goes to the spare place after the last.
+            part->columns[length > 0 ? next[length] : part->column_count] = (uint32_t)column;
+            next[length]++;
+        }
+    }
+}
+
 // A counting sort of the tile's entries by column.
 static void build_tile(void *context, size_t number, size_t worker) {
     (void)worker;
@@ -98,21 +132,16 @@ static void build_tile(void *context, size_t number, size_t worker) {
     const gk_sparse_rows rows = matrix->rows;
     tile part = matrix->tiles[number];
     size_t entries = rows.starts[part.end_row] - rows.starts[part.first_row];
-    uint32_t *places = gk_alloc_big(rows.width, sizeof *places);
-    for (size_t at = rows.starts[part.first_row]; at < rows.starts[part.end_row]; at++) {
-        part.column_count += places[rows.columns[at]]++ == 0;
-    }
+    uint32_t *places = number == 0 ? matrix->first_counts : count_entries(&rows, &part);
     part.values = gk_alloc_big(1, entries * (sizeof *part.values + sizeof *part.rows) +
                                       2 * (part.column_count + 1) * sizeof(uint32_t));
     part.columns = (uint32_t *)(part.values + entries);
     part.starts = part.columns + part.column_count + 1;
     part.rows = (uint16_t *)(part.starts + part.column_count + 1);
-    for (size_t column = 0, listed = 0; listed < part.column_count; column++) {
-        uint32_t count = places[column];
-        places[column] = part.starts[listed];
-        part.columns[listed] = (uint32_t)column;
-        part.starts[listed + 1] = places[column] + count;
-        listed += count > 0;
+    list_columns(matrix, places, &part);
+    for (size_t listed = 0; listed < part.column_count; listed++) {
+        part.starts[listed + 1] = part.starts[listed] + places[part.columns[listed]];
+        places[part.columns[listed]] = part.starts[listed];
     }
     for (size_t row = part.first_row; row < part.end_row; row++) {
         gk_will_touch(rows.values + rows.starts[row]);
@@ -131,15 +160,19 @@ static void build_tile(void *context, size_t number, size_t worker) {
 // A few columns hold most of the entries, so tasks get equal work in the first tile, and not equal
 // numbers of columns. The cuts change no sum.
 static void plan_tasks(design *matrix) {
-    const size_t work_per_column = 6; // in entries
+    const size_t work_per_column = 3; // in entries
     size_t work = (gk_sparse_entries(&matrix->rows) + matrix->rows.width) * matrix->lanes;
     size_t wanted = gk_clamp(work / TASK_WORK, 1, gk_least(8 * gk_thread_count(), MOST_TASKS));
-    const tile *first = matrix->tiles;
-    for (size_t at = 0; first && at < first->column_count; at++) {
-        size_t total = first->starts[first->column_count] + work_per_column * first->column_count;
-        if ((first->starts[at] + work_per_column * at) * wanted >=
-            (matrix->task_count + 1) * total) {
-            matrix->cuts[++matrix->task_count] = first->columns[at];
+    tile *first = matrix->tiles;
+    if (first) {
+        const uint32_t *counts = matrix->first_counts = count_entries(&matrix->rows, first);
+        size_t total = matrix->rows.starts[first->end_row] - matrix->rows.starts[0] +
+                       work_per_column * first->column_count;
+        for (size_t column = 0, done = 0; done < total; column++) {
+            if (done * wanted >= (matrix->task_count + 1) * total) {
+                matrix->cuts[++matrix->task_count] = column;
+            }
+            done += counts[column] + work_per_column * (counts[column] > 0);
         }
     }
     matrix->cuts[++matrix->task_count] = matrix->rows.width;
@@ -151,8 +184,8 @@ static void *open_design(const gk_logreg_problem *problem, const double *units) 
         (design){*problem->sparse, units, .lanes = gk_lanes_for(gk_score_count(problem->classes))};
     split_centres(matrix, problem->centre);
     plan_tiles(matrix);
-    gk_parallel_for(matrix->tile_count, build_tile, matrix);
     plan_tasks(matrix);
+    gk_parallel_for(matrix->tile_count, build_tile, matrix);
     return matrix;
 }
 
@@ -315,6 +348,8 @@ static void multiply_columns(void *context, size_t task, size_t worker) {
     for (size_t number = 0; number < matrix->tile_count; number++) {
         const tile part = matrix->tiles[number];
         const double *from = job.from + part.first_row * lanes;
+        // The list is not sorted, but the tasks' parts of it are in order, which is all that this
+        // needs.
         size_t at = gk_count_below(part.columns, part.column_count, first);
         size_t stop = gk_count_below(part.columns, part.column_count, end);
         gk_will_touch(part.values + part.starts[at]);
