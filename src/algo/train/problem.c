@@ -260,7 +260,7 @@ gk_train_problem gk_train_problem_of(const gk_train_input *input, const gk_train
     problem.roots = gk_alloc_zeroed(problem.pitch, sizeof(double));
     problem.l1_weights = gk_alloc_zeroed(problem.pitch, sizeof(double));
     problem.units = gk_alloc_zeroed(problem.pitch, sizeof(double));
-    problem.data.centre = problem.centre = gk_alloc(input->rows.width, sizeof(double));
+    problem.data.centre = problem.centre = gk_alloc_zeroed(problem.pitch, sizeof(double));
     problem.data.reach = problem.reach = gk_alloc(input->rows.width, sizeof(double));
     weigh_rows(&problem, input->weights, options->balanced);
     describe_columns(&problem, input, options);
