@@ -49,7 +49,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     } else if (gk_fuzz_has_letter(&job, 'z')) {
         gk_fuzz_fill(&file, job.files[0]);
         gk_fuzz_deliver(job.piece);
-        job.read.allows_sparse = job.read.needs_labels = job.read.lists_imputed = true;
+        job.read.allows_sparse = job.read.lists_imputed = true;
+        job.read.needs_labels = job.read.label || job.read.format == GK_FORMAT_LIBSVM;
         gk_fuzz_attempt(read_sparse, &(sparse_reading){job.read, file.path});
     } else {
         gk_fuzz_read_every_way(&job);
