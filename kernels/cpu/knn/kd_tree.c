@@ -25,34 +25,35 @@ static size_t scattered_place(size_t count, size_t draw, size_t draws) {
     return draw * stratum + (size_t)((gk_scramble(count + draw) >> 40) * stratum >> 24);
 }
 
-// Judged from a sample, unless that is all one point.
-static size_t widest_column(run records, size_t width) {
-    size_t widest = 0;
-    double greatest = 0;
-    size_t sampled = records.count > 1024 ? 64 : 8;
-    for (size_t draws = sampled; greatest == 0; draws = records.count) {
-        const double *sample[64];
-        for (size_t draw = 0; draws == sampled && draw < draws; draw++) {
-            sample[draw] =
-                records.start + scattered_place(records.count, draw, draws) * (width + 1);
-        }
+// The column in which a scattered sample of the records is widest, or `width` if they are all one
+// point.
+static size_t widest_in_sample(run records, size_t draws, size_t width) {
+    double lows[GK_MOST_TREE_WIDTH];
+    double highs[GK_MOST_TREE_WIDTH];
+    memcpy(lows, records.start, width * sizeof *lows);
+    memcpy(highs, records.start, width * sizeof *highs);
+    for (size_t draw = 0; draw < draws; draw++) {
+        const double *record =
+            records.start + scattered_place(records.count, draw, draws) * (width + 1);
         for (size_t column = 0; column < width; column++) {
-            double low = INFINITY;
-            double high = -INFINITY;
-            for (size_t draw = 0; draw < draws; draw++) {
-                double value = draws == sampled ? sample[draw][column]
-                                                : records.start[draw * (width + 1) + column];
-                low = value < low ? value : low;
-                high = value > high ? value : high;
-            }
-            widest = high - low > greatest ? column : widest;
-            greatest = high - low > greatest ? high - low : greatest;
-        }
-        if (draws == records.count) {
-            break;
+            lows[column] = record[column] < lows[column] ? record[column] : lows[column];
+            highs[column] = record[column] > highs[column] ? record[column] : highs[column];
         }
     }
+    size_t widest = width;
+    double greatest = 0;
+    for (size_t column = 0; column < width; column++) {
+        widest = highs[column] - lows[column] > greatest ? column : widest;
+        greatest =
+            highs[column] - lows[column] > greatest ? highs[column] - lows[column] : greatest;
+    }
     return widest;
+}
+
+static size_t widest_column(run records, size_t width) {
+    size_t widest = widest_in_sample(records, records.count > 1024 ? 64 : 8, width);
+    widest = widest < width ? widest : widest_in_sample(records, records.count, width);
+    return widest < width ? widest : 0;
 }
 
 static inline __attribute__((always_inline)) void swap(double *a, double *b, size_t words) {

@@ -174,7 +174,9 @@ static void screen_block(gk_scan_task *task, size_t rows) {
               : (gk_screen_join){job.query_biases, job.target_limits, NULL, NULL};
     gk_screen_copy block = gk_scan_block(task, rows);
     size_t lanes = queries->ops->row_lanes;
-    for (size_t start = 0; start < task->query_count; start += lanes) {
+    const float *panel = task->panels;
+    size_t panel_words = gk_screen_panel_words(queries);
+    for (size_t start = 0; start < task->query_count; start += lanes, panel += panel_words) {
         size_t count = gk_least(lanes, task->query_count - start);
         if (!takes_any(task, start, count, rows)) {
             continue;
@@ -188,8 +190,7 @@ static void screen_block(gk_scan_task *task, size_t rows) {
                 set_query_limit(&job, lane);
             }
         }
-        queries->ops->join_candidates(task->panels + start / lanes * gk_screen_panel_words(queries),
-                                      count, links ? task->limits + start : job.query_limits,
+        queries->ops->join_candidates(panel, count, links ? task->limits + start : job.query_limits,
                                       &block, &sides, links ? link_candidate : offer_candidate,
                                       &job);
     }

@@ -31,7 +31,7 @@ static gk_matches *matches_of(const gk_scan_task *task, size_t query) {
 static void make_room(gk_scan_job *scan, gk_matches *matches) {
     size_t capacity = matches->capacity ? 2 * matches->capacity : 16;
     capacity = scan->goal.k ? gk_least(capacity, gk_top_k_room(scan->goal.k)) : capacity;
-    if (capacity > matches->capacity) {
+    if (capacity > matches->capacity || !matches->list.items) {
         scan->allocated += capacity - matches->capacity;
         matches->capacity = capacity;
         matches->list.items = gk_resize(matches->list.items, capacity, sizeof(gk_neighbour));

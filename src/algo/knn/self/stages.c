@@ -12,12 +12,12 @@ typedef struct gk_kept_pair {
     size_t row;
 } kept_pair;
 
-gk_stages gk_stages_open(size_t rows, size_t count, bool keeps_pairs, size_t most_found) {
+gk_stages gk_stages_open(size_t rows, size_t parts, bool keeps_pairs, size_t most_found) {
     enum { PAIRS_PER_ROW = 8, BYTES_PER_PAIR = 4 * sizeof(kept_pair), PARTS_OF_BUDGET = 8 };
     size_t most =
         gk_budget_share(rows * PAIRS_PER_ROW * BYTES_PER_PAIR, PARTS_OF_BUDGET) / BYTES_PER_PAIR;
-    return (gk_stages){.length = gk_ceil_div(rows, count),
-                       .keeps_pairs = keeps_pairs && count > 1,
+    return (gk_stages){.length = gk_ceil_div(rows, parts),
+                       .keeps_pairs = keeps_pairs && parts > 1,
                        .most_kept = gk_most(most, most_found / 4)};
 }
 

@@ -30,7 +30,7 @@ typedef struct {
 
 // Unless it `keeps_pairs`, a row's list lacks its neighbours in earlier stages. If they turn out
 // too many to keep, the later stages search the whole table.
-gk_stages gk_stages_open(size_t rows, size_t count, bool keeps_pairs, size_t most_found);
+gk_stages gk_stages_open(size_t rows, size_t parts, bool keeps_pairs, size_t most_found);
 void gk_stages_free(gk_stages *stages);
 
 // Moves to the stage of the first of these rising rows, and returns how many of them are in it.
