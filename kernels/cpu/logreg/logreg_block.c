@@ -50,14 +50,15 @@ static void load_row(const gk_logreg_problem *problem, size_t row, double *centr
     const double *centre = problem->centre;
     size_t width = problem->rows.width;
     size_t column = 0;
-    // Float32, the usual type, is widened and centred in one step.
-    bool is_fused = problem->rows.type == GK_FLOAT32;
-    if (!is_fused) {
+    // The two usual types are read and centred in one step.
+    bool is_single = problem->rows.type == GK_FLOAT32;
+    const double *doubles = problem->rows.type == GK_FLOAT64 ? stored : centred;
+    if (!is_single && doubles == centred) {
         gk_widen_values(problem->rows.type, stored, width, centred);
     }
     for (; column + 4 <= width; column += 4) {
-        gk_f64x4 four = is_fused ? GK_WIDEN_FOUR((const float *)stored + column)
-                                 : *(const gk_f64x4 *)(centred + column);
+        gk_f64x4 four = is_single ? GK_WIDEN_FOUR((const float *)stored + column)
+                                  : *(const gk_f64x4 *)(doubles + column);
         *(gk_f64x4 *)(centred + column) = four - *(const gk_f64x4 *)(centre + column);
     }
     for (; column < width; column++) {
