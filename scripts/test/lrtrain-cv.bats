@@ -24,7 +24,7 @@ sites() {
         }'
 }
 
-by_site=(-q --cv 4 --cv-group site --categorical town --missing mean --scale standard)
+by_site=(-q --tol 1e-10 --cv 4 --cv-group site --categorical town --missing mean --scale standard)
 
 # candidates NAME: its value for each candidate in report.json.
 candidates() {
@@ -61,6 +61,14 @@ assert_candidates() {
     assert_candidates balanced_accuracy 0.481457 0.564782 0.690254
     assert_candidates f1_macro 0.421724 0.525431 0.681677
     assert_candidates log_loss_sd 0.030350 0.041644 0.072703
+}
+
+@test "the default tolerance leaves the scores within 1e-3 of those" {
+    train -q --cv 4 --cv-group site --categorical town --missing mean --scale standard -x w \
+        -C 0.01,0.3,10 <(sites 5)
+    rough=$(candidates log_loss | tail -n 1)
+    train "${by_site[@]}" -C 10 -x w <(sites 5)
+    assert_close "$rough" "$(candidates log_loss)" 1e-3
 }
 
 @test "the model is that of the best C on all the rows" {
@@ -142,7 +150,7 @@ assert_candidates() {
     need_mpi
     sites 650 >in.csv
     for flags in "--cv-group site --cv 4" "-x site"; do
-        read -r -a job <<<"-q -C 0.01,1 --categorical town --missing mean --cv-metric roc_auc $flags in.csv"
+        read -r -a job <<<"-q --tol 1e-10 -C 0.01,1 --categorical town --missing mean --cv-metric roc_auc $flags in.csv"
         train "${job[@]}"
         mapfile -t losses < <(candidates log_loss)
         mapfile -t areas < <(candidates roc_auc)

@@ -20,6 +20,7 @@ typedef struct {
     size_t max_iterations; // epochs, for SGD; SIZE_MAX for the default
     double tol;            // negative for the default
     uint64_t seed;
+    bool is_for_fold; // the model is only to be scored, so the default tolerance is looser
 
     // For SGD; 0 where a flag was not given.
     double step;

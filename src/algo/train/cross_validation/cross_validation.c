@@ -34,6 +34,7 @@ static bool fits_side_by_side(const gk_cross_validation *job) {
 static void evaluate(const gk_cross_validation *job, gk_fold *folds, gk_candidate *candidate) {
     round_of_fits round = {folds, job->options};
     round.options.l2 = candidate->l2;
+    round.options.is_for_fold = true;
     if (fits_side_by_side(job)) {
         gk_parallel_for(job->fold_count, fit_one, &round);
     } else {

@@ -130,9 +130,27 @@ static void begin_model(gk_fold *fold, const part *training) {
     fold->columns = input.columns;
 }
 
+// The optimum moves smoothly with the logarithm of an L2 penalty, so the line through the last two
+// leads nearer to the next than the last one is. The result replaces the older.
+static const double *predict_start(gk_fold *fold, const gk_train_options *options, size_t count) {
+    const gk_path_point *last = &fold->path[0];
+    const gk_path_point *older = &fold->path[1];
+    double share =
+        older->parameters ? log(options->l2 / last->l2) / log(last->l2 / older->l2) : NAN;
+    if (!last->parameters || options->l1_ratio > 0 || !(share < 2)) {
+        return last->parameters;
+    }
+    for (size_t at = 0; at < count; at++) {
+        older->parameters[at] =
+            last->parameters[at] + share * (last->parameters[at] - older->parameters[at]);
+    }
+    return older->parameters;
+}
+
 static void train(gk_fold *fold, const part *rows, const gk_train_options *options) {
     gk_train_input input = input_on(fold, rows);
-    input.start_parameters = fold->parameters;
+    size_t count = gk_score_count(rows->rows.classes) * gk_logreg_pitch(&rows->rows);
+    input.start_parameters = predict_start(fold, options, count);
     gk_device device = {.kind = GK_DEVICE_CPU, .forced = fold->split->forced};
     gk_training *training = gk_training_open(&input, options, &device);
     gk_training_begin(training);
@@ -141,12 +159,13 @@ static void train(gk_fold *fold, const part *rows, const gk_train_options *optio
     gk_training_update_model(training);
     fold->state = training->state;
     fold->evaluations = training->objective.evaluations;
-    free(fold->parameters);
-    fold->parameters = NULL;
+    free(fold->path[1].parameters);
+    fold->path[1] = fold->path[0];
+    fold->path[0] = (gk_path_point){options->l2, NULL};
     if (training->state == GK_CONVERGED && options->solver != GK_SOLVER_SGD &&
         options->max_iterations == SIZE_MAX) {
-        fold->parameters = gk_alloc(gk_parameter_count(&training->problem), sizeof(double));
-        gk_get_vector(&training->objective, fold->parameters, training->iterate.parameters);
+        fold->path[0].parameters = gk_alloc(count, sizeof(double));
+        gk_get_vector(&training->objective, fold->path[0].parameters, training->iterate.parameters);
     }
     gk_training_close(training);
 }
@@ -176,5 +195,6 @@ void gk_fold_release(gk_fold *fold) {
     free(fold->model.scale);
     free(fold->model.logistic.centre);
     free((void *)fold->columns);
-    free(fold->parameters);
+    free(fold->path[0].parameters);
+    free(fold->path[1].parameters);
 }

@@ -15,6 +15,11 @@ typedef struct {
     bool ranks_rows;           // see gk_score_fold
 } gk_split;
 
+typedef struct {
+    double l2;
+    double *parameters; // or NULL
+} gk_path_point;
+
 // Set `split` and `number`, and zero the rest.
 typedef struct {
     const gk_split *split;
@@ -23,7 +28,7 @@ typedef struct {
     // These last from one fit to the next.
     gk_model model;
     const gk_column_stats *columns;
-    double *parameters;
+    gk_path_point path[2]; // the last two fits that the next may start from, the latest first
 
     // The results of the last fit.
     double metrics[GK_CV_METRICS];

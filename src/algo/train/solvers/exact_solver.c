@@ -12,9 +12,11 @@ void gk_settle_exact_solver(gk_train_options *options, gk_train_problem *problem
     }
     if (options->tol < 0) {
         bool is_small = (double)gk_row_total(problem) * (double)gk_parameter_count(problem) < 1e8;
+        // A fold's scores are then within about 1e-4, which is far less than the folds differ by.
+        double loosest = options->is_for_fold ? 1e-5 : is_small ? small_tol : 1e-7;
         // Among many rows, one with a far value needs longer to become certain than the rest do.
-        options->tol =
-            is_small ? small_tol : fmax(fmin(1e-7, 1e-4 / problem->outlier_ratio), small_tol);
+        double for_far_rows = (options->is_for_fold ? 1e-2 : 1e-4) / problem->outlier_ratio;
+        options->tol = fmax(fmin(loosest, for_far_rows), small_tol);
     }
 }
 
