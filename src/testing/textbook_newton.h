@@ -118,19 +118,20 @@ static inline void loss_term(const hard_case *test, size_t row, long double *sco
 // A system is the Hessian's upper triangle, with the gradient as one more column.
 static inline void add_to_system(const design *table, size_t row, const row_term *term,
                                  long double *system) {
-    size_t scores = gk_most(table->scores, 1);
+    size_t scores = table->scores;
     size_t side = table->width * scores;
     for (size_t at = 0; at < side; at++) {
         long double *entries = system + at * (side + 1);
         long double value = table->columns[at / scores * table->height + row];
-        const long double *curvatures = term->curvatures[at % scores];
+        size_t own = at % scores;
+        const long double *curvatures = term->curvatures[own];
         for (size_t column = at / scores; column < table->width; column++) {
             long double product = value * table->columns[column * table->height + row];
             for (size_t score = 0; score < scores; score++) {
                 entries[column * scores + score] += product * curvatures[score];
             }
         }
-        entries[side] += value * term->slopes[at % scores];
+        entries[side] += value * term->slopes[own];
     }
 }
 

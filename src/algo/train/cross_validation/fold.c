@@ -133,13 +133,13 @@ static void begin_model(gk_fold *fold, const part *training) {
 // The optimum moves smoothly with the logarithm of an L2 penalty, so the line through the last two
 // leads nearer to the next than the last one is. The result replaces the older.
 static const double *predict_start(gk_fold *fold, const gk_train_options *options, size_t count) {
+    const double most_share = 1.5; // of the last move
     const gk_path_point *last = &fold->path[0];
     const gk_path_point *older = &fold->path[1];
-    double share =
-        older->parameters ? log(options->l2 / last->l2) / log(last->l2 / older->l2) : NAN;
-    if (!last->parameters || options->l1_ratio > 0 || !(share < 2)) {
+    if (!last->parameters || !older->parameters || options->l1_ratio > 0) {
         return last->parameters;
     }
+    double share = fmin(log(options->l2 / last->l2) / log(last->l2 / older->l2), most_share);
     for (size_t at = 0; at < count; at++) {
         older->parameters[at] =
             last->parameters[at] + share * (last->parameters[at] - older->parameters[at]);
