@@ -120,18 +120,18 @@ static inline void add_to_system(const design *table, size_t row, const row_term
                                  long double *system) {
     size_t scores = table->scores;
     size_t side = table->width * scores;
-    for (size_t at = 0; at < side; at++) {
-        long double *entries = system + at * (side + 1);
-        long double value = table->columns[at / scores * table->height + row];
-        size_t own = at % scores;
-        const long double *curvatures = term->curvatures[own];
-        for (size_t column = at / scores; column < table->width; column++) {
-            long double product = value * table->columns[column * table->height + row];
-            for (size_t score = 0; score < scores; score++) {
-                entries[column * scores + score] += product * curvatures[score];
+    for (size_t first = 0; first < table->width; first++) {
+        long double value = table->columns[first * table->height + row];
+        for (size_t own = 0; own < scores; own++) {
+            long double *entries = system + (first * scores + own) * (side + 1);
+            for (size_t column = first; column < table->width; column++) {
+                long double product = value * table->columns[column * table->height + row];
+                for (size_t score = 0; score < scores; score++) {
+                    entries[column * scores + score] += product * term->curvatures[own][score];
+                }
             }
+            entries[side] += value * term->slopes[own];
         }
-        entries[side] += value * term->slopes[own];
     }
 }
 
