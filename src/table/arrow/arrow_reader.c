@@ -89,7 +89,8 @@ static void fetch_part(void *context, size_t task, size_t worker) {
 // A batch that fails ends the round, so that any fault in the rows before it is reported first.
 static void fetch(round_of_batches *round) {
     gk_parallel_for(round->task_count, fetch_part, round->tasks);
-    for (const fetch_task *task = round->tasks; task < round->tasks + round->task_count; task++) {
+    for (size_t at = 0; at < round->task_count; at++) {
+        const fetch_task *task = &round->tasks[at];
         if (*task->problem.text) {
             const gk_input *input = task->of->input;
             round->fault = gk_arrow_fault(handle_of(input), input->name, &task->problem);
