@@ -131,9 +131,10 @@ $(BUILD)/cuda.targets: FORCE
 $(LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/libgk.members
 	rm -f $@ && $(AR) qcs $@ $(LIBRARY_OBJECTS)
 
+# A sanitizer would send a plugin's exceptions to the static copy of the unwinder, which aborts.
 $(TOOLS): $(BIN)/%: $(BUILD)/src/cmd/%.o $(LIBRARY)
 	@mkdir -p $(@D)
-	$(CXX) $(LDFLAGS) -static-libstdc++ -static-libgcc -o $@ $^ $(LIBS)
+	$(CXX) $(LDFLAGS) $(if $(SANITIZE),,-static-libstdc++ -static-libgcc) -o $@ $^ $(LIBS)
 
 $(TESTS): %: %.o $(LIBRARY)
 	$(CXX) $(LDFLAGS) -o $@ $^ $(LIBS)
