@@ -92,7 +92,7 @@ LIBRARY := $(BUILD)/libgk.a
 
 .PHONY: all test-programs fuzzers test lint install uninstall dist deb clean FORCE
 .DELETE_ON_ERROR:
-all: $(TOOLS)
+all: # the plugins come first, since the slowest object is among them
 # Only a sanitizer's build links the fuzzers, but any can show that they still compile.
 test-programs: $(TESTS) $(call object_of,$(FUZZ_SOURCES))
 fuzzers: $(FUZZERS) # see scripts/fuzz
@@ -160,4 +160,5 @@ $(BUILD)/%.o: %.cu $(BUILD)/cuda.targets
 	$(NVCC) $(NVCC_FLAGS) $(foreach target,$(call targets_of,$<),$(call gencode,$(target))) -c -o $@ $<
 
 include src/plugins/plugins.mk
+all: $(TOOLS)
 -include $(patsubst %.o,%.d,$(call object_of,$(SOURCES)))

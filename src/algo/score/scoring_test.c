@@ -27,7 +27,7 @@ static void the_top_classes_are_those_of_a_full_sort(void) {
         weights[at][1] = (double)gk_test_below(&random, 9);
     }
     gk_model model = {GK_MODEL_LOGISTIC, schema,
-                      .logistic = {CLASSES, NULL, &(double){0}, &weights[0][0]}};
+                      .logistic = {CLASSES, NULL, &(double){0}, .weights = &weights[0][0]}};
     gk_classifier *classifier = gk_classifier_open(&model, NULL);
     gk_rows rows = {&(double){1}, GK_FLOAT64, 1, .width = 1};
     for (size_t top = 1; top <= CLASSES; top++) {

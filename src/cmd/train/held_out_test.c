@@ -8,7 +8,7 @@ static double weights[] = {1, 0};
 static const gk_model model = {
     GK_MODEL_LOGISTIC,
     {&feature, 1, 2, true, "kind", .missing = GK_MISSING_SKIP},
-    .logistic = {2, (char *[]){"2", "10"}, &(double){0}, weights},
+    .logistic = {2, (char *[]){"2", "10"}, &(double){0}, .weights = weights},
 };
 
 static gk_held_out *open_bytes(const char *path, const void *bytes, size_t length,
