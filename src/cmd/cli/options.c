@@ -196,7 +196,7 @@ gk_options gk_parse_options(const gk_tool *tool, void *context, int argc, char *
     read_flags(tool, context, argc, argv, &options);
     gk_settle_shared_flags(&options, tool->shared_flags);
     gk_check_launch(&options, tool);
-    gk_file_list files = {0};
+    static gk_file_list files; // which the options point into until the process ends
     for (int word = optind; word < argc; word++) {
         gk_file_list_add(&files, argv[word]);
     }
