@@ -1,4 +1,4 @@
-"""G1: every tool on a card that another process has filled. It is no test, as it needs the card to
+"""X1: every tool on a card that another process has filled. It is no test, as it needs the card to
 itself."""
 
 import subprocess

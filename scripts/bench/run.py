@@ -14,7 +14,7 @@ Figures = Mapping[str, float | str]
 Runner = Callable[[str, Path], Figures]
 
 CARD_NAMES = (
-    *("K1", "K2", "K3", "K4", "E1", "E2", "H1", "B1", "G1"),
+    *("K1", "K2", "K3", "K4", "E1", "E2", "H1", "B1", "X1"),
     *("N1", "N2", "N3", "S1"),
     *("L1", "L2", "L3", "F1", "D1"),
 )
@@ -38,7 +38,7 @@ def open_card(options: argparse.Namespace) -> Runner:
         "E2": clustering.default_job,
         "H1": clustering.hard_data,
         "B1": clustering.beyond_32_bits,
-        "G1": full_card.every_tool,
+        "X1": full_card.every_tool,
         **dict.fromkeys(SEARCHES, searching.batch),
         "S1": searching.against_itself,
         **dict.fromkeys(TRAININGS, training.passes),
