@@ -19,6 +19,7 @@ typedef struct {
     bool joins;
     size_t stages;
     size_t projected_width;
+    size_t most_found; // matches held at once
 } gk_search_shortcuts;
 
 typedef struct {

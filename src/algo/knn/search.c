@@ -176,6 +176,7 @@ static void fit_batches_to_memory(gk_search *search) {
     }
     each = COPIES_OF_A_MATCH * sizeof(gk_neighbour);
     size_t found = gk_budget_share(GK_MOST_FOUND * each, PARTS_OF_BUDGET) / each;
+    found = search->options.shortcuts.most_found ? search->options.shortcuts.most_found : found;
     double least[] = {(double)gk_most(queries, 1), (double)found};
     gk_reduce_across(problem->reference.spread, least, 2, GK_LEAST_NUMBER);
     search->batch_limit = (size_t)least[0];

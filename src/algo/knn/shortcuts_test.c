@@ -147,6 +147,7 @@ static void make_case(void *context, size_t number, size_t worker) {
                                              : test->job == UNIQUE ? GK_NEAREST_KEPT
                                                                    : GK_ALL_NEIGHBOURS};
     options->shortcuts.joins = true;
+    options->shortcuts.most_found = number % 7 < 3 ? 4000 : 0;
     options->shortcuts.stages = 1 + gk_random_below(&random, 5);
     options->shortcuts.projected_width =
         gk_random_below(&random, 2) ? 2 + gk_random_below(&random, 7) : 0;

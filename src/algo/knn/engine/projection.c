@@ -257,23 +257,26 @@ gk_row_subset gk_projection_trial_rows(const gk_rows *rows, bool leaves_out_crow
     return rest;
 }
 
-double gk_projection_pass_rate(const gk_projection *projection, const gk_rows *sample, size_t width,
-                               double limit) {
-    size_t count = sample->count;
-    float *values = gk_alloc(count, width * sizeof *values);
+double gk_projection_pass_rate(const gk_projection *projection, const gk_rows *sample,
+                               const gk_rows *queries, size_t width, double limit) {
+    size_t count = queries ? queries->count : sample->count;
+    float *values = gk_alloc(sample->count + count, width * sizeof *values);
     const gk_cpu_ops *ops = gk_cpu_ops_for(gk_isa_best());
     gk_scanner scanner = {.ops = ops,
                           .screen = &ops->screen,
                           .reference = gk_project(projection, sample, width, values),
                           .measure = GK_SQUARED};
+    gk_rows projected = queries
+                            ? gk_project(projection, queries, width, values + sample->count * width)
+                            : scanner.reference;
     gk_scan_goal goal = {.limit = gk_projected_limit(projection, limit), .most_found = 256 * count};
-    gk_scan_result result = gk_scan(&scanner, &scanner.reference, goal);
-    size_t passed = 0;
+    gk_scan_result result = gk_scan(&scanner, &projected, goal);
+    size_t passed = 1; // which allows for what a sample of this size misses
     for (size_t at = 0; at < result.queries * result.parts; at++) {
         passed += result.matches[at].list.count;
     }
-    // Each row has found itself. One more pair allows for what a sample of this size misses.
-    double rate = result.gave_up ? 1 : (double)(passed - count + 1) / (double)(count * count);
+    double others = (double)passed - (queries ? 0 : (double)count); // as each row finds itself
+    double rate = result.gave_up ? 1 : others / (double)(count * sample->count);
     gk_scan_result_free(&result);
     gk_scanner_free(&scanner);
     free(values);

@@ -34,9 +34,10 @@ double gk_projected_limit(const gk_projection *projection, double limit);
 // one, can be left out for a search that passes over their pairs.
 gk_row_subset gk_projection_trial_rows(const gk_rows *rows, bool leaves_out_crowds, double limit);
 
-// The share of pairs of those rows whose projections are within gk_projected_limit. It may give 1
-// for any share that is too large to be of use.
-double gk_projection_pass_rate(const gk_projection *projection, const gk_rows *sample, size_t width,
-                               double limit);
+// The share of pairs of a query and one of those rows whose projections are within
+// gk_projected_limit. NULL makes the rows their own queries. It may give 1 for any share that is
+// too large to be of use.
+double gk_projection_pass_rate(const gk_projection *projection, const gk_rows *sample,
+                               const gk_rows *queries, size_t width, double limit);
 
 #endif

@@ -65,7 +65,7 @@ static double pass_rate(size_t period) {
     gk_column_stats *columns = gk_column_ranges_of(&rows);
     gk_projection projection;
     GK_CHECK(gk_projection_fit(&projection, &rows, columns, NARROW));
-    double rate = gk_projection_pass_rate(&projection, &rows, NARROW, 1.2);
+    double rate = gk_projection_pass_rate(&projection, &rows, NULL, NARROW, 1.2);
     gk_projection_free(&projection);
     free(columns);
     free(values);

@@ -204,7 +204,8 @@ static void try_tree(gk_searcher *searcher, const gk_rows *typical) {
 
 // The width whose projections make the search fastest, or 0 if none gains enough. A narrower one
 // passes more pairs, so the first that is slower ends the trials.
-static size_t best_projected_width(const gk_searcher *searcher, size_t narrowest) {
+static size_t best_projected_width(const gk_searcher *searcher, const gk_rows *typical,
+                                   size_t narrowest) {
     gk_search_shape shape = gk_searcher_shape(searcher);
     double least = 0.8 * gk_scan_seconds(shape);
     size_t best = 0;
@@ -214,9 +215,11 @@ static size_t best_projected_width(const gk_searcher *searcher, size_t narrowest
                               (wanted == GK_CONNECTIONS && searcher->back_end->knn->join_linked);
     gk_row_subset sample =
         gk_projection_trial_rows(&searcher->problem.reference, passes_over_crowds, searcher->limit);
+    bool self = searcher->forecast->options->self;
+    gk_row_subset queries = self ? (gk_row_subset){0} : gk_projection_trial_rows(typical, false, 0);
     for (size_t width = searcher->projection.most_width; width >= narrowest; width /= 2) {
-        double rate =
-            gk_projection_pass_rate(&searcher->projection, &sample.rows, width, searcher->limit);
+        double rate = gk_projection_pass_rate(&searcher->projection, &sample.rows,
+                                              self ? NULL : &queries.rows, width, searcher->limit);
         double seconds = gk_projected_seconds(shape, width, rate);
         if (rate == 1 || seconds > last) {
             break;
@@ -224,13 +227,14 @@ static size_t best_projected_width(const gk_searcher *searcher, size_t narrowest
         best = seconds < least ? width : best;
         last = seconds;
     }
+    gk_row_subset_free(&queries);
     gk_row_subset_free(&sample);
     return best;
 }
 
 // Returns whether it has just begun to project. Ranks decide each for itself, which they can only
 // if all run `within` either way.
-static bool try_projection(gk_searcher *searcher) {
+static bool try_projection(gk_searcher *searcher, const gk_rows *typical) {
     enum { NARROWEST = 16, WIDEST = 128, FEWEST_ROWS = 8192 };
     const gk_rows *rows = &searcher->problem.reference;
     size_t forced = shortcuts_of(searcher)->projected_width;
@@ -256,7 +260,7 @@ static bool try_projection(gk_searcher *searcher) {
                            forced ? forced : widest)) {
         return false;
     }
-    size_t width = forced ? forced : best_projected_width(searcher, NARROWEST);
+    size_t width = forced ? forced : best_projected_width(searcher, typical, NARROWEST);
     if (width == 0) {
         drop_projection(searcher);
         return false;
@@ -270,7 +274,7 @@ static bool try_projection(gk_searcher *searcher) {
     return true;
 }
 
-// The projection was judged on the reference's own pairs, and other queries may pass it more often.
+// The projection was judged on one batch, and later queries may pass it more often.
 static bool has_projection_failed(const gk_searcher *searcher) {
     if (searcher->projected.width == 0 || searcher->projected_pairs == 0 ||
         shortcuts_of(searcher)->projected_width) {
@@ -307,7 +311,7 @@ void gk_searcher_prepare(gk_searcher *searcher, const gk_rows *queries) {
         drop_projection(searcher);
     }
     gk_searcher_charge(searcher, &searcher->seconds.upload);
-    bool has_begun_to_project = try_projection(searcher);
+    bool has_begun_to_project = try_projection(searcher, queries);
     gk_searcher_charge(searcher, &searcher->seconds.compute);
     if (!searcher->engine.state || searcher->back_end != before || has_begun_to_project) {
         open_engine(searcher);
