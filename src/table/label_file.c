@@ -152,7 +152,12 @@ static void take_file(const gk_reader *reader, gk_label_file *labels, gk_table_s
     check_count(labels, reader->rows_read, storage->whole);
     gk_texts *slot = &storage->slots[labels->slot];
     gk_texts_release(slot); // a model's own id column may have filled it
-    gk_texts_add_range(slot, &labels->kept, first_row - labels->first, storage->count);
+    if (storage->whole && labels->kept.count == storage->count) {
+        *slot = labels->kept;
+        labels->kept = (gk_texts){0};
+    } else {
+        gk_texts_add_range(slot, &labels->kept, first_row - labels->first, storage->count);
+    }
 }
 
 void gk_take_label_files(gk_reader *reader, gk_table_storage *storage, size_t first_row) {
