@@ -122,8 +122,6 @@ void PinnedRing::make_lanes(size_t bytes_to_load) {
                   : waits_for_kernels_ ? std::min(kMostLanes, threads)
                                        : std::min(2 * kMostLanes, threads - threads / 4));
     piece_bytes_ = is_large ? 2 * kPieceBytes : kPieceBytes;
-    if (getenv("XLANES"))
-    if (getenv("XPIECE"))
     GK_CUDA(cudaMallocHost(&memory_, lanes_.size() * 2 * piece_bytes_));
     char *unused = memory_;
     for (Lane &lane : lanes_) {
