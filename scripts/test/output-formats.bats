@@ -29,7 +29,7 @@ pairs() {
 
 @test "columns of every type pass through" {
     need_plugin arrow
-    flags=(-k 3 --id key --columns small,large,real,gap,flag --categorical kind --missing skip --scale standard)
+    flags=(-k 3 --id key --columns 'small,large,real,gap,flag' --categorical kind --missing skip --scale standard)
     gk-kmeans "${flags[@]}" --brief flat.csv >expected
     gk-knn --self --radius 5 --unique -c small flat.csv | cut -d, -f1,7 >unique
     for file in flat-*.{parquet,feather,arrows,arrow}; do

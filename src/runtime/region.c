@@ -7,6 +7,7 @@
 #include "runtime/parallel.h"
 #include "runtime/temporary.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -218,6 +219,7 @@ void *gk_alloc_big(size_t count, size_t size) {
     size_t bytes = gk_size_product(count, size);
     size_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : (size_t)sysconf(_SC_PAGESIZE);
     gk_region region = gk_region_of(gk_size_sum(bytes, alignment));
+    assert(region.start); // since it is not empty
     void *items = (char *)region.start + (alignment - (uintptr_t)region.start % alignment);
     if (bytes >= HUGE_PAGE && !region.paged) {
         madvise(items, bytes, MADV_HUGEPAGE); // only advice: small pages work too

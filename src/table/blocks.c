@@ -52,7 +52,9 @@ static void finish_block(block_loop *loop, size_t index) {
         loop->done_prefix++;
     }
     bool is_whole_file = !loop->decoding->bytes;
-    size_t total = gk_most(list->blocks[0].first_row + list->rows, storage->promised_rows);
+    // Until the first block is done, its worker may be writing to it.
+    size_t first_row = loop->done_prefix > 0 ? list->blocks[0].first_row : 0;
+    size_t total = gk_most(first_row + list->rows, storage->promised_rows);
     if (is_whole_file && storage->rows_are_final && loop->done_prefix > 0) {
         const gk_block *last = &list->blocks[loop->done_prefix - 1];
         gk_storage_announce(storage, last->first_row + last->rows, total);

@@ -19,7 +19,9 @@ static const char *const spellings[][7] = {
     {"9007199254740993", "9.007199254740993e15"},
     {"1e"},
     {"-"},
-    {"café", "cafe\xCC\x81", "\xC2\xA0" "café "},
+    {"café", "cafe\xCC\x81",
+     "\xC2\xA0"
+     "café "},
     {"Café"},
     {"caf\xE9", " caf\xE9"},
     {"=2+2", "'=2+2"},
@@ -27,7 +29,10 @@ static const char *const spellings[][7] = {
     {"a"},
 };
 
-enum { LABELS = sizeof spellings / sizeof *spellings, MOST = sizeof *spellings / sizeof **spellings };
+enum {
+    LABELS = sizeof spellings / sizeof *spellings,
+    MOST = sizeof *spellings / sizeof **spellings
+};
 
 static void labels_are_the_same_only_within_a_row(void) {
     for (size_t a = 0; a < (size_t)LABELS * MOST; a++) {

@@ -110,8 +110,7 @@ static void begin(void *opened) {
 static double forcing_term(const solver *run, double tol) {
     gk_optimality now = run->optimality;
     double enough = 0.5 * fmax(sqrt(tol / now.l2_gap), tol / now.l1_gap);
-    return fmin(fmax(fmax(pow(now.gain, 0.25), enough), least_forcing),
-                0.3);
+    return fmin(fmax(fmax(pow(now.gain, 0.25), enough), least_forcing), 0.3);
 }
 
 typedef struct {

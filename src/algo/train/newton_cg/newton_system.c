@@ -5,7 +5,6 @@
 
 #include <string.h>
 
-
 enum { MOST_CG_ITERATIONS = 1000, MOST_FACES = 10, MOST_BACKTRACKS = 20 };
 
 typedef struct {
@@ -166,8 +165,7 @@ static bool run_conjugate_gradients(solving *job, double norm, double goal) {
         fall += job->alpha * norm;
         gk_totals moved = over_columns(job, move_columns);
         is_inside = moved.sums[1] == 0;
-        if (!is_inside &&
-            iteration * job->alpha * norm <= fall / 2) {
+        if (!is_inside && iteration * job->alpha * norm <= fall / 2) {
             break;
         }
         job->beta = moved.sums[0] / norm;

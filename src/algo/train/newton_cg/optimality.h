@@ -5,8 +5,8 @@
 #include "algo/train/newton_cg/newton_system.h"
 
 // The preconditioner is the penalty's curvature plus this share of the loss's diagonal. With all of
-// the diagonal, the many directions that only the penalty curves would no longer share one eigenvalue
-// (Hsia, Chiang and Lin, 2018).
+// the diagonal, the many directions that only the penalty curves would no longer share one
+// eigenvalue (Hsia, Chiang and Lin, 2018).
 #define GK_DIAGONAL_SHARE 0.03
 
 typedef struct {

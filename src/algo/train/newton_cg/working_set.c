@@ -27,8 +27,7 @@ static size_t lowest_entering_bucket(const gk_newton_system *whole, size_t lengt
         }
     }
     size_t bucket = BUCKETS;
-    for (size_t entering = 0;
-         bucket > 0 && entering < gk_most(2 * nonzeros, LEAST_ENTERING);) {
+    for (size_t entering = 0; bucket > 0 && entering < gk_most(2 * nonzeros, LEAST_ENTERING);) {
         entering += counts[--bucket];
     }
     free(counts);
