@@ -2,7 +2,7 @@
 
 #include "common/error.h"
 #include "common/memory.h"
-#include "io/compress.h"
+#include "io/compression/compress.h"
 
 #include <dirent.h>
 #include <errno.h>

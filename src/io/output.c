@@ -2,7 +2,7 @@
 
 #include "common/error.h"
 #include "common/memory.h"
-#include "io/compress.h"
+#include "io/compression/compress.h"
 #include "io/file_identity.h"
 #include "runtime/ranks.h"
 #include "runtime/temporary.h"

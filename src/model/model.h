@@ -5,8 +5,8 @@
 #include "common/choices.h"
 #include "io/output.h"
 #include "kernels/softmax.h"
-#include "table/columns/labels.h"
 #include "table/columns/schema.h"
+#include "table/columns/strings/labels.h"
 
 typedef enum { GK_MODEL_KMEANS, GK_MODEL_LOGISTIC } gk_model_kind;
 

@@ -3,7 +3,7 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/number.h"
-#include "io/decompress.h"
+#include "io/compression/decompress.h"
 
 #include <math.h>
 #include <stdio.h>

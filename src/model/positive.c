@@ -1,7 +1,7 @@
 #include "model/positive.h"
 
 #include "common/number.h"
-#include "table/columns/labels.h"
+#include "table/columns/strings/labels.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "table/format.h"
 
 #include "common/memory.h"
-#include "io/compress.h"
-#include "io/decompress.h"
+#include "io/compression/compress.h"
+#include "io/compression/decompress.h"
 #include "io/member_path.h"
 #include "table/array/array_reader.h"
 #include "table/arrow/arrow_file.h"

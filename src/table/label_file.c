@@ -1,7 +1,7 @@
 #include "table/label_file.h"
 
 #include "common/sizes.h"
-#include "io/decompress.h"
+#include "io/compression/decompress.h"
 #include "table/array/array.h"
 #include "table/format.h"
 #include "table/text/layout/sample.h"

@@ -2,7 +2,7 @@
 
 #include "common/memory.h"
 #include "common/sizes.h"
-#include "io/decompress.h"
+#include "io/compression/decompress.h"
 #include "table/format.h"
 #include "table/label_file.h"
 #include "table/mapping.h"

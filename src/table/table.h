@@ -6,7 +6,7 @@
 #include "rows/rows.h"
 #include "rows/sparse_rows.h"
 #include "table/columns/schema.h"
-#include "table/columns/texts.h"
+#include "table/columns/strings/texts.h"
 #include "table/options.h"
 
 #include <stdbool.h>

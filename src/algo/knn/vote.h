@@ -4,7 +4,7 @@
 #define GK_ALGO_KNN_VOTE_H
 
 #include "algo/knn/neighbour_lists.h"
-#include "table/columns/classes.h"
+#include "table/columns/strings/classes.h"
 #include "table/table.h"
 
 // By distance, a neighbour counts 1 / distance; if any are at 0, they alone count, equally.

@@ -2,7 +2,7 @@
 #include "algo/metrics/cluster_metrics.h"
 #include "algo/metrics/prediction_metrics.h"
 #include "algo/metrics/recall.h"
-#include "table/columns/classes.h"
+#include "table/columns/strings/classes.h"
 #include "testing/testing.h"
 
 enum { TRIALS = 300, MAX_ROWS = 120, MAX_CLASSES = 9 };

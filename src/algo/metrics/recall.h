@@ -10,7 +10,7 @@
 #define GK_ALGO_METRICS_RECALL_H
 
 #include "algo/metrics/pair_counts.h"
-#include "table/columns/symbols.h"
+#include "table/columns/strings/symbols.h"
 
 #include <stdbool.h>
 

@@ -2,7 +2,7 @@
 
 #include "common/error.h"
 #include "common/memory.h"
-#include "table/columns/labels.h"
+#include "table/columns/strings/labels.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #include "common/memory.h"
 #include "common/number.h"
 #include "common/spelling.h"
-#include "io/compress.h"
+#include "io/compression/compress.h"
 
 #include <ctype.h>
 #include <inttypes.h>

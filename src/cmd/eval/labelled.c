@@ -6,7 +6,7 @@
 #include "io/progress.h"
 #include "runtime/relay.h"
 #include "table/reader.h"
-#include "table/text/cells.h"
+#include "table/text/cells/cells.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -6,7 +6,7 @@
 #include "algo/metrics/contingency.h"
 #include "cmd/eval/columns.h"
 #include "cmd/eval/probabilities.h"
-#include "table/columns/classes.h"
+#include "table/columns/strings/classes.h"
 
 // Must not move while it is open.
 typedef struct {

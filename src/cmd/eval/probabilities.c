@@ -6,9 +6,9 @@
 #include "model/positive.h"
 #include "rows/row_access.h"
 #include "runtime/parallel.h"
-#include "table/columns/classes.h"
+#include "table/columns/strings/classes.h"
 #include "table/reader.h"
-#include "table/text/cells.h"
+#include "table/text/cells/cells.h"
 
 #include <float.h>
 #include <stdlib.h>

@@ -6,7 +6,7 @@
 #include "algo/metrics/probability_metrics.h"
 #include "algo/score/classifier.h"
 #include "runtime/region.h"
-#include "table/columns/classes.h"
+#include "table/columns/strings/classes.h"
 #include "table/table.h"
 
 // Zero it to start.

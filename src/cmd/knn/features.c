@@ -4,7 +4,7 @@
 #include "cmd/cli/features.h"
 #include "cmd/cli/overflow.h"
 #include "table/columns/na_values.h"
-#include "table/text/cells.h"
+#include "table/text/cells/cells.h"
 
 #include <string.h>
 

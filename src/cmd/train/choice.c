@@ -4,7 +4,7 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "io/progress.h"
-#include "table/columns/classes.h"
+#include "table/columns/strings/classes.h"
 
 #include <stdlib.h>
 

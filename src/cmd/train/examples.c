@@ -6,7 +6,7 @@
 #include "rows/row_access.h"
 #include "rows/spread.h"
 #include "runtime/region.h"
-#include "table/columns/classes.h"
+#include "table/columns/strings/classes.h"
 
 #include <stdlib.h>
 #include <string.h>

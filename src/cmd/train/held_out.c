@@ -6,7 +6,7 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/sizes.h"
-#include "table/columns/classes.h"
+#include "table/columns/strings/classes.h"
 #include "table/format.h"
 
 #include <stdlib.h>

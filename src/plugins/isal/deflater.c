@@ -1,4 +1,4 @@
-#include "io/deflater.h"
+#include "io/compression/deflater.h"
 
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>

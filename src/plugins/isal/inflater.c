@@ -1,4 +1,4 @@
-#include "io/inflater.h"
+#include "io/compression/inflater.h"
 
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>

@@ -1,7 +1,7 @@
 #include "table/arrow/arrow_input.h"
 
 #include "common/memory.h"
-#include "io/decompress.h"
+#include "io/compression/decompress.h"
 #include "table/format_ops.h"
 #include "table/text/text_limits.h"
 

@@ -1,7 +1,7 @@
 #include "table/arrow/parquet_writer.h"
 
 #include "common/memory.h"
-#include "io/decompress.h"
+#include "io/compression/decompress.h"
 #include "runtime/budget.h"
 #include "runtime/parallel.h"
 #include "table/arrow/arrow_input.h"

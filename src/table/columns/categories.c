@@ -3,7 +3,7 @@
 #include "common/memory.h"
 #include "common/sizes.h"
 #include "runtime/parallel.h"
-#include "table/columns/classes.h"
+#include "table/columns/strings/classes.h"
 #include "table/text/text_limits.h"
 
 #include <math.h>

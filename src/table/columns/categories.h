@@ -4,7 +4,7 @@
 #define GK_TABLE_COLUMNS_CATEGORIES_H
 
 #include "table/columns/drift.h"
-#include "table/columns/labels.h"
+#include "table/columns/strings/labels.h"
 #include "table/storage.h"
 
 void gk_fit_categories(const gk_table_storage *storage, gk_schema *schema);

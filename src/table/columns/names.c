@@ -5,7 +5,7 @@
 #include "common/number.h"
 #include "common/spelling.h"
 #include "io/encoding.h"
-#include "table/columns/folding.h"
+#include "table/columns/strings/folding.h"
 
 #include <fnmatch.h>
 #include <stdio.h>

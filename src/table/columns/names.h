@@ -3,7 +3,7 @@
 #define GK_TABLE_COLUMNS_NAMES_H
 
 #include "io/buffer.h"
-#include "table/columns/texts.h"
+#include "table/columns/strings/texts.h"
 
 #include <stdbool.h>
 #include <stddef.h>

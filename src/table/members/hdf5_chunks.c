@@ -3,7 +3,7 @@
 #include "common/memory.h"
 #include "common/sizes.h"
 #include "io/buffer.h"
-#include "io/inflater.h"
+#include "io/compression/inflater.h"
 #include "runtime/parallel.h"
 
 #include <stdatomic.h>

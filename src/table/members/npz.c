@@ -3,8 +3,8 @@
 
 #include "common/memory.h"
 #include "common/sizes.h"
-#include "io/checksum.h"
-#include "io/decompress.h"
+#include "io/compression/checksum.h"
+#include "io/compression/decompress.h"
 #include "table/members/choice.h"
 #include "table/members/zip_plugin.h"
 

@@ -4,7 +4,7 @@
 
 #include "io/encoding.h"
 #include "table/input.h"
-#include "table/text/cells.h"
+#include "table/text/cells/cells.h"
 #include "table/text/layout/sample.h"
 
 // What is known of delimited text once its first rows have been seen. It never changes afterwards,

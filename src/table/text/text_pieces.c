@@ -3,7 +3,7 @@
 #include "common/memory.h"
 #include "common/sizes.h"
 #include "runtime/ranks.h"
-#include "table/text/notation.h"
+#include "table/text/cells/notation.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 #include "table/text/text_reader.h"
 
 #include "common/memory.h"
+#include "table/text/cells/notation.h"
 #include "table/text/layout/text_layout.h"
-#include "table/text/notation.h"
 #include "table/text/record_reader.h"
 #include "table/text/text_parser.h"
 

@@ -3,8 +3,8 @@
 #include "common/memory.h"
 #include "common/number.h"
 #include "table/format_ops.h"
-#include "table/text/formatted_number.h"
-#include "table/text/list_cells.h"
+#include "table/text/cells/formatted_number.h"
+#include "table/text/cells/list_cells.h"
 #include "table/write/typed_rows.h"
 
 #include <math.h>

@@ -8,7 +8,7 @@
 
 #include "io/buffer.h"
 #include "table/arrow/arrow_plugin.h"
-#include "table/columns/texts.h"
+#include "table/columns/strings/texts.h"
 
 #define GK_TEXT_CELLS ((gk_arrow_element){0, 0})
 #define GK_INTEGER_CELLS ((gk_arrow_element){'i', sizeof(int64_t)})

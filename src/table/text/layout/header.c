@@ -2,8 +2,8 @@
 
 #include "common/error.h"
 #include "common/number.h"
-#include "table/columns/labels.h"
 #include "table/columns/na_values.h"
+#include "table/columns/strings/labels.h"
 
 #include <math.h>
 

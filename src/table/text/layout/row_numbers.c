@@ -1,7 +1,7 @@
 #include "table/text/layout/row_numbers.h"
 
 #include "common/error.h"
-#include "table/columns/symbols.h"
+#include "table/columns/strings/symbols.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 
 #include "common/memory.h"
 #include "common/sizes.h"
-#include "table/columns/symbols.h"
+#include "table/columns/strings/symbols.h"
 #include "table/text/text_limits.h"
 
 #include <math.h>

@@ -4,7 +4,7 @@
 #define GK_TABLE_TEXT_LAYOUT_SAMPLE_H
 
 #include "io/source.h"
-#include "table/text/cells.h"
+#include "table/text/cells/cells.h"
 
 enum { GK_SAMPLE_RECORDS = 1000, GK_SAMPLE_BYTES = 128 << 10 };
 

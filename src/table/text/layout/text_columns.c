@@ -1,7 +1,7 @@
 #include "table/text/layout/text_columns.h"
 
 #include "common/error.h"
-#include "table/columns/symbols.h"
+#include "table/columns/strings/symbols.h"
 
 typedef struct {
     size_t numbers;

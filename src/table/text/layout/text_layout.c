@@ -4,10 +4,10 @@
 #include "common/sizes.h"
 #include "table/libsvm/libsvm_detection.h"
 #include "table/libsvm/libsvm_line.h"
+#include "table/text/cells/list_cells.h"
+#include "table/text/cells/notation.h"
 #include "table/text/layout/text_columns.h"
 #include "table/text/layout/title.h"
-#include "table/text/list_cells.h"
-#include "table/text/notation.h"
 #include "table/text/text_complaints.h"
 #include "table/text/text_limits.h"
 
