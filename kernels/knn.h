@@ -5,6 +5,7 @@
 #include "kernels/gpu.h"
 #include "kernels/ref/distance.h"
 #include "kernels/suitability.h"
+#include "rows/column_stats.h"
 #include "rows/rows.h"
 
 #include <stdbool.h>
@@ -31,6 +32,11 @@ typedef struct {
     size_t most_queries; // in one batch; at most gk_knn_batch_limit
     gk_gpu *gpu;         // for the CUDA back ends
     size_t most_found;   // that `within` should hold at once; 0 for GK_MOST_FOUND
+
+    // With the statistics of columns that cover the reference, a back end may screen in int8.
+    // Tests force that where it would not pay.
+    const gk_column_stats *columns GK_ZERO_IF_OMITTED;
+    bool forces_int8 GK_ZERO_IF_OMITTED;
 } gk_knn_problem;
 
 GK_INLINE size_t gk_knn_most_found(const gk_knn_problem *problem) {
@@ -52,6 +58,7 @@ typedef void gk_neighbour_sink(void *context, size_t first, size_t queries, cons
                                gk_neighbour *found);
 
 // These are defined in kernels/self_join.h and kernels/forest.h.
+typedef struct gk_join_plan gk_join_plan;
 typedef struct gk_self_join gk_self_join;
 typedef struct gk_shared_lists gk_shared_lists;
 struct gk_forest;
@@ -92,6 +99,14 @@ typedef struct {
     // already. A state must be given the same forest each time.
     void (*join_linked)(void *state, const gk_self_join *join,
                         const struct gk_forest *forest) GK_ZERO_IF_OMITTED;
+
+    // A back end that has this is asked once, before its joins. It returns false if it lacks the
+    // memory or they would not pay. If it agrees it keeps what it finds, so it must stay open.
+    bool (*prepare_join)(void *state, const gk_join_plan *plan) GK_ZERO_IF_OMITTED;
+
+    // From now on `within` leaves out the rows before this one, and numbers the rest from it. A
+    // back end that lacks this is opened again on those rows.
+    void (*start_at)(void *state, size_t first_row) GK_ZERO_IF_OMITTED;
 } gk_knn_kernel;
 
 GK_END_C

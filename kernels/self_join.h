@@ -6,6 +6,14 @@
 #include "kernels/forest.h"
 #include "kernels/knn.h"
 
+GK_BEGIN_C
+
+struct gk_join_plan {
+    size_t k; // of the lists; 0 for a forest
+    double limit;
+    bool is_forced; // by a test, though it would not pay
+};
+
 // Rows are named by their numbers in the whole table.
 struct gk_self_join {
     const size_t *query_rows; // of the loaded queries, in rising order
@@ -17,13 +25,16 @@ struct gk_self_join {
     // It is given places in the batch and in the reference, from any thread.
     bool (*confirm)(void *context, size_t query, size_t row);
     void *context;
+
+    // Under several bands, this is set for the last batch, after which every list is complete.
+    bool is_last GK_ZERO_IF_OMITTED;
 };
 
 // Of the two ways round that a pair can come, exactly one is taken. The table is cut into bands of
 // rows. Within a band, and between every other pair of bands, the earlier row is the query; between
 // the rest, the later. Any batch then has half of its work in any long run of the reference, which
 // keeps ranks equally busy. With a single band, a query meets only the rows after it.
-static inline bool gk_join_takes(const gk_self_join *join, size_t query_row, size_t row) {
+GK_INLINE bool gk_join_takes(const gk_self_join *join, size_t query_row, size_t row) {
     bool is_reversed = (query_row / join->band + row / join->band) % 2;
     return is_reversed ? row < query_row : query_row < row;
 }
@@ -62,5 +73,7 @@ gk_neighbour gk_shared_last(const gk_shared_lists *lists, size_t row);
 
 // Adds the neighbour if it is among the row's k nearest. Offering it again changes nothing.
 void gk_shared_offer(const gk_shared_lists *lists, size_t row, gk_neighbour neighbour);
+
+GK_END_C
 
 #endif

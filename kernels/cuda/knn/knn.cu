@@ -58,6 +58,22 @@ double exact_pairs(void *state) {
     return enter(state).exact_pairs();
 }
 
+void start_at(void *state, size_t first_row) {
+    enter(state).start_at(first_row);
+}
+
+bool prepare_join(void *state, const gk_join_plan *plan) {
+    return enter(state).prepare_join(*plan);
+}
+
+void join_nearest(void *state, const gk_self_join *join, const gk_shared_lists *lists) {
+    enter(state).join(*join, *lists);
+}
+
+void join_linked(void *state, const gk_self_join *join, const gk_forest *forest) {
+    enter(state).join(*join, *forest);
+}
+
 gk_suitability screen_suits(const gk_knn_problem *problem) {
     bool pays =
         problem->most_queries > kMostUnscreenedQueries && ReferenceScreen::plan_for(*problem);
@@ -66,7 +82,8 @@ gk_suitability screen_suits(const gk_knn_problem *problem) {
 
 template <TensorCores kCores>
 constexpr gk_knn_kernel kScreened = {
-    screen_suits, open_screened<kCores>, close, load, nearest, fetch, within, exact_pairs};
+    screen_suits, open_screened<kCores>, close,        load,        nearest,      fetch,
+    within,       exact_pairs,           join_nearest, join_linked, prepare_join, start_at};
 
 constexpr gk_knn_kernel kDirect = {nullptr, open_direct, close,  load,
                                    nearest, fetch,       within, exact_pairs};

@@ -84,12 +84,14 @@ struct NeighbourPool {
     gk_neighbour *entries;
     unsigned long long *count;
     size_t capacity;
+    size_t first_row; // earlier ones are left out, and the rest are numbered from it
 
     __device__ void operator()(const FoundPair &pair) const {
-        if (pair.found.distance <= limit) {
+        if (pair.found.distance <= limit && pair.found.row >= first_row) {
             size_t place = atomicAdd(count, 1);
             if (place < capacity) {
-                entries[place] = {pair.found.distance, pair.found.row | pair.query << kQueryShift};
+                entries[place] = {pair.found.distance,
+                                  (pair.found.row - first_row) | pair.query << kQueryShift};
             }
         }
     }

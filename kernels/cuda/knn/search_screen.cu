@@ -1,8 +1,7 @@
 #include "kernels/cuda/knn/search_screen.cuh"
 
-#include "kernels/cuda/runtime/ordered_sum.cuh"
-
 #include <cmath>
+#include <utility>
 
 namespace gk {
 namespace {
@@ -11,52 +10,6 @@ constexpr int kThreads = 256;
 
 // A clamped row's dot product is unknown and it scores about -kUnboundedSlack: it must pass.
 constexpr double kNarrowestLimit = -double(kUnboundedSlack) / 10;
-
-__global__ void __launch_bounds__(kThreads)
-    raise_floors(ScreenCopy reference, size_t columns, float *ceilings) {
-    size_t column = size_t(blockIdx.x) * kThreads + threadIdx.x;
-    if (column < columns) {
-        size_t slot = bias_slot(column);
-        ceilings[slot] = column < reference.count
-                             ? __fmaf_ru(2, reference.slack[column], reference.floor[slot])
-                             : kNeverNearest;
-    }
-}
-
-// Integers in the same order as the floats.
-__device__ uint32_t key_of(float value) {
-    uint32_t bits = __float_as_uint(value);
-    return bits >> 31 ? ~bits : bits | 1U << 31;
-}
-
-__device__ float value_of(uint32_t key) {
-    return __uint_as_float(key >> 31 ? key ^ 1U << 31 : ~key);
-}
-
-// The minima are upper bounds for different rows, so the k-th lowest is one for the k-th nearest.
-// A warp finds its leading bits one by one, and rounds up over those that the slack would swamp.
-__global__ void __launch_bounds__(kThreads)
-    limit_by_minima(ScreenCopy queries, const float *minima, uint32_t groups, uint32_t k,
-                    float *limits) {
-    size_t query = (size_t(blockIdx.x) * kThreads + threadIdx.x) / kWarp;
-    if (query >= queries.count) {
-        return;
-    }
-    constexpr uint32_t kIgnoredBits = 0xff;
-    uint32_t key = 0;
-    for (uint32_t bit = 1U << 31; bit > kIgnoredBits; bit /= 2) {
-        uint32_t below = 0;
-#pragma unroll 4
-        for (uint32_t group = threadIdx.x % kWarp; group < groups; group += kWarp) {
-            below += key_of(minima[query * groups + group]) < (key | bit);
-        }
-        key |= sum_over_lanes(below) < k ? bit : 0;
-    }
-    if (threadIdx.x % kWarp == 0) {
-        limits[query] =
-            fminf(__fmaf_ru(2, queries.slack[query], value_of(key | kIgnoredBits)), kWidestLimit);
-    }
-}
 
 __global__ void __launch_bounds__(kThreads)
     limit_by_radius(ScreenCopy queries, double placed_limit, float *limits) {
@@ -111,13 +64,6 @@ void measure_all(const Search &search, QueryChoice queries, const WithinLimit &c
     });
 }
 
-// Enough splits to fill the card with few queries. With many, more splits would mean that blocks
-// running together share too little of the reference.
-unsigned most_splits(const gk_gpu *gpu, size_t queries) {
-    return unsigned(
-        std::max<size_t>(48, 2 * multiprocessors(gpu) / ceil_div(queries, kSweepBlockRows)));
-}
-
 } // namespace
 
 std::optional<ReferenceScreen::Plan> ReferenceScreen::plan_for(const gk_knn_problem &problem) {
@@ -157,91 +103,94 @@ std::optional<ReferenceScreen::Plan> ReferenceScreen::plan_for(const gk_knn_prob
     return plan;
 }
 
+// The copy is in a scattered order so that its first rows are a sample, unless none is needed.
 ReferenceScreen::ReferenceScreen(Arena &arena, const gk_knn_problem &problem, const Plan &plan,
                                  TensorCores cores)
-    : plan_(plan), cores_(cores),
-      ranking_(problem.measure == GK_SQUARED ? Ranking::kDistance : Ranking::kDotProduct),
-      host_reference_(problem.reference), order_{0, scattering_step(problem.reference.count)} {
-    size_t width = problem.reference.width;
-    centre_ = arena.take<double>(width);
-    reference_ = allocate_screen_copy(arena, problem.reference.count, width, true);
-    queries_ = allocate_screen_copy(arena, plan.most_queries, width, true);
-    ceilings_ = arena.take<float>(round_up(plan.sample_rows, kTileColumns));
+    : plan_(plan), cores_(cores), copies_(arena, problem, plan.most_queries),
+      order_{0, problem.k > 0 ? scattering_step(problem.reference.count) : 1},
+      in_int8_(copies_.may_use_int8()), forces_int8_(problem.forces_int8) {
+    sample_ = {
+        {}, arena.take<float>(round_up(plan.sample_rows, kTileColumns)), plan.fewest_sample_splits};
     limits_ = arena.take<float>(plan.most_queries);
     candidates_ = {limits_, arena.take<uint32_t>(plan.most_queries),
                    arena.take<uint32_t>(plan.most_queries * plan.capacity),
                    uint32_t(plan.capacity)};
 }
 
-void ReferenceScreen::begin_batch(const Search &search, const gk_rows &host_queries) {
-    bool by_distance = ranking_ == Ranking::kDistance;
-    if (!copied_) {
-        frame_ = fit_frame(search.gpu, host_reference_, by_distance, centre_);
-        make_screen_copy(search.reference, order_, frame_, ranking_, reference_);
-        size_t columns = round_up(plan_.sample_rows, kTileColumns);
-        launch(raise_floors, unsigned(ceil_div(columns, kThreads)), kThreads, reference_, columns,
-               ceilings_);
-        copied_ = true;
+// Whether int8 tells the rows apart shows only in use. It is given up for good once it has lost as
+// much as it can gain on a run.
+void ReferenceScreen::choose_format(const Search &search) {
+    if (in_int8_ && !forces_int8_ && int8_gain_ < -double(plan_.most_queries) / 2) {
+        in_int8_ = has_ceilings_ = false;
     }
-    // Dot products keep their order when the queries get a unit of their own.
-    query_frame_ = by_distance ? frame_ : fit_frame(search.gpu, host_queries, false, centre_);
+    copies_.copy_reference(search, in_int8_, order_);
 }
 
-Sweep ReferenceScreen::copy_queries(const Search &search, QueryChoice run) {
-    Sweep sweep = {queries_, reference_, reference_.floor, 1};
-    sweep.rows.count = run.count;
-    make_screen_copy(search.queries, {run.first, 1}, query_frame_, ranking_, sweep.rows);
-    return sweep;
+void ReferenceScreen::note_crowded(size_t queries) {
+    constexpr double kDirectCost = 50;
+    int8_gain_ -= kDirectCost * double(queries);
 }
 
-// `minima` has room for 4 * capacity floats for each query.
-void ReferenceScreen::find_limits(const Search &search, Sweep sweep, float *minima) {
-    size_t queries = sweep.rows.count;
-    auto most = unsigned(
-        std::min<size_t>(std::max(most_splits(search.gpu, queries), 2 * plan_.fewest_sample_splits),
-                         4 * plan_.capacity / GroupMinima::kGroups));
-    sweep.columns.count = plan_.sample_rows;
-    sweep.bias = ceilings_;
-    sweep.splits = choose_splits(search.gpu, queries, plan_.sample_rows, reference_.pitch,
-                                 plan_.fewest_sample_splits, most);
-    run_sweep(search.gpu, cores_, sweep, GroupMinima{minima});
-    launch(limit_by_minima, unsigned(ceil_div(queries * kWarp, kThreads)), kThreads, sweep.rows,
-           minima, sweep.splits * GroupMinima::kGroups, uint32_t(search.k), limits_);
+void ReferenceScreen::begin_batch(const Search &search, const gk_rows &host_queries) {
+    choose_format(search);
+    copies_.begin_batch(search, host_queries);
 }
 
-std::vector<uint32_t> ReferenceScreen::list_candidates(const Search &search, Sweep sweep) {
-    size_t queries = sweep.rows.count;
-    sweep.splits = choose_splits(search.gpu, queries, reference_.count, reference_.pitch, 1,
-                                 most_splits(search.gpu, queries));
-    fill_bytes(candidates_.counts, queries, 0);
-    run_sweep(search.gpu, cores_, sweep, candidates_);
-    std::vector<uint32_t> counts(queries);
-    download(search.gpu, counts.data(), candidates_.counts, queries);
+std::vector<uint32_t> ReferenceScreen::list_candidates(const Search &search,
+                                                       const ScreenCopy &queries,
+                                                       const WithinLimit &candidates,
+                                                       size_t first_column) {
+    constexpr double kListingCost = 300; // in float16 pairs
+    const ScreenCopy &all = copies_.reference();
+    ScreenCopy columns = all.slice(first_column, all.count - first_column);
+    unsigned splits = choose_splits(search.gpu, queries.count, columns.count, columns.pitch, 1,
+                                    most_splits(search.gpu, queries.count));
+    fill_bytes(candidates.counts, queries.count, 0);
+    run_screen(search.gpu, cores_, {queries, columns, columns.floor, splits}, candidates);
+    std::vector<uint32_t> counts(queries.count);
+    download(search.gpu, counts.data(), candidates.counts, queries.count);
+    for (uint32_t count : counts) {
+        int8_gain_ += 0.5 - kListingCost * std::min(count, candidates.capacity) / double(all.count);
+    }
     return counts;
 }
 
-std::vector<uint32_t> ReferenceScreen::nearest(const Search &search, QueryChoice run,
-                                               gk_neighbour *room) {
-    Sweep sweep = copy_queries(search, run);
-    find_limits(search, sweep, reinterpret_cast<float *>(room));
-    std::vector<uint32_t> counts = list_candidates(search, sweep);
+std::vector<uint32_t> ReferenceScreen::nearest(const Search &search, QueryChoice queries,
+                                               size_t capacity, gk_neighbour *room) {
+    constexpr size_t kFloatsPerEntry = sizeof(gk_neighbour) / sizeof(float);
+    auto *floats = reinterpret_cast<float *>(room);
+    choose_format(search);
+    if (!std::exchange(has_ceilings_, true)) {
+        sample_.copy = copies_.reference().slice(0, plan_.sample_rows);
+        sample_.raise_floors();
+    }
+    ScreenCopy copy = copies_.copy_queries(search, queries);
+    WithinLimit candidates = candidates_;
+    candidates.capacity = uint32_t(capacity);
+    bound_by_sample(search.gpu, cores_, copy, sample_, search.k, floats, kFloatsPerEntry * capacity,
+                    limits_);
+    std::vector<uint32_t> counts = list_candidates(search, copy, candidates, 0);
     if (*std::min_element(counts.begin(), counts.end()) < search.k) {
         gk_fail(GK_EXIT_DEVICE, "GPU failure: the screen's error is beyond its bound on this card");
     }
-    NeighbourLists lists = {room, candidates_.counts, candidates_.capacity};
-    measure_all(search, run, candidates_, order_, ListInPlace{lists});
-    keep_nearest(search, run, lists, nullptr);
+    if (in_int8_) {
+        prune_candidates(copy, copies_.reference(), search.k, candidates, floats);
+        download(search.gpu, counts.data(), candidates.counts, queries.count);
+    }
+    NeighbourLists lists = {room, candidates.counts, candidates.capacity};
+    measure_all(search, queries, candidates, order_, ListInPlace{lists});
+    keep_nearest(search, queries, lists, nullptr);
     return counts;
 }
 
 std::vector<uint32_t> ReferenceScreen::list_within(const Search &search, QueryChoice run,
-                                                   double limit) {
-    Sweep sweep = copy_queries(search, run);
-    int exponent = std::ilogb(frame_.scale) + std::ilogb(query_frame_.scale);
-    double placed = std::ldexp(limit, ranking_ == Ranking::kDistance ? exponent - 1 : exponent);
-    launch(limit_by_radius, unsigned(ceil_div(run.count, kThreads)), kThreads, sweep.rows,
-           std::max(placed, kNarrowestLimit), limits_);
-    return list_candidates(search, sweep);
+                                                   double limit, size_t first_row) {
+    choose_format(search);
+    ScreenCopy copy = copies_.copy_queries(search, run);
+    launch(limit_by_radius, unsigned(ceil_div(run.count, kThreads)), kThreads, copy,
+           std::max(copies_.place(limit), kNarrowestLimit), limits_);
+    first_column_ = order_.step == 1 ? first_row / kTileColumns * kTileColumns : 0;
+    return list_candidates(search, copy, candidates_, first_column_);
 }
 
 void ReferenceScreen::pool(const Search &search, QueryChoice run, QueryChoice part,
@@ -249,7 +198,7 @@ void ReferenceScreen::pool(const Search &search, QueryChoice run, QueryChoice pa
     WithinLimit candidates = candidates_;
     candidates.counts += part.first - run.first;
     candidates.columns += (part.first - run.first) * candidates.capacity;
-    measure_all(search, part, candidates, order_, pool);
+    measure_all(search, part, candidates, {first_column_, order_.step}, pool);
 }
 
 } // namespace gk

@@ -2,8 +2,8 @@
 // within it, and float64 for those alone.
 #pragma once
 
-#include "kernels/cuda/knn/search.cuh"
-#include "kernels/cuda/screen/screen.cuh"
+#include "kernels/cuda/knn/kth_bound.cuh"
+#include "kernels/cuda/knn/search_copies.cuh"
 
 #include <optional>
 
@@ -27,39 +27,51 @@ class ReferenceScreen {
     // Call it for each batch, before the others.
     void begin_batch(const Search &search, const gk_rows &host_queries);
 
-    // Fills the results of a run of queries, but for those whose count is above the capacity.
-    // `room` holds capacity entries for each.
-    std::vector<uint32_t> nearest(const Search &search, QueryChoice run, gk_neighbour *room);
+    // Fills the results of some queries, but for those whose count is above `capacity`. Their lists
+    // must fit those of a whole run, and `room` must have an entry for each place in them.
+    std::vector<uint32_t> nearest(const Search &search, QueryChoice queries, size_t capacity,
+                                  gk_neighbour *room);
 
     // Lists the candidates of a run of queries for `pool`, and returns their counts.
-    std::vector<uint32_t> list_within(const Search &search, QueryChoice run, double limit);
+    std::vector<uint32_t> list_within(const Search &search, QueryChoice run, double limit,
+                                      size_t first_row);
 
     // Offers the pool the candidates of a part of that run, leaving out the incomplete lists.
     void pool(const Search &search, QueryChoice run, QueryChoice part, const NeighbourPool &pool);
+
+    // Counts queries that it left to the direct search.
+    void note_crowded(size_t queries);
 
     const Plan &plan() const {
         return plan_;
     }
 
+    TensorCores cores() const {
+        return cores_;
+    }
+
+    // A self-join borrows them.
+    SearchCopies &copies() {
+        return copies_;
+    }
+
   private:
-    Sweep copy_queries(const Search &search, QueryChoice run);
-    void find_limits(const Search &search, Sweep sweep, float *minima);
-    std::vector<uint32_t> list_candidates(const Search &search, Sweep sweep);
+    void choose_format(const Search &search);
+    std::vector<uint32_t> list_candidates(const Search &search, const ScreenCopy &queries,
+                                          const WithinLimit &candidates, size_t first_column);
 
     Plan plan_;
     TensorCores cores_;
-    Ranking ranking_;
-    gk_rows host_reference_;
+    SearchCopies copies_;
     CopyOrder order_;
-    bool copied_ = false;
-    double *centre_;
-    Frame frame_ = {};
-    Frame query_frame_ = {};
-    ScreenCopy reference_;
-    ScreenCopy queries_;
-    float *ceilings_; // the sample's biases that make a score an upper bound
+    bool in_int8_;
+    bool forces_int8_;
+    double int8_gain_ = 0; // so far, in float16 sweeps of one query
+    bool has_ceilings_ = false;
+    Sample sample_;
     float *limits_;
     WithinLimit candidates_;
+    size_t first_column_ = 0; // of the lists that await `pool`
 };
 
 } // namespace gk

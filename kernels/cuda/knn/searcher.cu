@@ -109,6 +109,34 @@ Searcher::Crowded Searcher::set_aside_crowded(QueryChoice run,
     return crowded;
 }
 
+// Real tables have crowds of a few thousand copies. Longer lists for their queries alone cost far
+// less than measuring the whole reference. Returns those that are still crowded.
+Searcher::Crowded Searcher::screen_again(const Crowded &crowded) {
+    constexpr size_t kLengthening = 16;
+    size_t capacity = kLengthening * screen_->plan().capacity;
+    size_t step = screen_->plan().most_queries / kLengthening;
+    if (crowded.queries.empty() || step == 0 || search_.reference.count < 4 * capacity) {
+        screen_->note_crowded(crowded.queries.size());
+        return crowded;
+    }
+    Crowded rest = {{}, crowded_};
+    for (size_t first = 0; first < crowded.queries.size(); first += step) {
+        QueryChoice some = {crowded.list + first, 0,
+                            std::min(step, crowded.queries.size() - first)};
+        std::vector<uint32_t> counts = screen_->nearest(search_, some, capacity, room_);
+        for (size_t position = 0; position < some.count; position++) {
+            if (counts[position] > capacity) {
+                rest.queries.push_back(crowded.queries[first + position]);
+                screen_->note_crowded(1);
+            } else {
+                exact_pairs_ += counts[position];
+            }
+        }
+    }
+    upload(gpu(), crowded_, rest.queries.data(), rest.queries.size());
+    return rest;
+}
+
 void Searcher::nearest_without_screen(QueryChoice queries) {
     NeighbourLists lists = {room_, list_counts_, uint32_t(list_capacity_)};
     for (size_t done = 0; done < queries.count; done += most_lists_) {
@@ -124,13 +152,25 @@ void Searcher::nearest() {
         size_t step = screen_->plan().most_queries;
         for (size_t first = 0; first < queries; first += step) {
             QueryChoice run = {nullptr, first, std::min(step, queries - first)};
-            Crowded crowded = set_aside_crowded(run, screen_->nearest(search_, run, room_));
+            Crowded crowded = set_aside_crowded(
+                run, screen_->nearest(search_, run, screen_->plan().capacity, room_));
+            crowded = screen_again(crowded);
             nearest_without_screen(crowded.among(run));
         }
         wait_for_card(gpu());
     } else {
         nearest_without_screen({nullptr, 0, queries});
     }
+}
+
+bool Searcher::prepare_join(const gk_join_plan &plan) {
+    if (screen_ && search_.measure == GK_SQUARED) {
+        joiner_.emplace(search_, *screen_, plan, reinterpret_cast<float *>(room_));
+        if (!joiner_->prepare()) {
+            joiner_.reset();
+        }
+    }
+    return joiner_.has_value();
 }
 
 void Searcher::fetch(gk_neighbour *neighbours) {

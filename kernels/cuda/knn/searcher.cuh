@@ -1,6 +1,7 @@
 // One reference on the card, and the room to search it batch after batch.
 #pragma once
 
+#include "kernels/cuda/knn/joiner.cuh"
 #include "kernels/cuda/knn/search_direct.cuh"
 #include "kernels/cuda/knn/search_screen.cuh"
 
@@ -32,6 +33,18 @@ class Searcher {
     void fetch(gk_neighbour *neighbours);
     void within(double limit, gk_neighbour_sink *sink, void *context);
 
+    void start_at(size_t first_row) {
+        first_row_ = first_row;
+    }
+
+    bool prepare_join(const gk_join_plan &plan);
+
+    // Only after that has succeeded.
+    template <typename Result>
+    void join(const gk_self_join &join, const Result &result) {
+        exact_pairs_ += joiner_->join(join, result);
+    }
+
   private:
     // The queries of a run that the screen left to the direct search, and their copy on the card.
     struct Crowded {
@@ -43,6 +56,7 @@ class Searcher {
 
     bool begin_batch();
     Crowded set_aside_crowded(QueryChoice run, const std::vector<uint32_t> &counts);
+    Crowded screen_again(const Crowded &crowded);
     void nearest_without_screen(QueryChoice queries);
     size_t pool_part(QueryChoice run, QueryChoice part, const Crowded *crowded, double limit);
     void deliver(QueryChoice part, gk_neighbour_sink *sink, void *context);
@@ -50,6 +64,8 @@ class Searcher {
     Arena arena_;
     Search search_;
     std::optional<ReferenceScreen> screen_;
+    std::optional<Joiner> joiner_;
+    size_t first_row_ = 0;
 
     gk_rows host_queries_ = {};
     double *stored_queries_; // as the host has them, in either type

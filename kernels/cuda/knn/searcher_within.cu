@@ -8,13 +8,13 @@ namespace gk {
 // null when the run was not screened.
 size_t Searcher::pool_part(QueryChoice run, QueryChoice part, const Crowded *crowded,
                            double limit) {
-    NeighbourPool pool = {limit, room_, pool_count_, pool_capacity_};
+    NeighbourPool pool = {limit, room_, pool_count_, pool_capacity_, first_row_};
     QueryChoice unscreened = crowded ? crowded->among(part) : part;
     size_t all_units = ceil_div(search_.reference.count, kScanUnit);
     size_t step = part.count == 1 && unscreened.count == 1 ? pool_capacity_ / kScanUnit : all_units;
-    exact_pairs_ += double(unscreened.count) * double(search_.reference.count);
+    exact_pairs_ += double(unscreened.count) * double(search_.reference.count - first_row_);
     pooled_.clear();
-    for (size_t unit = 0; unit < all_units; unit += step) {
+    for (size_t unit = first_row_ / kScanUnit; unit < all_units; unit += step) {
         fill_bytes(pool_count_, 1, 0);
         if (unscreened.count < part.count) {
             screen_->pool(search_, run, part, pool);
@@ -58,7 +58,8 @@ void Searcher::within(double limit, gk_neighbour_sink *sink, void *context) {
         QueryChoice run = {nullptr, first, std::min(step, queries - first)};
         Crowded crowded = {};
         if (screened) {
-            crowded = set_aside_crowded(run, screen_->list_within(search_, run, limit));
+            crowded = set_aside_crowded(run, screen_->list_within(search_, run, limit, first_row_));
+            screen_->note_crowded(crowded.queries.size());
         }
         for (size_t done = 0; done < run.count;) {
             QueryChoice part = {nullptr, first + done, std::min(part_queries_, run.count - done)};

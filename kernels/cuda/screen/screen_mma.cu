@@ -135,6 +135,11 @@ void sweep_portably(const Sweep &sweep, const Selection &selection) {
 template void sweep_portably(const Sweep &, const LowestTwo &);
 template void sweep_portably(const Sweep &, const WithinLimit &);
 template void sweep_portably(const Sweep &, const GroupMinima &);
+template void sweep_portably(const Sweep &, const PairsWithin &);
+template void sweep_portably(const Sweep &, const InInt8<LowestTwo> &);
+template void sweep_portably(const Sweep &, const InInt8<WithinLimit> &);
+template void sweep_portably(const Sweep &, const InInt8<GroupMinima> &);
+template void sweep_portably(const Sweep &, const InInt8<PairsWithin> &);
 template void sweep_portably(const Sweep &, const LowestOfClasses &);
 template void sweep_portably(const Sweep &, const Odds &);
 template void sweep_portably(const Sweep &, const BatchScores &);

@@ -34,6 +34,62 @@ struct Biases {
     }
 };
 
+// What differs between the scores of float16 and of int8 sweeps.
+template <typename Sum>
+struct Arithmetic;
+
+template <>
+struct Arithmetic<float> {
+    static constexpr float kAboveAll = INFINITY;
+    static constexpr float kBelowAll = -INFINITY;
+
+    __device__ static float of_bias(float bias) {
+        return bias;
+    }
+
+    __device__ static float of_limit(float limit) {
+        return limit;
+    }
+
+    __device__ static float rounded_up(float score) {
+        return score;
+    }
+
+    __device__ static float add_up(float a, float b) {
+        return __fadd_ru(a, b);
+    }
+
+    __device__ static unsigned sign_on_top(float value) {
+        return __float_as_uint(value);
+    }
+};
+
+template <>
+struct Arithmetic<int> {
+    static constexpr int kAboveAll = 2 * kLargestInt8Bias;
+    static constexpr int kBelowAll = -2 * kLargestInt8Bias;
+
+    __device__ static int of_bias(float bias) {
+        return __float_as_int(bias);
+    }
+
+    __device__ static int of_limit(float limit) {
+        return max(min(__float2int_ru(limit), kLargestInt8Bias / 2), -kLargestInt8Bias / 2);
+    }
+
+    __device__ static float rounded_up(int score) {
+        return __int2float_ru(score);
+    }
+
+    __device__ static int add_up(int a, int b) {
+        return a + b;
+    }
+
+    __device__ static unsigned sign_on_top(int value) {
+        return unsigned(value);
+    }
+};
+
 template <typename Sum>
 struct ScoresOf {
     const ProductsOf<Sum> &products;
@@ -43,8 +99,8 @@ struct ScoresOf {
         return products[row / 2][element / 2 * 4 + row % 2 * 2 + element % 2];
     }
 
-    __device__ float operator()(int row, int element) const {
-        return biases.value[element] - product(row, element);
+    __device__ Sum operator()(int row, int element) const {
+        return Arithmetic<Sum>::of_bias(biases.value[element]) - product(row, element);
     }
 };
 
@@ -86,34 +142,34 @@ struct Selector;
 // thread's columns out in strips of 8 and keep only the minimum of each strip and of each place in
 // a strip. The lowest score is where the lowest strip and place cross, and any other score is off
 // that strip or off that place.
-template <>
-struct Selector<LowestTwo> {
+template <typename Sum>
+struct LowestTwoSelector {
     static constexpr int kPlaces = 8;
     static constexpr int kStrips = kThreadColumns / kPlaces;
 
     TwoLowest strips[kThreadRows];
-    float places[kThreadRows][kPlaces];
+    Sum places[kThreadRows][kPlaces];
 
-    __device__ Selector(const LowestTwo &, const Sweep &, ThreadRows) {
+    __device__ LowestTwoSelector(const LowestTwo &, const Sweep &, ThreadRows) {
 #pragma unroll
         for (int i = 0; i < kThreadRows * kPlaces; i++) {
-            places[i / kPlaces][i % kPlaces] = INFINITY;
+            places[i / kPlaces][i % kPlaces] = Arithmetic<Sum>::kAboveAll;
         }
     }
 
-    __device__ void add(const LowestTwo &, ThreadRows, unsigned tile, Scores scores) {
+    __device__ void add(const LowestTwo &, ThreadRows, unsigned tile, ScoresOf<Sum> scores) {
 #pragma unroll
         for (int strip = 0; strip < kStrips; strip++) {
 #pragma unroll
             for (int row = 0; row < kThreadRows; row++) {
-                float lowest = 0;
+                Sum lowest = 0;
 #pragma unroll
                 for (int place = 0; place < kPlaces; place++) {
-                    float score = scores(row, strip * kPlaces + place);
-                    places[row][place] = fminf(places[row][place], score);
-                    lowest = place == 0 ? score : fminf(lowest, score);
+                    Sum score = scores(row, strip * kPlaces + place);
+                    places[row][place] = min(places[row][place], score);
+                    lowest = place == 0 ? score : min(lowest, score);
                 }
-                strips[row].add(lowest, tile * kStrips + strip);
+                strips[row].add(float(lowest), tile * kStrips + strip);
             }
         }
     }
@@ -125,7 +181,7 @@ struct Selector<LowestTwo> {
             TwoLowest best;
 #pragma unroll
             for (int place = 0; place < kPlaces; place++) {
-                best.add(places[row][place], place);
+                best.add(float(places[row][place]), place);
             }
             unsigned strip = strips[row].where;
             best.second = fminf(best.second, strips[row].second);
@@ -144,27 +200,31 @@ struct Selector<LowestTwo> {
 
 // A tile's hits reserve their places in the list at once but are written a tile later, by when the
 // atomic has returned.
-template <>
-struct Selector<WithinLimit> {
-    float limits[kThreadRows];
+template <typename Sum>
+struct WithinLimitSelector {
+    using Math = Arithmetic<Sum>;
+
+    Sum limits[kThreadRows];
     unsigned hits[kThreadRows] = {};
     unsigned reserved[kThreadRows] = {};
     unsigned hit_tile = 0;
 
-    __device__ Selector(const WithinLimit &out, const Sweep &sweep, ThreadRows rows) {
+    __device__ WithinLimitSelector(const WithinLimit &out, const Sweep &sweep, ThreadRows rows) {
 #pragma unroll
         for (int row = 0; row < kThreadRows; row++) {
-            limits[row] = rows[row] < sweep.rows.count ? out.limits[rows[row]] : -INFINITY;
+            limits[row] = rows[row] < sweep.rows.count ? Math::of_limit(out.limits[rows[row]])
+                                                       : Math::kBelowAll;
         }
     }
 
-    __device__ void add(const WithinLimit &out, ThreadRows rows, unsigned tile, Scores scores) {
+    __device__ void add(const WithinLimit &out, ThreadRows rows, unsigned tile,
+                        ScoresOf<Sum> scores) {
         unsigned misses[kThreadRows] = {};
 #pragma unroll
         for (int element = kThreadColumns - 1; element >= 0; element--) {
 #pragma unroll
             for (int row = 0; row < kThreadRows; row++) {
-                unsigned sign_on_top = __float_as_uint(limits[row] - scores(row, element));
+                unsigned sign_on_top = Math::sign_on_top(limits[row] - scores(row, element));
                 misses[row] = __funnelshift_l(sign_on_top, misses[row], 1);
             }
         }
@@ -193,7 +253,7 @@ struct Selector<WithinLimit> {
 #pragma unroll 1
             for (unsigned left = hits[row]; left; left &= left - 1, place++) {
                 if (place >= out.capacity) {
-                    limits[row] = -INFINITY; // the count already tells, so stop looking
+                    limits[row] = Math::kBelowAll; // the count already tells, so stop looking
                     break;
                 }
                 out.columns[rows[row] * out.capacity + place] =
@@ -203,26 +263,27 @@ struct Selector<WithinLimit> {
     }
 };
 
-template <>
-struct Selector<GroupMinima> {
+template <typename Sum>
+struct GroupMinimaSelector {
+    using Math = Arithmetic<Sum>;
     static constexpr int kThreadGroups = GroupMinima::kGroups / 4;
 
-    float minima[kThreadRows][kThreadGroups];
+    Sum minima[kThreadRows][kThreadGroups];
 
-    __device__ Selector(const GroupMinima &, const Sweep &, ThreadRows) {
+    __device__ GroupMinimaSelector(const GroupMinima &, const Sweep &, ThreadRows) {
 #pragma unroll
         for (int i = 0; i < kThreadRows * kThreadGroups; i++) {
-            minima[i / kThreadGroups][i % kThreadGroups] = kNeverNearest;
+            minima[i / kThreadGroups][i % kThreadGroups] = Math::kAboveAll;
         }
     }
 
-    __device__ void add(const GroupMinima &, ThreadRows, unsigned, Scores scores) {
+    __device__ void add(const GroupMinima &, ThreadRows, unsigned, ScoresOf<Sum> scores) {
 #pragma unroll
         for (int element = 0; element < kThreadColumns; element++) {
 #pragma unroll
             for (int row = 0; row < kThreadRows; row++) {
-                float &minimum = minima[row][element % kThreadGroups];
-                minimum = fminf(minimum, scores(row, element));
+                Sum &minimum = minima[row][element % kThreadGroups];
+                minimum = min(minimum, scores(row, element));
             }
         }
     }
@@ -235,13 +296,90 @@ struct Selector<GroupMinima> {
                 float *groups =
                     out.minima + (rows[row] * sweep.splits + split) * GroupMinima::kGroups;
                 auto *mine = reinterpret_cast<float4 *>(groups + quad_lane() * kThreadGroups);
-                const float *m = minima[row];
-                mine[0] = {m[0], m[1], m[2], m[3]};
-                mine[1] = {m[4], m[5], m[6], m[7]};
+                auto at = [&](int group) {
+                    return Math::rounded_up(minima[row][group]);
+                };
+                mine[0] = {at(0), at(1), at(2), at(3)};
+                mine[1] = {at(4), at(5), at(6), at(7)};
             }
         }
     }
 };
+
+// One counter serves the whole card, so a warp takes a chunk of entries from it at a time.
+template <typename Sum>
+struct PairsWithinSelector {
+    using Math = Arithmetic<Sum>;
+
+    Sum limits[kThreadRows];
+    Sum negated_floors[kThreadRows];
+    size_t next = 0;
+    unsigned room = 0; // in the warp's chunk
+
+    __device__ PairsWithinSelector(const PairsWithin &out, const Sweep &sweep, ThreadRows rows) {
+#pragma unroll
+        for (int row = 0; row < kThreadRows; row++) {
+            limits[row] = negated_floors[row] = Math::kBelowAll;
+            if (rows[row] < sweep.rows.count) {
+                double reach = out.row_reaches[rows[row]];
+                limits[row] = Math::of_limit(limit_within(reach, sweep.rows, rows[row]));
+                negated_floors[row] = Math::of_limit(-sweep.rows.floor_of(rows[row]));
+            }
+        }
+    }
+
+    __device__ void add(const PairsWithin &out, ThreadRows rows, unsigned tile,
+                        ScoresOf<Sum> scores) {
+        Biases reaches(out.column_reaches, tile);
+        unsigned misses[kThreadRows] = {};
+#pragma unroll
+        for (int element = kThreadColumns - 1; element >= 0; element--) {
+#pragma unroll
+            for (int row = 0; row < kThreadRows; row++) {
+                Sum reach = Math::of_bias(reaches.value[element]);
+                Sum limit = max(Math::add_up(reach, negated_floors[row]), limits[row]);
+                misses[row] = __funnelshift_l(Math::sign_on_top(limit - scores(row, element)),
+                                              misses[row], 1);
+            }
+        }
+#pragma unroll
+        for (int row = 0; row < kThreadRows; row++) {
+            write(out, {uint32_t(rows[row]), 4 * tile + quad_lane(), ~misses[row]});
+        }
+    }
+
+    __device__ void finish(const PairsWithin &, const Sweep &, ThreadRows, unsigned) {}
+
+    __device__ void write(const PairsWithin &out, PairsWithin::Entry entry) {
+        unsigned lanes = __ballot_sync(kWholeWarp, entry.elements != 0);
+        unsigned lane = threadIdx.x % kWarp;
+        if (unsigned(__popc(lanes)) > room) {
+            next = lane == 0 ? atomicAdd(out.count, 1ULL * PairsWithin::kChunk) : 0;
+            next = __shfl_sync(kWholeWarp, next, 0);
+            room = PairsWithin::kChunk;
+        }
+        if (entry.elements != 0 && next < out.capacity) {
+            out.entries[next + __popc(lanes & ((1U << lane) - 1))] = entry;
+        }
+        next += __popc(lanes);
+        room -= __popc(lanes);
+    }
+};
+
+#define GK_SELECT_IN_BOTH_FORMATS(Selection)                                                       \
+    template <>                                                                                    \
+    struct Selector<Selection> : Selection##Selector<float> {                                      \
+        using Selection##Selector<float>::Selection##Selector;                                     \
+    };                                                                                             \
+    template <>                                                                                    \
+    struct Selector<InInt8<Selection>> : Selection##Selector<int> {                                \
+        using Selection##Selector<int>::Selection##Selector;                                       \
+    }
+
+GK_SELECT_IN_BOTH_FORMATS(LowestTwo);
+GK_SELECT_IN_BOTH_FORMATS(WithinLimit);
+GK_SELECT_IN_BOTH_FORMATS(GroupMinima);
+GK_SELECT_IN_BOTH_FORMATS(PairsWithin);
 
 // A thread's even elements are of one class and its odd ones of another. The low bits of a score
 // say which of a tile's 16 it is, so the lowest takes one multiplication and one comparison each.

@@ -133,6 +133,11 @@ void sweep_on_hopper(const gk_gpu *gpu, const Sweep &sweep, const Selection &sel
 template void sweep_on_hopper(const gk_gpu *, const Sweep &, const LowestTwo &);
 template void sweep_on_hopper(const gk_gpu *, const Sweep &, const WithinLimit &);
 template void sweep_on_hopper(const gk_gpu *, const Sweep &, const GroupMinima &);
+template void sweep_on_hopper(const gk_gpu *, const Sweep &, const PairsWithin &);
+template void sweep_on_hopper(const gk_gpu *, const Sweep &, const InInt8<LowestTwo> &);
+template void sweep_on_hopper(const gk_gpu *, const Sweep &, const InInt8<WithinLimit> &);
+template void sweep_on_hopper(const gk_gpu *, const Sweep &, const InInt8<GroupMinima> &);
+template void sweep_on_hopper(const gk_gpu *, const Sweep &, const InInt8<PairsWithin> &);
 template void sweep_on_hopper(const gk_gpu *, const Sweep &, const LowestOfClasses &);
 template void sweep_on_hopper(const gk_gpu *, const Sweep &, const Odds &);
 template void sweep_on_hopper(const gk_gpu *, const Sweep &, const BatchScores &);
