@@ -25,7 +25,7 @@ std::vector<T> fetch(const T *device, size_t count) {
 std::vector<float> all_scores(Arena &arena, TensorCores cores, const Sweep &sweep) {
     GroupMinima selection = {arena.take<float>(kRows * kColumns)};
     fill_bytes(selection.minima, kRows * kColumns, 0xff);
-    run_sweep(gpu, cores, sweep, selection);
+    run_screen(gpu, cores, sweep, selection);
     std::vector<float> by_group = fetch(selection.minima, kRows * kColumns);
     std::vector<float> scores(by_group.size());
     for (size_t at = 0; at < scores.size(); at++) {
@@ -37,13 +37,29 @@ std::vector<float> all_scores(Arena &arena, TensorCores cores, const Sweep &swee
 
 // The first kColumns of `host` are the columns and the rest the rows. Returns the largest error as
 // a share of its bound.
-double check_bound(TensorCores cores, const gk_rows &host, Ranking ranking) {
+double check_bound(TensorCores cores, const gk_rows &host, Ranking ranking, bool in_int8) {
     Arena arena(gpu);
     gk_rows device = arena.copy_of(host);
     bool by_distance = ranking == Ranking::kDistance;
-    Frame frame = fit_frame(gpu, host, by_distance, arena.take<double>(host.width));
-    Sweep sweep = {allocate_screen_copy(arena, kRows, host.width, true),
-                   allocate_screen_copy(arena, kColumns, host.width, true), nullptr, 1};
+    double *centre = arena.take<double>(host.width);
+    Frame frame = fit_frame(gpu, host, by_distance, centre);
+    if (in_int8) {
+        // As for a search, the rows may lie outside the range of the columns.
+        gk_rows reference = host;
+        reference.count = kColumns;
+        gk_column_stats *stats = gk_column_stats_of(&reference);
+        std::optional<Frame> fitted = fit_int8_frame(gpu, stats, host.width, centre);
+        free(stats);
+        if (!fitted) {
+            return 0;
+        }
+        frame = *fitted;
+    }
+    auto room_for = [&](size_t count) {
+        return in_format_of(frame, allocate_screen_copy(arena, count, host.width, true),
+                            host.width);
+    };
+    Sweep sweep = {room_for(kRows), room_for(kColumns), nullptr, 1};
     sweep.bias = sweep.columns.floor;
     make_screen_copy(device, {kColumns, 1}, frame, ranking, sweep.rows);
     make_screen_copy(device, {}, frame, ranking, sweep.columns);
@@ -63,9 +79,12 @@ double check_bound(TensorCores cores, const gk_rows &host, Ranking ranking) {
             truth += by_distance ? (a - b) * (a - b) / 2 : -a * b;
         }
         truth = truth * frame.scale * frame.scale;
-        long double lower = (long double)floors[bias_slot(row)] + scores[at];
+        float bias = floors[bias_slot(row)];
+        int whole = 0;
+        memcpy(&whole, &bias, sizeof whole);
+        long double lower = (in_int8 ? (long double)whole : bias) + scores[at];
         long double slack = (long double)row_slacks[row] + column_slacks[column];
-        bool bounded = slack < kUnboundedSlack;
+        bool bounded = slack < (in_int8 ? kLargestInt8Bias / 4 : kUnboundedSlack);
         if (bounded || by_distance) {
             GK_CHECK_THAT(lower <= truth, "row %zu, column %zu: %Lg is below its floor %Lg", row,
                           column, truth, lower);
@@ -81,6 +100,7 @@ double check_bound(TensorCores cores, const gk_rows &host, Ranking ranking) {
 
 void error_stays_within_the_bound(TensorCores cores) {
     double worst = 0;
+    double worst_in_int8 = 0;
     uint64_t seed = 0;
     for (int kind = 0; kind < GK_HARD_KINDS; kind++) {
         for (size_t width : {1, 3, 17, 64, 130, 256, 777}) {
@@ -91,12 +111,15 @@ void error_stays_within_the_bound(TensorCores cores) {
                             nullptr,       nullptr,   nullptr};
             gk_test_context("%s, width %zu, seed %llu", gk_hard_name(data.kind), width,
                             static_cast<unsigned long long>(seed));
-            worst = std::max({worst, check_bound(cores, host, Ranking::kDistance),
-                              check_bound(cores, host, Ranking::kDotProduct)});
+            worst = std::max({worst, check_bound(cores, host, Ranking::kDistance, false),
+                              check_bound(cores, host, Ranking::kDotProduct, false)});
+            worst_in_int8 =
+                std::max(worst_in_int8, check_bound(cores, host, Ranking::kDistance, true));
         }
     }
-    printf("# largest error: %.3f of the bound\n", worst);
-    GK_CHECK_THAT(worst > 0.1, "a bound this loose would make the screen useless");
+    printf("# largest error: %.3f of the bound, and %.3f in int8\n", worst, worst_in_int8);
+    GK_CHECK_THAT(std::min(worst, worst_in_int8) > 0.1,
+                  "a bound this loose would make the screen useless");
 }
 
 // Truncation is at its worst when all products have one sign and a large one comes first, so that

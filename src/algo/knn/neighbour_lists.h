@@ -17,6 +17,7 @@ typedef enum {
 // to the cost model.
 typedef struct {
     bool joins;
+    bool int8;
     size_t stages;
     size_t projected_width;
     size_t most_found; // matches held at once

@@ -146,7 +146,8 @@ static void make_case(void *context, size_t number, size_t worker) {
                                    .wanted = test->job == GROUPS   ? GK_CONNECTIONS
                                              : test->job == UNIQUE ? GK_NEAREST_KEPT
                                                                    : GK_ALL_NEIGHBOURS};
-    options->shortcuts.joins = true;
+    options->shortcuts.joins = number % 11 > 1;
+    options->shortcuts.int8 = number % 13 < 7;
     options->shortcuts.most_found = number % 7 < 3 ? 4000 : 0;
     options->shortcuts.stages = 1 + gk_random_below(&random, 5);
     options->shortcuts.projected_width =

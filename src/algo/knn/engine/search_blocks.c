@@ -314,7 +314,18 @@ static void join_linked(void *state, const gk_self_join *join, const gk_forest *
     join_blocks(state, *join, NULL, forest);
 }
 
-// Its self-joins may be used only if the back end has them.
+static bool prepare_join(void *state, const gk_join_plan *plan) {
+    const search *self = state;
+    return self->back_end->prepare_join(self->blocks.resident, plan);
+}
+
+static void start_at(void *state, size_t first_row) {
+    const search *self = state;
+    self->back_end->start_at(self->blocks.resident, first_row);
+}
+
+// Its last four operations may be used only if the back end has them, and the last two only if no
+// rows are streamed.
 static const gk_knn_kernel over_blocks = {
     .close = close_search,
     .load = load,
@@ -324,6 +335,8 @@ static const gk_knn_kernel over_blocks = {
     .exact_pairs = exact_pairs,
     .join_nearest = join_nearest,
     .join_linked = join_linked,
+    .prepare_join = prepare_join,
+    .start_at = start_at,
 };
 
 bool gk_knn_engine_open(gk_knn_engine *engine, const gk_knn_problem *problem,

@@ -128,11 +128,12 @@ bool gk_join_pays(gk_search_shape shape, size_t k) {
 }
 
 // With s stages a search looks at (s + 1) / 2s of the pairs, and opens its back end on (s + 1) / 2
-// times the rows.
-size_t gk_stage_count(gk_search_shape shape) {
+// times the rows, unless that stays open.
+size_t gk_stage_count(gk_search_shape shape, bool stays_open) {
     enum { MOST_STAGES = 16 };
     double values = (double)shape.rows * (double)(shape.width + 4);
-    double opening = shape.card ? 0.02 + values / 3e9
-                                : 2e-3 + values * seconds_per_copied_value / gk_thread_speed_up();
+    double opening = stays_open   ? 1e-3
+                     : shape.card ? 0.02 + values / 3e9
+                                  : 2e-3 + values * seconds_per_copied_value / gk_thread_speed_up();
     return (size_t)fmax(1, fmin(sqrt(gk_scan_seconds(shape) / 0.6 / opening), MOST_STAGES));
 }

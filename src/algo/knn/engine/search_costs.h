@@ -43,6 +43,6 @@ double gk_projected_seconds(gk_search_shape shape, size_t width, double pass_rat
 bool gk_join_pays(gk_search_shape shape, size_t k);
 
 // In how many stages a self-search by radius should drop the rows that it has finished with.
-size_t gk_stage_count(gk_search_shape shape);
+size_t gk_stage_count(gk_search_shape shape, bool stays_open);
 
 #endif

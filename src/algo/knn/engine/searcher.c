@@ -142,6 +142,9 @@ static bool open_on(void *context, gk_gpu *gpu, size_t *needed) {
     problem.reference = remaining(searcher, searched_rows(searcher));
     problem.k = gk_searcher_finds_nearest(searcher) ? problem.k : 0;
     problem.most_queries = searcher->step = step_for(searcher, problem.k);
+    problem.columns = searcher->projected.width > 0 ? NULL : searcher->columns;
+    problem.forces_int8 = shortcuts_of(searcher)->int8;
+    searcher->opened_row = searcher->first_row;
     searcher->refinement.reference = remaining(searcher, &searcher->problem.reference);
     return gk_knn_engine_open(&searcher->engine, &problem, searcher->back_end->knn,
                               block_limits(searcher, &problem.reference),
@@ -318,8 +321,19 @@ void gk_searcher_prepare(gk_searcher *searcher, const gk_rows *queries) {
     }
 }
 
+bool gk_searcher_stays_open(const gk_searcher *searcher) {
+    return searcher->back_end->knn->start_at && searcher->engine.streamed_rows == 0 &&
+           !searcher->problem.reference.spread;
+}
+
 void gk_searcher_start_at(gk_searcher *searcher, size_t first_row) {
     if (first_row == searcher->first_row) {
+        return;
+    }
+    if (gk_searcher_stays_open(searcher) && first_row >= searcher->opened_row) {
+        searcher->first_row = first_row;
+        searcher->refinement.reference = remaining(searcher, &searcher->problem.reference);
+        searcher->engine.kernel->start_at(searcher->engine.state, first_row - searcher->opened_row);
         return;
     }
     close_engine(searcher);
@@ -343,8 +357,14 @@ static void charge_compute(gk_searcher *searcher) {
     *spent = fmax(*spent + (searcher->problem.gpu ? 0 : seconds) - gpu_seconds_per_batch, 0);
 }
 
-// Returns the limit that the engine is to use. The queries must stay in place until it has.
-static double load(gk_searcher *searcher, const gk_rows *queries, const size_t *own_rows) {
+static double engine_limit(const gk_searcher *searcher) {
+    return searcher->projected.width > 0
+               ? gk_projected_limit(&searcher->projection, searcher->limit)
+               : searcher->limit;
+}
+
+// The queries must stay in place until the engine has searched them.
+static void load(gk_searcher *searcher, const gk_rows *queries, const size_t *own_rows) {
     size_t width = searcher->projected.width;
     gk_rows projected = {searcher->projected_queries, GK_FLOAT32, queries->count, .width = width};
     if (width > 0 && own_rows && !searcher->projected.spread) {
@@ -362,7 +382,6 @@ static double load(gk_searcher *searcher, const gk_rows *queries, const size_t *
     }
     searcher->engine.kernel->load(searcher->engine.state, width > 0 ? &projected : queries);
     gk_searcher_charge(searcher, &searcher->seconds.upload);
-    return width > 0 ? gk_projected_limit(&searcher->projection, searcher->limit) : searcher->limit;
 }
 
 typedef struct {
@@ -383,9 +402,9 @@ void gk_searcher_run(gk_searcher *searcher, const gk_rows *queries, const size_t
     for (size_t first = 0; first < queries->count; first += searcher->step) {
         gk_rows step =
             gk_rows_slice(queries, first, gk_least(searcher->step, queries->count - first));
-        double limit = load(searcher, &step, own_rows ? own_rows + first : NULL);
+        load(searcher, &step, own_rows ? own_rows + first : NULL);
         if (!gk_searcher_finds_nearest(searcher)) {
-            engine->kernel->within(engine->state, limit, forward,
+            engine->kernel->within(engine->state, engine_limit(searcher), forward,
                                    &(forwarding){sink, context, first});
             charge_compute(searcher);
             continue;
@@ -401,13 +420,36 @@ void gk_searcher_run(gk_searcher *searcher, const gk_rows *queries, const size_t
     }
 }
 
+// A back end that must prepare its joins keeps what it finds, so its rows cannot be streamed.
+bool gk_searcher_prepare_join(gk_searcher *searcher, size_t k) {
+    const gk_knn_kernel *back_end = searcher->back_end->knn;
+    const gk_knn_engine *engine = &searcher->engine;
+    bool is_forced = shortcuts_of(searcher)->joins;
+    if (k > 0 ? !back_end->join_nearest : !back_end->join_linked) {
+        return false;
+    }
+    if (!back_end->prepare_join) {
+        return k == 0 || is_forced ||
+               (searcher->back_end->needs == GK_NEEDS_ISA &&
+                gk_join_pays(gk_searcher_shape(searcher), k));
+    }
+    bool is_ready = engine->streamed_rows == 0 && searched_rows(searcher)->count > 0 &&
+                    engine->kernel->prepare_join(
+                        engine->state, &(gk_join_plan){k, engine_limit(searcher), is_forced});
+    gk_searcher_charge(searcher, &searcher->seconds.compute);
+    return is_ready;
+}
+
 void gk_searcher_join(gk_searcher *searcher, const gk_rows *queries, gk_self_join join,
                       const gk_shared_lists *lists, const gk_forest *forest) {
     const gk_knn_engine *engine = &searcher->engine;
+    bool ends_here = join.is_last;
+    join.limit = engine_limit(searcher);
     for (size_t first = 0; first < queries->count; first += searcher->step) {
         gk_rows step =
             gk_rows_slice(queries, first, gk_least(searcher->step, queries->count - first));
-        join.limit = load(searcher, &step, join.query_rows);
+        load(searcher, &step, join.query_rows);
+        join.is_last = ends_here && first + step.count == queries->count;
         if (lists) {
             engine->kernel->join_nearest(engine->state, &join, lists);
         } else {

@@ -21,7 +21,8 @@ typedef struct {
 
     const gk_back_end *back_end;
     gk_knn_engine engine; // with no state until the first queries
-    size_t first_row;     // the engine is open on the rows from here on
+    size_t first_row;     // the rows from here on are searched
+    size_t opened_row;    // and the engine holds those from here on
     size_t step;          // the most queries that it takes at once
     gk_spread *spread;    // of those rows, if they are not all
     size_t streamed_rows; // the most that an engine has had
@@ -57,6 +58,9 @@ void gk_searcher_prepare(gk_searcher *searcher, const gk_rows *queries);
 // finds are then numbered from it.
 void gk_searcher_start_at(gk_searcher *searcher, size_t first_row);
 
+// Whether that costs nothing. If not, it opens the engine again.
+bool gk_searcher_stays_open(const gk_searcher *searcher);
+
 bool gk_searcher_uses_tree(const gk_searcher *searcher);
 gk_search_shape gk_searcher_shape(const gk_searcher *searcher);
 
@@ -70,7 +74,11 @@ static inline bool gk_searcher_finds_nearest(const gk_searcher *searcher) {
 void gk_searcher_run(gk_searcher *searcher, const gk_rows *queries, const size_t *own_rows,
                      gk_neighbour_sink *sink, void *context);
 
-// Runs one of the engine's self-joins, which it must have, into the lists or else the forest.
+// Whether the engine can join the reference with itself, and would gain by it. `k` is the length
+// of the lists, or 0 for a forest.
+bool gk_searcher_prepare_join(gk_searcher *searcher, size_t k);
+
+// After that has agreed, runs the join into the lists or else the forest.
 void gk_searcher_join(gk_searcher *searcher, const gk_rows *queries, gk_self_join join,
                       const gk_shared_lists *lists, const gk_forest *forest);
 

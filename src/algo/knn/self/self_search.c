@@ -55,10 +55,10 @@ static gk_row_subset queries_of(const gk_self_search *search, const size_t *rows
     return gk_row_subset_collect(table, rows, 0, count);
 }
 
-static void join(gk_self_search *search, const size_t *rows, size_t count) {
+static void join(gk_self_search *search, const size_t *rows, size_t count, bool is_last) {
     gk_row_subset queries = queries_of(search, rows, count);
     gk_searcher_join(search->searcher, &queries.rows,
-                     (gk_self_join){.query_rows = rows, .band = search->band},
+                     (gk_self_join){.query_rows = rows, .band = search->band, .is_last = is_last},
                      search->method == JOINING_NEAREST ? &search->lists : NULL, &search->forest);
     gk_row_subset_free(&queries);
 }
@@ -74,7 +74,7 @@ static void join_all(gk_self_search *search) {
             rows[at] = first + at;
         }
         gk_progress(GK_PHASE_SEARCHING, first, total);
-        join(search, rows, count);
+        join(search, rows, count, first + count == total);
     }
     free(rows);
 }
@@ -82,25 +82,22 @@ static void join_all(gk_self_search *search) {
 // Ranks may be on different devices, and must all take the same way.
 static void choose_method(gk_self_search *search) {
     enum { BANDS_PER_RANK = 4 };
-    const gk_searcher *searcher = search->searcher;
+    gk_searcher *searcher = search->searcher;
     const gk_search_options *options = searcher->forecast->options;
-    const gk_knn_kernel *back_end = searcher->back_end->knn;
     const gk_spread *spread = table_of(search)->spread;
     size_t total = gk_total_rows(table_of(search));
     gk_search_shape shape = gk_searcher_shape(searcher);
     bool finds_nearest = gk_searcher_finds_nearest(searcher);
     size_t k = gk_least(options->k, total);
 
-    bool joins = options->wanted == GK_CONNECTIONS && back_end->join_linked;
-    if (finds_nearest && back_end->join_nearest) {
-        joins = options->shortcuts.joins ||
-                (searcher->back_end->needs == GK_NEEDS_ISA && gk_join_pays(shape, k) &&
-                 gk_region_would_fit(2 * total * (k + 1) * sizeof(gk_neighbour)));
-    }
+    bool may_join = finds_nearest ? gk_region_would_fit(2 * total * (k + 1) * sizeof(gk_neighbour))
+                                  : options->wanted == GK_CONNECTIONS;
+    bool joins = may_join && gk_searcher_prepare_join(searcher, finds_nearest ? k : 0);
     shape.rows = total;
-    size_t stages = options->shortcuts.stages         ? options->shortcuts.stages
-                    : gk_searcher_uses_tree(searcher) ? 1
-                                                      : gk_stage_count(shape);
+    size_t stages = options->shortcuts.stages ? options->shortcuts.stages
+                    : gk_searcher_uses_tree(searcher)
+                        ? 1
+                        : gk_stage_count(shape, gk_searcher_stays_open(searcher));
     // A whole list needs every earlier row to have been a query.
     if (finds_nearest || (options->wanted == GK_ALL_NEIGHBOURS && search->skips_rows)) {
         stages = 1;
@@ -227,7 +224,7 @@ void gk_self_search_run(gk_self_search *search, const size_t *rows, size_t count
     }
     if (search->method == JOINING_LINKED) {
         if (count > 0) {
-            join(search, rows, count);
+            join(search, rows, count, false);
         }
         if (is_last) {
             deliver_links(search);
@@ -239,7 +236,7 @@ void gk_self_search_run(gk_self_search *search, const size_t *rows, size_t count
         sink(context, 0, 0, NULL, NULL);
     } else if (search->method == JOINING_NEAREST) {
         if (!table_of(search)->spread) {
-            join(search, rows, count);
+            join(search, rows, count, false);
         }
         deliver_lists(search, rows, count, sink, context);
     } else {
