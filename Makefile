@@ -145,6 +145,8 @@ $(FUZZERS): %: %.o $(call object_of,$(FUZZ_SUPPORT)) $(LIBRARY)
 	$(CXX) $(LDFLAGS) -fsanitize=fuzzer $(WRAPPED:%=-Xlinker --wrap=%) -o $@ $^ $(LIBS)
 	$(if $(PLUGINS),ln -sfn $(abspath $(PLUGINS) $(BIN)/arrow) $(@D))
 
+# GCC's -O2 leaves loops of unknown length scalar.
+$(BUILD)/kernels/ref/minibatch%.o: HOST_FLAGS += -ftree-vectorize -fno-trapping-math
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) -std=c11 $(HOST_FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<

@@ -3,6 +3,7 @@
 #define GK_KERNELS_KMEANS_H
 
 #include "kernels/gpu.h"
+#include "kernels/minibatch.h"
 #include "kernels/suitability.h"
 #include "rows/exact_sum.h"
 #include "rows/rows.h"
@@ -94,6 +95,12 @@ typedef struct {
 
     // Keeps one trial's potentials and returns them, valid until the next seed_keep.
     const double *(*seed_keep)(void *state, size_t trial);
+
+    // The steps of `--init auto` on the same hardware.
+    const gk_minibatch_kernel *minibatch;
+
+    // NULL on the host. The loan ends with the next `prepare`, which must come before an `assign`.
+    gk_card_loan (*lend)(void *state);
 } gk_kmeans_kernel;
 
 GK_END_C

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "kernels/ref/distance.h"
+#include "kernels/ref/minibatch.h"
 #include "rows/simd.h"
 
 #include <stdlib.h>
@@ -267,4 +268,5 @@ const gk_kmeans_kernel gk_kmeans_ref_kernel = {
     .fetch = ref_fetch,
     .seed_try = ref_seed_try,
     .seed_keep = ref_seed_keep,
+    .minibatch = &gk_minibatch_ref_kernel,
 };

@@ -87,7 +87,7 @@ def whole_job(name: str, bench: Bench, _: Ceilings) -> dict[str, float]:
 
 
 def default_job(name: str, bench: Bench, _: Ceilings) -> dict[str, float]:
-    """E1's file with nothing but -k, so with k-means++ and the rows written back."""
+    """E1's file with nothing but -k, so with the default start and the rows written back."""
     job = CLUSTERINGS["K1"]
     data, rows = bench.scratch / "rows.csv", bench.scratch / "clustered.csv"
     report_file = bench.scratch / "report.json"

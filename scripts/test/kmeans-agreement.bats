@@ -26,7 +26,7 @@ load kmeans
 
 @test "every back end gives the same bytes when a sample stands in for the rows" {
     blobs 34000 16 30 >in.csv
-    same_everywhere -k 280 --max-iter 1 --refine 1 --weight last --brief in.csv
+    same_everywhere -k 280 --init kmeans++ --max-iter 1 --refine 1 --weight last --brief in.csv
 }
 
 # Centroids 1 and 32 get the same float32 score in one thread of the screen, and are so far out that

@@ -120,7 +120,7 @@ scaling() {
 }
 
 @test "a sample that misses the only different row still finds it" {
-    { yes 0 | head -n 600000 && echo 1; } | cluster -k 2 --brief
+    { yes 0 | head -n 600000 && echo 1; } | cluster -k 2 --init kmeans++ --brief
     assert_equal "$(member sizes) $(member inertia)" "[600000, 1] 0"
 }
 

@@ -34,7 +34,8 @@ static const gk_flag flags[] = {
      "the number of clusters; A:B or A,B,C tries each,\nand keeps the one with the best "
      "silhouette"},
     {KEY_INIT, "init", "HOW",
-     "kmeans++ (default), random, first, or a FILE of\ncentroids or a model, which implies -k"},
+     "auto (default), kmeans++, random, first, or a FILE\nof centroids or a model, which implies "
+     "-k"},
     {KEY_RESTARTS, "restarts", "N", "starts to try (default: more for small jobs)"},
     {KEY_REFINE, "refine", "N", "centroid swaps to try afterwards (likewise)"},
     {KEY_MAX_ITER, "max-iter", "N", "the most iterations in a run (default 300)"},
@@ -67,10 +68,12 @@ typedef struct {
 } command;
 
 static void take_init(command *run, gk_argument argument) {
-    static const char *const methods[] = {
-        [GK_INIT_PLUS_PLUS] = "kmeans++", [GK_INIT_RANDOM] = "random", [GK_INIT_FIRST] = "first"};
+    static const char *const methods[] = {[GK_INIT_AUTO] = "auto",
+                                          [GK_INIT_PLUS_PLUS] = "kmeans++",
+                                          [GK_INIT_RANDOM] = "random",
+                                          [GK_INIT_FIRST] = "first"};
     const char *text = gk_argument_text(argument);
-    run->kmeans.init = GK_INIT_PLUS_PLUS;
+    run->kmeans.init = GK_INIT_AUTO;
     while (run->kmeans.init != GK_INIT_GIVEN && strcmp(text, methods[run->kmeans.init]) != 0) {
         run->kmeans.init++;
     }
@@ -124,6 +127,7 @@ static void take_flag(void *context, int key, gk_argument argument) {
         break;
     case KEY_TOL:
         run->kmeans.tol = gk_argument_number(argument, 0);
+        run->kmeans.tol_given = true;
         break;
     case KEY_LOSS_TOL:
         run->kmeans.loss_tol = gk_argument_number(argument, 0);

@@ -37,6 +37,10 @@ struct gk_mirror {
 
     // Gives gk_norm of each row, or NaN where its square is not safe.
     bool (*find_norms)(void *context, const gk_rows *rows, double *norms);
+
+    // Gives gk_distance(GK_SQUARED) from each row to a place.
+    bool (*find_distances)(void *context, const gk_rows *rows, const double *place,
+                           double *squared_distances);
 };
 
 #endif

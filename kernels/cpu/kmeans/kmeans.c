@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "kernels/cpu/kmeans/cluster_sums.h"
+#include "kernels/cpu/kmeans/minibatch/loops.h"
 #include "kernels/cpu/kmeans/nearest.h"
 #include "kernels/cpu/kmeans/seed_trials.h"
 #include "rows/row_access.h"
@@ -179,6 +180,7 @@ GK_EACH_ISA(OPEN)
      .measure = cpu_measure,                                                                       \
      .fetch = cpu_fetch,                                                                           \
      .seed_try = cpu_seed_try,                                                                     \
-     .seed_keep = cpu_seed_keep},
+     .seed_keep = cpu_seed_keep,                                                                   \
+     .minibatch = &gk_minibatch_cpu_kernels[isa]},
 
 const gk_kmeans_kernel gk_kmeans_cpu_kernels[GK_ISA_COUNT] = {GK_EACH_ISA(KERNEL)};

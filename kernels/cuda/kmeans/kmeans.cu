@@ -2,6 +2,7 @@
 #include "kernels/cuda/back_ends.h"
 #include "kernels/cuda/kmeans/cluster_sums.cuh"
 #include "kernels/cuda/kmeans/inertia.cuh"
+#include "kernels/cuda/kmeans/minibatch/minibatch.cuh"
 #include "kernels/cuda/kmeans/nearest.cuh"
 #include "kernels/cuda/kmeans/seed_trials.cuh"
 
@@ -175,6 +176,17 @@ const double *seed_keep(void *state, size_t trial) {
     return enter(state).seeds.keep(trial);
 }
 
+// What is lent is the room for the screen's copy, which `prepare` fills again.
+gk_card_loan lend(void *opaque) {
+    State &state = enter(opaque);
+    if (!state.screened) {
+        return {state.job.rows, nullptr, 0};
+    }
+    state.frame.reset();
+    const ScreenCopy &copy = state.screened->copy;
+    return {state.job.rows, copy.values, copy.count * copy.pitch * sizeof(__half)};
+}
+
 template <Method kMethod>
 gk_suitability suits(const gk_kmeans_problem *problem) {
     if (kMethod == Method::kNarrow && problem->rows.width > GK_NARROW_WIDTH) {
@@ -184,9 +196,24 @@ gk_suitability suits(const gk_kmeans_problem *problem) {
 }
 
 template <Method kMethod>
-constexpr gk_kmeans_kernel kKernel = {
-    suits<kMethod>, open<kMethod>, close,  prepare, set_centroids, get_centroids, assign,   relabel,
-    accumulate,     add_sums,      update, measure, fetch,         seed_try,      seed_keep};
+constexpr gk_kmeans_kernel kKernel = {suits<kMethod>,
+                                      open<kMethod>,
+                                      close,
+                                      prepare,
+                                      set_centroids,
+                                      get_centroids,
+                                      assign,
+                                      relabel,
+                                      accumulate,
+                                      add_sums,
+                                      update,
+                                      measure,
+                                      fetch,
+                                      seed_try,
+                                      seed_keep,
+                                      kMethod == Method::kHopper ? &kMinibatchOnHopper
+                                                                 : &kMinibatchAnywhere,
+                                      lend};
 
 } // namespace
 } // namespace gk

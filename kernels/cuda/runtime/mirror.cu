@@ -1,5 +1,6 @@
 // The passes of rows/mirror.h, over the copy of a table that was offered to the card.
 #include "kernels/cuda/runtime/card.cuh"
+#include "kernels/cuda/screen/exact.cuh"
 #include "rows/mirror.h"
 
 #include <cfloat>
@@ -229,10 +230,38 @@ bool find_norms(void *context, const gk_rows *host, double *norms) {
     });
 }
 
+template <typename T>
+__global__ void __launch_bounds__(kTeamBlockThreads)
+    measure_distances(gk_rows rows, const double *place, double *squared_distances) {
+    for (size_t row = team_index(); row < rows.count; row += team_count()) {
+        double distance = team_distance<GK_SQUARED, T>(rows, row, place);
+        if (team_lane() == 0) {
+            squared_distances[row] = distance;
+        }
+    }
+}
+
+bool find_distances(void *context, const gk_rows *host, const double *place,
+                    double *squared_distances) {
+    return on_offered_copy(context, host, [&](gk_gpu *gpu, Arena &arena, const gk_rows &rows) {
+        const double *place_on_card = arena.copy_of(place, rows.width);
+        double *on_card = arena.take<double>(rows.count);
+        if (arena.exhausted()) {
+            return false;
+        }
+        with_value_type(rows.type, [&](auto stored) {
+            launch(measure_distances<decltype(stored)>, grid_for_teams(rows.count),
+                   kTeamBlockThreads, rows, place_on_card, on_card);
+        });
+        download(gpu, squared_distances, on_card, rows.count);
+        return true;
+    });
+}
+
 } // namespace
 } // namespace gk
 
 const gk_mirror *gk_gpu_mirror(gk_gpu *gpu) {
-    gpu->mirror = {gpu, gk::find_extremes, gk::sum_terms, gk::find_norms};
+    gpu->mirror = {gpu, gk::find_extremes, gk::sum_terms, gk::find_norms, gk::find_distances};
     return &gpu->mirror;
 }

@@ -1,7 +1,10 @@
 #include "algo/kmeans/kmeans.h"
 
+#include "algo/kmeans/centroid_order.h"
 #include "algo/kmeans/kmeans_blocks.h"
 #include "algo/kmeans/kmeans_effort.h"
+#include "algo/kmeans/start/annealing.h"
+#include "algo/kmeans/start/coreset.h"
 #include "algo/kmeans/start/refine.h"
 #include "algo/kmeans/start/seeding.h"
 #include "common/clock.h"
@@ -31,6 +34,7 @@ typedef struct gk_kmeans_job {
     double zero_weight;     // the total weight that those rows had
     double *distinct_start; // every distinct row, when there are fewer than the k asked for
     gk_kmeans_engine full;
+    bool is_prepared; // whether that engine is ready to assign
 
     // Seeding and refinement need all their rows open in one back end, so they may have an engine
     // of their own: on a sample of a large input, or on all of a small one that is streamed or
@@ -121,6 +125,9 @@ static void lay_out(const job *job, gk_kmeans_problem *problem) {
 
 static void limit_k_to_distinct_rows(job *job) {
     gk_kmeans_problem *problem = &job->full.problem;
+    if (gk_surely_has_distinct_rows(problem)) {
+        return;
+    }
     size_t found = 0;
     double *distinct = gk_first_distinct_rows(problem, &found);
     if (found == problem->k) {
@@ -222,6 +229,57 @@ static gk_kmeans_engine *whole_engine(job *job) {
     return engine;
 }
 
+static void close_engine(gk_kmeans_engine *engine) {
+    if (engine->state) {
+        engine->kernel->close(engine->state);
+        engine->state = NULL;
+    }
+}
+
+static void close_gathered_engine(job *job) {
+    close_engine(&job->gathered);
+    gk_row_subset_free(&job->gathered_rows);
+    gk_free_big(job->gathered_weights);
+    job->gathered = (gk_kmeans_engine){0};
+    job->gathered_weights = NULL;
+}
+
+// A card that holds all the rows lends them. One that streams them is full, so it is emptied first.
+static bool anneal(job *job, gk_random stream, double *centroids) {
+    gk_kmeans_engine *full = &job->full;
+    gk_coreset coreset = gk_draw_coreset(&full->problem, stream.key);
+    end_stage(job, &job->result.seconds.init);
+    gk_kmeans_problem on_host = full->problem;
+    on_host.gpu = NULL;
+    gk_annealing_devices devices = {.on_host = choose_back_end(job, &on_host)->kmeans->minibatch};
+    gk_card_loan loan;
+    if (job->gpu && full_engine(job)->problem.gpu) {
+        devices.on_card = full->back_end->minibatch;
+        devices.gpu = job->gpu;
+        if (gk_kmeans_engine_is_whole(full)) {
+            loan = full->kernel->lend(full->state);
+            devices.loan = &loan;
+            job->is_prepared = false;
+        } else if (full->streamed_rows > 0) {
+            close_engine(full);
+            job->is_prepared = false;
+        }
+    }
+    bool is_seeded = gk_seed_by_annealing(&full->problem, job->input->space.columns, &coreset,
+                                          &devices, centroids);
+    gk_coreset_free(&coreset);
+    return is_seeded;
+}
+
+// The engines close, because they were opened without room for its trials.
+static void turn_to_plus_plus(job *job) {
+    close_engine(&job->full);
+    job->is_prepared = false;
+    close_gathered_engine(job);
+    job->options.init = GK_INIT_PLUS_PLUS;
+    draw_sample(job);
+}
+
 static void choose_start(job *job, size_t number, double *centroids) {
     const gk_kmeans_problem *problem = &job->full.problem;
     gk_random stream = gk_random_stream(job->options.seed, FOR_START, number);
@@ -232,7 +290,10 @@ static void choose_start(job *job, size_t number, double *centroids) {
         gk_seed_first(problem, centroids);
     } else if (job->options.init == GK_INIT_RANDOM) {
         gk_seed_random(problem, stream, centroids);
-    } else {
+    } else if (job->options.init == GK_INIT_PLUS_PLUS) {
+        gk_seed_plus_plus(whole_engine(job), stream, centroids);
+    } else if (!anneal(job, stream, centroids)) {
+        turn_to_plus_plus(job);
         gk_seed_plus_plus(whole_engine(job), stream, centroids);
     }
     end_stage(job, &job->result.seconds.init);
@@ -288,56 +349,40 @@ static void refine(job *job, const gk_lloyd_options *lloyd, gk_kmeans_solution *
     free(on_sample.centroids);
 }
 
-typedef struct {
-    const double *values;
-    size_t width;
-} centroid;
-
-static int compare_centroids(const void *left, const void *right) {
-    const centroid *a = left;
-    const centroid *b = right;
-    for (size_t column = 0; column < a->width; column++) {
-        if (a->values[column] != b->values[column]) {
-            return a->values[column] < b->values[column] ? -1 : 1;
-        }
-    }
-    return (a->values > b->values) - (a->values < b->values);
-}
-
-// Numbering clusters by their centroids makes the numbers independent of the start that found them.
-static void sort_centroids(gk_kmeans_engine *engine) {
-    size_t k = engine->problem.k;
-    size_t width = engine->problem.rows.width;
-    double *centroids = gk_alloc(k * width, sizeof *centroids);
-    double *sorted = gk_alloc(k * width, sizeof *sorted);
-    centroid *order = gk_alloc(k, sizeof *order);
-    engine->kernel->get_centroids(engine->state, centroids);
-    for (size_t cluster = 0; cluster < k; cluster++) {
-        order[cluster] = (centroid){centroids + cluster * width, width};
-    }
-    qsort(order, k, sizeof *order, compare_centroids);
-    for (size_t cluster = 0; cluster < k; cluster++) {
-        memcpy(sorted + cluster * width, order[cluster].values, width * sizeof *sorted);
-    }
-    engine->kernel->set_centroids(engine->state, sorted);
-    free(order);
-    free(sorted);
-    free(centroids);
-}
-
-static void close_engine(gk_kmeans_engine *engine) {
-    if (engine->state) {
-        engine->kernel->close(engine->state);
-        engine->state = NULL;
-    }
-}
-
 static void start_full_engine(job *job) {
     if (job->options.restarts == 1 && job->options.swaps == 0) {
         close_engine(&job->gathered); // its memory may be needed
     }
     full_engine(job);
-    job->full.kernel->prepare(job->full.state);
+    if (!job->is_prepared) {
+        job->full.kernel->prepare(job->full.state);
+        job->is_prepared = true;
+    }
+}
+
+// `centroids` holds the first start, and is left with the best solution.
+static gk_lloyd_outcome try_starts_and_swaps(job *job, const gk_lloyd_options *lloyd,
+                                             double *centroids) {
+    const gk_kmeans_options *options = &job->options;
+    size_t bytes = options->k * job->full.problem.rows.width * sizeof *centroids;
+    gk_kmeans_solution best = {.centroids = gk_alloc(bytes, 1), .inertia = INFINITY};
+    for (size_t number = 1; number <= options->restarts; number++) {
+        if (number > 1) {
+            choose_start(job, number, centroids);
+            start_full_engine(job);
+        }
+        if (options->verbose) {
+            gk_note("start %zu of %zu", number, options->restarts);
+        }
+        gk_try_start(&job->full, lloyd, centroids, &best);
+        end_stage(job, &job->result.seconds.compute);
+    }
+    if (options->swaps > 0) {
+        refine(job, lloyd, &best);
+    }
+    memcpy(centroids, best.centroids, bytes);
+    free(best.centroids);
+    return best.outcome;
 }
 
 // Runs every start and swap, and leaves the best centroids in the full engine. The inertia of a
@@ -346,43 +391,34 @@ static gk_lloyd_outcome search(job *job) {
     const gk_kmeans_options *options = &job->options;
     gk_kmeans_engine *full = &job->full;
     size_t width = full->problem.rows.width;
+    double *start = gk_alloc_big(options->k * width, sizeof *start);
+    choose_start(job, 1, start);
+    start_full_engine(job);
     gk_lloyd_options lloyd = {
         .max_iterations = options->max_iterations,
         .tol = options->tol,
         .variance = gk_mean_variance(job->input->space.columns, width),
         .loss_tol = options->loss_tol,
+        .least_gain = gk_least_gain(options),
         .observe = observe_iteration,
         .context = job,
         .wants_inertia = options->verbose,
     };
-    double *start = gk_alloc(options->k * width, sizeof *start);
-    choose_start(job, 1, start);
-    start_full_engine(job);
-    if (options->restarts == 1 && options->swaps == 0) {
+    gk_lloyd_outcome outcome = {0};
+    if (options->restarts > 1 || options->swaps > 0) {
+        outcome = try_starts_and_swaps(job, &lloyd, start);
+    } else if (options->max_iterations > 0 || gk_is_plain_run(options)) {
         full->kernel->set_centroids(full->state, start);
-        free(start);
-        return gk_lloyd(full, &lloyd);
-    }
-
-    gk_kmeans_solution best = {.centroids = gk_alloc(options->k * width, sizeof(double)),
-                               .inertia = INFINITY};
-    for (size_t number = 1; number <= options->restarts; number++) {
-        if (number > 1) {
-            choose_start(job, number, start);
+        outcome = gk_lloyd(full, &lloyd);
+        if (!gk_is_plain_run(options)) {
+            full->kernel->get_centroids(full->state, start);
         }
-        if (options->verbose) {
-            gk_note("start %zu of %zu", number, options->restarts);
-        }
-        gk_try_start(full, &lloyd, start, &best);
-        end_stage(job, &job->result.seconds.compute);
     }
-    if (options->swaps > 0) {
-        refine(job, &lloyd, &best);
+    if (!gk_is_plain_run(options)) {
+        gk_set_sorted_centroids(full, start);
     }
-    full->kernel->set_centroids(full->state, best.centroids);
-    free(best.centroids);
-    free(start);
-    return best.outcome;
+    gk_free_big(start);
+    return outcome;
 }
 
 static void finish_rows(void *context, size_t begin, size_t end, size_t worker) {
@@ -403,7 +439,7 @@ static void collect(job *job) {
     result->gpu = full->problem.gpu;
     result->streamed_rows = gk_count_across(full->problem.rows.spread, full->streamed_rows);
     result->rechecked = full->rechecked / (double)full->assignments;
-    result->centroids = gk_alloc(result->k * full->problem.rows.width, sizeof(double));
+    result->centroids = gk_alloc_big(result->k * full->problem.rows.width, sizeof(double));
     result->labels = gk_alloc_big(count, sizeof *result->labels);
     result->distances = gk_alloc_big(count, sizeof *result->distances);
     full->kernel->get_centroids(full->state, result->centroids);
@@ -450,9 +486,6 @@ gk_kmeans_result gk_kmeans(const gk_kmeans_input *input, const gk_kmeans_options
     end_stage(job, &job->result.seconds.upload);
 
     gk_lloyd_outcome outcome = search(job);
-    if (!gk_is_plain_run(options)) {
-        sort_centroids(&job->full);
-    }
     double measured = gk_lloyd_score(&job->full, gk_is_plain_run(options) ? &outcome : NULL);
     job->result.inertia = inertia_in_metric(job, measured);
     job->result.iterations = outcome.iterations;
@@ -468,10 +501,8 @@ void gk_kmeans_result_close(gk_kmeans_result *result) {
     if (!job) {
         return;
     }
-    close_engine(&job->gathered);
+    close_gathered_engine(job);
     close_engine(&job->full);
-    gk_row_subset_free(&job->gathered_rows);
-    gk_free_big(job->gathered_weights);
     free(job->distinct_start);
     gk_free_big(job->weights);
     free(job);
@@ -480,7 +511,7 @@ void gk_kmeans_result_close(gk_kmeans_result *result) {
 
 void gk_kmeans_result_free(gk_kmeans_result *result) {
     gk_kmeans_result_close(result);
-    free(result->centroids);
+    gk_free_big(result->centroids);
     gk_free_big(result->labels);
     gk_free_big(result->distances);
     free(result->sizes);

@@ -1,5 +1,6 @@
 #include "algo/kmeans/kmeans_effort.h"
 
+#include "algo/kmeans/start/coreset.h"
 #include "algo/kmeans/start/seeding.h"
 #include "common/memory.h"
 #include "device/costs.h"
@@ -18,6 +19,9 @@ gk_kmeans_options gk_kmeans_with_defaults(gk_kmeans_options options, size_t rows
     if (gk_is_plain_run(&options) || options.k == 1) {
         runs = 1;
     }
+    if (options.init == GK_INIT_AUTO && (runs >= 3 || options.k == 1)) {
+        options.init = GK_INIT_PLUS_PLUS;
+    }
     if (options.restarts == GK_BY_JOB_SIZE) {
         options.restarts = (size_t)fmax(1, fmin(runs / 3, most_restarts));
     }
@@ -33,6 +37,8 @@ gk_job_cost gk_kmeans_cost(const void *context, size_t rows, size_t width) {
     const double seconds_per_prepared_value = 4e-9;
     const double seconds_per_row = 6e-8;
     const double seconds_per_moved_value = 6e-10;
+    const double seconds_per_point = 1e-6;
+    const double annealing_iterations = 4; // what that start costs, beside the time for each point
     // A run costs about this many full iterations, since later ones skip most rows.
     const double usual_iterations = 10;
     gk_kmeans_options options = *(const gk_kmeans_options *)context;
@@ -48,7 +54,12 @@ gk_job_cost gk_kmeans_cost(const void *context, size_t rows, size_t width) {
                      (double)options.k * gk_screened_pair_seconds(width);
     double assigned = iterations * (restarts * (double)rows + swaps * (double)sample);
     double seconds = assigned * per_row + (double)rows * (double)width * seconds_per_prepared_value;
-    if (options.init == GK_INIT_PLUS_PLUS) {
+    gk_kmeans_init init = gk_kmeans_with_defaults(options, rows, width).init;
+    if (init == GK_INIT_AUTO) {
+        double points = (double)gk_coreset_size(rows, options.k);
+        seconds += restarts * points * (seconds_per_point + annealing_iterations * per_row);
+    }
+    if (init == GK_INIT_PLUS_PLUS) {
         seconds += restarts * iteration_work(sample, width, options.k) *
                    (double)gk_seed_trials(options.k) * seconds_per_seeding_term;
     }

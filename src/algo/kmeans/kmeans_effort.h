@@ -13,6 +13,11 @@ static inline bool gk_is_plain_run(const gk_kmeans_options *options) {
 // Returns the options with a number in place of each GK_BY_JOB_SIZE.
 gk_kmeans_options gk_kmeans_with_defaults(gk_kmeans_options options, size_t rows, size_t width);
 
+// The `least_gain` of Lloyd's algorithm (lloyd.h), for options that have their defaults.
+static inline double gk_least_gain(const gk_kmeans_options *options) {
+    return options->init == GK_INIT_AUTO && !options->tol_given ? 1e-5 : 0;
+}
+
 // A gk_cost_estimate whose context is a gk_kmeans_options.
 gk_job_cost gk_kmeans_cost(const void *context, size_t rows, size_t width);
 

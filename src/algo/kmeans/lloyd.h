@@ -11,9 +11,11 @@ typedef struct {
     double tol;      // stop at a total squared shift of at most this many times the variance
     double variance; // the mean of the features'
     double loss_tol; // stop when inertia improves by less than this share; 0 never does
+    double
+        least_gain; // the same for the improvement from moving the centroids, which is free to find
 
     // Called after each iteration, unless NULL. The inertia is that of the iteration's assignment
-    // as `measure` gives it, or NaN if neither `loss_tol` nor `wants_inertia` asks for it.
+    // as `measure` gives it, or NaN if `wants_inertia` is false and it was not needed.
     void (*observe)(void *context, size_t iteration, double inertia, size_t moved, double seconds);
     void *context;
     bool wants_inertia;

@@ -6,7 +6,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-typedef enum { GK_INIT_PLUS_PLUS, GK_INIT_RANDOM, GK_INIT_FIRST, GK_INIT_GIVEN } gk_kmeans_init;
+typedef enum {
+    GK_INIT_AUTO,
+    GK_INIT_PLUS_PLUS,
+    GK_INIT_RANDOM,
+    GK_INIT_FIRST,
+    GK_INIT_GIVEN
+} gk_kmeans_init;
 
 // For `restarts` and `swaps`: the default for a job of this size (kmeans_effort.h).
 #define GK_BY_JOB_SIZE SIZE_MAX
@@ -19,6 +25,7 @@ typedef struct {
     size_t swaps;
     size_t max_iterations;
     double tol;
+    bool tol_given;
     double loss_tol;
     uint64_t seed;
     bool verbose;

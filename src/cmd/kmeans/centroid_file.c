@@ -22,7 +22,7 @@ static FILE *open_or_fail(const char *path) {
     if (!file) {
         bool may_be_method = errno == ENOENT && !strpbrk(path, "./");
         gk_fail(gk_exit_for_errno(errno), "--init %s: %s%s", path, strerror(errno),
-                may_be_method ? "; the methods are kmeans++, random and first" : "");
+                may_be_method ? "; the methods are auto, kmeans++, random and first" : "");
     }
     return file;
 }

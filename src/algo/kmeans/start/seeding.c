@@ -46,6 +46,36 @@ double *gk_first_distinct_rows(const gk_kmeans_problem *problem, size_t *found) 
     return gk_row_set_finish(&set);
 }
 
+// Rows that differ in a few neighbouring columns differ, and at a large k those take far less time
+// and memory to compare than whole rows do.
+bool gk_surely_has_distinct_rows(const gk_kmeans_problem *problem) {
+    enum { COLUMNS = 4, ROWS_PER_CLUSTER = 4 };
+    const gk_rows *rows = &problem->rows;
+    size_t columns = gk_least(COLUMNS, rows->width);
+    size_t first = (rows->width - columns) / 2;
+    size_t slots = 2 * problem->k + 1;
+    uint64_t *hashes = gk_alloc_zeroed(slots, sizeof *hashes); // open-addressed; 0 is a free slot
+    size_t found = 0;
+    size_t end = gk_least(rows->count, ROWS_PER_CLUSTER * problem->k);
+    for (size_t row = 0; row < end && found < problem->k; row++) {
+        gk_will_touch(gk_rows_stored(rows, row));
+        uint64_t hash = 1;
+        for (size_t column = first; column < first + columns; column++) {
+            hash = gk_scramble(hash ^ (uint64_t)gk_bits_of(gk_rows_value(rows, row, column) + 0.0));
+        }
+        size_t slot = hash % slots;
+        while (hashes[slot] != 0 && hashes[slot] != hash) {
+            slot = (slot + 1) % slots;
+        }
+        if (has_weight(problem, row) && hashes[slot] != hash) {
+            hashes[slot] = hash;
+            found++;
+        }
+    }
+    free(hashes);
+    return gk_any_across(rows->spread, found == problem->k);
+}
+
 void gk_seed_first(const gk_kmeans_problem *problem, double *centroids) {
     const gk_rows *rows = &problem->rows;
     size_t bytes = problem->k * rows->width * sizeof *centroids;

@@ -10,6 +10,9 @@
 // The first rows that differ in value, at most k of them. Sets *found; the caller frees the result.
 double *gk_first_distinct_rows(const gk_kmeans_problem *problem, size_t *found);
 
+// A quick test, which may miss them, for k rows that differ in value.
+bool gk_surely_has_distinct_rows(const gk_kmeans_problem *problem);
+
 // These fill k centroids, and need k distinct rows.
 void gk_seed_first(const gk_kmeans_problem *problem, double *centroids);
 void gk_seed_random(const gk_kmeans_problem *problem, gk_random stream, double *centroids);
