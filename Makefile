@@ -57,6 +57,10 @@ HOST_FLAGS += $(SANITIZER_FLAGS) -mllvm -pragma-unroll-threshold=0 -Wno-pass-fai
 # Tracing the kernels' arithmetic would only slow a fuzzer.
 $(BUILD)/kernels/%.o: HOST_FLAGS += -fno-sanitize=fuzzer-no-link
 endif
+ifeq "$(SANITIZE)" "address,undefined"
+# The tests spend less time in this code than optimising it would take.
+$(BUILD)/src/cmd/%.o $(BUILD)/src/model/%.o $(BUILD)/src/plugins/%.o: CFLAGS += -O0
+endif
 NVCC_FLAGS := $(INCLUDES) -std=c++17 -O3 -lineinfo -fmad=false -MMD -MP \
 	$(if $(filter -Werror,$(WARNINGS)),-Werror all-warnings) \
 	$(addprefix -Xcompiler=,$(WARNINGS) -ffp-contract=off)
