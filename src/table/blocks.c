@@ -192,9 +192,12 @@ const char *gk_verdict_problem(gk_verdict verdict, const gk_role *role) {
         return "is infinite";
     case GK_VALUE_BEYOND_FLOAT32:
         return "is too large for --precision 32";
-    default:
+    case GK_VALUE_NEGATIVE:
         return "is a negative weight";
+    case GK_VALUE_OK:
+        break;
     }
+    return NULL;
 }
 
 char *gk_cell_complaint(const gk_input *input, size_t line, size_t column, const char *text,
