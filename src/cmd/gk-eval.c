@@ -29,15 +29,16 @@ static void check_flags_against_input(const gk_eval_flags *flags, const gk_label
     const char *labels = "the true classes; see --label and --labels";
     const char *scores = "a classifier as --model, the columns of gk-predict --proba, or --score";
     unsigned input = labelled->input;
-    require_input(!flags->decision.has_threshold || (input & GK_EVAL_RANKING), "--threshold",
+    require_input(!flags->shared.decision.has_threshold || (input & GK_EVAL_RANKING), "--threshold",
                   scores);
     require_input(flags->view != GK_SHOW_THRESHOLDS || (input & GK_EVAL_RANKING), "--thresholds",
                   scores);
-    require_input(!flags->decision.positive || (input & (GK_EVAL_PREDICTIONS | GK_EVAL_RANKING)),
+    require_input(!flags->shared.decision.positive ||
+                      (input & (GK_EVAL_PREDICTIONS | GK_EVAL_RANKING)),
                   "--positive", "predictions or scores, not clusters");
     gk_require_gate_metrics(&flags->gates, input);
     if (flags->view == GK_SHOW_CONFUSION || flags->view == GK_SHOW_PER_CLASS) {
-        require_input(!flags->score || flags->decision.has_threshold, flags->view_flag,
+        require_input(!flags->score || flags->shared.decision.has_threshold, flags->view_flag,
                       "predictions, which --threshold makes of scores");
     }
     require_input(flags->view != GK_SHOW_PER_CLASS || (input & GK_EVAL_PREDICTIONS), "--per-class",
@@ -50,7 +51,7 @@ static void check_flags_against_input(const gk_eval_flags *flags, const gk_label
 // Probabilities take memory for every row, so they are kept only if something uses them.
 static bool uses_probabilities(const gk_eval_flags *flags, const gk_scorer *scorer) {
     return (flags->view != GK_SHOW_CONFUSION && flags->view != GK_SHOW_PER_CLASS) ||
-           flags->shared.plot || flags->shared.report || flags->decision.positive ||
+           flags->shared.plot || flags->shared.report || flags->shared.decision.positive ||
            gk_has_threshold(flags, scorer) ||
            gk_gates_use(&flags->gates, GK_EVAL_PROBABILITIES | GK_EVAL_RANKING | GK_EVAL_POSITIVE |
                                            GK_EVAL_NEIGHBOURS);
@@ -63,8 +64,8 @@ static void evaluate_labelled(command *run) {
     if (scorer) {
         gk_scorer_open(scorer, &flags->shared, flags->model);
     }
-    if (scorer && scorer->model.kind == GK_MODEL_LOGISTIC && flags->decision.has_threshold) {
-        gk_set_decision(&scorer->model, flags->decision);
+    if (scorer && scorer->model.kind == GK_MODEL_LOGISTIC && flags->shared.decision.has_threshold) {
+        gk_set_decision(&scorer->model, flags->shared.decision);
     }
     gk_labelled_open(labelled, flags, scorer);
     check_flags_against_input(flags, labelled);

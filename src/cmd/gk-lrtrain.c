@@ -63,7 +63,7 @@ static void read_input(command *run, gk_device *device) {
     run->table =
         gk_reader_read_all(gk_reader_open(&read, flags->shared.files, flags->shared.file_count));
     run->input = gk_examples_of(run->table, flags->shared.scale, &run->model);
-    gk_set_decision(&run->model, flags->decision);
+    gk_set_decision(&run->model, flags->shared.decision);
     run->input.start = flags->init ? &run->start : NULL;
     if (flags->test && gk_rank() == 0) {
         run->history.held_out =

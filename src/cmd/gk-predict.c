@@ -6,23 +6,18 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "io/progress.h"
-#include "model/positive.h"
 #include "runtime/relay.h"
 
 typedef enum {
     KEY_MODEL = 'm',
     KEY_PROBA = GK_FIRST_LONG_KEY,
     KEY_TOP,
-    KEY_THRESHOLD,
-    KEY_POSITIVE,
 } flag_key;
 
 static const gk_flag flags[] = {
     {KEY_MODEL, "model", "FILE", "from gk-lrtrain or gk-kmeans"},
     {KEY_PROBA, "proba", NULL, "add each class's probability, as p_CLASS"},
     {KEY_TOP, "top", "N", "give the N likeliest classes (default 1)"},
-    {KEY_THRESHOLD, "threshold", "X", "predict the positive class when its p >= X"},
-    {KEY_POSITIVE, "positive", "CLASS", "which of two classes that is"},
     {0},
 };
 
@@ -38,7 +33,6 @@ typedef struct {
     gk_options shared;
     const char *model_path;
     const char *classifier_flag; // one that a k-means model cannot honour
-    gk_decision_flags decision;
     gk_result_layout layout;
 
     gk_scorer scorer;
@@ -63,13 +57,6 @@ static void take_flag(void *context, int key, gk_argument argument) {
     case KEY_TOP:
         run->layout.top = gk_argument_integer(argument, 1, SIZE_MAX);
         break;
-    case KEY_THRESHOLD:
-        run->decision.has_threshold = true;
-        run->decision.threshold = gk_argument_probability(argument);
-        break;
-    case KEY_POSITIVE:
-        run->decision.positive = gk_argument_text(argument);
-        break;
     }
     run->classifier_flag = argument.flag;
 }
@@ -83,7 +70,7 @@ static const gk_tool tool = {
                 "  gk-predict -m churn.gk --threshold 0.2 --brief --id customer accounts.csv\n"
                 "  gk-predict -m species.gk --proba holdout.csv | gk-eval --label species\n",
     .shared_flags = GK_FLAGS_MODEL_FEATURES | GK_FLAGS_ID | GK_FLAGS_LABEL | GK_FLAGS_ROWS_OUT |
-                    GK_FLAGS_COMPUTE | GK_FLAGS_DRIFT,
+                    GK_FLAGS_COMPUTE | GK_FLAGS_DRIFT | GK_FLAGS_DECISION,
     .flags = flags,
     .take_flag = take_flag,
 };
@@ -92,14 +79,17 @@ static void fit_layout_to_model(command *run) {
     gk_result_layout *layout = &run->layout;
     layout->model = &run->scorer.model;
     if (layout->model->kind == GK_MODEL_KMEANS) {
-        if (run->classifier_flag) {
-            gk_fail(GK_EXIT_USAGE, "%s needs a classifier, and %s is a k-means model",
-                    run->classifier_flag, run->model_path);
+        const char *flag = run->shared.decision.has_threshold ? "--threshold"
+                           : run->shared.decision.positive    ? "--positive"
+                                                              : run->classifier_flag;
+        if (flag) {
+            gk_fail(GK_EXIT_USAGE, "%s needs a classifier, and %s is a k-means model", flag,
+                    run->model_path);
         }
         return;
     }
     size_t classes = layout->model->logistic.class_count;
-    gk_set_decision(&run->scorer.model, run->decision);
+    gk_set_decision(&run->scorer.model, run->shared.decision);
     if (layout->top > classes) {
         gk_warn("--top is %zu, but the model has only %zu classes", layout->top, classes);
         layout->top = classes;
@@ -181,6 +171,7 @@ int main(int argc, char **argv) {
     if (!run.model_path) {
         gk_fail_usage("give the model with --model FILE");
     }
+    gk_require_probability_threshold(&run.shared);
     gk_scorer_open(&run.scorer, &run.shared, run.model_path);
     fit_layout_to_model(&run);
     gk_scorer_start(&run.scorer, run.scorer.model.logistic.has_threshold ? 2 : run.layout.top,

@@ -129,14 +129,6 @@ double gk_argument_number(gk_argument argument, double least) {
     return value;
 }
 
-double gk_argument_probability(gk_argument argument) {
-    double number = gk_argument_number(argument, -INFINITY);
-    if (number < 0 || number > 1) {
-        gk_fail_argument(argument, "a probability, from 0 to 1");
-    }
-    return number + 0.0;
-}
-
 int gk_argument_choice(gk_argument argument, const char *choices) {
     const char *choice = choices;
     for (int position = 0; *choice; position++) {

@@ -40,9 +40,6 @@ size_t gk_argument_size(gk_argument argument);
 // A finite number that is at least `least`, which may be -INFINITY.
 double gk_argument_number(gk_argument argument, double least);
 
-// A number from 0 to 1.
-double gk_argument_probability(gk_argument argument);
-
 // The text's position, from 0, among choices written as "none|standard|minmax".
 int gk_argument_choice(gk_argument argument, const char *choices);
 

@@ -242,6 +242,13 @@ bool gk_reads_standard_input(const gk_options *options) {
     return options->file_count == 0;
 }
 
+void gk_require_probability_threshold(const gk_options *options) {
+    double threshold = options->decision.threshold;
+    if (threshold < 0 || threshold > 1) {
+        gk_fail_usage("--threshold: %g is not a probability, from 0 to 1", threshold);
+    }
+}
+
 gk_input_survey gk_survey_input(const gk_options *options) {
     gk_input_survey survey = {0};
     for (size_t file = 0; file == 0 || file < options->file_count; file++) {

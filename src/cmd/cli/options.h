@@ -16,6 +16,9 @@ GK_NORETURN void gk_end_tool(gk_exit status);
 
 bool gk_reads_standard_input(const gk_options *options);
 
+// Exit 2 unless --threshold is from 0 to 1. Only one that is for gk-eval's --score need not be.
+void gk_require_probability_threshold(const gk_options *options);
+
 typedef struct {
     double bytes;   // in the regular files
     bool may_pause; // some are not regular

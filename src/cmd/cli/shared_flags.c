@@ -10,6 +10,7 @@
 #include "runtime/ranks.h"
 
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -71,6 +72,12 @@ typedef enum {
     KEY_VERIFY,
 } compute_key;
 
+// Which class is flagged, and from what probability.
+typedef enum {
+    KEY_POSITIVE = 6 * GK_FIRST_LONG_KEY,
+    KEY_THRESHOLD,
+} decision_key;
+
 enum {
     EVERY_TOOL = 0,
     ANY_FEATURES = GK_FLAGS_FEATURES | GK_FLAGS_MODEL_FEATURES,
@@ -81,6 +88,9 @@ static const struct {
     unsigned groups;
     gk_flag flag;
 } shared_flags[] = {
+    {GK_FLAGS_DECISION, {KEY_POSITIVE, "positive", "CLASS", "the class to flag, such as churned"}},
+    {GK_FLAGS_DECISION,
+     {KEY_THRESHOLD, "threshold", "X", "flag it where its probability is at least X"}},
     {ANY_FEATURES, {KEY_COLUMNS, "columns", "COLS", "the features: names, numbers, 2-5, emb_*"}},
     {ANY_FEATURES, {KEY_IGNORE, "ignore", "COLS", "columns that are not features"}},
     {GK_FLAGS_ID, {KEY_ID, "id", "COL", "the column that names each row"}},
@@ -354,12 +364,25 @@ static void take_compute_flag(gk_options *options, int key, gk_argument argument
     }
 }
 
+static void take_decision_flag(gk_decision_flags *decision, int key, gk_argument argument) {
+    switch ((decision_key)key) {
+    case KEY_POSITIVE:
+        decision->positive = gk_argument_text(argument);
+        break;
+    case KEY_THRESHOLD:
+        decision->has_threshold = true;
+        decision->threshold = gk_argument_number(argument, -INFINITY);
+        break;
+    }
+}
+
 void gk_take_shared_flag(gk_options *options, int key, gk_argument argument) {
     // No two of these share a key, so exactly one acts.
     take_column_flag(options, key, argument);
     take_format_flag(options, key, argument);
     take_output_flag(options, key, argument);
     take_compute_flag(options, key, argument);
+    take_decision_flag(&options->decision, key, argument);
 }
 
 void gk_settle_shared_flags(gk_options *options, unsigned groups) {

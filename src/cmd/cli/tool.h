@@ -4,6 +4,7 @@
 
 #include "cmd/cli/argument.h"
 #include "common/choices.h"
+#include "model/positive.h"
 #include "table/options.h"
 #include "table/write/row_writer.h"
 
@@ -29,6 +30,7 @@ enum {
     GK_FLAGS_RANKS = 1 << 11,         // --mpi, for a tool that holds its whole table
     GK_FLAGS_REPORT = 1 << 12,        // --report, for a tool that has GK_FLAGS_DEVICE
     GK_FLAGS_DRIFT = 1 << 13,         // --max-drift
+    GK_FLAGS_DECISION = 1 << 14,      // --positive --threshold
 };
 
 // A flag's key is its letter or, if it has none, a number from here up. Each set of keys is an enum
@@ -60,6 +62,7 @@ typedef struct {
     gk_write_options write;
     gk_scale scale;
     bool scale_given;
+    gk_decision_flags decision;
     gk_device_request device; // from --device, else $GK_DEVICE
     bool device_given;        // by the flag
     size_t threads;           // 0, like `memory`, for the default

@@ -3,14 +3,14 @@
 #include "common/error.h"
 
 bool gk_has_threshold(const gk_eval_flags *flags, const gk_scorer *scorer) {
-    return flags->decision.has_threshold || (scorer && scorer->model.logistic.has_threshold);
+    return flags->shared.decision.has_threshold || (scorer && scorer->model.logistic.has_threshold);
 }
 
 static size_t known_positive(const gk_labelled *labelled, const gk_eval_flags *flags) {
     gk_class_names classes = gk_labelled_classes(labelled);
     const char *stored = labelled->scorer ? labelled->scorer->model.logistic.positive : NULL;
-    if (flags->decision.positive) {
-        return gk_require_class(classes, "--positive", flags->decision.positive);
+    if (flags->shared.decision.positive) {
+        return gk_require_class(classes, "--positive", flags->shared.decision.positive);
     }
     if (stored) {
         return gk_find_class(classes, stored);
@@ -35,7 +35,7 @@ static bool depends_on_positive(gk_eval_metric metric, const gk_labelled *labell
 
 static void refuse_to_guess(const gk_labelled *labelled, const gk_eval_flags *flags) {
     gk_class_names classes = gk_labelled_classes(labelled);
-    if (flags->decision.has_threshold && !labelled->scorer) {
+    if (flags->shared.decision.has_threshold && !labelled->scorer) {
         gk_fail_without_positive(classes, "--threshold");
     }
     for (size_t at = 0; at < flags->gates.count; at++) {
@@ -110,7 +110,7 @@ gk_decision gk_decide(gk_labelled *labelled, const gk_eval_flags *flags) {
     decision.has_threshold = gk_has_threshold(flags, labelled->scorer);
     if (decision.has_threshold) {
         const gk_model *model = labelled->scorer ? &labelled->scorer->model : NULL;
-        decision.threshold = model ? model->logistic.threshold : flags->decision.threshold;
+        decision.threshold = model ? model->logistic.threshold : flags->shared.decision.threshold;
         apply_threshold(labelled, model ? model->logistic.positive : decision.positive,
                         decision.threshold);
     }

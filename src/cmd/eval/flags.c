@@ -10,8 +10,6 @@ typedef enum {
     KEY_K = 'k',
     KEY_PREDICTED = GK_FIRST_LONG_KEY,
     KEY_SCORE,
-    KEY_POSITIVE,
-    KEY_THRESHOLD,
     KEY_INTERNAL,
     KEY_TRUTH,
     KEY_MIN,
@@ -26,8 +24,6 @@ static const gk_flag own_flags[] = {
     {KEY_PREDICTED, "predicted", "COL", "what to score (default: prediction, else cluster)"},
     {KEY_SCORE, "score", "COL", "numbers that are higher for the positive class"},
     {KEY_MODEL, "model", "FILE", "score the rows with this model instead"},
-    {KEY_POSITIVE, "positive", "CLASS", "the class that precision and recall are about"},
-    {KEY_THRESHOLD, "threshold", "X", "predict that class when its p, or the score, >= X"},
     {KEY_INTERNAL, "internal", NULL, "also judge clusters by their features"},
     {KEY_TRUTH, "truth", "FILE", "the true neighbours: a list, .ivecs or .npy"},
     {KEY_MIN, "min", "NAME=X",
@@ -60,13 +56,6 @@ static void take_flag(void *context, int key, gk_argument argument) {
         break;
     case KEY_MODEL:
         flags->model = gk_argument_text(argument);
-        break;
-    case KEY_POSITIVE:
-        flags->decision.positive = gk_argument_text(argument);
-        break;
-    case KEY_THRESHOLD:
-        flags->decision.has_threshold = true;
-        flags->decision.threshold = gk_argument_number(argument, -INFINITY);
         break;
     case KEY_INTERNAL:
         flags->internal = true;
@@ -111,7 +100,8 @@ static const gk_tool tool = {
                 "  gk-eval --model new.gk --min recall=0.8 holdout.csv && mv new.gk live.gk\n"
                 "  gk-eval --truth groundtruth.ivecs neighbours.csv\n",
     .shared_flags = GK_FLAGS_FEATURES | GK_FLAGS_ID | GK_FLAGS_LABEL | GK_FLAGS_TEXT_OUT |
-                    GK_FLAGS_DEVICE | GK_FLAGS_REPORT | GK_FLAGS_PLOT | GK_FLAGS_DRIFT,
+                    GK_FLAGS_DEVICE | GK_FLAGS_REPORT | GK_FLAGS_PLOT | GK_FLAGS_DRIFT |
+                    GK_FLAGS_DECISION,
     .flags = own_flags,
     .take_flag = take_flag,
 };
@@ -153,7 +143,7 @@ static void check_with_truth(const gk_eval_flags *flags) {
     if (flags->model || flags->internal) {
         gk_fail_usage("--truth scores neighbours, so --model and --internal do not apply");
     }
-    if (flags->score || flags->decision.positive || flags->decision.has_threshold) {
+    if (flags->score || flags->shared.decision.positive || flags->shared.decision.has_threshold) {
         gk_fail_usage(
             "--truth scores neighbours, so --score, --positive and --threshold do not apply");
     }
@@ -181,8 +171,8 @@ gk_eval_flags gk_parse_eval_flags(int argc, char **argv) {
         gk_fail_usage("give --score or %s, not both",
                       flags.internal ? "--internal" : "--predicted");
     }
-    if (!flags.score && (flags.decision.threshold < 0 || flags.decision.threshold > 1)) {
-        gk_fail_usage("--threshold is a probability, from 0 to 1, unless it is for --score");
+    if (!flags.score) {
+        gk_require_probability_threshold(&shared);
     }
     return flags;
 }

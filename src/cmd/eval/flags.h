@@ -4,7 +4,6 @@
 
 #include "cmd/cli/options.h"
 #include "cmd/eval/gates.h"
-#include "model/positive.h"
 
 typedef enum {
     GK_SHOW_METRICS,
@@ -22,7 +21,6 @@ typedef struct {
     const char *truth;
     size_t depth; // -k, or 0
     bool internal;
-    gk_decision_flags decision;
     gk_eval_view view;
     const char *view_flag; // NULL for the default view
     gk_gates gates;

@@ -43,7 +43,7 @@ void gk_labelled_open(gk_labelled *labelled, const gk_eval_flags *flags, gk_scor
     } else if (flags->score) {
         gk_expect_scores(&labelled->probabilities, labelled->columns.answer_name);
         labelled->input =
-            GK_EVAL_RANKING | (flags->decision.has_threshold ? GK_EVAL_PREDICTIONS : 0);
+            GK_EVAL_RANKING | (flags->shared.decision.has_threshold ? GK_EVAL_PREDICTIONS : 0);
     } else if (labelled->input & GK_EVAL_PREDICTIONS) {
         list_probabilities(labelled);
         labelled->input |= labelled->probabilities.column_names.count > 0

@@ -27,8 +27,6 @@ typedef enum {
     KEY_TEST_EVERY,
     KEY_CHECKPOINT,
     KEY_COEFFICIENTS,
-    KEY_POSITIVE,
-    KEY_THRESHOLD,
 } flag_key;
 
 // The flags that only --solver sgd takes.
@@ -49,8 +47,6 @@ static const gk_flag own_flags[] = {
     {KEY_L1_RATIO, "l1-ratio", "X", "share of the penalty that is L1, from 0 to 1"},
     {KEY_SOLVER, "solver", "NAME", "auto (default), lbfgs, newton-cg or sgd"},
     {KEY_CLASS_WEIGHT, "class-weight", "HOW", "none (default) or balanced"},
-    {KEY_POSITIVE, "positive", "CLASS", "which of two classes is to be flagged"},
-    {KEY_THRESHOLD, "threshold", "X", "have the model flag it when its p >= X"},
     {KEY_INIT, "init", "MODEL", "start from this model"},
     {KEY_TEST, "test", "FILE", "score these rows while training; see -v"},
     {KEY_CHECKPOINT, "checkpoint", "FILE", "keep a snapshot here, and resume from it"},
@@ -219,13 +215,6 @@ static void take_flag(void *context, int key, gk_argument argument) {
     case KEY_CHECKPOINT:
         flags->checkpoint = gk_argument_text(argument);
         break;
-    case KEY_POSITIVE:
-        flags->decision.positive = gk_argument_text(argument);
-        break;
-    case KEY_THRESHOLD:
-        flags->decision.has_threshold = true;
-        flags->decision.threshold = gk_argument_probability(argument);
-        break;
     case KEY_COEFFICIENTS:
         flags->coefficients = gk_argument_text(argument);
         break;
@@ -242,7 +231,7 @@ static const gk_tool tool = {
                 "  gk-lrtrain --solver sgd -f f32 --width 257 --label 1 class-*.f32 > m.gk\n",
     .shared_flags = GK_FLAGS_FEATURES | GK_FLAGS_RANKS | GK_FLAGS_ID | GK_FLAGS_LABEL |
                     GK_FLAGS_WEIGHT | GK_FLAGS_COMPUTE | GK_FLAGS_STRICT | GK_FLAGS_TEXT_OUT |
-                    GK_FLAGS_PLOT,
+                    GK_FLAGS_PLOT | GK_FLAGS_DECISION,
     .flags = own_flags,
     .take_flag = take_flag,
 };
@@ -323,6 +312,7 @@ gk_train_flags gk_parse_train_flags(int argc, char **argv) {
     if (flags.folds == 0 && (flags.c_count != 1 || parse.has_cv_flag)) {
         flags.folds = USUAL_FOLDS;
     }
+    gk_require_probability_threshold(&shared);
     check_solver(&flags);
     check_standard_input(&flags);
     check_files(&flags);

@@ -5,7 +5,6 @@
 #include "algo/train/cross_validation/fold_metrics.h"
 #include "algo/train/options.h"
 #include "cmd/cli/options.h"
-#include "model/positive.h"
 
 typedef struct {
     gk_options shared;
@@ -21,7 +20,6 @@ typedef struct {
     size_t test_every;
     const char *checkpoint;
     const char *coefficients;
-    gk_decision_flags decision;
 } gk_train_flags;
 
 // Does not return if the flags contradict each other.
