@@ -1,5 +1,6 @@
 #include "kernels/frame.h"
 
+#include "common/median.h"
 #include "common/memory.h"
 #include "common/sizes.h"
 #include "rows/row_access.h"
@@ -30,26 +31,13 @@ static sample draw_sample(const gk_rows *rows) {
     return drawn;
 }
 
-// Sorts the values, of which there is at least one.
-static double median_of(double *values, size_t count) {
-    for (size_t next = 1; next < count; next++) {
-        double value = values[next];
-        size_t at = next;
-        for (; at > 0 && values[at - 1] > value; at--) {
-            values[at] = values[at - 1];
-        }
-        values[at] = value;
-    }
-    return values[count / 2];
-}
-
 static void centre_on_medians(const sample *drawn, double *centre) {
     for (size_t column = 0; column < drawn->width; column++) {
         double values[SAMPLED_ROWS] = {0};
         for (size_t at = 0; at < drawn->count; at++) {
             values[at] = drawn->values[at * drawn->width + column];
         }
-        centre[column] = median_of(values, drawn->count);
+        centre[column] = gk_median_of_few(values, drawn->count);
     }
 }
 
@@ -66,7 +54,7 @@ static double measure_extents(sample *drawn, const double *centre) {
         drawn->extents[at] = positive[count] = extent;
         count += extent > 0;
     }
-    return count > 0 ? fmin(fmax(median_of(positive, count), 0x1p-1000), 0x1p1000) : 1;
+    return count > 0 ? fmin(fmax(gk_median_of_few(positive, count), 0x1p-1000), 0x1p1000) : 1;
 }
 
 // The mean makes vectors shorter than the median does, above all in skewed columns, but one outlier

@@ -1,5 +1,6 @@
 #include "algo/kmeans/start/coreset.h"
 
+#include "common/median.h"
 #include "common/memory.h"
 #include "common/sizes.h"
 #include "kernels/cpu/simd/ops.h"
@@ -12,19 +13,6 @@
 #include <stdlib.h>
 
 enum { BULK_ROWS = 31 };
-
-// Sorts by insertion.
-static double median_of(double *values, size_t count) {
-    for (size_t at = 1; at < count; at++) {
-        double value = values[at];
-        size_t place = at;
-        for (; place > 0 && values[place - 1] > value; place--) {
-            values[place] = values[place - 1];
-        }
-        values[place] = value;
-    }
-    return count > 0 ? values[count / 2] : 0;
-}
 
 gk_bulk gk_bulk_of(const gk_rows *rows) {
     size_t chosen[BULK_ROWS];
@@ -40,7 +28,7 @@ gk_bulk gk_bulk_of(const gk_rows *rows) {
         for (size_t at = 0; at < BULK_ROWS; at++) {
             sorted[at] = values[at] = gk_rows_value(&sample.rows, at, column);
         }
-        bulk.medians[column] = median_of(sorted, BULK_ROWS);
+        bulk.medians[column] = gk_median_of_few(sorted, BULK_ROWS);
         for (size_t at = 0; at < BULK_ROWS; at++) {
             deviations[at] = fmax(deviations[at], fabs(values[at] - bulk.medians[column]));
         }
@@ -50,7 +38,7 @@ gk_bulk gk_bulk_of(const gk_rows *rows) {
         deviations[differing] = deviations[at];
         differing += deviations[at] > 0;
     }
-    bulk.deviation = median_of(deviations, differing);
+    bulk.deviation = gk_median_of_few(deviations, differing);
     gk_row_subset_free(&sample);
     return bulk;
 }
