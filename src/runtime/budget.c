@@ -3,7 +3,7 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/sizes.h"
-#include "runtime/cgroup.h"
+#include "runtime/host/cgroup.h"
 
 #include <pthread.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #include "common/clock.h"
 #include "common/sizes.h"
 #include "runtime/budget.h"
-#include "runtime/cpus.h"
+#include "runtime/host/cpus.h"
 #include "runtime/paging.h"
 
 #include <malloc.h>

@@ -1,4 +1,4 @@
-#include "runtime/cpus.h"
+#include "runtime/host/cpus.h"
 #include "runtime/parallel.h"
 #include "testing/files.h"
 

@@ -5,7 +5,7 @@
 #include "table/columns/categories.h"
 #include "table/columns/drift.h"
 #include "table/columns/strings/texts.h"
-#include "table/share.h"
+#include "table/ranks/share.h"
 #include "table/sparse/indices.h"
 #include "table/storage.h"
 

@@ -7,7 +7,7 @@
 #include "io/output.h"
 #include "runtime/ranks.h"
 #include "table/format.h"
-#include "table/share.h"
+#include "table/ranks/share.h"
 #include "table/table.h"
 #include "table/write/array_writer.h"
 

@@ -2,7 +2,7 @@
 
 #include "common/error.h"
 #include "io/output.h"
-#include "runtime/launcher.h"
+#include "runtime/host/launcher.h"
 #include "runtime/ranks.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef GK_TABLE_TEXT_TEXT_PIECES_H
 #define GK_TABLE_TEXT_TEXT_PIECES_H
 
-#include "table/share.h"
+#include "table/ranks/share.h"
 #include "table/text/text_index.h"
 
 // Limits the input's source to the records of the share's piece, and sets its line number.

@@ -3,7 +3,7 @@
 #include "cmd/cli/shared_flags.h"
 #include "cmd/eval/gates.h"
 #include "common/memory.h"
-#include "runtime/cgroup.h"
+#include "runtime/host/cgroup.h"
 #include "table/columns/names.h"
 #include "table/format.h"
 #include "testing/files.h"

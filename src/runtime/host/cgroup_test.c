@@ -1,4 +1,4 @@
-#include "runtime/cgroup.h"
+#include "runtime/host/cgroup.h"
 #include "testing/files.h"
 
 static size_t limit_for(const char *membership) {

@@ -1,4 +1,4 @@
-#include "table/share.h"
+#include "table/ranks/share.h"
 #include "testing/testing.h"
 
 enum { MOST_FILES = 12, MOST_RANKS = 12 };

@@ -1,7 +1,7 @@
 // Which part of a table's files a rank reads. With at least as many files as ranks, each takes a
 // run of whole files. Otherwise each takes a piece of one file, and larger files have more pieces.
-#ifndef GK_TABLE_SHARE_H
-#define GK_TABLE_SHARE_H
+#ifndef GK_TABLE_RANKS_SHARE_H
+#define GK_TABLE_RANKS_SHARE_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 // How many CPUs the process may keep busy.
-#ifndef GK_RUNTIME_CPUS_H
-#define GK_RUNTIME_CPUS_H
+#ifndef GK_RUNTIME_HOST_CPUS_H
+#define GK_RUNTIME_HOST_CPUS_H
 
 #include "common/portable.h"
 

@@ -1,4 +1,4 @@
-#include "runtime/launcher.h"
+#include "runtime/host/launcher.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "table/share.h"
+#include "table/ranks/share.h"
 
 #include "common/error.h"
 #include "common/memory.h"

@@ -1,6 +1,6 @@
 // The limits that control groups set on the process.
-#ifndef GK_RUNTIME_CGROUP_H
-#define GK_RUNTIME_CGROUP_H
+#ifndef GK_RUNTIME_HOST_CGROUP_H
+#define GK_RUNTIME_HOST_CGROUP_H
 
 #include <stddef.h>
 

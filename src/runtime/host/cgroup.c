@@ -1,4 +1,4 @@
-#include "runtime/cgroup.h"
+#include "runtime/host/cgroup.h"
 
 #include "common/sizes.h"
 

@@ -1,6 +1,6 @@
 // What a process can tell, without MPI, of an mpirun or srun that started it.
-#ifndef GK_RUNTIME_LAUNCHER_H
-#define GK_RUNTIME_LAUNCHER_H
+#ifndef GK_RUNTIME_HOST_LAUNCHER_H
+#define GK_RUNTIME_HOST_LAUNCHER_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,7 +1,7 @@
-#include "runtime/cpus.h"
+#include "runtime/host/cpus.h"
 
 #include "common/sizes.h"
-#include "runtime/cgroup.h"
+#include "runtime/host/cgroup.h"
 
 #include <sched.h>
 #include <unistd.h>
