@@ -9,10 +9,9 @@ after its imports, until it has one matrix and the ids, or has written two more 
 import argparse
 import contextlib
 import json
-import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +21,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.feather as feather
 import pyarrow.parquet as pq
+from commands import require, run_command
 
 Array = Any
 TOOLS = Path(__file__).resolve().parents[2] / "bin"
@@ -48,7 +48,7 @@ elif "emb" in table.column_names:
     matrix = np.concatenate([chunk.flatten().to_numpy() for chunk in table["emb"].chunks])
 else:
     matrix = [batch.to_tensor(row_major=True) for batch in table.drop_columns("id").to_batches()]
-print(time.perf_counter() - start)
+np.save("seconds.npy", time.perf_counter() - start)
 last = table.slice(len(table) - 1).drop_columns("id").to_pylist()[0]
 np.save("query.npy", [last["emb"] if "emb" in last else list(last.values())])
 """
@@ -125,29 +125,35 @@ CASES = {
 }
 
 
-def run(command: list[str]) -> tuple[str, float]:
-    """Its output, and its peak memory in MB. GNU time starts it, so that ours does not count."""
-    timed = ["time", "-o", "peak", "-f", "%M", *command]
-    output = subprocess.run(timed, check=True, stdout=subprocess.PIPE, text=True).stdout
-    return output, int(Path("peak").read_text()) * 1024 / 1e6
-
-
 def time_gk(stage: str, command: list[str]) -> tuple[float, float]:
     flags = ["-k", "1", "--device", "cpu", "-q", "--id", "id", "--report", "report.json"]
-    output, peak = run([str(TOOLS / command[0]), *flags, *command[1:]])
-    if stage == "read" and not output.endswith(",0\n"):
-        sys.exit(f"bench: gk did not find pyarrow's last row: {output}")
-    return json.loads(Path("report.json").read_text())["seconds"][stage], peak
+    run = run_command([TOOLS / command[0], *flags, *command[1:]])
+    if stage == "read":
+        require(Path("found.csv").read_text().endswith(",0\n"), "gk missed pyarrow's last row")
+    return json.loads(Path("report.json").read_text())["seconds"][stage], run.peak_bytes / 1e6
 
 
 def time_peer(stage: str, files: list[str]) -> tuple[float, float]:
-    output, peak = run([sys.executable, "-c", PEER, stage, *files])
-    return float(output), peak
+    run = run_command([sys.executable, "-c", PEER, stage, *files])
+    return float(np.load("seconds.npy")), run.peak_bytes / 1e6
 
 
 def best(repeats: int, measure: Callable[..., tuple[float, float]], *arguments: Any) -> str:
     runs = [measure(*arguments) for _ in range(repeats)]
     return f"{min(seconds for seconds, _ in runs):.3g} ({min(peak for _, peak in runs):.0f})"
+
+
+def cells_of(case: Case, rows: Array, repeats: int, peer_writes: bool) -> Iterator[str]:
+    yield case.title
+    files = case.save(rows[: max(int(len(rows) * case.share), 1)])
+    yield f"{sum(Path(name).stat().st_size for name in files) / 1e6:.0f}"
+    yield best(repeats, time_peer, "read", files)
+    references = (f"--ref={name}" for name in files)
+    yield best(repeats, time_gk, "read", ["gk-knn", *references, "-o", "found.csv", "query.npy"])
+    has_peer = peer_writes and case.output == "out.parquet"
+    yield best(1, time_peer, "write", files) if has_peer else ""
+    cluster = ["gk-kmeans", "--init", "first", "--max-iter", "1", "-o", case.output, *files]
+    yield best(repeats, time_gk, "write", cluster) if case.output else ""
 
 
 def random_rows(count: int) -> Array:
@@ -174,28 +180,13 @@ def main() -> None:
         parser.error(f"no case is named {', '.join(sorted(unknown))}")
     rows = np.load(options.embeddings) if options.embeddings else random_rows(options.rows)
     print(f"{pa.cpu_count()} cores, pyarrow {pa.__version__}. Seconds, and peak MB in brackets.")
-    print(
-        "| Files | MB | gk reads | pyarrow reads | gk writes | pyarrow writes |\n"
-        + "|---" * 6
-        + "|"
-    )
+    print("| Files | MB | pyarrow reads | gk reads | pyarrow writes | gk writes |")
+    print("|---" * 6 + "|")
     for case in (CASES[name] for name in options.names or CASES):
         with tempfile.TemporaryDirectory(prefix="gk-bench-") as folder, contextlib.chdir(folder):
-            files = case.save(rows[: max(int(len(rows) * case.share), 1)])
-            search = ["gk-knn", *(f"--ref={name}" for name in files), "query.npy"]
-            cluster = ["gk-kmeans", "--init", "first", "--max-iter", "1", "-o", case.output, *files]
-            times = options.repeats
-            has_peer = options.peer_writes and case.output == "out.parquet"
-            peer_reads = best(times, time_peer, "read", files)
-            cells = [
-                case.title,
-                f"{sum(Path(name).stat().st_size for name in files) / 1e6:.0f}",
-                best(times, time_gk, "read", search),
-                peer_reads,
-                best(times, time_gk, "write", cluster) if case.output else "",
-                best(1, time_peer, "write", files) if has_peer else "",
-            ]
-            print(f"| {' | '.join(cells)} |", flush=True)
+            for cell in cells_of(case, rows, options.repeats, options.peer_writes):
+                print(f"| {cell} ", end="", flush=True)
+            print("|")
 
 
 if __name__ == "__main__":

@@ -2,11 +2,11 @@
 """Times W1 and W2, whole commands on a large file of embeddings. See README.md in this folder.
 
 PyTorch runs only in child processes, so the card is closed, as it is for a command from a shell.
+Host memory is the peak resident set, which would count any page of the file that gk had mapped.
 """
 
 import argparse
 import multiprocessing
-import os
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -19,12 +19,15 @@ from commands import Bench, require
 
 WIDTH, QUERIES, K, CLASSES, SHARDS, TOPICS = 768, 10_000, 10, 10, 100, 10_000
 CHECKED_EVERY = 50
+WRITERS = 6
 LAYOUTS = ("float16", "shards", "float32")
 T = TypeVar("T")
 
 
 def in_child(work: Callable[[], T]) -> T:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["torch"])
+    with ProcessPoolExecutor(1, context) as pool:
         return pool.submit(work).result()
 
 
@@ -46,10 +49,15 @@ def shards_of(layout: str) -> range:
     return range(SHARDS // 2 if layout == "float32" else SHARDS)
 
 
-def write_at(path: Path, offset: int, values: numpy.ndarray) -> None:
+def write_at(path: Path, offset: int, rows: Any) -> None:
     with path.open("r+b") as file:
         file.seek(offset)
-        file.write(values.data)
+        file.write(rows.new_empty(rows.shape, device="cpu", pin_memory=True).copy_(rows).numpy())
+
+
+def start_array(path: Path, dtype: str, rows: int) -> int:
+    """Writes a header, and returns where the values go."""
+    return int(numpy.lib.format.open_memmap(path, "w+", dtype, (rows, WIDTH)).offset)
 
 
 def write_inputs(folder: Path, layout: str, shard_rows: int) -> numpy.ndarray:
@@ -59,26 +67,28 @@ def write_inputs(folder: Path, layout: str, shard_rows: int) -> numpy.ndarray:
 
     queries = shard(SHARDS, QUERIES)[0]
     numpy.save(folder / "queries.npy", queries.cpu().numpy())
-    dtype = numpy.dtype("float32" if layout == "float32" else "float16")
-    whole = folder / "rows.npy"
+    dtype = "float32" if layout == "float32" else "float16"
     if layout == "shards":
         (folder / "rows").mkdir()
     else:
-        shape = (shard_rows * len(shards_of(layout)), WIDTH)
-        start = numpy.lib.format.open_memmap(whole, "w+", dtype, shape).offset
-    labels, found, distances = [], [], []
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as writers:
+        start = start_array(folder / "rows.npy", dtype, shard_rows * len(shards_of(layout)))
+    labels, found, distances, writes = [], [], [], []
+    with ThreadPoolExecutor(WRITERS) as writers:
         for number in shards_of(layout):
             rows, own_labels = shard(number, shard_rows)
             nearest = truth.nearest(queries[::CHECKED_EVERY], rows, K)
             labels.append(own_labels)
             found.append(nearest[0] + number * shard_rows)
             distances.append(nearest[1])
-            values = rows.to(getattr(torch, dtype.name)).cpu().numpy()
+            rows = rows.to(getattr(torch, dtype))
             if layout == "shards":
-                writers.submit(numpy.save, folder / "rows" / f"part-{number}.npy", values)
+                path = folder / "rows" / f"part-{number}.npy"
+                offset = start_array(path, dtype, shard_rows)
             else:
-                writers.submit(write_at, whole, start + number * values.nbytes, values)
+                path, offset = folder / "rows.npy", start + number * rows.nbytes
+            writes.append(writers.submit(write_at, path, offset, rows))
+    for write in writes:
+        write.result()
     numpy.save(folder / "labels.npy", torch.cat(labels).cpu().numpy())
     order = torch.cat(distances, 1).sort(stable=True).indices[:, :K]
     return numpy.asarray(torch.cat(found, 1).gather(1, order).cpu())
@@ -106,15 +116,11 @@ def time_layout(bench: Bench, layout: str, shard_rows: int) -> None:
             *("--coefficients", coefficients, rows),
         ),
     }
-    results = {name: bench.median_gk(*job, phase="wall") for name, job in jobs.items()}
-
-    given = numpy.loadtxt(found, int, delimiter=",", skiprows=1, usecols=2).reshape(-1, K)
-    require(bool((given[::CHECKED_EVERY] == right).all()), "W1: a list differs from float64")
-    objective = in_child(partial(true_objective, coefficients, layout, shard_rows))
-    require(abs(results["W2"][1]["objective"] / objective - 1) < 1e-11, "W2: a wrong objective")
-
     file_bytes = 2 * WIDTH * SHARDS * shard_rows
-    for name, (run, report) in results.items():
+    reports = {}
+    for name, job in jobs.items():
+        run, report = bench.median_gk(*job, phase="wall")
+        reports[name] = report
         stages = ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in report["seconds"].items())
         print(
             f"{name} {layout}: {run.seconds:.2f} s ({stages}) on {report['device']}; "
@@ -122,6 +128,12 @@ def time_layout(bench: Bench, layout: str, shard_rows: int) -> None:
             " x the file",
             flush=True,
         )
+
+    given = numpy.loadtxt(found, int, delimiter=",", skiprows=1, usecols=2).reshape(-1, K)
+    require(bool((given[::CHECKED_EVERY] == right).all()), "W1: a list differs from float64")
+    objective = in_child(partial(true_objective, coefficients, layout, shard_rows))
+    require(abs(reports["W2"]["objective"] / objective - 1) < 1e-11, "W2: a wrong objective")
+    print(f"Both answers from {layout} agree with float64.", flush=True)
 
 
 def main() -> None:
