@@ -169,3 +169,10 @@ figure() {
         assert_contains "$("${words[@]}" -q -l price --categorical price in.csv)" 199.5
     done
 }
+
+@test "a class that a sample of the labels would miss is still found" {
+    { echo x,label && seq 9000 | awk '{ print $1 % 2 "," ($1 == 8000 ? "rare" : $1 == 20 ? "" : $1 % 2) }'; } >in.csv
+    gk-lrtrain -q --missing skip in.csv -o model.gk --report report.json
+    assert_contains "$(cat model.gk)" 'classes "0" "1" "rare"'
+    assert_contains "$(cat report.json)" '"rows": 8999,'
+}

@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "rows/row_access.h"
 #include "rows/spread.h"
+#include "runtime/parallel.h"
 #include "runtime/region.h"
 #include "table/columns/strings/classes.h"
 
@@ -41,19 +42,51 @@ static void leave_out_unlabelled_rows(const gk_table *table, size_t labelled,
     gk_free_big(chosen);
 }
 
-// Returns how many rows have a label.
+static gk_symbol add_label(const gk_table *table, size_t row, gk_symbols *symbols) {
+    size_t input_row = gk_table_input_row(table, row);
+    return gk_symbols_add(symbols, gk_texts_at(table->labels, input_row),
+                          gk_texts_length(table->labels, input_row));
+}
+
+typedef struct {
+    const gk_table *table;
+    const gk_symbols *symbols;
+    gk_symbol *labels;
+} label_search;
+
+static void find_labels(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    const label_search *search = context;
+    const gk_texts *texts = search->table->labels;
+    for (size_t row = begin; row < end; row++) {
+        size_t input_row = gk_table_input_row(search->table, row);
+        search->labels[row] = gk_symbols_find(search->symbols, gk_texts_at(texts, input_row),
+                                              gk_texts_length(texts, input_row));
+    }
+}
+
+// Returns how many rows have a label. Only one thread can add to the symbols, so it takes a sample
+// first, and then whatever the other threads did not find among those.
 static size_t number_labels(const gk_table *table, gk_symbols *symbols, uint32_t *labels) {
-    size_t labelled = 0;
-    for (size_t row = 0; row < table->rows.count; row++) {
-        size_t input_row = gk_table_input_row(table, row);
+    enum { SAMPLE = 4096 };
+    size_t count = table->rows.count;
+    for (size_t row = 0; row < count; row += count / SAMPLE + 1) {
         if (is_labelled(table, row)) {
-            labels[labelled++] = gk_symbols_add(symbols, gk_texts_at(table->labels, input_row),
-                                                gk_texts_length(table->labels, input_row));
+            add_label(table, row, symbols);
+        }
+    }
+    gk_parallel_ranges(count, SAMPLE, find_labels, &(label_search){table, symbols, labels});
+    size_t labelled = 0;
+    for (size_t row = 0; row < count; row++) {
+        if (labels[row] != GK_NO_SYMBOL) {
+            labels[labelled++] = labels[row];
+        } else if (is_labelled(table, row)) {
+            labels[labelled++] = add_label(table, row, symbols);
         } else if (table->schema->missing != GK_MISSING_SKIP) {
             gk_fail(GK_EXIT_DATA,
                     "%s: column %s: the label is missing; see --missing skip, or if a word such as "
                     "NA is a class, --na-values LIST",
-                    gk_table_place(table, input_row).text,
+                    gk_table_place(table, gk_table_input_row(table, row)).text,
                     gk_quote(table->schema->label ? table->schema->label : "label").text);
         }
     }
