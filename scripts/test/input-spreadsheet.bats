@@ -64,7 +64,9 @@ trickle() {
     refuses 3 'if line 4 is the header, say --skip 3' 'by the region\nthird quarter\n\nx y z\n1 2 3\n4 5 6\n'
     refuses 3 'if line 2 is the header, say --skip 1' 'Sales,May\nx,y\n1,2\n3,4\n'
     printf 'run 7 of 9 in 2024\nx y z\n1 2 3\n' >in.csv
-    fails_with 3 'see --skip' gk-predict -m model.gk in.csv
+    fails_with 3 'see --skip' gk-predict -m model.gk <(cat in.csv)
+    warns 'say --skip 1' gk-predict -m model.gk in.csv
+    assert_equal "${lines[2]}" "$(gk-predict -m model.gk --skip 1 in.csv | tail -n 1)"
 }
 
 @test "other faults near the top say nothing of a title" {

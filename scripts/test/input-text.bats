@@ -81,12 +81,15 @@ load tables
 }
 
 @test "a first row that might be a header draws a warning, or is refused" {
-    rows 0,1,2/1.5,2,3 >in.csv
+    rows 0,1,2/1.5,2.0,3.0 >in.csv
     warns 'as a header' means in.csv
     assert_equal "$output" 0,1,2/1.5,2,3
+    refuses 3 'may be a header or data' '0,1,2\n1,0,3.5\n'
     refuses 3 'may be a header or data' '0,1,2\n2,3,4\n'
     reads_as c1,c2,c3/1,2,3 '0,1,2\n2,3,4\n' --no-header
     refuses 3 'may be a header or data' '0,1\n2.5,3\n'
+    refuses 3 'may be a header or data' "0\n$(seq 80.5 120)\n"
+    reads_as c1/10 "0\n$(LC_ALL=C seq -f %g 0.5 0.5 20)\n"
     reads_as c1,c2/1,2 '0,1\n2,3\n'
     rows shop,2023,2024/a,1,2 >in.csv
     fails_with 3 'lists years' means --id 1 in.csv

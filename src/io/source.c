@@ -23,9 +23,7 @@ gk_fault gk_source_changed(const char *name) {
 }
 
 gk_fault gk_source_check_file(const gk_source *source) {
-    while (source->inner) {
-        source = source->inner;
-    }
+    source = gk_source_file(source);
     struct stat now;
     if (!S_ISREG(source->opened.st_mode) || source->descriptor < 0) { // or was read and closed
         return (gk_fault){0};
@@ -37,14 +35,15 @@ gk_fault gk_source_check_file(const gk_source *source) {
                                                     : (gk_fault){0};
 }
 
-static bool readable(int descriptor, bool wait) {
+// A negative time has no limit.
+static bool readable(int descriptor, int milliseconds) {
     struct pollfd request = {.fd = descriptor, .events = POLLIN};
-    return poll(&request, 1, wait ? -1 : 0) > 0;
+    return poll(&request, 1, milliseconds) > 0;
 }
 
 static size_t produce_from_descriptor(gk_source *source, char *into, size_t room, bool wait) {
     room = source->is_cut ? gk_least(room, source->size - source->produced) : room;
-    while (wait || readable(source->descriptor, false)) {
+    while (wait || readable(source->descriptor, 0)) {
         ssize_t length = read(source->descriptor, into, room);
         if (length >= 0) {
             source->fault = gk_source_check_file(source);
@@ -52,7 +51,7 @@ static size_t produce_from_descriptor(gk_source *source, char *into, size_t room
             return source->fault.message ? 0 : (size_t)length;
         }
         if (errno == EAGAIN) {
-            readable(source->descriptor, wait);
+            readable(source->descriptor, wait ? -1 : 0);
         } else if (errno != EINTR) {
             gk_source_break(source, read_fault(source->name, errno));
             break;
@@ -168,6 +167,13 @@ bool gk_source_fill(gk_source *source, bool wait) {
     window->length += length;
     source->produced += length;
     return length > 0;
+}
+
+bool gk_source_fill_within(gk_source *source, int milliseconds) {
+    const gk_source *file = gk_source_file(source);
+    return gk_source_fill(source, false) ||
+           (!source->ended && (file->ended || readable(file->descriptor, milliseconds)) &&
+            gk_source_fill(source, true));
 }
 
 bool gk_source_want(gk_source *source, size_t length) {

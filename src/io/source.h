@@ -55,6 +55,14 @@ void gk_source_replace(gk_source *source, gk_source *replacement);
 // Makes an unfiltered regular file, however small, a source with random access to those bytes.
 void gk_source_narrow(gk_source *source, uint64_t offset, uint64_t length);
 
+// The source beneath all the filters.
+static inline const gk_source *gk_source_file(const gk_source *source) {
+    while (source->inner) {
+        source = source->inner;
+    }
+    return source;
+}
+
 // Reading more may move these bytes.
 static inline const char *gk_source_bytes(const gk_source *source) {
     return source->window.bytes + source->consumed;
@@ -70,6 +78,9 @@ static inline void gk_source_consume(gk_source *source, size_t length) {
 
 // Reads once, and returns whether the window grew.
 bool gk_source_fill(gk_source *source, bool wait);
+
+// The same, but gives up once nothing has come for so long.
+bool gk_source_fill_within(gk_source *source, int milliseconds);
 
 // Waits until `length` bytes are available; false if the source ends first.
 bool gk_source_want(gk_source *source, size_t length);

@@ -293,6 +293,7 @@ void gk_reader_close(gk_reader *reader) {
     gk_drift_release(&reader->drift);
     gk_texts_release(&reader->label_file.kept);
     gk_texts_release(&reader->id_file.kept);
+    free(reader->earlier.columns);
     free(reader->inputs);
     free(reader);
 }

@@ -101,6 +101,7 @@ typedef struct {
 
     bool id_is_optional;
     bool guesses_header; // for a file that --header does not apply to: doubt is only a warning
+    bool keeps_totals;   // for rows that are no spreadsheet's, such as centroids
     bool needs_labels;   // --missing skip then leaves out a row whose label is missing
     bool missing_weight_is_zero; // under --missing skip, so that the row still gets its results
     bool keep_text;              // keep rows as they came, if their format can write them back

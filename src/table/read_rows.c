@@ -90,7 +90,7 @@ static void finish_features(gk_reader *reader, gk_table_storage *storage) {
         gk_storage_stop_mapping(storage);
         gk_count_missing(&reader->drift, storage);
     }
-    if (storage->whole && !options->schema && reader->inputs->ops->may_hold_totals) {
+    if (!options->keeps_totals && reader->inputs->ops->may_hold_totals) {
         gk_find_totals(reader, storage);
     }
     if (storage->total_count > 0 || (storage->has_missing && options->missing == GK_MISSING_SKIP)) {

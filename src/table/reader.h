@@ -20,6 +20,17 @@ typedef struct {
     size_t total; // in the file
 } gk_label_file;
 
+typedef struct {
+    double sum;
+    double largest; // of the magnitudes
+} gk_column_sum;
+
+// What the current file's earlier batches held, by which its row of totals is known.
+typedef struct {
+    gk_column_sum *columns;
+    size_t count;
+} gk_earlier_rows;
+
 struct gk_reader {
     gk_read_options options;
     const char *const *paths;
@@ -35,9 +46,16 @@ struct gk_reader {
     gk_label_file label_file;
     gk_label_file id_file;
     size_t rows_read;
+    gk_earlier_rows earlier;
     gk_category_encoder categories;
     gk_indices indices;
     gk_drift drift;
 };
+
+// Whether the file may be read beyond the rows that are being answered. The writer of a stream may
+// be waiting for those answers before it writes more, unless the stream is a regular file.
+static inline bool gk_may_read_ahead(const gk_reader *reader, const gk_input *input) {
+    return !reader->streaming || S_ISREG(gk_source_file(input->source)->opened.st_mode);
+}
 
 #endif

@@ -64,8 +64,8 @@ typedef struct gk_table {
 
 // Both read the start of the first file and match the options to its columns. No paths, or "-",
 // means standard input. The options are copied; what they and `paths` point to must outlive the
-// reader. A stream settles the layout from its first data row without waiting for another, and
-// needs a schema if it has categorical columns or imputes means.
+// reader. A stream that is a pipe settles the layout from its first data row without waiting for
+// another. A stream needs a schema if it has categorical columns or imputes means.
 gk_reader *gk_reader_open(const gk_read_options *options, const char *const *paths, size_t count);
 gk_reader *gk_reader_open_stream(const gk_read_options *options, const char *const *paths,
                                  size_t count);

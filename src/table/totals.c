@@ -2,16 +2,19 @@
 
 #include "common/memory.h"
 #include "runtime/ranks.h"
+#include "table/text/layout/sample.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <strings.h>
 
 // This rank's rows of one file, of which there may be none.
 typedef struct {
     const gk_table_storage *storage;
     size_t first;
-    size_t end;    // not counting the file's last row
-    bool has_last; // which is then at `end`
+    size_t end;                     // not counting the file's last row
+    bool has_last;                  // which is then at `end`
+    const gk_earlier_rows *earlier; // those of the batches before, or NULL in a whole table
 } file_rows;
 
 static void combine(const file_rows *rows, double *values, size_t count, gk_reduction how) {
@@ -28,7 +31,7 @@ static bool is_numeric(const gk_plan *plan, size_t feature) {
 static bool may_be_large_sum(const file_rows *rows) {
     enum { MANY_ROWS = 4096, ROWS_COMPARED = 64 };
     const gk_table_storage *storage = rows->storage;
-    bool is_large = rows->end - rows->first < MANY_ROWS;
+    bool is_large = rows->earlier || rows->end - rows->first < MANY_ROWS;
     for (size_t feature = 0; !is_large && feature < storage->width; feature++) {
         double half = fabs(gk_storage_get(storage, rows->end, feature)) / 2;
         is_large = half > 0;
@@ -50,17 +53,22 @@ static bool is_called_total(const file_rows *rows) {
     return false;
 }
 
+static void add_value(gk_column_sum *column, double value) {
+    column->sum += isnan(value) ? 0 : value;
+    column->largest = fabs(value) > column->largest ? fabs(value) : column->largest;
+}
+
 // How many times the largest value above it the last one is, or -1 if it is not their sum.
 static double lead_of_sum(const file_rows *rows, size_t feature) {
     const double rounding = 1e-3; // cells are often saved with fewer digits than were added
-    double sums[] = {0, rows->has_last ? gk_storage_get(rows->storage, rows->end, feature) : 0};
-    double largest = 0;
+    gk_column_sum above = rows->earlier ? rows->earlier->columns[feature] : (gk_column_sum){0};
     for (size_t row = rows->first; row < rows->end; row++) {
         gk_will_touch(gk_storage_address(rows->storage, row));
-        double value = gk_storage_get(rows->storage, row, feature);
-        sums[0] += isnan(value) ? 0 : value;
-        largest = fabs(value) > largest ? fabs(value) : largest;
+        add_value(&above, gk_storage_get(rows->storage, row, feature));
     }
+    double sums[] = {above.sum,
+                     rows->has_last ? gk_storage_get(rows->storage, rows->end, feature) : 0};
+    double largest = above.largest;
     combine(rows, sums, 2, GK_ADD_NUMBERS);
     combine(rows, &largest, 1, GK_MOST_NUMBER);
     double last = sums[1];
@@ -70,20 +78,22 @@ static double lead_of_sum(const file_rows *rows, size_t feature) {
     return largest > 0 && !isnan(last) ? fabs(last) / largest : 0;
 }
 
-// Below a few rows a sum is often chance, so there it takes more evidence.
+// Among few rows or small counts a sum is often chance, so there it takes more evidence.
 static bool ends_in_totals(const file_rows *rows) {
     enum { FEWEST_IF_NAMED = 2, FEWEST_IF_PLAIN = 4, FEWEST = 7 };
     const double clear_lead = 1.5;
+    const double clear_in_all = 3;
     double facts[] = {(double)(rows->end - rows->first), rows->has_last && may_be_large_sum(rows),
                       rows->has_last && is_called_total(rows)};
     combine(rows, facts, 3, GK_ADD_NUMBERS);
-    double rows_above = facts[0];
+    double rows_above = facts[0] + (double)(rows->earlier ? rows->earlier->count : 0);
     bool is_named = facts[2] > 0;
     if (facts[1] == 0 || rows_above < (is_named ? FEWEST_IF_NAMED : FEWEST_IF_PLAIN)) {
         return false;
     }
     size_t leads = 0;
     size_t clear_leads = 0;
+    double all_leads = 0;
     for (size_t feature = 0; feature < rows->storage->width; feature++) {
         double lead = is_numeric(rows->storage->plan, feature) ? lead_of_sum(rows, feature) : 0;
         if (lead < 0) {
@@ -91,25 +101,71 @@ static bool ends_in_totals(const file_rows *rows) {
         }
         leads += lead > 1;
         clear_leads += lead > clear_lead;
+        all_leads += lead;
     }
-    return is_named || rows_above >= FEWEST ? leads > 0 : clear_leads > 1;
+    return clear_leads > 1 ||
+           (leads > 0 && (is_named || (rows_above >= FEWEST && all_leads > clear_in_all)));
 }
 
-void gk_find_totals(const gk_reader *reader, gk_table_storage *storage) {
-    size_t capacity = 0;
+static void list_totals(gk_table_storage *storage, size_t row) {
+    gk_warn("%s: leaving out the last row, which is the sum of the others",
+            gk_storage_place(storage, row).text);
+    storage->totals = gk_resize(storage->totals, storage->total_count + 1, sizeof(size_t));
+    storage->totals[storage->total_count++] = row;
+}
+
+// Whether the text ends before a byte that no blank row has. A pipe that falls silent instead has a
+// writer that is waiting for its answer, so the sum was chance.
+static bool has_no_more_rows(gk_source *source) {
+    enum { PATIENCE_MS = 2000 };
+    for (size_t at = 0; at < GK_SAMPLE_BYTES; at++) {
+        if (at == gk_source_available(source) && !gk_source_fill_within(source, PATIENCE_MS)) {
+            return source->ended;
+        }
+        if (!strchr(GK_DELIMITERS " \r\n", gk_source_bytes(source)[at])) {
+            break;
+        }
+    }
+    return false;
+}
+
+static void find_in_batch(gk_reader *reader, gk_table_storage *storage) {
+    enum { MOST_VALUES = 1 << 20 }; // beyond a spreadsheet's usual size, the sums only cost time
+    gk_input *input = &reader->inputs[reader->current];
+    gk_earlier_rows *earlier = &reader->earlier;
+    if (storage->width == 0 || input->rows_read > MOST_VALUES / storage->width) {
+        return;
+    }
+    if (input->rows_read == storage->count) {
+        free(earlier->columns);
+        *earlier = (gk_earlier_rows){gk_alloc_zeroed(storage->width, sizeof(gk_column_sum)), 0};
+    }
+    file_rows rows = {storage, 0, storage->count - 1, true, earlier};
+    if (ends_in_totals(&rows) && has_no_more_rows(input->source)) {
+        list_totals(storage, rows.end);
+    }
+    for (size_t row = 0; row < storage->count; row++) {
+        for (size_t feature = 0; feature < storage->width; feature++) {
+            add_value(&earlier->columns[feature], gk_storage_get(storage, row, feature));
+        }
+    }
+    earlier->count += storage->count;
+}
+
+void gk_find_totals(gk_reader *reader, gk_table_storage *storage) {
+    if (!storage->whole) {
+        find_in_batch(reader, storage);
+        return;
+    }
     for (size_t file = 0, first = 0; file < reader->input_count; file++) {
         size_t count = reader->inputs[file].rows_read;
-        file_rows rows = {storage, first, first + count, false};
+        file_rows rows = {storage, first, first + count, false, NULL};
         double last_rank = count > 0 ? (double)gk_rank() : -1;
         combine(&rows, &last_rank, 1, GK_MOST_NUMBER);
         rows.has_last = last_rank == (double)gk_rank();
         rows.end -= rows.has_last;
         if (ends_in_totals(&rows) && rows.has_last) {
-            gk_warn("%s: leaving out the last row, which is the sum of the others",
-                    gk_storage_place(storage, rows.end).text);
-            storage->totals =
-                gk_grow(storage->totals, &capacity, storage->total_count + 1, sizeof(size_t));
-            storage->totals[storage->total_count++] = rows.end;
+            list_totals(storage, rows.end);
         }
         first += count;
     }

@@ -7,6 +7,7 @@
 
 // Lists in the storage's `totals`, with a warning, the last row of each file if its numeric
 // features are the sums of those above. Every rank must call it, before any row is left out.
-void gk_find_totals(const gk_reader *reader, gk_table_storage *storage);
+// A reader of batches calls it for each.
+void gk_find_totals(gk_reader *reader, gk_table_storage *storage);
 
 #endif

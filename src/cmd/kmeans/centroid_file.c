@@ -92,8 +92,9 @@ static double *load_table(gk_centroid_file *file, const gk_kmeans_input *input, 
             (gk_feature_column){input->names[column], column, .unit = GK_UNIT_UNKNOWN};
     }
     const char *path = file->path;
-    gk_reader *reader =
-        gk_reader_open(&(gk_read_options){.schema = &schema, .guesses_header = true}, &path, 1);
+    gk_reader *reader = gk_reader_open(
+        &(gk_read_options){.schema = &schema, .guesses_header = true, .keeps_totals = true}, &path,
+        1);
     gk_table *table = gk_reader_read_all(reader);
     gk_rows scaled = table->rows;
     scaled.shift = input->space.shift;

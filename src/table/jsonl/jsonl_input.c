@@ -164,12 +164,8 @@ static size_t length_in_schema(const gk_schema *schema, const char *key) {
 
 static void name_columns(const gk_reader *reader, gk_input *input) {
     gk_jsonl_layout *layout = input->state;
-    const gk_source *file = input->source;
-    while (file->inner) {
-        file = file->inner;
-    }
-    bool may_wait = !reader->streaming || S_ISREG(file->opened.st_mode);
-    key_sample sample = sample_keys(input, may_wait ? GK_SAMPLE_RECORDS : 1);
+    key_sample sample =
+        sample_keys(input, gk_may_read_ahead(reader, input) ? GK_SAMPLE_RECORDS : 1);
     input->names.from_header = true;
     layout->fields = gk_alloc(sample.count, sizeof *layout->fields);
     for (size_t at = 0; at < sample.count; at++) {

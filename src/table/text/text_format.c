@@ -17,7 +17,10 @@ static void open_text(gk_reader *reader, gk_input *input) {
     const gk_input *first = reader->inputs;
     gk_text_input *text = input->state = gk_alloc_zeroed(1, sizeof *text);
     gk_header_hints hints = {&reader->options, input != first ? &first->names : NULL};
-    text->sample = gk_begin_text_layout(input, hints, !reader->options.format, reader->streaming);
+    bool streaming = !gk_may_read_ahead(reader, input);
+    text->sample = gk_begin_text_layout(input, hints, !reader->options.format, streaming);
+    text->owes_header_check =
+        streaming && !input->names.from_header && reader->options.header == GK_HEADER_DETECT;
 }
 
 static gk_plan plan(gk_reader *reader) {
@@ -90,6 +93,7 @@ static void close_text(gk_input *input) {
     gk_text_input *text = gk_text_of(input);
     gk_buffer_release(&text->layout.header);
     gk_buffer_release(&text->layout.skipped);
+    gk_buffer_release(&text->first_records);
     free(text->layout.wordy);
     free(text->units);
     free(text->order);

@@ -43,6 +43,10 @@ typedef struct {
     uint32_t *units; // of each column, so far
     bool warned_of_empty_row;
 
+    // A pipe's first row is answered at once, and is judged again when a whole sample has passed.
+    bool owes_header_check;
+    gk_buffer first_records;
+
     size_t *order;       // the first file's cell for each of this one's
     gk_field *fields;    // for each of its cells; NULL unless one is a list
     gk_names with_lists; // the table's columns in that case, in the first file

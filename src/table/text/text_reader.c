@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "table/text/cells/notation.h"
+#include "table/text/layout/header.h"
 #include "table/text/layout/text_layout.h"
 #include "table/text/record_reader.h"
 #include "table/text/text_parser.h"
@@ -72,8 +73,29 @@ static void survey_marks(gk_input *input, const gk_plan *plan, size_t length) {
     gk_survey_pass(&gk_text_of(input)->survey, length);
 }
 
+static void preview_batch(gk_input *input, const gk_plan *plan, size_t length) {
+    gk_text_input *text = gk_text_of(input);
+    if (text->owes_header_check) {
+        gk_buffer_add(&text->first_records, gk_source_bytes(input->source), length);
+    }
+    survey_marks(input, plan, length);
+}
+
+static void check_header_late(const gk_read_options *options, gk_input *input) {
+    gk_text_input *text = gk_text_of(input);
+    gk_source passed = {.name = input->name, .window = text->first_records, .ended = true};
+    gk_sample sample = {.source = &passed, .ending = text->layout.ending};
+    if (gk_sample_extend(&sample, text->layout.dialect, GK_SAMPLE_RECORDS)) {
+        gk_sample_split(&sample, text->layout.dialect);
+        gk_refuse_numeric_header(&sample, options);
+    }
+    gk_sample_release(&sample);
+    gk_buffer_release(&text->first_records);
+    text->owes_header_check = false;
+}
+
 static gk_record_parsing parsing_of(const gk_input *input) {
-    return (gk_record_parsing){gk_records_of(input), parse_block, settle_block, survey_marks};
+    return (gk_record_parsing){gk_records_of(input), parse_block, settle_block, preview_batch};
 }
 
 // The writer's thread may not look at the input's mark, which a stream goes on to change.
@@ -94,5 +116,10 @@ bool gk_read_text_batch(gk_table_storage *storage, gk_input *input, size_t max_r
     gk_record_parsing parsing = parsing_of(input);
     bool has_rows = gk_read_record_batch(storage, input, &parsing, max_rows);
     note_decimal(storage, input);
+    const gk_text_input *text = gk_text_of(input);
+    if (text->owes_header_check && (!has_rows || input->rows_read >= GK_SAMPLE_RECORDS ||
+                                    text->first_records.length >= GK_SAMPLE_BYTES)) {
+        check_header_late(storage->options, input);
+    }
     return has_rows;
 }

@@ -2,7 +2,6 @@
 
 #include "common/memory.h"
 #include "io/buffer.h"
-#include "table/storage.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -119,7 +118,6 @@ static void add_table_to_sum(uint64_t *sum, const gk_table *table) {
 
 static void take_table(const run *self, gk_table *table, gk_row_writer *writer, gk_output *output) {
     add_table_to_sum(&self->reading->rows, table);
-    self->reading->has_totals |= table->storage->total_count > 0;
     uint32_t *results = gk_alloc_zeroed(table->rows.count, sizeof *results);
     gk_row_writer_write(writer, output, table, &(gk_result){GK_RESULT_UINT32, results, 1});
     free(results);
@@ -223,9 +221,9 @@ gk_fuzz_reading gk_fuzz_read_every_way(const gk_fuzz_job *job) {
     }
     gk_fuzz_reading piped = gk_fuzz_read_piped(job);
     require_same("a file and a pipe", &whole, &piped);
-    bool fits = job->second != GK_FUZZ_QUERIES &&
-                (job->read.categorical || job->read.categorical_auto ||
-                 job->read.missing == GK_MISSING_MEAN || whole.has_totals);
+    bool fits =
+        job->second != GK_FUZZ_QUERIES && (job->read.categorical || job->read.categorical_auto ||
+                                           job->read.missing == GK_MISSING_MEAN);
     if (!fits && !strstr(whole.outcome.message, "so none is left")) {
         gk_fuzz_reading batches = read_job(job, IN_BATCHES, job->piece);
         gk_fuzz_require_same_rows("whole and in batches", &whole, &batches);

@@ -29,7 +29,6 @@ typedef struct {
     gk_fuzz_outcome outcome;
     uint64_t rows;    // a checksum of their values, weights, ids and labels
     uint64_t written; // of the rows as they are written back
-    bool has_totals;  // which only a whole table leaves out
 } gk_fuzz_reading;
 
 // Reads the job whole, in batches and as a stream, from a file and a pipe, and requires those that

@@ -125,6 +125,32 @@ static bool has_fractions_below(const gk_sample *sample) {
     return false;
 }
 
+// A short count may well be data, such as an id, a flag and a size, unless the row below it has a
+// decimal mark in every cell, as an array of floats does.
+static bool names_an_array(const gk_sample *sample) {
+    enum { LONG_COUNT = 8 };
+    if (!counts_from_zero(sample, SHORTEST_COUNT) || !has_fractions_below(sample)) {
+        return false;
+    }
+    bool has_marks = true;
+    for (size_t column = 0; column < gk_sample_width(sample, 1); column++) {
+        has_marks &= gk_cell_value_of(gk_sample_cell(sample, 1, column)).mark != 0;
+    }
+    return has_marks || gk_sample_cell(sample, 0, 0)->length == 0 ||
+           gk_sample_width(sample, 0) >= LONG_COUNT;
+}
+
+// pandas calls a lone column 0. Measurements that all have a decimal mark seldom start with that.
+static bool has_zero_above_floats(const gk_sample *sample) {
+    enum { FEWEST_FLOATS = 20 };
+    bool is_so = sample->rows > FEWEST_FLOATS && counts_from_zero(sample, 1) &&
+                 cell_is(gk_sample_cell(sample, 0, 0), "0");
+    for (size_t row = 1; is_so && row < sample->rows; row++) {
+        is_so = gk_cell_value_of(gk_sample_cell(sample, row, 0)).mark != 0;
+    }
+    return is_so;
+}
+
 static bool is_listed_as_missing(const gk_cell *cell, const gk_read_options *options) {
     const gk_schema *schema = options->schema;
     const char *list = options->na_values || !schema ? options->na_values : schema->na_values;
@@ -326,8 +352,10 @@ static bool has_years_for_names(const gk_schema *schema) {
 static const char *sign_of_header(const gk_sample *sample, const gk_schema *schema) {
     // A table that had no header, and was read as numbers, vouches for later ones like it.
     bool expects_data = schema && !schema->named;
-    if (!expects_data && (counts_from_zero(sample, SHORTEST_COUNT) ||
-                          (counts_from_zero(sample, 2) && has_fractions_below(sample)))) {
+    bool has_fractions = (counts_from_zero(sample, 2) && has_fractions_below(sample)) ||
+                         has_zero_above_floats(sample);
+    if (counts_from_zero(sample, SHORTEST_COUNT) ? !expects_data || has_fractions
+                                                 : !expects_data && has_fractions) {
         return "counts 0, 1 and so on, as the names that pandas gives do";
     }
     if (lists_years(sample, 0) &&
@@ -395,6 +423,10 @@ static void refuse_if(const gk_sample *sample, const gk_read_options *options, c
     }
 }
 
+void gk_refuse_numeric_header(const gk_sample *sample, const gk_read_options *options) {
+    refuse_if(sample, options, sign_of_header(sample, options->schema));
+}
+
 bool gk_has_header(const gk_sample *sample, gk_header_hints hints) {
     const gk_read_options *options = hints.options;
     if (options->header != GK_HEADER_DETECT) {
@@ -411,7 +443,7 @@ bool gk_has_header(const gk_sample *sample, gk_header_hints hints) {
         return true;
     }
     const char *name = sample->source->name;
-    if (counts_from_zero(sample, SHORTEST_COUNT) && has_fractions_below(sample)) {
+    if (names_an_array(sample)) {
         gk_warn("%s: taking the first row, 0,1,2..., as a header; say --header or --no-header",
                 name);
         return true;
@@ -422,6 +454,6 @@ bool gk_has_header(const gk_sample *sample, gk_header_hints hints) {
                 name);
         return true;
     }
-    refuse_if(sample, options, sign_of_header(sample, options->schema));
+    gk_refuse_numeric_header(sample, options);
     return false;
 }

@@ -28,4 +28,7 @@ size_t gk_numeric_features(const gk_schema *schema);
 // Fails, asking for --header or --no-header, where the row may be either.
 bool gk_has_header(const gk_sample *sample, gk_header_hints hints);
 
+// The same failure, for a first row that has no text above numbers.
+void gk_refuse_numeric_header(const gk_sample *sample, const gk_read_options *options);
+
 #endif
