@@ -104,6 +104,16 @@ ORANGE='#e69f00'
     assert_contains "$(texts p.svg)" "2028 | 2029 | 2,971 others"
 }
 
+@test "of many classes the confused ones are shown, and of many clusters those that match" {
+    { echo y,prediction && seq 77 | sed 's/.*/&,&/' && echo 70,60; } >in.csv
+    succeeds gk-eval -l y --plot p.svg in.csv
+    assert_contains "$(texts p.svg)" "27 | 60 | 70 | 48 others"
+    seq 77 | awk 'BEGIN { print "y,cluster" } { print $1 "," 100 - $1 }' >in.csv
+    succeeds gk-eval -l y --plot p.svg in.csv
+    assert_equal "$(cells p.svg | tr ' ' '\n' | grep -nvx 0)" \
+        "$(seq 1 31 869 | sed 's/$/:1/' && echo 900:48)"
+}
+
 @test "many rows, clusters and curves stay under 1 MB" {
     awk 'BEGIN { for (i = 0; i < 6000; i++) print i % 97, i % 89, i % 83 }' >rows.txt
     gk-kmeans -q -k 2500 --init first --max-iter 0 --plot clusters.svg rows.txt >/dev/null

@@ -102,7 +102,7 @@ static void draw_legend(gk_chart *chart, const gk_kmeans_result *result, size_t 
     }
     if (crosses > 0) {
         gk_caption drawn = gk_caption_of("largest %s", gk_grouped(centroids).text);
-        gk_chart_legend(chart, cross, crosses < centroids ? "one with no room" : "centroid",
+        gk_chart_legend(chart, cross, crosses < centroids ? "centroid, unnumbered" : "centroid",
                         centroids < result->k ? drawn.text : NULL);
     }
     if (!names_all(result)) {

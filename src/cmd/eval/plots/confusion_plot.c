@@ -1,9 +1,11 @@
 #include "cmd/eval/plots/confusion_plot.h"
 
 #include "cmd/plot/chart.h"
+#include "common/memory.h"
 #include "common/sizes.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum { MOST = GK_MOST_CONFUSION_SIDE, LABEL_ROOM = 150, KEY_WIDTH = 110, KEY_STEPS = 20 };
 
@@ -24,7 +26,7 @@ static size_t place_of(const gk_confusion_side *side, size_t index) {
     return place;
 }
 
-static gk_confusion_side choose_lines(const gk_classes *all, const uint64_t *rows, size_t count) {
+static gk_confusion_side choose_lines(const gk_classes *all, const double *interest, size_t count) {
     size_t named = count > MOST ? MOST - 1 : count;
     gk_confusion_side side = {gk_least(count, MOST), count - named, .all = all};
     for (size_t index = 0; index < count; index++) {
@@ -32,12 +34,12 @@ static gk_confusion_side choose_lines(const gk_classes *all, const uint64_t *row
             side.shown[index] = index;
             continue;
         }
-        size_t smallest = 0;
+        size_t least = 0;
         for (size_t place = 1; place < named; place++) {
-            smallest = rows[side.shown[place]] <= rows[side.shown[smallest]] ? place : smallest;
+            least = interest[side.shown[place]] <= interest[side.shown[least]] ? place : least;
         }
-        if (rows[index] > rows[side.shown[smallest]]) {
-            for (size_t place = smallest; place + 1 < named; place++) {
+        if (interest[index] > interest[side.shown[least]]) {
+            for (size_t place = least; place + 1 < named; place++) {
                 side.shown[place] = side.shown[place + 1];
             }
             side.shown[named - 1] = index;
@@ -50,13 +52,60 @@ static gk_confusion_side choose_lines(const gk_classes *all, const uint64_t *row
     return side;
 }
 
-gk_confusion_plot gk_lay_out_confusion(const gk_labelled *labelled) {
+// The classes that take part in the most mistakes, and of those that tie, the largest.
+static gk_confusion_side choose_classes(const gk_labelled *labelled) {
     const gk_contingency *table = &labelled->table;
-    const uint64_t *answer_rows =
-        labelled->input & GK_EVAL_PREDICTIONS ? table->class_rows : table->answer_rows;
-    gk_confusion_plot plot = {
-        labelled, choose_lines(&labelled->classes, table->class_rows, table->class_count),
-        .answers = choose_lines(&labelled->answers, answer_rows, table->answer_count)};
+    double *interest = gk_alloc(table->class_count, sizeof *interest);
+    for (size_t at = 0; at < table->class_count; at++) {
+        interest[at] = (double)table->class_rows[at] / (double)(table->rows + 1);
+    }
+    for (size_t at = 0; at < table->cell_count; at++) {
+        const gk_pair_count *cell = &table->cells[at];
+        if ((labelled->input & GK_EVAL_PREDICTIONS) && cell->first != cell->second) {
+            interest[cell->first] += (double)cell->count;
+            interest[cell->second] += (double)cell->count;
+        }
+    }
+    gk_confusion_side side = choose_lines(&labelled->classes, interest, table->class_count);
+    free(interest);
+    return side;
+}
+
+static int by_home(const void *left, const void *right, void *context) {
+    const size_t *homes = context;
+    size_t a = *(const size_t *)left;
+    size_t b = *(const size_t *)right;
+    return homes[a] != homes[b] ? (homes[a] > homes[b]) - (homes[a] < homes[b]) : (a > b) - (a < b);
+}
+
+// The clusters that hold the most of one shown class, their home. If some are left out, the rest
+// go in the order of their homes, so that a good clustering makes a diagonal.
+static gk_confusion_side choose_clusters(const gk_labelled *labelled,
+                                         const gk_confusion_side *classes) {
+    const gk_contingency *table = &labelled->table;
+    double *interest = gk_alloc_zeroed(table->answer_count, sizeof *interest);
+    size_t *homes = gk_alloc_zeroed(table->answer_count, sizeof *homes);
+    for (size_t at = 0; at < table->cell_count; at++) {
+        const gk_pair_count *cell = &table->cells[at];
+        size_t place = place_of(classes, cell->first);
+        if (!is_pool(classes, place) && (double)cell->count > interest[cell->second]) {
+            interest[cell->second] = (double)cell->count;
+            homes[cell->second] = place;
+        }
+    }
+    gk_confusion_side side = choose_lines(&labelled->answers, interest, table->answer_count);
+    if (side.pooled > 0) {
+        qsort_r(side.shown, side.count - 1, sizeof *side.shown, by_home, homes);
+    }
+    free(interest);
+    free(homes);
+    return side;
+}
+
+gk_confusion_plot gk_lay_out_confusion(const gk_labelled *labelled) {
+    gk_confusion_plot plot = {labelled, .classes = choose_classes(labelled)};
+    plot.answers = labelled->input & GK_EVAL_PREDICTIONS ? plot.classes
+                                                         : choose_clusters(labelled, &plot.classes);
     size_t longer_side = gk_clamp(gk_most(plot.classes.count, plot.answers.count), 1, MOST);
     plot.cell = (double)gk_clamp(360 / longer_side, 28, 120);
     plot.slants_answers = plot.answers.label_width > plot.cell - 4;
@@ -123,9 +172,8 @@ static void draw_cells(gk_output *svg, const gk_confusion_plot *plot, gk_box gri
     for (size_t row = 0; row < plot->classes.count; row++) {
         for (size_t column = 0; column < plot->answers.count; column++) {
             uint64_t count = counts[row][column];
-            // Shaded, the cell where two pools meet would pass for right answers.
-            bool is_shaded =
-                count > 0 && !(is_pool(&plot->classes, row) && is_pool(&plot->answers, column));
+            // Shaded, a pool of answers would pass for one answer that many rows got.
+            bool is_shaded = count > 0 && !is_pool(&plot->answers, column);
             gk_box box = {grid.left + plot->cell * (double)column,
                           grid.top + plot->cell * (double)row, plot->cell - 1, plot->cell - 1};
             draw_cell(svg, box, count, is_shaded ? (double)count / (double)totals[row] : 0);

@@ -7,8 +7,8 @@
 
 enum { GK_MOST_CONFUSION_SIDE = 30 };
 
-// The matrix's rows, or its columns. When there are too many, the largest keep their order and the
-// last one pools the rest.
+// The matrix's rows, or its columns. When there are too many, the most telling are shown and
+// the last one pools the rest.
 typedef struct {
     size_t count;
     size_t pooled; // how many the last one stands for, or 0
