@@ -165,3 +165,12 @@ long_rows() {
         assert_same one.parquet two.parquet
     done
 }
+
+@test "a column of row numbers is the id, as it is in CSV" {
+    cluster -x emb --categorical text -k 2 lists-python.csv >expected.csv
+    assert_equal "$(head -n 2 expected.csv | cut -d, -f1)" $'id\n1152921504606846976'
+    for file in lists-pyarrow.{parquet,feather,arrows}; do
+        assert_same expected.csv <(cluster -x emb --categorical text -k 2 "$file")
+        assert_same expected.csv <(cluster -x emb --categorical text -k 2 <(cat "$file"))
+    done
+}

@@ -105,3 +105,9 @@ cluster() {
     reads_as x/2 'x,y\n1,[0 1]\n3,[1 0]\n' --label y
     reads_as '[0 5],[5 9]/1,2' '[0 5],[5 9]\n1,2\n'
 }
+
+@test "a key that numbers the rows is the id, as it is in CSV" {
+    printf '{"x": %d, "id": %d}\n' 0 1001 3 1002 6 1003 >in.jsonl
+    succeeds gk-kmeans -k 1 --brief in.jsonl
+    assert_equal "$output" "$(rows id,cluster,distance/1001,0,3/1002,0,0/1003,0,3)"
+}

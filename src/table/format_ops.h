@@ -3,6 +3,7 @@
 #define GK_TABLE_FORMAT_OPS_H
 
 #include "table/array/array.h"
+#include "table/columns/row_numbers.h"
 #include "table/reader.h"
 
 // A row of the table of formats. Formats that are read alike, as the arrays are, share their `ops`.
@@ -40,6 +41,9 @@ struct gk_format_ops {
 
     // Optional: replaces gk_plan_make on the first file's names.
     gk_plan (*plan)(gk_reader *reader);
+
+    // Optional, for a format whose tables may have a column of row numbers.
+    gk_peek_function *peek;
 
     // Optional: finishes opening a file, now that the role of each of its columns is known.
     void (*prepare)(gk_reader *reader, gk_input *input);

@@ -98,6 +98,10 @@ static void make_plan(gk_reader *reader) {
     }
     reader->plan =
         first->ops->plan ? first->ops->plan(reader) : gk_plan_make(options, &first->names, false);
+    // Features that a model or --columns names were chosen on purpose.
+    if (first->ops->peek && !options->schema && !options->columns) {
+        gk_set_row_numbers_aside(&reader->plan, first, first->ops->peek);
+    }
     reader->fitted = gk_plan_schema(&reader->plan, options->missing);
     reader->fitted.rounded = options->precision == 32;
 }

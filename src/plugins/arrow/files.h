@@ -33,6 +33,10 @@ struct gk_arrow_file {
 
     virtual ~gk_arrow_file() = default;
     virtual gk_arrow_list_shape measure_list(size_t column) = 0;
+
+    // Arrays of at least so many of a column's first values, if it has them.
+    virtual arrow::ArrayVector first_values(size_t column, size_t count) = 0;
+
     virtual Batch next_batch(size_t max_rows, size_t max_bytes) = 0;
 
     // Sets `rows`, and returns the first of them.

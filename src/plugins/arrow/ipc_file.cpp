@@ -70,6 +70,17 @@ class IpcFile final : public gk_arrow_file {
         return {length, 1};
     }
 
+    arrow::ArrayVector first_values(size_t column, size_t count) override {
+        auto reader = reader_of({static_cast<int>(column)});
+        arrow::ArrayVector arrays;
+        size_t found = 0;
+        for (int index = 0; index < end_ && found < count; index++) {
+            arrays.push_back(validated(*value_of(reader->ReadRecordBatch(index)), 0)->chunk(0));
+            found += static_cast<size_t>(arrays.back()->length());
+        }
+        return arrays;
+    }
+
     // A piece is a run of whole batches. Their lengths can be had only by reading some column.
     size_t narrow(size_t piece, size_t pieces) override {
         auto flat =
@@ -225,6 +236,16 @@ class IpcStream final : public gk_arrow_file {
             length = length_in(*ahead_[at], static_cast<int>(column));
         }
         return {length, 1};
+    }
+
+    arrow::ArrayVector first_values(size_t column, size_t count) override {
+        arrow::ArrayVector arrays;
+        size_t found = 0;
+        for (size_t at = 0; found < count && (at < ahead_.size() || read_ahead()); at++) {
+            arrays.push_back(validated(*ahead_[at], static_cast<int>(column))->chunk(0));
+            found += static_cast<size_t>(arrays.back()->length());
+        }
+        return arrays;
     }
 
     size_t narrow(size_t /*piece*/, size_t /*pieces*/) override {

@@ -159,6 +159,17 @@ class ParquetFile final : public gk_arrow_file {
         return shape;
     }
 
+    arrow::ArrayVector first_values(size_t column, size_t count) override {
+        arrow::ArrayVector arrays;
+        for (int group = 0; group < footer->num_row_groups() && starts_[group] < count; group++) {
+            ArrayCursor cursor = open_column(group, column);
+            while (cursor.row < rows_in(group) && starts_[group] + cursor.row < count) {
+                arrays.push_back(cursor.take(count));
+            }
+        }
+        return arrays;
+    }
+
     size_t narrow(size_t piece, size_t pieces) override {
         auto cut = [&](size_t at) {
             return rows / pieces * at + rows % pieces * at / pieces;

@@ -26,6 +26,21 @@ bool measure_list(gk_arrow_file *file, size_t column, gk_arrow_list_shape *shape
     return guarded(problem, [&] { *shape = file->measure_list(column); });
 }
 
+bool peek(gk_arrow_file *file, size_t column, size_t *count, gk_arrow_target *target,
+          gk_arrow_problem *problem) {
+    return guarded(problem, [&] {
+        arrow::ArrayVector arrays = file->first_values(column, *count);
+        if (arrays.empty()) {
+            *count = 0;
+            return;
+        }
+        arrow::ChunkedArray values(std::move(arrays));
+        *count = std::min(*count, static_cast<size_t>(values.length()));
+        gk::NumberSink sink(file->columns[column].element, target);
+        gk::read_numbers(values, 0, *count, sink);
+    });
+}
+
 void select_columns(gk_arrow_file *file, const bool *wanted) {
     std::copy_n(wanted, file->wanted.size(), file->wanted.begin());
 }
@@ -99,6 +114,7 @@ extern "C" GK_PLUGIN_EXPORT const gk_arrow gk_arrow_1 = {
     .open = open_file,
     .close = close_file,
     .measure_list = measure_list,
+    .peek = peek,
     .select = select_columns,
     .narrow = narrow,
     .next_batch = next_batch,

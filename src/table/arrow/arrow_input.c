@@ -90,6 +90,23 @@ void gk_open_arrow_input(gk_reader *reader, gk_input *input) {
     }
 }
 
+// A look costs a page of the column, so it is spent only where row numbers are likely.
+size_t gk_peek_arrow_input(const gk_input *input, size_t field, double *values, size_t most) {
+    const gk_arrow_handle *handle = gk_arrow_input_of(input)->handle;
+    const gk_arrow_column *column = &handle->layout.columns[field];
+    if (column->kind != GK_ARROW_NUMBER || column->is_list ||
+        !(gk_names_an_id(column->name) || (field == 0 && column->element.kind != 'f'))) {
+        return 0;
+    }
+    gk_arrow_target target = {values, 1, sizeof *values, GK_ARROW_AS_DOUBLE, false};
+    gk_arrow_problem problem = {0};
+    size_t count = most;
+    if (!handle->arrow->peek(handle->file, field, &count, &target, &problem)) {
+        gk_arrow_fail(handle, &problem);
+    }
+    return count;
+}
+
 static void check_use(const gk_input *input, const gk_arrow_use *use) {
     const gk_arrow_input *state = gk_arrow_input_of(input);
     const gk_arrow_column *column = &state->handle->layout.columns[use->index];

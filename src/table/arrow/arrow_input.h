@@ -39,8 +39,9 @@ static inline gk_arrow_input *gk_arrow_input_of(const gk_input *input) {
     return input->state;
 }
 
-// These are `open` and `prepare` of gk_format_ops.
+// These are `open`, `peek` and `prepare` of gk_format_ops.
 void gk_open_arrow_input(gk_reader *reader, gk_input *input);
+size_t gk_peek_arrow_input(const gk_input *input, size_t field, double *values, size_t most);
 void gk_prepare_arrow_input(gk_reader *reader, gk_input *input);
 
 // Sets `uses`. It waits for the first read, since a tool may add text columns to the plan till

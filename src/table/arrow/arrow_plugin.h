@@ -125,10 +125,13 @@ typedef struct {
                            gk_arrow_problem *problem);
     void (*close)(gk_arrow_file *file);
 
-    // These three come before the first batch. `select` has a flag for each column, and the others
+    // These four come before the first batch. `peek` gives up to `*count` of the first values of a
+    // column of numbers, and says how many. `select` has a flag for each column, and the others
     // are never decoded. `narrow` keeps one of so many pieces of anything but a stream.
     bool (*measure_list)(gk_arrow_file *file, size_t column, gk_arrow_list_shape *shape,
                          gk_arrow_problem *problem);
+    bool (*peek)(gk_arrow_file *file, size_t column, size_t *count, gk_arrow_target *target,
+                 gk_arrow_problem *problem);
     void (*select)(gk_arrow_file *file, const bool *wanted);
     bool (*narrow)(gk_arrow_file *file, size_t piece, size_t pieces, size_t *first_row,
                    size_t *rows, gk_arrow_problem *problem);

@@ -295,6 +295,7 @@ static void close_input(gk_input *input) {
 const gk_format_ops gk_arrow_ops = {
     .kind = "Parquet or Arrow",
     .open = gk_open_arrow_input,
+    .peek = gk_peek_arrow_input,
     .prepare = gk_prepare_arrow_input,
     .narrow_to_piece = narrow_to_piece,
     .read_files = read_files,

@@ -70,6 +70,7 @@ typedef struct {
     char *name;
     size_t list_length; // of its first array of numbers that has any
     bool is_settled;    // it has had such an array, or some other value that is not null
+    gk_buffer numbers;  // a double for each of its values
 } sampled_key;
 
 typedef struct {
@@ -103,6 +104,8 @@ static bool sample_member(void *context, const gk_jsonl_member *member) {
         free_key(key);
         key = *found;
     }
+    double number = member->kind == GK_JSONL_NUMBER ? member->numbers[0] : NAN;
+    gk_buffer_add(&key->numbers, &number, sizeof number);
     if (!key->is_settled) {
         key->list_length = member->kind == GK_JSONL_NUMBERS ? member->count : 0;
         key->is_settled =
@@ -168,6 +171,7 @@ static void name_columns(const gk_reader *reader, gk_input *input) {
         sample_keys(input, gk_may_read_ahead(reader, input) ? GK_SAMPLE_RECORDS : 1);
     input->names.from_header = true;
     layout->fields = gk_alloc(sample.count, sizeof *layout->fields);
+    layout->first_numbers = gk_alloc(sample.count, sizeof *layout->first_numbers);
     for (size_t at = 0; at < sample.count; at++) {
         const sampled_key *key = sample.keys[at];
         size_t length = key->is_settled ? key->list_length
@@ -176,6 +180,7 @@ static void name_columns(const gk_reader *reader, gk_input *input) {
             gk_fail(GK_EXIT_DATA, "%s: its rows are above the limit of %d columns", input->name,
                     GK_MOST_COLUMNS);
         }
+        layout->first_numbers[at] = key->numbers;
         layout->fields[at] =
             gk_names_add_field(&input->names, key->name, strlen(key->name), length);
         gk_texts_add(&layout->keys.texts, key->name, strlen(key->name)); // as it is, even if blank
@@ -205,6 +210,13 @@ void gk_open_jsonl(gk_reader *reader, gk_input *input) {
     name_columns(reader, input);
 }
 
+size_t gk_peek_jsonl(const gk_input *input, size_t field, double *values, size_t most) {
+    const gk_buffer *numbers = &gk_jsonl_layout_of(input)->first_numbers[field];
+    size_t count = gk_least(numbers->length / sizeof *values, most);
+    memcpy(values, numbers->bytes, count * sizeof *values);
+    return count;
+}
+
 void gk_prepare_jsonl(gk_reader *reader, gk_input *input) {
     if (input == reader->inputs) {
         gk_jsonl_layout *layout = input->state;
@@ -216,6 +228,10 @@ void gk_prepare_jsonl(gk_reader *reader, gk_input *input) {
 void gk_close_jsonl(gk_input *input) {
     if (input->names.count > 0) { // only the first file has names
         gk_jsonl_layout *layout = input->state;
+        for (size_t at = 0; at < layout->keys.count; at++) {
+            gk_buffer_release(&layout->first_numbers[at]);
+        }
+        free(layout->first_numbers);
         gk_names_release(&layout->keys);
         free(layout->fields);
         free(layout);

@@ -11,8 +11,9 @@
 typedef struct {
     const gk_jsonl *plugin;
     gk_names keys;
-    gk_field *fields;        // one for each key
-    bool refuses_other_keys; // since they would have been features, had they come sooner
+    gk_field *fields;         // one for each key
+    gk_buffer *first_numbers; // for each key, the sample's values as doubles
+    bool refuses_other_keys;  // since they would have been features, had they come sooner
 } gk_jsonl_layout;
 
 static inline const gk_jsonl_layout *gk_jsonl_layout_of(const gk_input *input) {
@@ -21,8 +22,9 @@ static inline const gk_jsonl_layout *gk_jsonl_layout_of(const gk_input *input) {
 
 bool gk_starts_like_jsonl(gk_source *source, const gk_read_options *options, bool streaming);
 
-// These are `open`, `prepare` and `close` of gk_format_ops.
+// These are `open`, `peek`, `prepare` and `close` of gk_format_ops.
 void gk_open_jsonl(gk_reader *reader, gk_input *input);
+size_t gk_peek_jsonl(const gk_input *input, size_t field, double *values, size_t most);
 void gk_prepare_jsonl(gk_reader *reader, gk_input *input);
 void gk_close_jsonl(gk_input *input);
 

@@ -193,6 +193,7 @@ const gk_format_ops gk_jsonl_ops = {
     .kind = "JSON Lines",
     .has_lines = true,
     .open = gk_open_jsonl,
+    .peek = gk_peek_jsonl,
     .prepare = gk_prepare_jsonl,
     .narrow_to_piece = narrow_to_piece,
     .read_all = read_all,

@@ -5,12 +5,12 @@
 #include "table/columns/fields.h"
 #include "table/text/cells/list_cells.h"
 #include "table/text/cells/notation.h"
-#include "table/text/layout/row_numbers.h"
 #include "table/text/layout/text_layout.h"
 #include "table/text/text_pieces.h"
 #include "table/text/text_reader.h"
 #include "table/write/delimited_rows.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static void open_text(gk_reader *reader, gk_input *input) {
@@ -24,15 +24,20 @@ static void open_text(gk_reader *reader, gk_input *input) {
 }
 
 static gk_plan plan(gk_reader *reader) {
-    const gk_input *first = reader->inputs;
-    const gk_read_options *options = &reader->options;
-    gk_plan made = gk_plan_make(options, gk_find_list_columns(options, reader->inputs),
-                                gk_layout_of(first)->last_is_empty);
-    // Features that a model or --columns names were chosen on purpose.
-    if (!options->schema && !options->columns) {
-        gk_set_row_numbers_aside(&made, first);
+    return gk_plan_make(&reader->options, gk_find_list_columns(&reader->options, reader->inputs),
+                        gk_layout_of(reader->inputs)->last_is_empty);
+}
+
+static size_t peek(const gk_input *input, size_t cell, double *values, size_t most) {
+    const gk_sample *sample = &gk_text_of(input)->sample;
+    size_t count = 0;
+    for (size_t row = input->names.from_header; row < sample->rows && count < most; row++) {
+        gk_cell_value found = cell < gk_sample_width(sample, row)
+                                  ? gk_cell_value_of(gk_sample_cell(sample, row, cell))
+                                  : (gk_cell_value){.value = NAN};
+        values[count++] = found.unit ? NAN : found.value;
     }
-    return made;
+    return count;
 }
 
 // So far the input's `columns` are the first file's cells. A list moves the later ones along.
@@ -108,6 +113,7 @@ const gk_format_ops gk_text_ops = {
     .may_hold_totals = true,
     .open = open_text,
     .plan = plan,
+    .peek = peek,
     .prepare = prepare,
     .narrow_to_piece = narrow_to_piece,
     .read_all = gk_read_all_text,
