@@ -73,4 +73,4 @@ static void run_epoch(const gk_logreg_problem *problem, const gk_epoch *epoch, d
 }
 
 const gk_design_kernel gk_design_ref_kernel = {open_design, free, multiply, multiply_transposed,
-                                               run_epoch};
+                                               .epoch = run_epoch};

@@ -1,5 +1,6 @@
 // gk-lrtrain: reads labelled rows, fits a logistic regression and writes the model.
 #include "algo/train/checkpoint.h"
+#include "algo/train/cost.h"
 #include "algo/train/verify.h"
 #include "cmd/cli/report.h"
 #include "cmd/train/choice_plot.h"
@@ -57,9 +58,7 @@ static void read_input(command *run, gk_device *device) {
     run->group = (gk_text_column){.flag = "--cv-group", .column = flags->cv_group};
     read.text_columns = &run->group;
     read.text_column_count = flags->cv_group != NULL;
-    if (!gk_needs_design(&flags->train, false) && flags->folds == 0) {
-        read.observer = gk_device_observer(device);
-    }
+    read.observer = gk_device_observer(device);
     run->table =
         gk_reader_read_all(gk_reader_open(&read, flags->shared.files, flags->shared.file_count));
     run->input = gk_examples_of(run->table, flags->shared.scale, &run->model);
@@ -72,7 +71,7 @@ static void read_input(command *run, gk_device *device) {
     run->read_seconds = gk_seconds() - flags->shared.started;
 }
 
-static void choose_penalty(command *run, const gk_device *device) {
+static void choose_penalty(command *run, gk_device *device) {
     double start = gk_seconds();
     run->choice = gk_choose_penalty(&run->flags, run->table, &run->input, device);
     run->flags.train.l2 = run->choice.best->l2;
@@ -191,11 +190,11 @@ static void write_results(command *run) {
 
 int main(int argc, char **argv) {
     command run = {.flags = gk_parse_train_flags(argc, argv)};
-    gk_train_forecast forecast = {&run.flags.train, 0};
+    gk_train_forecast forecast = {&run.flags.train, run.flags.folds, run.flags.c_count, NULL};
     gk_device device =
         gk_device_open(run.flags.shared.device, GK_TRAINING, gk_train_cost, &forecast);
     read_input(&run, &device);
-    forecast.classes = run.model.logistic.class_count;
+    forecast.input = &run.input;
     if (run.flags.folds > 0) {
         choose_penalty(&run, &device);
     }

@@ -134,6 +134,11 @@ static gk_suitability suits_scores(const gk_back_end *back_end, const void *prob
     return back_end->scores ? GK_PREFERRED : GK_UNABLE;
 }
 
+static gk_suitability suits_design(const gk_back_end *back_end, const void *problem) {
+    (void)problem;
+    return back_end->dense_design ? GK_PREFERRED : GK_UNABLE;
+}
+
 const gk_back_end *gk_back_end_for_kmeans(const gk_kmeans_problem *problem,
                                           const gk_back_end *forced) {
     return choose(suits_kmeans, problem, problem->gpu, forced);
@@ -150,6 +155,10 @@ const gk_back_end *gk_back_end_for_logreg(const gk_logreg_problem *problem,
 
 const gk_back_end *gk_back_end_for_exact_logreg(const gk_logreg_problem *problem) {
     return choose(suits_exact_logreg, problem, problem->gpu, NULL);
+}
+
+const gk_back_end *gk_back_end_for_design(const gk_gpu *gpu, const gk_back_end *forced) {
+    return choose(suits_design, NULL, gpu, gpu ? NULL : forced);
 }
 
 const gk_back_end *gk_back_end_for_scores(const gk_score_problem *problem,

@@ -65,6 +65,9 @@ const gk_back_end *gk_back_end_for_logreg(const gk_logreg_problem *problem,
 const gk_back_end *gk_back_end_for_scores(const gk_score_problem *problem,
                                           const gk_back_end *forced);
 
+// Likewise for products with the design matrix. `gpu` is NULL for the CPU.
+const gk_back_end *gk_back_end_for_design(const gk_gpu *gpu, const gk_back_end *forced);
+
 // The fastest that trains in float64 alone, and so needs no rounded copies of the rows.
 const gk_back_end *gk_back_end_for_exact_logreg(const gk_logreg_problem *problem);
 

@@ -54,7 +54,7 @@ static const struct {
     [GK_PHASE_SILHOUETTE] = {"silhouette", "rows", false},
     [GK_PHASE_SEARCHING] = {"searching", "queries", false},
     [GK_PHASE_TRAINING] = {"training", "iterations", true},
-    [GK_PHASE_VALIDATING] = {"cross-validating", "values", false},
+    [GK_PHASE_VALIDATING] = {"cross-validating", "fits", false},
     [GK_PHASE_SCORING] = {"scoring", "rows", false},
     [GK_PHASE_CHOOSING] = {"choosing k", "values", false},
 };

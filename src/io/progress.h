@@ -19,7 +19,7 @@ typedef enum {
     GK_PHASE_SILHOUETTE, // rows
     GK_PHASE_SEARCHING,  // queries
     GK_PHASE_TRAINING,   // iterations, likewise
-    GK_PHASE_VALIDATING, // values of C
+    GK_PHASE_VALIDATING, // fits
     GK_PHASE_SCORING,    // rows
     GK_PHASE_CHOOSING,   // values of k; until they are done it is shown in place of any other
 } gk_phase;

@@ -159,4 +159,4 @@ static void multiply_transposed(void *state, gk_entry_map map, const double *by_
 }
 
 const gk_design_kernel gk_dense_design_kernel = {open_design, close_design, multiply,
-                                                 multiply_transposed, NULL};
+                                                 multiply_transposed, .epoch = NULL};

@@ -383,4 +383,4 @@ static void multiply_transposed(void *state, gk_entry_map map, const double *by_
 }
 
 const gk_design_kernel gk_sparse_design_kernel = {open_design, close_design, multiply,
-                                                  multiply_transposed, gk_sparse_epoch};
+                                                  multiply_transposed, .epoch = gk_sparse_epoch};

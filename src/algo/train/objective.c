@@ -1,5 +1,6 @@
 #include "algo/train/objective.h"
 
+#include "common/error.h"
 #include "common/memory.h"
 
 #include <assert.h>
@@ -51,6 +52,16 @@ void gk_objective_open_on(gk_objective *objective, const gk_train_problem *probl
                           const gk_logreg_kernel *kernel, void *state, size_t storage) {
     open_vectors(objective, problem, kernel, storage);
     objective->state = state;
+    put_roots(objective);
+}
+
+void gk_objective_reset(gk_objective *objective) {
+    gk_vectors *vectors = &objective->vectors;
+    vectors->ops->close(vectors);
+    if (!vectors->ops->open(vectors)) {
+        gk_fail(GK_EXIT_DEVICE, "another process has taken the card's memory; try --device cpu");
+    }
+    objective->storage_taken = objective->evaluations = 0;
     put_roots(objective);
 }
 

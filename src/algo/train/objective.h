@@ -29,6 +29,9 @@ bool gk_objective_open(gk_objective *objective, const gk_train_problem *problem,
 void gk_objective_open_on(gk_objective *objective, const gk_train_problem *problem,
                           const gk_logreg_kernel *kernel, void *state, size_t storage);
 
+// Makes it as new, for a problem whose penalty has changed. The back end stays open.
+void gk_objective_reset(gk_objective *objective);
+
 void gk_objective_close(gk_objective *objective);
 
 // These hand out parts of that storage, which hold zeros at first.

@@ -147,18 +147,8 @@ static void set_centre(const column_job *job, size_t column, double middle) {
     problem->deviations[column] = hypot(stats->deviation, stats->mean - centre);
 }
 
-static void set_penalty(const column_job *job, size_t column) {
-    gk_train_problem *problem = job->problem;
-    const gk_train_options *options = job->options;
-    double scale = job->input->model->scale ? job->input->model->scale[column] : 1;
-    problem->roots[column] =
-        sqrt(options->l2 * (1 - options->l1_ratio)) / sqrt(problem->weight_unit) * scale;
-    problem->l1_weights[column] = options->l2 * options->l1_ratio / problem->weight_unit * scale;
-}
-
 static void describe_column(const column_job *job, size_t column) {
     const gk_column_stats *stats = &job->input->columns[column];
-    set_penalty(job, column);
     if (job->input->sparse) {
         // The end of the range that is nearer to zero removes an offset, but leaves zeros as zeros.
         set_centre(job, column, fmin(fmax(0, stats->min), stats->max));
@@ -198,6 +188,21 @@ static void choose_unit(gk_train_problem *problem, const gk_train_input *input, 
     problem->roots[column] = is_constant ? 0 : problem->roots[column];
 }
 
+void gk_penalise(gk_train_problem *problem, const gk_train_input *input,
+                 const gk_train_options *options) {
+    problem->penalised = options->l2 > 0;
+    problem->has_l1 = options->l2 > 0 && options->l1_ratio > 0;
+    problem->has_l2 = options->l2 > 0 && options->l1_ratio < 1;
+    double root = sqrt(options->l2 * (1 - options->l1_ratio)) / sqrt(problem->weight_unit);
+    double l1_weight = options->l2 * options->l1_ratio / problem->weight_unit;
+    for (size_t column = 0; column < input->rows.width; column++) {
+        double scale = input->model->scale ? input->model->scale[column] : 1;
+        problem->roots[column] = root * scale;
+        problem->l1_weights[column] = l1_weight * scale;
+        choose_unit(problem, input, column);
+    }
+}
+
 // Samples the first rows, in a random order, whose weight is not zero.
 static void draw_sample(column_job *job) {
     const gk_logreg_problem *data = &job->problem->data;
@@ -231,9 +236,6 @@ static void describe_columns(gk_train_problem *problem, const gk_train_input *in
         draw_sample(&job);
     }
     gk_parallel_ranges(rows->width, 64, describe_column_range, &job);
-    for (size_t column = 0; column < rows->width; column++) {
-        choose_unit(problem, input, column);
-    }
     problem->deviations[rows->width] = 1;
     problem->units[rows->width] = options->intercept;
     problem->outlier_column = gk_highest(job.outlier_ratios, rows->width);
@@ -250,9 +252,6 @@ gk_train_problem gk_train_problem_of(const gk_train_input *input, const gk_train
                  .classes = classes,
                  .sparse = input->sparse},
         .scores = gk_score_count(classes),
-        .penalised = options->l2 > 0,
-        .has_l1 = options->l2 > 0 && options->l1_ratio > 0,
-        .has_l2 = options->l2 > 0 && options->l1_ratio < 1,
         .class_weights = gk_alloc(classes, sizeof(double)),
     };
     problem.pitch = gk_logreg_pitch(&problem.data);
@@ -264,6 +263,7 @@ gk_train_problem gk_train_problem_of(const gk_train_input *input, const gk_train
     problem.data.reach = problem.reach = gk_alloc(input->rows.width, sizeof(double));
     weigh_rows(&problem, input->weights, options->balanced);
     describe_columns(&problem, input, options);
+    gk_penalise(&problem, input, options);
     return problem;
 }
 

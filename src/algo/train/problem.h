@@ -42,6 +42,10 @@ typedef struct {
 gk_train_problem gk_train_problem_of(const gk_train_input *input, const gk_train_options *options);
 void gk_train_problem_release(gk_train_problem *problem);
 
+// Gives the problem the penalty of these options, and the units that go with it.
+void gk_penalise(gk_train_problem *problem, const gk_train_input *input,
+                 const gk_train_options *options);
+
 // The number of rows on all the ranks together. `data` holds only this rank's.
 static inline size_t gk_row_total(const gk_train_problem *problem) {
     return gk_total_rows(&problem->data.rows);

@@ -1,36 +1,15 @@
 #include "algo/train/training.h"
 
-#include "algo/train/hessian/hessian_budget.h"
+#include "algo/train/cost.h"
 #include "algo/train/newton_cg/loss.h"
 #include "algo/train/parameters.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/memory.h"
-#include "device/costs.h"
 #include "runtime/parallel.h"
 
-#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
-
-gk_job_cost gk_train_cost(const void *forecast, size_t rows, size_t width) {
-    const double seconds_per_work = 7e-11;
-    double usual_passes = 10 + fmin((double)width / 20, 50); // more columns, more correlation
-    const gk_train_forecast *job = forecast;
-    double passes = fmin((double)job->options->max_iterations + 1, usual_passes);
-    size_t classes = job->classes ? job->classes : 2;
-    double work = passes * gk_cpu_pass_work(rows, width, classes);
-
-    // A pass is two products. With many classes a card takes all but the last few in float16.
-    const size_t most_fused_classes = 16;
-    double values = (double)rows * (double)width;
-    double operations = 4 * values * (double)gk_score_count(classes);
-    double exact_passes = classes > most_fused_classes ? fmin(passes, 3) : passes;
-    return (gk_job_cost){.cpu_seconds = work * seconds_per_work / gk_thread_speed_up(),
-                         .float16 = (passes - exact_passes) * operations,
-                         .float64 = exact_passes * operations,
-                         .memory = passes * values * sizeof(float)};
-}
 
 static size_t storage_of(const gk_training *training) {
     return gk_parameter_count(&training->problem) + training->solver->storage(&training->problem);
@@ -97,14 +76,22 @@ const gk_design_kernel *gk_design_kernel_of(const gk_back_end *back_end,
     return problem->sparse ? back_end->sparse_design : back_end->dense_design;
 }
 
-static void open_design(gk_training *training, const gk_device *device) {
-    const gk_train_problem *problem = &training->problem;
-    assert(device->kind != GK_DEVICE_GPU);
-    training->back_end = gk_back_end_for_logreg(&problem->data, device->forced);
-    gk_objective_open_on(
-        &training->objective, problem, &gk_loss_kernel,
-        gk_loss_open(problem, gk_design_kernel_of(training->back_end, &problem->data)),
-        storage_of(training));
+static bool open_design_on(void *context, gk_gpu *gpu, size_t *needed) {
+    (void)needed;
+    gk_training *training = ((const placing *)context)->training;
+    gk_train_problem *problem = &training->problem;
+    problem->data.gpu = gpu;
+    training->back_end = gk_back_end_for_design(gpu, ((const placing *)context)->device->forced);
+    gk_loss *loss = gk_loss_open(problem, gk_design_kernel_of(training->back_end, &problem->data));
+    if (gk_any_across(problem->data.rows.spread, !loss)) {
+        if (loss) {
+            gk_loss_close(loss);
+        }
+        return false;
+    }
+    gk_objective_open_on(&training->objective, problem, &gk_loss_kernel, loss,
+                         storage_of(training));
+    return true;
 }
 
 static const gk_solver *solver_for(const gk_train_options *options, bool is_sparse) {
@@ -115,15 +102,20 @@ static const gk_solver *solver_for(const gk_train_options *options, bool is_spar
 }
 
 // The solver's choices depend on the kind of device, so all ranks use a card or none does.
-static void open_on_device(gk_training *training, gk_device *device) {
-    const gk_rows *rows = &training->problem.data.rows;
+gk_gpu *gk_choose_training_device(gk_device *device, const gk_train_input *input) {
+    const gk_rows *rows = &input->rows;
     size_t ranks = rows->spread ? gk_rank_count() : 1;
+    gk_gpu *gpu = gk_device_choose(device, gk_total_rows(rows) / ranks, gk_stored_width(input));
+    return gk_any_across(rows->spread, !gpu) ? NULL : gpu;
+}
+
+static void open_on_device(gk_training *training, gk_device *device) {
     if (training->problem.dealt.spread && device->gpu) {
         gk_gpu_withdraw(device->gpu);
     }
-    gk_gpu *gpu = gk_device_choose(device, gk_total_rows(rows) / ranks, rows->width);
-    gk_device_place(device, gk_any_across(rows->spread, !gpu) ? NULL : gpu, open_on,
-                    &(placing){training, device});
+    bool needs_design = gk_needs_design(&training->options, training->input->sparse);
+    gk_device_place(device, gk_choose_training_device(device, training->input),
+                    needs_design ? open_design_on : open_on, &(placing){training, device});
 }
 
 // The solver's own vectors, and Hessians, can be spooled.
@@ -154,6 +146,16 @@ void gk_warn_of_far_value(const gk_training *training) {
     }
 }
 
+static void open_solver(gk_training *training) {
+    gk_objective *objective = &training->objective;
+    double *start = gk_starting_parameters(&training->problem, training->input);
+    training->iterate = (gk_iterate){.parameters = gk_take_vector(objective)};
+    gk_put_vector(objective, training->iterate.parameters, start);
+    free(start);
+    training->solver_state =
+        training->solver->open(objective, &training->options, &training->iterate);
+}
+
 gk_training *gk_training_open(const gk_train_input *input, const gk_train_options *options,
                               gk_device *device) {
     double mark = gk_seconds();
@@ -167,24 +169,24 @@ gk_training *gk_training_open(const gk_train_input *input, const gk_train_option
 
     training->solver->settle(&training->options, &training->problem);
     gk_device_require_memory(device, memory_for(training));
-    double *start = gk_starting_parameters(&training->problem, input);
     training->seconds.init = gk_lap(&mark);
 
-    if (gk_needs_design(options, input->sparse)) {
-        open_design(training, device);
-    } else {
-        open_on_device(training, device);
-    }
-    gk_objective *objective = &training->objective;
-    training->iterate.parameters = gk_take_vector(objective);
-    gk_put_vector(objective, training->iterate.parameters, start);
-    free(start);
+    open_on_device(training, device);
     training->seconds.upload = gk_lap(&mark);
 
-    training->solver_state =
-        training->solver->open(objective, &training->options, &training->iterate);
+    open_solver(training);
     training->seconds.init += gk_lap(&mark);
     return training;
+}
+
+void gk_training_restart(gk_training *training, const gk_train_options *options) {
+    training->solver->close(training->solver_state);
+    training->given = training->options = *options;
+    training->state = GK_RUNNING;
+    gk_penalise(&training->problem, training->input, options);
+    training->solver->settle(&training->options, &training->problem);
+    gk_objective_reset(&training->objective);
+    open_solver(training);
 }
 
 void gk_training_close(gk_training *training) {

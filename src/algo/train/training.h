@@ -23,24 +23,23 @@ typedef struct {
     gk_stage_times seconds;
 } gk_training;
 
-typedef struct {
-    const gk_train_options *options;
-    size_t classes; // 0 until they are known
-} gk_train_forecast;
-
-// A gk_cost_estimate, on a gk_train_forecast.
-gk_job_cost gk_train_cost(const void *forecast, size_t rows, size_t width);
-
-// Whether the job is one for kernels/design.h, which only the CPU has.
+// Whether the job is one for kernels/design.h.
 bool gk_needs_design(const gk_train_options *options, bool is_sparse);
 
-// That kernel of a back end for the CPU.
+// That kernel of a back end.
 const gk_design_kernel *gk_design_kernel_of(const gk_back_end *back_end,
                                             const gk_logreg_problem *problem);
+
+// The card to train on, or NULL for the CPU. Every rank must call it.
+gk_gpu *gk_choose_training_device(gk_device *device, const gk_train_input *input);
 
 // Ends the process on input that cannot be trained on. The input must outlive the job.
 gk_training *gk_training_open(const gk_train_input *input, const gk_train_options *options,
                               gk_device *device);
+
+// Makes the job what opening it again would, for options that differ only in the penalty's
+// strength, and from where the input now says to start. The back end keeps its rows.
+void gk_training_restart(gk_training *training, const gk_train_options *options);
 
 void gk_training_close(gk_training *training);
 

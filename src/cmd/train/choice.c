@@ -3,7 +3,6 @@
 #include "algo/train/cross_validation/folds.h"
 #include "common/error.h"
 #include "common/memory.h"
-#include "io/progress.h"
 #include "table/columns/strings/classes.h"
 
 #include <stdlib.h>
@@ -133,7 +132,6 @@ static void show_candidate(const void *context, const gk_candidate *candidate) {
     const watching *run = context;
     size_t done = (size_t)(candidate - run->job->candidates) + 1;
     gk_cv_metric other = run->job->metric == GK_CV_LOG_LOSS ? GK_CV_ACCURACY : run->job->metric;
-    gk_progress(GK_PHASE_VALIDATING, done, run->flags->c_count);
     if (run->flags->shared.verbose && done == 1) {
         gk_note("%10s %11s %9s %17s %9s %10s", "C", "log_loss", "sd", gk_cv_metric_names[other],
                 "sd", "nonzero");
@@ -169,10 +167,10 @@ static void judge_choice(const gk_train_flags *flags, const gk_choice *choice) {
 }
 
 gk_choice gk_choose_penalty(const gk_train_flags *flags, const gk_table *table,
-                            const gk_train_input *input, const gk_device *device) {
+                            const gk_train_input *input, gk_device *device) {
     uint32_t *folds = assign_folds(flags, table, input);
     gk_choice choice = {.job = {.split = {input, folds + gk_first_row(&input->rows), table->imputed,
-                                          table->imputed_count, .forced = device->forced},
+                                          table->imputed_count, device, .ranks_rows = false},
                                 .fold_count = flags->folds,
                                 .options = flags->train,
                                 .metric = flags->cv_metric,

@@ -17,7 +17,7 @@ extern const char *const gk_cv_metric_names[GK_CV_METRICS];
 // The input is the table's, which was read with --cv-group as its one text column if that was
 // given. Ends the process if the rows cannot be split so, or if no candidate can be chosen.
 gk_choice gk_choose_penalty(const gk_train_flags *flags, const gk_table *table,
-                            const gk_train_input *input, const gk_device *device);
+                            const gk_train_input *input, gk_device *device);
 
 void gk_write_choice(const gk_choice *choice, gk_json *json);
 

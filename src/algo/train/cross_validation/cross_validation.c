@@ -1,22 +1,38 @@
 #include "algo/train/cross_validation/cross_validation.h"
 
 #include "common/memory.h"
+#include "io/progress.h"
 #include "runtime/budget.h"
 #include "runtime/parallel.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 enum { MOST_OWN_VALUES = 60, PATIENCE = 2 };
 
+// Each fold fits a run of the candidates in turn, so that its rows are copied once for them all.
 typedef struct {
+    const gk_cross_validation *job;
     gk_fold *folds;
-    gk_train_options options;
+    size_t first;
+    size_t count;
+    gk_fold_result *results; // [candidate][fold]
+    atomic_size_t fits_done;
 } round_of_fits;
 
-static void fit_one(void *context, size_t fold, size_t worker) {
+static void fit_path(void *context, size_t fold, size_t worker) {
     (void)worker;
-    const round_of_fits *round = context;
-    gk_fit_fold(&round->folds[fold], &round->options);
+    round_of_fits *round = context;
+    const gk_cross_validation *job = round->job;
+    gk_train_options options = job->options;
+    options.is_for_fold = true;
+    for (size_t at = 0; at < round->count; at++) {
+        options.l2 = job->candidates[round->first + at].l2;
+        round->results[at * job->fold_count + fold] = gk_fit_fold(&round->folds[fold], &options);
+        gk_progress(GK_PHASE_VALIDATING, round->first * job->fold_count + ++round->fits_done,
+                    job->count * job->fold_count);
+    }
+    gk_fold_drop_rows(&round->folds[fold]);
 }
 
 // One small fit cannot keep the threads busy, but a copy of large rows for each would be too much.
@@ -27,24 +43,15 @@ static bool fits_side_by_side(const gk_cross_validation *job) {
     size_t each = 2 * gk_stored_bytes(&input->rows, input->sparse) +
                   bytes_per_parameter * input->rows.width *
                       gk_score_count(input->model->logistic.class_count);
-    return !input->rows.spread && !gk_memory_budget_is_given() &&
+    return !job->split.gpu && !input->rows.spread && !gk_memory_budget_is_given() &&
            each <= gk_budget_share(most_bytes, 4) / gk_clamp(job->fold_count, 1, gk_thread_count());
 }
 
-static void evaluate(const gk_cross_validation *job, gk_fold *folds, gk_candidate *candidate) {
-    round_of_fits round = {folds, job->options};
-    round.options.l2 = candidate->l2;
-    round.options.is_for_fold = true;
-    if (fits_side_by_side(job)) {
-        gk_parallel_for(job->fold_count, fit_one, &round);
-    } else {
-        for (size_t fold = 0; fold < job->fold_count; fold++) {
-            fit_one(&round, fold, 0);
-        }
-    }
+static void summarise(const gk_cross_validation *job, const gk_fold_result *folds,
+                      gk_candidate *candidate) {
     double count = (double)job->fold_count;
     candidate->converged = true;
-    for (const gk_fold *fold = folds; fold < folds + job->fold_count; fold++) {
+    for (const gk_fold_result *fold = folds; fold < folds + job->fold_count; fold++) {
         candidate->converged &= fold->state == GK_CONVERGED;
         candidate->has_failed |= !gk_ended_as_asked(fold->state, &job->options);
         candidate->nonzeros += (double)fold->nonzeros;
@@ -56,7 +63,7 @@ static void evaluate(const gk_cross_validation *job, gk_fold *folds, gk_candidat
     candidate->nonzeros /= count;
     for (size_t metric = 0; metric < GK_CV_METRICS; metric++) {
         double mean = candidate->means[metric] /= count;
-        for (const gk_fold *fold = folds; fold < folds + job->fold_count; fold++) {
+        for (const gk_fold_result *fold = folds; fold < folds + job->fold_count; fold++) {
             candidate->deviations[metric] +=
                 (fold->metrics[metric] - mean) * (fold->metrics[metric] - mean);
         }
@@ -65,6 +72,24 @@ static void evaluate(const gk_cross_validation *job, gk_fold *folds, gk_candidat
     candidate->has_failed |=
         isnan(candidate->means[job->metric]) || (job->strict && !candidate->converged);
     job->report(job->context, candidate);
+}
+
+// Takes the candidates from `first` on.
+static void evaluate(const gk_cross_validation *job, gk_fold *folds, size_t first) {
+    size_t count = job->count - first;
+    round_of_fits round = {job, folds, first, count,
+                           .results = gk_alloc(count, job->fold_count * sizeof(gk_fold_result))};
+    if (fits_side_by_side(job)) {
+        gk_parallel_for(job->fold_count, fit_path, &round);
+    } else {
+        for (size_t fold = 0; fold < job->fold_count; fold++) {
+            fit_path(&round, fold, 0);
+        }
+    }
+    for (size_t at = 0; at < count; at++) {
+        summarise(job, round.results + at * job->fold_count, &job->candidates[first + at]);
+    }
+    free(round.results);
 }
 
 // Of those that have not failed. A later one must beat it by `margin`, as a share.
@@ -147,26 +172,27 @@ static bool has_stopped_improving(const gk_cross_validation *job) {
 static void search_range(gk_cross_validation *job, gk_fold *folds) {
     steps plan = plan_steps(job);
     job->candidates = gk_alloc_zeroed(MOST_OWN_VALUES, sizeof *job->candidates);
-    for (int step = plan.first; job->count < MOST_OWN_VALUES; step++) {
-        gk_candidate *candidate = &job->candidates[job->count++];
-        *candidate = (gk_candidate){.c = value_at(step), .l2 = 1 / value_at(step)};
-        evaluate(job, folds, candidate);
-        if (step >= plan.least_last && has_stopped_improving(job)) {
-            break;
-        }
-    }
+    int step = plan.first;
+    do {
+        size_t first = job->count;
+        do {
+            job->candidates[job->count++] =
+                (gk_candidate){.c = value_at(step), .l2 = 1 / value_at(step)};
+        } while (step++ < plan.least_last && job->count < MOST_OWN_VALUES);
+        evaluate(job, folds, first);
+    } while (job->count < MOST_OWN_VALUES && !has_stopped_improving(job));
 }
 
 const gk_candidate *gk_cross_validate(gk_cross_validation *job) {
+    job->split.gpu = gk_choose_training_device(job->split.device, job->split.input);
     job->split.ranks_rows = job->metric == GK_CV_ROC_AUC;
     gk_fold *folds = gk_alloc(job->fold_count, sizeof *folds);
     for (size_t fold = 0; fold < job->fold_count; fold++) {
         folds[fold] = (gk_fold){&job->split, .number = fold};
     }
-    for (size_t at = 0; at < job->count; at++) {
-        evaluate(job, folds, &job->candidates[at]);
-    }
-    if (job->count == 0) {
+    if (job->count > 0) {
+        evaluate(job, folds, 0);
+    } else {
         search_range(job, folds);
     }
     for (size_t fold = 0; fold < job->fold_count; fold++) {

@@ -15,6 +15,13 @@ typedef struct {
     double **imputed; // the cells in the copies, one for each of the split's; NULL for the others
 } part;
 
+struct gk_fold_rows {
+    part training;
+    part held_out;
+    gk_train_input input;
+    gk_training *job; // NULL until the first fit
+};
+
 // Another mean may not fit the type that the rows are stored in.
 static void widen(gk_row_subset *subset) {
     gk_rows *rows = &subset->rows;
@@ -147,18 +154,36 @@ static const double *predict_start(gk_fold *fold, const gk_train_options *option
     return older->parameters;
 }
 
-static void train(gk_fold *fold, const part *rows, const gk_train_options *options) {
-    gk_train_input input = input_on(fold, rows);
-    size_t count = gk_score_count(rows->rows.classes) * gk_logreg_pitch(&rows->rows);
-    input.start_parameters = predict_start(fold, options, count);
-    gk_device device = {.kind = GK_DEVICE_CPU, .forced = fold->split->forced};
-    gk_training *training = gk_training_open(&input, options, &device);
+static void open_rows(gk_fold *fold) {
+    gk_fold_rows *rows = fold->rows = gk_alloc_zeroed(1, sizeof *rows);
+    open_part(&rows->training, fold, false);
+    open_part(&rows->held_out, fold, true);
+    if (!fold->columns) {
+        begin_model(fold, &rows->training);
+    }
+    impute(fold->split, &rows->training, fold->model.schema.means);
+    impute(fold->split, &rows->held_out, fold->model.schema.means);
+    rows->input = input_on(fold, &rows->training);
+}
+
+static void train(gk_fold *fold, const gk_train_options *options) {
+    gk_fold_rows *rows = fold->rows;
+    const gk_logreg_problem *shape = &rows->training.rows;
+    size_t count = gk_score_count(shape->classes) * gk_logreg_pitch(shape);
+    rows->input.start_parameters = predict_start(fold, options, count);
+    if (rows->job) {
+        gk_training_restart(rows->job, options);
+    } else {
+        // Folds on the CPU may be opened side by side, so they cannot share a device.
+        gk_device cpu = {.kind = GK_DEVICE_CPU, .forced = fold->split->device->forced};
+        rows->job =
+            gk_training_open(&rows->input, options, fold->split->gpu ? fold->split->device : &cpu);
+    }
+    gk_training *training = rows->job;
     gk_training_begin(training);
     while (gk_training_step(training)) {
     }
     gk_training_update_model(training);
-    fold->state = training->state;
-    fold->evaluations = training->objective.evaluations;
     free(fold->path[1].parameters);
     fold->path[1] = fold->path[0];
     fold->path[0] = (gk_path_point){options->l2, NULL};
@@ -167,26 +192,29 @@ static void train(gk_fold *fold, const part *rows, const gk_train_options *optio
         fold->path[0].parameters = gk_alloc(count, sizeof(double));
         gk_get_vector(&training->objective, fold->path[0].parameters, training->iterate.parameters);
     }
-    gk_training_close(training);
 }
 
-void gk_fit_fold(gk_fold *fold, const gk_train_options *options) {
-    part rows;
-    open_part(&rows, fold, false);
-    if (!fold->columns) {
-        begin_model(fold, &rows);
+gk_fold_result gk_fit_fold(gk_fold *fold, const gk_train_options *options) {
+    if (!fold->rows) {
+        open_rows(fold);
     }
-    impute(fold->split, &rows, fold->model.schema.means);
-    train(fold, &rows, options);
-    close_part(&rows);
-
-    open_part(&rows, fold, true);
-    impute(fold->split, &rows, fold->model.schema.means);
-    gk_score_fold(&fold->model, &rows.rows, fold->split->ranks_rows, fold->metrics);
-    close_part(&rows);
-    fold->nonzeros = gk_count_nonzero_weights(&fold->model);
+    train(fold, options);
+    gk_fold_result result = {.nonzeros = gk_count_nonzero_weights(&fold->model),
+                             .evaluations = fold->rows->job->objective.evaluations,
+                             .state = fold->rows->job->state};
+    gk_score_fold(&fold->model, &fold->rows->held_out.rows, fold->split->ranks_rows,
+                  result.metrics);
     free(fold->model.logistic.weights);
     fold->model.logistic.weights = NULL;
+    return result;
+}
+
+void gk_fold_drop_rows(gk_fold *fold) {
+    gk_training_close(fold->rows->job);
+    close_part(&fold->rows->training);
+    close_part(&fold->rows->held_out);
+    free(fold->rows);
+    fold->rows = NULL;
 }
 
 void gk_fold_release(gk_fold *fold) {

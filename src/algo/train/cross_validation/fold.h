@@ -11,14 +11,17 @@ typedef struct {
     const uint32_t *fold_of_row;  // for this rank's rows
     const gk_cell_place *imputed; // the cells that hold the means of the input's schema, by row
     size_t imputed_count;
-    const gk_back_end *forced; // one for the CPU, or NULL
-    bool ranks_rows;           // see gk_score_fold
+    gk_device *device;
+    gk_gpu *gpu;     // the card that it has chosen for the folds, or NULL
+    bool ranks_rows; // see gk_score_fold
 } gk_split;
 
 typedef struct {
     double l2;
     double *parameters; // or NULL
 } gk_path_point;
+
+typedef struct gk_fold_rows gk_fold_rows;
 
 // Set `split` and `number`, and zero the rest.
 typedef struct {
@@ -29,18 +32,21 @@ typedef struct {
     gk_model model;
     const gk_column_stats *columns;
     gk_path_point path[2]; // the last two fits that the next may start from, the latest first
+    gk_fold_rows *rows;    // copies, with a job that is open on them; or NULL
+} gk_fold;
 
-    // The results of the last fit.
+typedef struct {
     double metrics[GK_CV_METRICS];
     size_t nonzeros;
     size_t evaluations;
     gk_train_state state;
-} gk_fold;
+} gk_fold_result;
 
-// Trains on the CPU, from where the last fit ended if that cannot change the result, and scores the
-// held-out rows. The fold's copy of its rows lasts only as long as the call. Every rank must make
-// it.
-void gk_fit_fold(gk_fold *fold, const gk_train_options *options);
+// Trains, from where the last fit ended if that cannot change the result, and scores the held-out
+// rows. The fold keeps its copies of the rows for later fits, until they are dropped. Every rank
+// must make these calls.
+gk_fold_result gk_fit_fold(gk_fold *fold, const gk_train_options *options);
+void gk_fold_drop_rows(gk_fold *fold);
 
 void gk_fold_release(gk_fold *fold);
 

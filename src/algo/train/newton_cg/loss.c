@@ -12,24 +12,34 @@
 enum { EXPONENTIAL_WORK = 8 };
 
 gk_loss *gk_loss_open(const gk_train_problem *problem, const gk_design_kernel *kernel) {
+    gk_design design = {kernel->open(&problem->data, problem->units), problem->data.rows.width + 1};
+    if (!design.state) {
+        return NULL;
+    }
     size_t lanes = gk_lanes_for(problem->scores);
     size_t length = gk_size_product(problem->data.rows.count, lanes);
+    gk_row_vectors by_row = kernel->card ? kernel->card->vectors(design.state)
+                                         : (gk_row_vectors){gk_alloc_big(length, sizeof(double)),
+                                                            gk_alloc_big(length, sizeof(double)),
+                                                            gk_alloc_big(length, sizeof(double))};
     gk_loss *loss = gk_alloc(1, sizeof *loss);
     *loss = (gk_loss){problem,
                       kernel,
-                      {kernel->open(&problem->data, problem->units), problem->data.rows.width + 1},
+                      design,
                       lanes,
-                      .scores = gk_alloc_big(length, sizeof(double)),
-                      .residuals = gk_alloc_big(length, sizeof(double)),
-                      .work = gk_alloc_big(length, sizeof(double))};
+                      .scores = by_row.scores,
+                      .residuals = by_row.residuals,
+                      .work = by_row.work};
     return loss;
 }
 
 void gk_loss_close(gk_loss *loss) {
     loss->kernel->close(loss->design.state);
-    gk_free_big(loss->scores);
-    gk_free_big(loss->residuals);
-    gk_free_big(loss->work);
+    if (!loss->kernel->card) {
+        gk_free_big(loss->scores);
+        gk_free_big(loss->residuals);
+        gk_free_big(loss->work);
+    }
     free(loss);
 }
 
@@ -41,14 +51,6 @@ void gk_to_by_column(const gk_loss *loss, const double *parameters, double *by_c
 void gk_from_by_column(const gk_loss *loss, const double *by_column, double *parameters) {
     gk_transpose(by_column, loss->design.columns, loss->problem->scores, loss->lanes, parameters,
                  loss->problem->pitch);
-}
-
-static gk_totals total_over_rows(const gk_loss *loss, size_t work, gk_piece_function *function,
-                                 const void *context) {
-    const gk_rows *rows = &loss->problem->data.rows;
-    gk_totals totals = gk_total_over_pieces(rows->count, work * loss->lanes, function, context);
-    gk_reduce_across(rows->spread, totals.sums, 2, GK_ADD_NUMBERS);
-    return totals;
 }
 
 static void multiply_transposed(gk_loss *loss, gk_design design, gk_entry_map map,
@@ -73,48 +75,23 @@ static gk_totals find_residuals(const void *context, size_t begin, size_t end) {
     return (gk_totals){.sums = {fit.loss, fit.errors}};
 }
 
-gk_fit gk_loss_evaluate(gk_loss *loss, const double *by_column) {
-    loss->kernel->multiply(loss->design.state, by_column, loss->scores);
-    gk_totals totals = total_over_rows(loss, EXPONENTIAL_WORK, find_residuals, loss);
-    return (gk_fit){totals.sums[0], totals.sums[1]};
-}
-
-void gk_loss_gradient(gk_loss *loss, double *gradient) {
-    multiply_transposed(loss, loss->design, GK_VALUES, loss->residuals, gradient);
-}
-
-// A residual's magnitude is the row's weight times p, or times 1 - p for the row's own class.
-// Either way this is the weight times p (1 - p).
-static double curvature_of(double residual, double inverse_weight) {
-    double complement = 1 - fabs(residual) * inverse_weight;
-    return fabs(residual) * (complement > 0 ? complement : 0);
-}
-
-static double inverse_weight_of(const gk_logreg_problem *data, size_t row) {
-    return data->weights && data->weights[row] > 0x1p-1000 ? 1 / data->weights[row] : 1;
-}
-
 static gk_totals find_curvatures(const void *context, size_t begin, size_t end) {
     const gk_loss *loss = context;
     for (size_t row = begin; row < end; row++) {
-        double inverse_weight = inverse_weight_of(&loss->problem->data, row);
+        double inverse_weight = gk_inverse_weight(&loss->problem->data, row);
         for (size_t at = row * loss->lanes; at < (row + 1) * loss->lanes; at++) {
-            loss->work[at] = curvature_of(loss->residuals[at], inverse_weight);
+            loss->work[at] = gk_curvature_of(loss->residuals[at], inverse_weight);
         }
     }
     return (gk_totals){0};
 }
 
-void gk_loss_diagonal(gk_loss *loss, double *diagonal) {
-    gk_total_over_pieces(loss->problem->data.rows.count, loss->lanes, find_curvatures, loss);
-    multiply_transposed(loss, loss->design, GK_SQUARES, loss->work, diagonal);
-}
-
-void gk_loss_gradient_terms(gk_loss *loss, gk_entry_map map, double *sums) {
-    for (size_t at = 0; at < loss->problem->data.rows.count * loss->lanes; at++) {
+static gk_totals find_magnitudes(const void *context, size_t begin, size_t end) {
+    const gk_loss *loss = context;
+    for (size_t at = begin * loss->lanes; at < end * loss->lanes; at++) {
         loss->work[at] = fabs(loss->residuals[at]);
     }
-    multiply_transposed(loss, loss->design, map, loss->work, sums);
+    return (gk_totals){0};
 }
 
 // These two multiply each row's change of scores, in `work`, by the row's own Hessian.
@@ -124,8 +101,8 @@ static gk_totals apply_sigmoid_hessians(const void *context, size_t begin, size_
     double sum = 0;
     for (size_t row = begin; row < end; row++) {
         double change = loss->work[row];
-        loss->work[row] = change * curvature_of(loss->residuals[row],
-                                                inverse_weight_of(&loss->problem->data, row));
+        loss->work[row] = change * gk_curvature_of(loss->residuals[row],
+                                                   gk_inverse_weight(&loss->problem->data, row));
         sum += change * loss->work[row];
     }
     return (gk_totals){.sums = {sum}};
@@ -152,7 +129,7 @@ static gk_totals apply_softmax_hessians(const void *context, size_t begin, size_
         for (size_t at = 0; at < fours; at++) {
             weighted += residuals[at] * (changes[at] - own_change);
         }
-        double mean = sum_of(&weighted) * inverse_weight_of(data, row);
+        double mean = sum_of(&weighted) * gk_inverse_weight(data, row);
         for (size_t at = 0; at < fours; at++) {
             gk_f64x4 relative = changes[at] - own_change;
             changes[at] = residuals[at] * (relative - mean);
@@ -163,13 +140,9 @@ static gk_totals apply_softmax_hessians(const void *context, size_t begin, size_
     return (gk_totals){.sums = {sum_of(&curvature)}};
 }
 
-double gk_loss_hessian_product(gk_loss *loss, gk_design design, const double *direction,
-                               double *product) {
-    loss->kernel->multiply(design.state, direction, loss->work);
-    gk_totals totals = total_over_rows(
-        loss, 1, loss->lanes == 1 ? apply_sigmoid_hessians : apply_softmax_hessians, loss);
-    multiply_transposed(loss, design, GK_VALUES, loss->work, product);
-    return totals.sums[0];
+static gk_totals apply_hessians(const void *context, size_t begin, size_t end) {
+    const gk_loss *loss = context;
+    return (loss->lanes == 1 ? apply_sigmoid_hessians : apply_softmax_hessians)(loss, begin, end);
 }
 
 static gk_totals sum_slopes(const void *context, size_t begin, size_t end) {
@@ -179,19 +152,8 @@ static gk_totals sum_slopes(const void *context, size_t begin, size_t end) {
                                             end * loss->lanes - first)}};
 }
 
-double gk_loss_set_direction(gk_loss *loss, gk_design design, const double *direction) {
-    loss->kernel->multiply(design.state, direction, loss->work);
-    return total_over_rows(loss, 1, sum_slopes, loss).sums[0];
-}
-
-typedef struct {
-    const gk_loss *loss;
-    double step;
-} probing;
-
-static gk_totals probe_rows(const void *context, size_t begin, size_t end) {
-    const probing *job = context;
-    const gk_loss *loss = job->loss;
+static gk_totals probe_line(const void *context, size_t begin, size_t end) {
+    const gk_loss *loss = context;
     const gk_logreg_problem *data = &loss->problem->data;
     size_t scores = loss->problem->scores;
     double *moved = gk_alloc(scores, sizeof *moved);
@@ -199,7 +161,7 @@ static gk_totals probe_rows(const void *context, size_t begin, size_t end) {
     for (size_t row = begin; row < end; row++) {
         const double *changes = loss->work + row * loss->lanes;
         for (size_t score = 0; score < scores; score++) {
-            moved[score] = loss->scores[row * loss->lanes + score] + job->step * changes[score];
+            moved[score] = loss->scores[row * loss->lanes + score] + loss->length * changes[score];
         }
         totals.sums[0] +=
             gk_residuals(moved, data->classes, data->labels[row], gk_logreg_weight(data, row)).loss;
@@ -211,8 +173,66 @@ static gk_totals probe_rows(const void *context, size_t begin, size_t end) {
     return totals;
 }
 
-gk_line_point gk_loss_along(const gk_loss *loss, double step) {
-    gk_totals totals = total_over_rows(loss, EXPONENTIAL_WORK, probe_rows, &(probing){loss, step});
+static gk_totals over_rows(const gk_loss *loss, gk_row_step step) {
+    static const struct {
+        gk_piece_function *function;
+        size_t work;
+    } steps[] = {
+        [GK_FIND_RESIDUALS] = {find_residuals, EXPONENTIAL_WORK},
+        [GK_FIND_CURVATURES] = {find_curvatures, 1},
+        [GK_FIND_MAGNITUDES] = {find_magnitudes, 1},
+        [GK_APPLY_HESSIANS] = {apply_hessians, 1},
+        [GK_SUM_SLOPES] = {sum_slopes, 1},
+        [GK_PROBE_LINE] = {probe_line, EXPONENTIAL_WORK},
+    };
+    const gk_rows *rows = &loss->problem->data.rows;
+    gk_totals totals = {0};
+    if (loss->kernel->card) {
+        loss->kernel->card->take_step(loss->design.state, step, loss->length, totals.sums);
+    } else {
+        totals = gk_total_over_pieces(rows->count, steps[step].work * loss->lanes,
+                                      steps[step].function, loss);
+    }
+    gk_reduce_across(rows->spread, totals.sums, 2, GK_ADD_NUMBERS);
+    return totals;
+}
+
+gk_fit gk_loss_evaluate(gk_loss *loss, const double *by_column) {
+    loss->kernel->multiply(loss->design.state, by_column, loss->scores);
+    gk_totals totals = over_rows(loss, GK_FIND_RESIDUALS);
+    return (gk_fit){totals.sums[0], totals.sums[1]};
+}
+
+void gk_loss_gradient(gk_loss *loss, double *gradient) {
+    multiply_transposed(loss, loss->design, GK_VALUES, loss->residuals, gradient);
+}
+
+void gk_loss_diagonal(gk_loss *loss, double *diagonal) {
+    over_rows(loss, GK_FIND_CURVATURES);
+    multiply_transposed(loss, loss->design, GK_SQUARES, loss->work, diagonal);
+}
+
+void gk_loss_gradient_terms(gk_loss *loss, gk_entry_map map, double *sums) {
+    over_rows(loss, GK_FIND_MAGNITUDES);
+    multiply_transposed(loss, loss->design, map, loss->work, sums);
+}
+
+double gk_loss_hessian_product(gk_loss *loss, gk_design design, const double *direction,
+                               double *product) {
+    loss->kernel->multiply(design.state, direction, loss->work);
+    gk_totals totals = over_rows(loss, GK_APPLY_HESSIANS);
+    multiply_transposed(loss, design, GK_VALUES, loss->work, product);
+    return totals.sums[0];
+}
+
+double gk_loss_set_direction(gk_loss *loss, gk_design design, const double *direction) {
+    loss->kernel->multiply(design.state, direction, loss->work);
+    return over_rows(loss, GK_SUM_SLOPES).sums[0];
+}
+
+gk_line_point gk_loss_along(gk_loss *loss, double step) {
+    loss->length = step;
+    gk_totals totals = over_rows(loss, GK_PROBE_LINE);
     return (gk_line_point){step, totals.sums[0], totals.sums[1]};
 }
 

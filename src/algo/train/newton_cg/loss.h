@@ -21,13 +21,14 @@ typedef struct {
     size_t lanes;
     size_t passes; // counting one for each transposed product
 
-    // By row. The first two are those of the last point evaluated.
+    // By row, so they may be on a card. The first two are those of the last point evaluated.
     double *scores;
     double *residuals;
     double *work;
+    double length; // of the step that is being probed
 } gk_loss;
 
-// The problem must outlive the loss.
+// The problem must outlive the loss. NULL when the device lacks the memory.
 gk_loss *gk_loss_open(const gk_train_problem *problem, const gk_design_kernel *kernel);
 void gk_loss_close(gk_loss *loss);
 
@@ -54,7 +55,7 @@ double gk_loss_hessian_product(gk_loss *loss, gk_design design, const double *di
 // The first returns the loss's slope along a direction. The second gives the loss and its slope
 // after a step along it, provided that no other call has come between them.
 double gk_loss_set_direction(gk_loss *loss, gk_design design, const double *direction);
-gk_line_point gk_loss_along(const gk_loss *loss, double step);
+gk_line_point gk_loss_along(gk_loss *loss, double step);
 
 // Lets a gk_loss be the state of an objective, for SGD on sparse rows and for --verify. It already
 // sums over the ranks, and has no `open`.

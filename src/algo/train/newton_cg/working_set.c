@@ -125,6 +125,10 @@ void gk_working_set_open(gk_working_set *set, const gk_loss *loss, const gk_newt
     set->system.parameters = pick(set, whole->parameters, lanes, set->values + 4 * count);
     pick(set, whole->descent, lanes, whole->descent);
     pick(set, whole->scales, lanes, whole->scales);
+    if (loss->kernel->card) {
+        set->system.design.state = loss->kernel->card->select(loss->design.state, columns, count);
+        return;
+    }
     copy_rows(set, &problem->data);
     set->problem.centre = pick(set, problem->centre, 1, set->values + 2 * count);
     set->system.design.state =

@@ -64,7 +64,7 @@ static void settle(gk_train_options *options, gk_train_problem *problem) {
         options->decay = pow(last_step_share, 1 / (double)gk_most(options->max_iterations, 2));
     }
     // A rank's files may hold only one class, and its replicas would then never see another.
-    if (ranks > 1) {
+    if (ranks > 1 && !problem->dealt.spread) {
         problem->dealt = gk_row_copies_deal(&problem->data);
         problem->data = gk_problem_on(&problem->data, &problem->dealt);
     }
