@@ -137,11 +137,22 @@ embeddings() {
 }
 
 @test "text" {
-    printf '%s\t%s\n' card 'My card is lost, my CARD!' card 'Where is my new card?' \
-        fee 'Why this fee?' fee 'Is there a fee for that' >train.tsv
-    printf '%s\t%s\n' card 'Card stolen' fee 'Unexpected fee' >test.tsv
+    rows 'text,class/"My card is lost, my CARD!",card/"/Where is my ""new"" card?",card' >train.csv
+    printf '%s\r\n' 'Why this fee?,fee' 'Is there a fee for that,fee' 'Reset my PIN,pin' >>train.csv
+    rows 'text,class/Card stolen,card/Unexpected fee,fee/PIN,pin' >test.csv
     cook 'Classify text'
-    assert_equal "$(<classes.csv)" "$(rows class,precision,recall,f1,support/card,1,1,1,1/fee,1,1,1,1)"
+    assert_equal "$(<classes.csv)" "$(rows class,precision,recall,f1,support/card,1,1,1,1/fee,1,1,1,1/pin,1,1,1,1)"
+}
+
+@test "text, on the Banking77 files" {
+    need_data banking77-train.csv.gz
+    skip_under_sanitizers
+    zcat "$GK_DATA/banking77-train.csv.gz" >train.csv
+    zcat "$GK_DATA/banking77-test.csv.gz" >test.csv
+    cook 'Classify text'
+    assert_equal "$(wc -l <train.csv.svm)" 10003
+    assert_equal "$(column support classes.csv | uniq -c | xargs)" "77 40"
+    gk-eval --model text.gk --min accuracy=0.88 test.csv.svm
 }
 
 @test "a city, across the date line" {

@@ -35,7 +35,7 @@ static const gk_flag own_flags[] = {
     {KEY_REF_LABELS, "ref-labels", "FILE", "the reference's labels, from a file"},
     {KEY_REF_IDS, "ref-ids", "FILE", NULL},
     {KEY_GROUPS, "groups", NULL, "with --self --radius: group rows that are linked"},
-    {KEY_UNIQUE, "unique", NULL, "with --radius: write only rows that are no duplicates"},
+    {KEY_UNIQUE, "unique", NULL, "with --radius: drop the near duplicates"},
     {KEY_DUPLICATES, "duplicates", NULL, "with --radius: add the row that each duplicates"},
     {0},
 };

@@ -227,6 +227,7 @@ static const gk_tool tool = {
     .summary = "Fit a logistic regression to labelled rows, and write the model for gk-predict\n"
                "and gk-eval.\n",
     .examples = "  gk-lrtrain --label segment --ignore name customers.csv > segments.gk\n"
+                "  gk-lrtrain -C auto -l churned --categorical auto train.csv > churn.gk\n"
                 "  gk-lrtrain -v --labels y.npy --test x2.npy --test-labels y2.npy x.npy > m.gk\n"
                 "  gk-lrtrain --solver sgd -f f32 --width 257 --label 1 class-*.f32 > m.gk\n",
     .shared_flags = GK_FLAGS_FEATURES | GK_FLAGS_RANKS | GK_FLAGS_ID | GK_FLAGS_LABEL |
