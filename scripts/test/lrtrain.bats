@@ -70,8 +70,14 @@ nightly_job() {
     warns "differ only in case" gk-lrtrain <(rows x,label/0,a/1,b/2,B)
     warns 'only one row has the label "retired."' \
         gk-lrtrain -l segment -x name <(sed '2s/$/./' "$GK_TESTDATA/customers.csv")
-    warns "240 rows have 240 different labels" \
-        gk-lrtrain -l name -x segment --max-iter 0 "$GK_TESTDATA/customers.csv"
+    warns "30 rows have 30 different labels" gk-lrtrain --labels <(seq 30) <(seq 2 2 60)
+}
+
+@test "an id is refused as the label, unless it is called categorical" {
+    fails_with 3 'column "name" has 240 different labels in 240 rows' \
+        gk-lrtrain -l name -x segment "$GK_TESTDATA/customers.csv"
+    succeeds gk-lrtrain -l name --categorical name <(echo x,name && seq 30 | sed 's/.*/&,n&/')
+    assert_contains "$output" '"n30"'
 }
 
 @test "the report, and a line of -v for each iteration" {

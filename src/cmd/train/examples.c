@@ -124,7 +124,7 @@ static void warn_of_lone_row(const gk_classes *classes, const uint32_t *labels, 
     }
 }
 
-static void check_classes(const gk_classes *classes, size_t rows) {
+static void check_classes(const gk_table *table, const gk_classes *classes, size_t rows) {
     if (classes->count == 0) {
         gk_fail(GK_EXIT_DATA, "no row has a label");
     }
@@ -133,7 +133,15 @@ static void check_classes(const gk_classes *classes, size_t rows) {
                 gk_quote(classes->names[0]).text);
     }
     gk_limit_classes(classes, rows);
-    if (classes->count > MANY_CLASSES && classes->count > rows / 2) {
+    if (classes->count > MANY_CLASSES && classes->count > rows / 2 &&
+        !table->labels_are_categorical) {
+        // A file of labels may well give one example of each class, and no flag could say so.
+        if (table->schema->label && classes->count > rows - rows / 10) {
+            gk_fail(GK_EXIT_DATA,
+                    "column %s has %zu different labels in %zu rows, so it seems to be an id; give "
+                    "--label the classes, or if these are, give their column to --categorical too",
+                    gk_quote(table->schema->label).text, classes->count, rows);
+        }
         gk_warn("%zu rows have %zu different labels; is that column a class, and not an id or a "
                 "quantity?",
                 rows, classes->count);
@@ -154,7 +162,7 @@ static void read_classes(const gk_table *table, gk_train_input *input) {
     if (!table->labels_are_categorical) {
         gk_refuse_measurements(&classes);
     }
-    check_classes(&classes, all_labelled);
+    check_classes(table, &classes, all_labelled);
     for (size_t row = 0; row < labelled; row++) {
         labels[row] = classes.of_symbol[labels[row]];
     }
