@@ -65,6 +65,7 @@ distances() {
     reads_as 'u[0],v[0]/1,2' 'u,id,v\n[1],1,[2]\n[1],2,[2]\n[1],3,[2]\n'
     assert_equal "$(means -q <(echo year,v && seq 2001 2031 | sed 's/$/,1/'))" year,v/2016,1
     assert_equal "$(means -q <(echo user_id,v && seq 7 7 210 | sed 's/$/,1/'))" v/1
+    assert_equal "$(means -q <(echo user_id,v && seq 7 7 210 | sed 's/$/,1/;3p'))" v/1
     assert_equal "$(means -q <(echo shop_id,v && seq 30 | awk '{ print $1 % 3 ",1" }'))" shop_id,v/1,1
 }
 

@@ -75,3 +75,11 @@ load coprocess
     succeeds gk-kmeans --init centroids.csv <(cat centroids.csv && echo 1,2)
     assert_equal "${lines[5]}" 10,10,4,0
 }
+
+@test "a row of totals may hold an average too" {
+    rows shop,rate,sold/p,0.5,10/q,0.7,30/r,0.3,20/Total,0.5,60 >in.csv
+    warns "leaving out the last row" gk-kmeans -k 1 --id shop --save k.gk in.csv
+    assert_equal "${lines[3]} ${lines[4]}" "r,0.3,20,0,0.2 Total,0.5,60,,"
+    assert_equal "$(gk-predict -q -m k.gk in.csv)" "$output"
+    succeeds gk-kmeans -k 1 --scale standard --id shop <(sed s/Total/s/ in.csv)
+}

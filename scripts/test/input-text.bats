@@ -104,7 +104,7 @@ load tables
     refuses 3 '"1e999" is infinite' 'x\n1e999\n'
     refuses 3 'too large for --precision 32' 'x\n1e39\n' --precision 32
     refuses 3 'in.csv:2: column "w": "-1" is a negative weight' 'x,w\n1,-1\n' --weight w
-    refuses 3 '--ignore, --label or --categorical (also "b")' 'a,x,b\nu,1,v\n'
+    refuses 3 '--label, or say --categorical auto (also "b")' 'a,x,b\nu,1,v\n'
     refuses 3 'the header seems to be repeated' 'x\n1\n2\nx\n3\n'
 }
 

@@ -78,9 +78,10 @@ static double lead_of_sum(const file_rows *rows, size_t feature) {
     return largest > 0 && !isnan(last) ? fabs(last) / largest : 0;
 }
 
-// Among few rows or small counts a sum is often chance, so there it takes more evidence.
+// Among few rows or small counts a sum is often chance, so there it takes more evidence. So it does
+// where some of the columns hold something else, such as an average.
 static bool ends_in_totals(const file_rows *rows) {
-    enum { FEWEST_IF_NAMED = 2, FEWEST_IF_PLAIN = 4, FEWEST = 7 };
+    enum { FEWEST_IF_NAMED = 2, FEWEST_IF_PLAIN = 4, FEWEST = 7, MOST_EXTRA_MISSES = 2 };
     const double clear_lead = 1.5;
     const double clear_in_all = 3;
     double facts[] = {(double)(rows->end - rows->first), rows->has_last && may_be_large_sum(rows),
@@ -91,17 +92,22 @@ static bool ends_in_totals(const file_rows *rows) {
     if (facts[1] == 0 || rows_above < (is_named ? FEWEST_IF_NAMED : FEWEST_IF_PLAIN)) {
         return false;
     }
+    size_t misses = 0;
     size_t leads = 0;
     size_t clear_leads = 0;
     double all_leads = 0;
     for (size_t feature = 0; feature < rows->storage->width; feature++) {
         double lead = is_numeric(rows->storage->plan, feature) ? lead_of_sum(rows, feature) : 0;
-        if (lead < 0) {
+        misses += lead < 0;
+        if (misses > leads + MOST_EXTRA_MISSES) { // which spares a wide table most of its columns
             return false;
         }
         leads += lead > 1;
         clear_leads += lead > clear_lead;
         all_leads += lead;
+    }
+    if (misses > 0) {
+        return misses <= leads && (is_named || (rows_above >= FEWEST && clear_leads > 1));
     }
     return clear_leads > 1 ||
            (leads > 0 && (is_named || (rows_above >= FEWEST && all_leads > clear_in_all)));

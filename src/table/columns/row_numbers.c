@@ -4,6 +4,7 @@
 #include "table/columns/strings/symbols.h"
 
 #include <math.h>
+#include <string.h>
 
 // Without a name that says so, a shorter run is too easily a real measurement.
 enum { FEWEST_NAMED_ROWS = 3, FEWEST_ROWS = 20, MOST_ROWS = 1000 };
@@ -17,18 +18,24 @@ static bool counts_rows(const double *values, size_t rows) {
     return true;
 }
 
-// Ids above 2^53 may differ only in the digits that float64 has lost.
-static bool never_repeats(const double *values, size_t rows) {
+// How many of the values are no whole numbers, or repeat an earlier one. Ids above 2^53 may differ
+// only in the digits that float64 has lost.
+static size_t count_unlike_ids(const double *values, size_t rows) {
     gk_symbols seen = {0};
-    bool is_new = true;
-    for (size_t row = 0; is_new && row < rows; row++) {
+    size_t count = 0;
+    for (size_t row = 0; row < rows; row++) {
         size_t known = seen.texts.count;
-        is_new = values[row] == floor(values[row]) &&
-                 (values[row] > 0x1p53 ||
-                  gk_symbols_add(&seen, (const char *)&values[row], sizeof *values) == known);
+        count += values[row] != floor(values[row]) ||
+                 (values[row] <= 0x1p53 &&
+                  gk_symbols_add(&seen, (const char *)&values[row], sizeof *values) < known);
     }
     gk_symbols_release(&seen);
-    return is_new;
+    return count;
+}
+
+// A real table has a few duplicates and gaps. But "index" or "no" may also name a measurement.
+static size_t most_unlike_ids(const char *name, size_t rows) {
+    return strcasestr(name, "id") ? rows / 10 : 0;
 }
 
 // Times and coordinates are real features, even when they count from 1.
@@ -49,7 +56,8 @@ static bool numbers_the_rows(const gk_input *input, gk_peek_function *peek, size
     if (gk_names_an_id(name)) {
         size_t rows = peek(input, field, values, MOST_ROWS);
         return rows >= FEWEST_NAMED_ROWS &&
-               (rows < FEWEST_ROWS ? counts_rows : never_repeats)(values, rows);
+               (rows < FEWEST_ROWS ? counts_rows(values, rows)
+                                   : count_unlike_ids(values, rows) <= most_unlike_ids(name, rows));
     }
     if (peek(input, field, values, 2) < 2 || (values[0] != 0 && values[0] != 1) ||
         !counts_rows(values, 2) || names_an_axis(name)) {

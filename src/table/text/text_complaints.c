@@ -141,7 +141,8 @@ char *gk_text_problem(const gk_input *input, const gk_plan *plan, size_t line, s
     return text_column_problem(input, plan, column,
                                is_date
                                    ? " but a date or a time; give the column to --ignore or --id"
-                                   : "; give a text column to --ignore, --label or --categorical");
+                                   : "; give a text column to --id, --ignore or --label, or say "
+                                     "--categorical auto");
 }
 
 char *gk_mark_problem(gk_cell_value number) {
