@@ -51,6 +51,7 @@ refuses_every_cut() {
 @test "HDF5 datasets are read, in one piece or in chunks" {
     need_plugin hdf5
     hold_the_rows one.h5 one.h5:/group/rows several.hdf5:{half,link,group/big-endian,chunked,gzip}
+    assert_equal "$(means -q lzf.h5)" c1,c2,c3/49.5,4.5,1
     assert_equal "$(means -q several.hdf5:long)" c1,c2,c3/49.5,4.5,1
     assert_equal "$(means -q --memory 24M -j 1 several.hdf5:long)" c1,c2,c3/49.5,4.5,1
 }
@@ -127,9 +128,11 @@ tensor() {
     fails_with 3 'refused.h5:unwritten has values that were never' gk-kmeans -k 1 refused.h5:unwritten
     fails_with 3 'never written' gk-kmeans -k 1 refused.h5:partly
     fails_with 3 'in other files' gk-kmeans -k 1 refused.h5:virtual
-    fails_with 3 'HDF5_PLUGIN_PATH: lzf' gk-kmeans -k 1 refused.h5:lzf
+    fails_with 3 'HDF5_PLUGIN_PATH: number 300' gk-kmeans -k 1 refused.h5:unknown
     fails_with 3 'not a plain array' gk-kmeans -k 1 refused.h5:records
     fails_with 2 'no array of that name' gk-kmeans -k 1 refused.h5:elsewhere
+    spoil lzf.h5 $(($(wc -c <lzf.h5) - 3)) # the start of its last token
+    fails_with 3 'lzf.h5 is cut off, damaged' gk-kmeans -k 1 lzf.h5
     spoil several.hdf5 20000 # in one of its chunks
     fails_with 3 'several.hdf5:long is cut off, damaged' gk-kmeans -k 1 several.hdf5:long
 }

@@ -71,10 +71,12 @@ def write_hdf5() -> None:
         file.create_dataset("gzip", data=ROWS.astype(">f8"), chunks=(3, 2), compression="gzip")
         long = LONG.astype("f4")
         file.create_dataset("long", data=long, chunks=(70_000, 2), compression="gzip", shuffle=True)
+    with h5py.File(FOLDER / "lzf.h5", "w") as file:
+        file.create_dataset("long", data=long[:3000], compression="lzf", shuffle=True)
     with h5py.File(FOLDER / "refused.h5", "w") as file:
         file.create_dataset("unwritten", shape=(10**9, 3), dtype="f4")
         file.create_dataset("partly", shape=(10**9, 3), dtype="f4", chunks=(4, 3))[:4] = ROWS
-        file.create_dataset("lzf", data=ROWS, compression="lzf")
+        file.create_dataset("unknown", data=ROWS, compression=300, allow_unknown_filter=True)
         file["records"] = np.zeros(2, dtype=[("x", "f4"), ("y", "f4")])
         file["elsewhere"] = h5py.ExternalLink("one.h5", "group/rows")
         layout = h5py.VirtualLayout(shape=(4, 3), dtype="f4")

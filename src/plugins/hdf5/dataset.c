@@ -1,3 +1,4 @@
+#include "plugins/hdf5/lzf.h"
 #include "table/members/hdf5_plugin.h"
 
 #include <hdf5.h>
@@ -74,6 +75,7 @@ static void close_file(gk_hdf5_file *file) {
 static gk_hdf5_file *open_file(const char *path) {
     H5dont_atexit();
     silence();
+    gk_register_lzf();
     gk_hdf5_file *file = calloc(1, sizeof *file);
     if (!file) {
         refuse("needs more memory than there is", "");
@@ -165,6 +167,9 @@ static bool check_filters(gk_hdf5_dataset *dataset, hid_t creation) {
         H5Z_filter_t filter =
             H5Pget_filter2(creation, (unsigned)at, NULL, &values, NULL, sizeof name, name, NULL);
         if (H5Zfilter_avail(filter) <= 0) {
+            if (!*name) {
+                snprintf(name, sizeof name, "number %d", filter);
+            }
             return refuse("needs a filter that is not on HDF5_PLUGIN_PATH: ", name);
         }
         dataset->is_shuffled |= at == 0 && filter == H5Z_FILTER_SHUFFLE;
