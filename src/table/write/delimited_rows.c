@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/number.h"
+#include "table/columns/fields.h"
 #include "table/format_ops.h"
 #include "table/text/cells/formatted_number.h"
 #include "table/text/cells/list_cells.h"
@@ -240,11 +241,29 @@ static void add_typed_cell(gk_record *record, const gk_cell *cell, char decimal,
     }
 }
 
+// Parsing is most of the cost of a conversion, so features are taken from the table where it still
+// has them as they were read. Returns the field's values, or NULL.
+static const double *stored_field(const gk_table *table, gk_field_use use, size_t input_row) {
+    const gk_table_storage *storage = table->storage;
+    bool is_as_read = storage->type == GK_FLOAT64 && storage->width > 0 && !storage->has_missing &&
+                      !storage->plan->has_categories && !table->input_rows;
+    return is_as_read && use.first_feature != GK_NONE
+               ? (const double *)gk_storage_row(storage, input_row) + use.first_feature
+               : NULL;
+}
+
 static void add_records(const gk_writing *writing, const gk_kept_block *block, gk_buffer *records,
                         gk_buffer *scratch) {
     const gk_input *input = block->input;
     gk_dialect dialect = gk_layout_of(input)->dialect;
     gk_cell *cells = gk_alloc(input->names.count, sizeof *cells);
+    const gk_plan *plan = &writing->reader->plan;
+    gk_field_use *uses = gk_alloc(input->names.count, sizeof *uses);
+    for (size_t cell = 0, column = 0; cell < input->names.count; cell++) {
+        gk_field field = gk_field_at(plan->names, column);
+        uses[cell] = gk_use_of_field(plan, field);
+        column += field.length;
+    }
     const char *text = (const char *)writing->table->storage->kept_text.start + block->offset;
     const char *block_end = text + block->length;
     size_t input_row = block->first_row;
@@ -264,11 +283,19 @@ static void add_records(const gk_writing *writing, const gk_kept_block *block, g
         }
         gk_record record = gk_record_begin(writing->layout, records);
         for (size_t cell = 0; cell < input->names.count; cell++) {
-            add_typed_cell(&record, &cells[cell], block->decimal, scratch);
+            const double *stored = stored_field(writing->table, uses[cell], input_row);
+            if (!stored) {
+                add_typed_cell(&record, &cells[cell], block->decimal, scratch);
+            } else if (writing->layout->fields[cell].list_length > 0) {
+                gk_record_list(&record, stored);
+            } else {
+                gk_record_number(&record, *stored);
+            }
         }
         gk_add_new_typed_cells(writing, &record, input_row++, &row);
         gk_record_finish(&record);
     }
+    free(uses);
     free(cells);
 }
 
