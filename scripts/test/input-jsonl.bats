@@ -111,3 +111,9 @@ cluster() {
     succeeds gk-kmeans -k 1 --brief in.jsonl
     assert_equal "$output" "$(rows id,cluster,distance/1001,0,3/1002,0,0/1003,0,3)"
 }
+
+@test "a JSON array, and a pointer of Git LFS, are refused for what they are" {
+    need_plugin simdjson
+    fails_with 3 'begins a JSON array' means < <(printf '[\n  {\n    "x": 1\n  }\n]\n')
+    refuses 3 'git lfs pull' 'version https://git-lfs.github.com/spec/v1\nsize 9\n'
+}

@@ -106,3 +106,31 @@ pairs() {
     "${GK_PYTHON:-python3}" -c 'import numpy, pyarrow' 2>/dev/null || skip "GK_PYTHON has no pyarrow"
     "${GK_PYTHON:-python3}" "$GK_ROOT/scripts/test/check_with_pyarrow.py"
 }
+
+@test "JSON's integers and numbers keep their types" {
+    need_plugin arrow
+    need_plugin simdjson
+    printf '%s\n' '{"id":9007199254740993,"e":[1],"n":2,"x":1,"long":18446744073709551617}' \
+        '{"id":-4,"e":[3],"n":null,"x":0.5,"long":1}' >in.json
+    gk-knn -k 1 --self --id id -o out.json in.json
+    assert_equal "$(head -1 out.json)" '{"query":9007199254740993,"rank":1,"neighbor":-4,"distance":2}'
+    gk-kmeans -k 1 -o out.parquet in.json
+    assert_equal "$(means -q -c n,x --missing mean out.parquet)" n,x/2,0.75
+    assert_equal "$(pairs id long x out.parquet)" "$(rows id,long/9007199254740993,18446744073709551617/-4,1)"
+
+    { yes '{"id":1,"e":[1],"n":2}' | head -1000 && echo '{"id":"07","e":[1],"n":2.5}'; } >late.jsonl
+    gk-kmeans -k 1 --id id --brief -o out.jsonl late.jsonl
+    assert_contains "$(tail -1 out.jsonl)" '{"id":"07",'
+    fails_with 3 'cannot hold the id "07"' gk-kmeans -k 1 --id id --brief -o no.parquet late.jsonl
+    sed -i 's/"07"/7/' late.jsonl
+    fails_with 3 'late.jsonl:1001: column "n": the output cannot hold "2.5"' gk-kmeans -k 1 -o no.parquet late.jsonl
+    [[ ! -e no.parquet ]]
+}
+
+@test "converted rows keep their columns' order, whatever the features' is" {
+    printf 'a,e,b\n1,"[2, 3]",4\n' >in.csv
+    printf 'b,a,e\n8,5,"[6, 7]"\n' >more.csv
+    gk-kmeans -q -k 2 --init first -c b,e,a -o out.jsonl in.csv more.csv
+    assert_equal "$(<out.jsonl)" '{"a":1,"e":[2,3],"b":4,"cluster":0,"distance":0}
+{"a":5,"e":[6,7],"b":8,"cluster":1,"distance":0}'
+}

@@ -57,7 +57,10 @@ static const gk_format_entry formats[] = {
                          {"feather", "arrows"},
                          &gk_arrow_ops,
                          .has_signature = gk_starts_like_arrow},
-    [GK_FORMAT_JSONL] = {"jsonl", {"ndjson"}, &gk_jsonl_ops, .looks_like = gk_starts_like_jsonl},
+    [GK_FORMAT_JSONL] = {"jsonl",
+                         {"ndjson", "json"},
+                         &gk_jsonl_ops,
+                         .looks_like = gk_starts_like_jsonl},
     [GK_FORMAT_VEC] = {"vec", .ops = &gk_vec_ops},
 };
 
@@ -93,6 +96,7 @@ static void refuse_foreign_formats(gk_source *source) {
         {"\xfd\x37zXZ", "compressed with xz; pipe it through xzcat"},
         {"\x04\x22\x4d\x18", "compressed with LZ4; pipe it through lz4cat"},
         {"BZh91AY", "compressed with bzip2; pipe it through bzcat"},
+        {"version https://git-lfs.", "only Git LFS's pointer to the data; run git lfs pull"},
     };
     for (size_t i = 0; i < COUNT(foreign); i++) {
         if (gk_source_starts_with(source, foreign[i][0], strlen(foreign[i][0]))) {

@@ -117,7 +117,8 @@ static void check_use(const gk_input *input, const gk_arrow_use *use) {
     } else if (column->is_list && !use->field.is_list) {
         problem = "and its lists are all empty, or above the limit of 1000000 values in a row";
     } else if (use->as.has_numbers && column->kind == GK_ARROW_TEXT) {
-        problem = "not numbers; give it to --id, --ignore or --categorical";
+        problem = "not numbers; give it to --id, --ignore or --categorical, or name the features "
+                  "with --columns";
     } else if (column->kind == GK_ARROW_OTHER) {
         problem = "which can only be passed through; see --columns and --ignore";
     }

@@ -8,6 +8,7 @@
 #include "table/text/layout/text_layout.h"
 #include "table/text/text_index.h"
 #include "table/text/text_limits.h"
+#include "table/write/records.h"
 
 #include <math.h>
 #include <search.h>
@@ -15,6 +16,8 @@
 #include <sys/stat.h>
 
 enum { LONGEST_FIRST_KEY = 4096 };
+
+#define SPACES " \t\r\n"
 
 // Where the next byte lies that is none of `skipped`, from `at` on.
 static size_t pass_over(gk_source *source, size_t at, const char *skipped) {
@@ -29,13 +32,18 @@ static bool has_byte(gk_source *source, size_t at, char byte) {
     return gk_source_want(source, at + 1) && gk_source_bytes(source)[at] == byte;
 }
 
-// A brace and then a quote begin no sensible header of delimited text.
+static size_t first_token(gk_source *source) {
+    return pass_over(source, gk_source_starts_with(source, "\xef\xbb\xbf", 3) ? 3 : 0, SPACES);
+}
+
+// A brace and then a quote begin no sensible header of delimited text. An array of such objects is
+// claimed too, so that it is refused for what it is.
 bool gk_starts_like_jsonl(gk_source *source, const gk_read_options *options, bool streaming) {
     (void)options;
     (void)streaming;
-    size_t at =
-        pass_over(source, gk_source_starts_with(source, "\xef\xbb\xbf", 3) ? 3 : 0, " \t\r\n");
-    return has_byte(source, at, '{') && has_byte(source, pass_over(source, at + 1, " \t\r\n"), '"');
+    size_t at = first_token(source);
+    at = has_byte(source, at, '[') ? pass_over(source, at + 1, SPACES) : at;
+    return has_byte(source, at, '{') && has_byte(source, pass_over(source, at + 1, SPACES), '"');
 }
 
 gk_jsonl_parser *gk_open_jsonl_parser(const gk_jsonl_layout *layout) {
@@ -59,6 +67,21 @@ bool gk_jsonl_text_of(const gk_jsonl_layout *layout, gk_jsonl_parser *parser,
     return true;
 }
 
+gk_jsonl_type gk_jsonl_type_of(const gk_jsonl_member *member) {
+    int64_t integer = 0;
+    if (member->kind != GK_JSONL_NUMBER) {
+        return member->kind == GK_JSONL_NULL ? GK_ALL_NULL : GK_ANY_VALUES;
+    }
+    if (gk_spells_integer(member->json, member->json_length, &integer)) {
+        return GK_ALL_INTEGERS;
+    }
+    bool is_long_integer = fabs(member->numbers[0]) >= 0x1p63 &&
+                           strspn(member->json, "-0123456789") == member->json_length;
+    return is_long_integer             ? GK_ANY_VALUES // which a double would round
+           : isnan(member->numbers[0]) ? GK_ALL_NULL
+                                       : GK_ALL_NUMBERS;
+}
+
 char *gk_bad_jsonl_complaint(const gk_input *input, size_t line, const char *problem) {
     return gk_format_text(
         "%s: the line is not one JSON object, as each line of JSON Lines must be: %s",
@@ -71,6 +94,7 @@ typedef struct {
     size_t list_length; // of its first array of numbers that has any
     bool is_settled;    // it has had such an array, or some other value that is not null
     gk_buffer numbers;  // a double for each of its values
+    gk_jsonl_type type;
 } sampled_key;
 
 typedef struct {
@@ -106,6 +130,7 @@ static bool sample_member(void *context, const gk_jsonl_member *member) {
     }
     double number = member->kind == GK_JSONL_NUMBER ? member->numbers[0] : NAN;
     gk_buffer_add(&key->numbers, &number, sizeof number);
+    key->type = (gk_jsonl_type)gk_most(key->type, gk_jsonl_type_of(member));
     if (!key->is_settled) {
         key->list_length = member->kind == GK_JSONL_NUMBERS ? member->count : 0;
         key->is_settled =
@@ -172,6 +197,7 @@ static void name_columns(const gk_reader *reader, gk_input *input) {
     input->names.from_header = true;
     layout->fields = gk_alloc(sample.count, sizeof *layout->fields);
     layout->first_numbers = gk_alloc(sample.count, sizeof *layout->first_numbers);
+    layout->types = gk_alloc(sample.count, sizeof *layout->types);
     for (size_t at = 0; at < sample.count; at++) {
         const sampled_key *key = sample.keys[at];
         size_t length = key->is_settled ? key->list_length
@@ -181,6 +207,7 @@ static void name_columns(const gk_reader *reader, gk_input *input) {
                     GK_MOST_COLUMNS);
         }
         layout->first_numbers[at] = key->numbers;
+        layout->types[at] = key->type;
         layout->fields[at] =
             gk_names_add_field(&input->names, key->name, strlen(key->name), length);
         gk_texts_add(&layout->keys.texts, key->name, strlen(key->name)); // as it is, even if blank
@@ -199,6 +226,12 @@ void gk_open_jsonl(gk_reader *reader, gk_input *input) {
     for (size_t length; input->line <= reader->options.skip && (length = await_line(input, 0)) > 0;
          input->line++) {
         gk_source_consume(input->source, length);
+    }
+    if (has_byte(input->source, first_token(input->source), '[')) {
+        gk_fail(GK_EXIT_DATA,
+                "%s begins a JSON array, but JSON Lines has an object on each line; for an array "
+                "of objects, pipe it through jq -c '.[]'",
+                input->name);
     }
     if (input != first) {
         input->state = first->state;
@@ -222,6 +255,11 @@ void gk_prepare_jsonl(gk_reader *reader, gk_input *input) {
         gk_jsonl_layout *layout = input->state;
         layout->refuses_other_keys = reader->plan.takes_every_column;
         gk_refuse_items_as_text(&reader->plan);
+        for (size_t at = 0; at < layout->keys.count; at++) {
+            input->has_integer_ids |=
+                layout->fields[at].first_column == reader->plan.slots[GK_ID_SLOT].column &&
+                layout->types[at] == GK_ALL_INTEGERS;
+        }
     }
 }
 
@@ -232,6 +270,7 @@ void gk_close_jsonl(gk_input *input) {
             gk_buffer_release(&layout->first_numbers[at]);
         }
         free(layout->first_numbers);
+        free(layout->types);
         gk_names_release(&layout->keys);
         free(layout->fields);
         free(layout);

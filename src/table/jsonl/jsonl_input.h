@@ -7,12 +7,17 @@
 #include "table/jsonl/jsonl_plugin.h"
 #include "table/reader.h"
 
+// The narrowest type that holds all of a key's values in the first rows. Each holds those before
+// it.
+typedef enum { GK_ALL_NULL, GK_ALL_INTEGERS, GK_ALL_NUMBERS, GK_ANY_VALUES } gk_jsonl_type;
+
 // All the files share the first one's.
 typedef struct {
     const gk_jsonl *plugin;
     gk_names keys;
     gk_field *fields;         // one for each key
     gk_buffer *first_numbers; // for each key, the sample's values as doubles
+    gk_jsonl_type *types;     // one for each key
     bool refuses_other_keys;  // since they would have been features, had they come sooner
 } gk_jsonl_layout;
 
@@ -40,6 +45,8 @@ size_t gk_find_jsonl_field(const gk_jsonl_layout *layout, const gk_jsonl_member 
 // written. False if a string has a bad escape.
 bool gk_jsonl_text_of(const gk_jsonl_layout *layout, gk_jsonl_parser *parser,
                       const gk_jsonl_member *member, const char **text, size_t *length);
+
+gk_jsonl_type gk_jsonl_type_of(const gk_jsonl_member *member);
 
 char *gk_bad_jsonl_complaint(const gk_input *input, size_t line, const char *problem);
 

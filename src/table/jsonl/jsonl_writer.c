@@ -5,6 +5,7 @@
 #include "table/text/text_index.h"
 #include "table/write/typed_rows.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 // A block of kept lines, which are known to be well formed.
@@ -74,11 +75,22 @@ static bool convert_member(void *context, const gk_jsonl_member *member) {
     cell.cells = index;
     const char *text = NULL;
     size_t length = 0;
-    if (member->kind == GK_JSONL_NULL) {
-        return true;
-    }
-    if (field->list_length > 0) {
+    int64_t integer = 0;
+    if (field->list_length > 0 && member->kind == GK_JSONL_NUMBERS) {
         gk_record_list(&cell, member->numbers);
+    } else if (field->element.kind == 'i' && member->kind == GK_JSONL_NUMBER &&
+               gk_spells_integer(member->json, member->json_length, &integer)) {
+        gk_record_integer(&cell, integer);
+    } else if (member->kind <= GK_JSONL_NUMBER && isnan(member->numbers[0])) {
+        return true;
+    } else if (field->element.kind == 'i' ||
+               (field->element.kind && member->kind >= GK_JSONL_STRING)) {
+        gk_fail(GK_EXIT_DATA,
+                "%s: column %s: the output cannot hold %s, as the first rows have only %s there; "
+                "see --brief",
+                gk_table_place(writer->writing->table, writer->input_row).text,
+                gk_quote(field->name).text, gk_quote_bytes(member->json, member->json_length).text,
+                field->element.kind == 'i' ? "integers" : "numbers");
     } else if (field->element.kind) {
         gk_record_number(&cell, member->numbers[0]);
     } else if (!gk_jsonl_text_of(writer->layout, writer->parser, member, &text, &length)) {
@@ -162,5 +174,12 @@ static void add_records(const gk_writing *writing, const gk_kept_block *block, g
     free(cells);
 }
 
-const gk_write_back gk_jsonl_write_back = {style_of, NULL, add_block, add_records,
-                                           .adds_json = true};
+static gk_arrow_element cells_of(const gk_input *first, size_t field) {
+    gk_jsonl_type type = gk_jsonl_layout_of(first)->types[field];
+    return type == GK_ALL_INTEGERS  ? GK_INTEGER_CELLS
+           : type == GK_ALL_NUMBERS ? GK_NUMBER_CELLS
+                                    : GK_TEXT_CELLS;
+}
+
+const gk_write_back gk_jsonl_write_back = {style_of,    NULL,     add_block,
+                                           add_records, cells_of, .adds_json = true};

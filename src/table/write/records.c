@@ -164,11 +164,23 @@ void gk_record_text(gk_record *record, const char *text, size_t length) {
     }
 }
 
+bool gk_spells_integer(const char *text, size_t length, int64_t *value) {
+    char spelt[GK_NUMBER_SIZE];
+    *value = strtoll(text, NULL, 10);
+    return gk_format_signed(spelt, *value) == length && memcmp(spelt, text, length) == 0;
+}
+
 void gk_record_id(gk_record *record, const char *text, size_t length) {
+    const gk_arrow_field *field = &record->layout->fields[record->cells];
+    int64_t value = 0;
     if (length == 0) {
         gk_record_null(record);
-    } else if (record->layout->fields[record->cells].element.kind == 'i') {
-        gk_record_integer(record, strtoll(text, NULL, 10));
+    } else if (field->element.kind == 'i' && gk_spells_integer(text, length, &value)) {
+        gk_record_integer(record, value);
+    } else if (field->element.kind == 'i' && !record->layout->is_json) {
+        gk_fail(GK_EXIT_DATA,
+                "column %s of the output cannot hold the id %s, as the first ids are integers",
+                gk_quote(field->name).text, gk_quote_bytes(text, length).text);
     } else {
         gk_record_text(record, text, length);
     }

@@ -61,8 +61,11 @@ void gk_record_list(gk_record *record, const void *values);
 // Text that is not UTF-8 is exit 3, as neither format can hold it.
 void gk_record_text(gk_record *record, const char *text, size_t length);
 
+// Whether the text is an int64 as gk would write it. No digit may follow it.
+bool gk_spells_integer(const char *text, size_t length, int64_t *value);
+
 // Text in a column of text, or the integer that it spells in a column of integers. If it is empty,
-// it is null.
+// it is null. Other text among integers stays text in JSON, and is exit 3 in Parquet.
 void gk_record_id(gk_record *record, const char *text, size_t length);
 
 #endif

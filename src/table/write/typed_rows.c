@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "table/arrow/arrow_input.h"
+#include "table/format_ops.h"
 
 #include <stdlib.h>
 
@@ -30,12 +31,16 @@ static gk_arrow_element feature_element(const gk_writing *writing) {
     return GK_NUMBER_CELLS;
 }
 
-static void lay_out_fields(const gk_plan *plan, gk_record_layout *layout) {
+static void lay_out_fields(const gk_reader *reader, gk_record_layout *layout) {
+    const gk_plan *plan = &reader->plan;
+    const gk_write_back *format = reader->inputs->ops->write_back;
     for (size_t column = 0; column < plan->names->count;) {
         gk_field field = gk_field_at(plan->names, column);
         gk_field_use use = gk_use_of_field(plan, field);
         gk_record_layout_add(layout, gk_field_name_at(plan->names, column),
-                             use.has_numbers ? GK_NUMBER_CELLS : GK_TEXT_CELLS,
+                             use.has_numbers    ? GK_NUMBER_CELLS
+                             : format->cells_of ? format->cells_of(reader->inputs, layout->count)
+                                                : GK_TEXT_CELLS,
                              use.has_numbers && field.is_list ? field.length : 0);
         column += field.length;
     }
@@ -51,7 +56,7 @@ void gk_lay_out_records(const gk_writing *writing, gk_record_lead lead, const ch
                              writing->table->rows.width);
     }
     if (lead == GK_LEAD_FIELDS) {
-        lay_out_fields(&writing->reader->plan, layout);
+        lay_out_fields(writing->reader, layout);
     }
     for (size_t at = 0; at < writing->names->count; at++) {
         gk_result_type type = at < writing->adds_label

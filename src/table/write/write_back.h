@@ -37,6 +37,9 @@ typedef struct gk_write_back {
     void (*add_records)(const gk_writing *writing, const gk_kept_block *block, gk_buffer *records,
                         gk_buffer *scratch);
 
+    // Optional. The type of those cells in a field that is not read as numbers; else it is text.
+    gk_arrow_element (*cells_of)(const gk_input *first, size_t field);
+
     bool adds_json; // `add_block` needs the writing's `layout`
 } gk_write_back;
 
