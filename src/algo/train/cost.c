@@ -1,7 +1,6 @@
 #include "algo/train/cost.h"
 
 #include "algo/train/hessian/hessian_budget.h"
-#include "algo/train/training.h"
 
 size_t gk_stored_width(const gk_train_input *input) {
     if (!input->sparse) {

@@ -30,6 +30,11 @@ typedef struct {
     size_t stop_errors;
 } gk_train_options;
 
+// Whether the job is one for kernels/design.h.
+static inline bool gk_needs_design(const gk_train_options *options, bool is_sparse) {
+    return is_sparse || options->l1_ratio > 0 || options->solver == GK_SOLVER_NEWTON_CG;
+}
+
 typedef struct {
     gk_rows rows;                 // unscaled; only their shape if they are sparse
     const gk_sparse_rows *sparse; // or NULL

@@ -67,10 +67,6 @@ static bool open_on(void *context, gk_gpu *gpu, size_t *needed) {
     return true;
 }
 
-bool gk_needs_design(const gk_train_options *options, bool is_sparse) {
-    return is_sparse || options->l1_ratio > 0 || options->solver == GK_SOLVER_NEWTON_CG;
-}
-
 const gk_design_kernel *gk_design_kernel_of(const gk_back_end *back_end,
                                             const gk_logreg_problem *problem) {
     return problem->sparse ? back_end->sparse_design : back_end->dense_design;

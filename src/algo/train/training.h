@@ -23,9 +23,6 @@ typedef struct {
     gk_stage_times seconds;
 } gk_training;
 
-// Whether the job is one for kernels/design.h.
-bool gk_needs_design(const gk_train_options *options, bool is_sparse);
-
 // That kernel of a back end.
 const gk_design_kernel *gk_design_kernel_of(const gk_back_end *back_end,
                                             const gk_logreg_problem *problem);
