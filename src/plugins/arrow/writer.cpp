@@ -388,7 +388,8 @@ class ParquetWriter final : public gk_arrow_writer {
             chunks[at] = kept_rows(chunks[at], job.is_kept);
         }
         for (const arrow::ArrayVector &column : chunks) {
-            columns.push_back(in_small_chunks(column, chunk_rows));
+            bool is_flat = column[0]->num_fields() == 0;
+            columns.push_back(in_small_chunks(column, is_flat ? job.rows : chunk_rows));
         }
         job.parts.push_back(encode(encoded_, columns, bytes + bytes / 8));
     }
