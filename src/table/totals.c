@@ -27,11 +27,15 @@ static bool is_numeric(const gk_plan *plan, size_t feature) {
     return plan->roles[plan->feature_columns[feature]].category_slot == GK_NONE;
 }
 
+static size_t rows_above_last(const file_rows *rows) {
+    return rows->end - rows->first + (rows->earlier ? rows->earlier->count : 0);
+}
+
 // Spares an ordinary large table a pass: a sum of thousands of rows dwarfs those just above it.
 static bool may_be_large_sum(const file_rows *rows) {
     enum { MANY_ROWS = 4096, ROWS_COMPARED = 64 };
     const gk_table_storage *storage = rows->storage;
-    bool is_large = rows->earlier || rows->end - rows->first < MANY_ROWS;
+    bool is_large = rows->end - rows->first < ROWS_COMPARED || rows_above_last(rows) < MANY_ROWS;
     for (size_t feature = 0; !is_large && feature < storage->width; feature++) {
         double half = fabs(gk_storage_get(storage, rows->end, feature)) / 2;
         is_large = half > 0;
@@ -84,10 +88,10 @@ static bool ends_in_totals(const file_rows *rows) {
     enum { FEWEST_IF_NAMED = 2, FEWEST_IF_PLAIN = 4, FEWEST = 7, MOST_EXTRA_MISSES = 2 };
     const double clear_lead = 1.5;
     const double clear_in_all = 3;
-    double facts[] = {(double)(rows->end - rows->first), rows->has_last && may_be_large_sum(rows),
+    double facts[] = {(double)rows_above_last(rows), rows->has_last && may_be_large_sum(rows),
                       rows->has_last && is_called_total(rows)};
     combine(rows, facts, 3, GK_ADD_NUMBERS);
-    double rows_above = facts[0] + (double)(rows->earlier ? rows->earlier->count : 0);
+    double rows_above = facts[0];
     bool is_named = facts[2] > 0;
     if (facts[1] == 0 || rows_above < (is_named ? FEWEST_IF_NAMED : FEWEST_IF_PLAIN)) {
         return false;
@@ -151,8 +155,9 @@ static void find_in_batch(gk_reader *reader, gk_table_storage *storage) {
         list_totals(storage, rows.end);
     }
     for (size_t row = 0; row < storage->count; row++) {
+        const void *values = gk_storage_address(storage, row);
         for (size_t feature = 0; feature < storage->width; feature++) {
-            add_value(&earlier->columns[feature], gk_storage_get(storage, row, feature));
+            add_value(&earlier->columns[feature], gk_value_at(storage->type, values, feature));
         }
     }
     earlier->count += storage->count;

@@ -21,10 +21,13 @@ static bool needs_guard(const gk_style *style, const gk_cell *cell) {
     if (style->escape_formulas) {
         return is_formula(cell);
     }
+    // Most cells begin with a letter, and those come after every sign and space.
+    if (style->is_passed_on || (cell->length > 0 && (unsigned char)*cell->text > '@')) {
+        return false;
+    }
     char sign = formula_sign(cell);
-    return sign && !style->is_passed_on &&
-           (sign == '=' || memchr(cell->text, '(', cell->length) ||
-            memchr(cell->text, '|', cell->length) || memchr(cell->text, '!', cell->length));
+    return sign && (sign == '=' || memchr(cell->text, '(', cell->length) ||
+                    memchr(cell->text, '|', cell->length) || memchr(cell->text, '!', cell->length));
 }
 
 static bool needs_quotes(const gk_style *style, const char *text, size_t length) {

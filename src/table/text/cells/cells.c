@@ -149,7 +149,7 @@ static bool is_no_break_space(const char *text, size_t length) {
     return length >= 2 && memcmp(text, "\xc2\xa0", 2) == 0;
 }
 
-gk_cell gk_cell_trimmed(gk_cell cell) {
+gk_cell gk_padded_cell_trimmed(gk_cell cell) {
     while (cell.length > 0 && (is_blank(*cell.text) || is_no_break_space(cell.text, cell.length))) {
         size_t size = is_blank(*cell.text) ? 1 : 2;
         cell.text += size;

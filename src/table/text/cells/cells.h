@@ -84,7 +84,14 @@ size_t gk_count_cells(gk_dialect dialect, const char *record, const char *end);
 // its quotes were ordinary characters.
 bool gk_lines_are_rows(gk_dialect dialect, const char *record, const char *end, size_t width);
 
-gk_cell gk_cell_trimmed(gk_cell cell);
+gk_cell gk_padded_cell_trimmed(gk_cell cell);
+
+// Every label comes this way, and few begin or end with anything but a visible ASCII character.
+static inline gk_cell gk_cell_trimmed(gk_cell cell) {
+    bool is_bare = cell.length > 0 && (signed char)cell.text[0] > ' ' &&
+                   (signed char)cell.text[cell.length - 1] > ' ';
+    return is_bare ? cell : gk_padded_cell_trimmed(cell);
+}
 
 // Adds what the cell says, without its quoting.
 void gk_add_cell_text(gk_buffer *buffer, const gk_cell *cell);
