@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/number.h"
+#include "common/sizes.h"
 #include "io/compression/decompress.h"
 
 #include <math.h>
@@ -26,9 +27,23 @@ static void format_checksum_line(char line[CHECKSUM_LINE_SIZE + 1], uint32_t che
     snprintf(line, CHECKSUM_LINE_SIZE + 1, CHECKSUM_KEY "%08x\n", (unsigned)checksum);
 }
 
-static void put_bytes(gk_model_writer *writer, const char *bytes, size_t length) {
-    writer->checksum = extend_checksum(writer->checksum, bytes, length);
-    gk_output_write(writer->output, bytes, length);
+static void flush(gk_model_writer *writer) {
+    writer->checksum = extend_checksum(writer->checksum, writer->pending, writer->pending_count);
+    gk_output_write(writer->output, writer->pending, writer->pending_count);
+    writer->pending_count = 0;
+}
+
+static inline void put_bytes(gk_model_writer *writer, const char *bytes, size_t length) {
+    while (length > 0) {
+        size_t count = gk_least(length, sizeof writer->pending - writer->pending_count);
+        memcpy(writer->pending + writer->pending_count, bytes, count);
+        writer->pending_count += count;
+        bytes += count;
+        length -= count;
+        if (length > 0) {
+            flush(writer);
+        }
+    }
 }
 
 static void put_text(gk_model_writer *writer, const char *text) {
@@ -36,7 +51,7 @@ static void put_text(gk_model_writer *writer, const char *text) {
 }
 
 gk_model_writer gk_model_writer_begin(gk_output *output, unsigned version) {
-    gk_model_writer writer = {output, 0};
+    gk_model_writer writer = {.output = output};
     char digits[GK_NUMBER_SIZE];
     gk_format_unsigned(digits, version);
     put_text(&writer, MAGIC);
@@ -88,6 +103,7 @@ void gk_model_put_string(gk_model_writer *writer, const char *text) {
 void gk_model_writer_end(gk_model_writer *writer) {
     char line[CHECKSUM_LINE_SIZE + 1];
     put_text(writer, "\n");
+    flush(writer);
     format_checksum_line(line, writer->checksum);
     gk_output_text(writer->output, line);
 }

@@ -13,6 +13,8 @@ enum { GK_MODEL_FORMAT = 2 };
 typedef struct {
     gk_output *output;
     uint32_t checksum;
+    size_t pending_count;
+    char pending[4096]; // a checksum is slow on a few bytes at a time
 } gk_model_writer;
 
 gk_model_writer gk_model_writer_begin(gk_output *output, unsigned version);
