@@ -8,6 +8,8 @@
 
 #include <math.h>
 
+enum { ENTRIES_AHEAD = 24 };
+
 typedef struct {
     double count;
     double mean;
@@ -42,6 +44,10 @@ static void describe_part(void *context, size_t part, size_t worker) {
         gk_will_touch(rows.values + at);
         at += first > 0 ? gk_count_below(rows.columns + at, stop - at, first) : 0;
         for (; at < stop && rows.columns[at] < end; at++) {
+            if (job.parts == 1 && at + ENTRIES_AHEAD < rows.starts[rows.count]) {
+                __builtin_prefetch(&job.sums[rows.columns[at + ENTRIES_AHEAD]]);
+                __builtin_prefetch(&job.ends[rows.columns[at + ENTRIES_AHEAD]]);
+            }
             double value = rows.values[at];
             column_sums *sums = &job.sums[rows.columns[at]];
             column_ends *ends = &job.ends[rows.columns[at]];

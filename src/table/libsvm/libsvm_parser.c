@@ -1,5 +1,6 @@
 #include "table/libsvm/libsvm_parser.h"
 
+#include "common/charconv_shim.h"
 #include "common/memory.h"
 #include "common/number.h"
 #include "io/encoding.h"
@@ -119,6 +120,63 @@ static void store_row(cursor *at, const gk_libsvm_row *row) {
     gk_line_marks_add(&at->block->marks, (gk_line_mark){at->row, at->line, at->decoding->input});
 }
 
+// Sets *index and returns what follows its colon, or NULL unless up to 10 digits come before that.
+static inline const char *read_index(const char *text, const char *end, size_t *index) {
+    const char *at = text;
+    for (*index = 0; at < end && *at >= '0' && *at <= '9'; at++) {
+        *index = *index * 10 + (size_t)(*at - '0');
+    }
+    return at > text && at - text <= 10 && at < end && *at == ':' ? at + 1 : NULL;
+}
+
+// The usual pairs of a sparse table whose columns no flag names, in one pass: rising indices and
+// finite values, one space apart. False for anything else, and then it has added no entry.
+static bool store_plain_pairs(cursor *at, const char *text, const char *end) {
+    const gk_libsvm_input *state = gk_libsvm_of(at->decoding->input);
+    gk_sparse_rows rows = at->decoding->storage->sparse.rows;
+    size_t entry = at->entry;
+    gk_libsvm_field last = {text, text};
+    double value = 0;
+    for (size_t index = 0, least = state->base; end - text > 1; least = index + 1) {
+        text = *text == ' ' ? read_index(text + 1, end, &index) : NULL;
+        if (!text || index < least || index > GK_LIBSVM_MOST_INDEX ||
+            index - state->base >= state->width) {
+            return false;
+        }
+        // Counts and normalised counts mostly repeat the value before them.
+        ptrdiff_t length = last.end - last.start;
+        bool repeats = length > 0 && end - text > length && text[length] == ' ' &&
+                       memcmp(text, last.start, (size_t)length) == 0;
+        last = (gk_libsvm_field){text, repeats ? text + length : gk_from_chars(text, end, &value)};
+        if (last.end == text || !isfinite(value)) {
+            return false;
+        }
+        rows.columns[entry] = (uint32_t)index;
+        rows.values[entry++] = value;
+        text = last.end;
+    }
+    if (text < end && *text != ' ' && *text != '\r') {
+        return false;
+    }
+    at->entry = entry;
+    return true;
+}
+
+// The label is split off alone, so that the grammar still judges it.
+static gk_libsvm_row split_line(cursor *at, const char *line, const char *end, gk_buffer *room) {
+    const gk_table_storage *storage = at->decoding->storage;
+    bool is_plain = gk_libsvm_of(at->decoding->input)->is_sparse &&
+                    storage->plan->names->count == 1 && storage->type == GK_FLOAT64;
+    const char *label_end = line;
+    while (label_end<end && * label_end> '#') {
+        label_end++;
+    }
+    if (is_plain && label_end > line && store_plain_pairs(at, label_end, end)) {
+        end = label_end;
+    }
+    return gk_libsvm_split(line, end, room);
+}
+
 static void decode_block(const gk_decoding *decoding, gk_block *block, gk_scratch *scratch) {
     cursor at = {decoding, block, block->first_row, block->first_line, block->first_entry};
     size_t *starts = decoding->storage->sparse.rows.starts;
@@ -126,7 +184,7 @@ static void decode_block(const gk_decoding *decoding, gk_block *block, gk_scratc
     for (const char *end = line + block->length; line < end && !block->fault.message; at.line++) {
         const char *stop = gk_libsvm_line_end(line, end);
         if (gk_libsvm_has_row(line, stop)) {
-            gk_libsvm_row row = gk_libsvm_split(line, stop, &scratch->numbers);
+            gk_libsvm_row row = split_line(&at, line, stop, &scratch->numbers);
             store_row(&at, &row);
             at.row++;
             if (starts) {
