@@ -1,6 +1,7 @@
 #include "kernels/cpu/logreg/logreg_block.h"
 
 #include "common/memory.h"
+#include "kernels/cpu/logreg/residuals.h"
 #include "kernels/cpu/simd/product.h"
 #include "rows/prefetch.h"
 #include "rows/row_access.h"
@@ -134,11 +135,19 @@ void gk_logreg_block_add_moments(gk_logreg_block *block, const double *units, co
 
 gk_fit gk_logreg_block_residuals(gk_logreg_block *block) {
     const gk_logreg_problem *problem = block->problem;
+    enum { RUN = 64 };
     gk_fit total = {0};
-    for (size_t at = 0; at < block->count; at++) {
-        size_t row = block->rows[at];
-        gk_fit_add(&total, gk_residuals(block->scores + at * block->score_pitch, problem->classes,
-                                        problem->labels[row], gk_logreg_weight(problem, row)));
+    for (size_t first = 0; first < block->count; first += RUN) {
+        size_t count = gk_least(block->count - first, RUN);
+        uint32_t labels[RUN];
+        double weights[RUN];
+        for (size_t at = 0; at < count; at++) {
+            labels[at] = problem->labels[block->rows[first + at]];
+            weights[at] = gk_logreg_weight(problem, block->rows[first + at]);
+        }
+        gk_fit_add(&total,
+                   gk_cpu_residuals(block->scores + first * block->score_pitch, block->score_pitch,
+                                    count, problem->classes, labels, weights));
     }
     return total;
 }

@@ -2,6 +2,7 @@
 
 #include "algo/train/newton_cg/pieces.h"
 #include "common/memory.h"
+#include "kernels/cpu/logreg/residuals.h"
 #include "kernels/cpu/simd/product.h"
 #include "rows/simd.h"
 #include "runtime/region.h"
@@ -61,17 +62,19 @@ static void multiply_transposed(gk_loss *loss, gk_design design, gk_entry_map ma
                      GK_ADD_NUMBERS);
 }
 
+// Turns the scores of `count` rows from `first` into residuals.
+static gk_fit residuals_of(const gk_loss *loss, double *scores, size_t first, size_t count) {
+    const gk_logreg_problem *data = &loss->problem->data;
+    return gk_cpu_residuals(scores, loss->lanes, count, data->classes, data->labels + first,
+                            data->weights ? data->weights + first : NULL);
+}
+
 static gk_totals find_residuals(const void *context, size_t begin, size_t end) {
     const gk_loss *loss = context;
-    const gk_logreg_problem *data = &loss->problem->data;
-    size_t lanes = loss->lanes;
-    memcpy(loss->residuals + begin * lanes, loss->scores + begin * lanes,
-           (end - begin) * lanes * sizeof(double));
-    gk_fit fit = {0};
-    for (size_t row = begin; row < end; row++) {
-        gk_fit_add(&fit, gk_residuals(loss->residuals + row * lanes, data->classes,
-                                      data->labels[row], gk_logreg_weight(data, row)));
-    }
+    double *residuals = loss->residuals + begin * loss->lanes;
+    memcpy(residuals, loss->scores + begin * loss->lanes,
+           (end - begin) * loss->lanes * sizeof(double));
+    gk_fit fit = residuals_of(loss, residuals, begin, end - begin);
     return (gk_totals){.sums = {fit.loss, fit.errors}};
 }
 
@@ -154,21 +157,14 @@ static gk_totals sum_slopes(const void *context, size_t begin, size_t end) {
 
 static gk_totals probe_line(const void *context, size_t begin, size_t end) {
     const gk_loss *loss = context;
-    const gk_logreg_problem *data = &loss->problem->data;
-    size_t scores = loss->problem->scores;
-    double *moved = gk_alloc(scores, sizeof *moved);
-    gk_totals totals = {0};
-    for (size_t row = begin; row < end; row++) {
-        const double *changes = loss->work + row * loss->lanes;
-        for (size_t score = 0; score < scores; score++) {
-            moved[score] = loss->scores[row * loss->lanes + score] + loss->length * changes[score];
-        }
-        totals.sums[0] +=
-            gk_residuals(moved, data->classes, data->labels[row], gk_logreg_weight(data, row)).loss;
-        for (size_t score = 0; score < scores; score++) {
-            totals.sums[1] += moved[score] * changes[score];
-        }
+    size_t length = (end - begin) * loss->lanes;
+    const double *changes = loss->work + begin * loss->lanes;
+    double *moved = gk_alloc(length, sizeof *moved);
+    for (size_t at = 0; at < length; at++) {
+        moved[at] = loss->scores[begin * loss->lanes + at] + loss->length * changes[at];
     }
+    gk_totals totals = {.sums = {residuals_of(loss, moved, begin, end - begin).loss}};
+    totals.sums[1] = gk_host_dot(moved, changes, length);
     free(moved);
     return totals;
 }
