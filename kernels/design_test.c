@@ -12,9 +12,10 @@ typedef struct {
     bool folds; // columns that have zeros get centres too
 } shape;
 
-// The fourth has two tiles, and the last a rank's share of nothing.
-static const shape shapes[] = {{1, 1, 2, false},     {300, 40, 2, true},   {200, 70, 3, true},
-                               {70001, 9, 2, false}, {500, 90, 77, false}, {0, 5, 5, true}};
+// The sparse kernel takes the fourth in stripes and the fifth in a tile. The last is a rank's share
+// of nothing.
+static const shape shapes[] = {{1, 1, 2, false},     {300, 40, 2, true},    {200, 70, 3, true},
+                               {70001, 9, 2, false}, {700, 200, 77, false}, {0, 5, 5, true}};
 
 typedef struct {
     gk_logreg_problem dense;
@@ -125,6 +126,38 @@ static void products_are_the_references_at_any_thread_count(void) {
     }
 }
 
+// It is too wide for stripes, and too large to hold densely. Small whole numbers sum exactly.
+static void several_tiles_sum_every_entry_once(void) {
+    enum { ROWS = 70001, BAND = 9000, BANDS = 4, WIDTH = BANDS * BAND };
+    gk_sparse_rows rows = gk_sparse_alloc(ROWS, WIDTH, (size_t)BANDS * ROWS);
+    double *r = gk_alloc(ROWS, sizeof *r);
+    double *zeros = gk_alloc_zeroed(WIDTH + 1, sizeof *zeros);
+    double *expected = gk_alloc_zeroed(WIDTH + 1, sizeof *expected);
+    double *given = gk_alloc(WIDTH + 1, sizeof *given);
+    gk_test_random random = {1};
+    for (size_t row = 0, at = 0; row < ROWS; rows.starts[++row] = at) {
+        expected[WIDTH] += r[row] = (double)gk_test_below(&random, 9);
+        for (size_t band = 0; band < BANDS; band++, at++) {
+            rows.columns[at] = (uint32_t)(band * BAND + gk_test_below(&random, 1 + row % BAND));
+            rows.values[at] = 1 + (double)gk_test_below(&random, 9);
+            expected[rows.columns[at]] += rows.values[at] * r[row];
+        }
+    }
+    gk_logreg_problem problem = {
+        .rows = {.count = ROWS, .width = WIDTH}, .centre = zeros, .classes = 2, .sparse = &rows};
+    void *state = gk_sparse_design_kernel.open(&problem, zeros);
+    gk_sparse_design_kernel.multiply_transposed(state, GK_VALUES, r, given);
+    gk_sparse_design_kernel.close(state);
+    for (size_t column = 0; column <= WIDTH; column++) {
+        GK_CHECK(given[column] == expected[column]);
+    }
+    gk_sparse_free(&rows);
+    free(r);
+    free(zeros);
+    free(expected);
+    free(given);
+}
+
 static void lazy_shrinking_takes_the_references_steps(void) {
     for (size_t classes = 2; classes <= 6; classes += 4) {
         bench at;
@@ -154,6 +187,7 @@ static void lazy_shrinking_takes_the_references_steps(void) {
 
 int main(void) {
     GK_RUN(products_are_the_references_at_any_thread_count);
+    GK_RUN(several_tiles_sum_every_entry_once);
     GK_RUN(lazy_shrinking_takes_the_references_steps);
     return gk_test_finish();
 }

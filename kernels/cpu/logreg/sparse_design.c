@@ -1,7 +1,11 @@
-// X v reads the rows as they are. X'r reads a copy that is sorted by column, so that each column's
-// sum has one owner and one order, and no thread needs a vector of its own. The copy is cut into
-// tiles of consecutive rows: a row's number then fits 16 bits, and a tile's part of r stays in the
-// cache.
+// X v reads the rows as they are. X'r has two methods, and the problem's shape alone chooses:
+//
+// - Where columns are few beside the entries, the rows are cut into stripes. Each adds its rows to
+//   a vector of its own, and the vectors are then summed in order.
+// - Otherwise those vectors would outweigh the rows, so the first product makes a copy that is
+//   sorted by column, in which each column's sum has one owner and one order. The copy is cut into
+//   tiles of consecutive rows: a row's number then fits 16 bits, and a tile's part of r stays in
+//   the cache.
 //
 // Zeros stay zeros. A column's centre is subtracted from its entries only if it has no zeros, which
 // is also the only kind of column whose centre can be large enough to cancel its digits. Any other
@@ -22,6 +26,8 @@ enum {
     TASK_WORK = 1 << 15, // entries times lanes
     MOST_TASKS = 256,
     LENGTH_CLASSES = 8,
+    MOST_STRIPES = 64,
+    ENOUGH_STRIPES = 8,
 };
 
 typedef struct {
@@ -40,6 +46,8 @@ typedef struct {
     size_t lanes;
     double *subtracted; // the centres, split as above; either may be NULL for zeros
     double *folded;
+    size_t stripes; // 0 if there are tiles instead
+    double *stripe_sums;
     tile *tiles;
     size_t tile_count;
     uint32_t *first_counts; // of the first tile's columns, until it has been built
@@ -178,14 +186,29 @@ static void plan_tasks(design *matrix) {
     matrix->cuts[++matrix->task_count] = matrix->rows.width;
 }
 
+// Enough stripes to share out may take half as many values as there are entries, and more may take
+// a thirty-second.
+static size_t stripes_for(const design *matrix) {
+    size_t entries = gk_sparse_entries(&matrix->rows);
+    size_t length = (matrix->rows.width + 1) * matrix->lanes;
+    size_t wanted = gk_clamp(entries * matrix->lanes / TASK_WORK, 1, MOST_STRIPES);
+    size_t stripes = gk_least(wanted, gk_most(entries / 32 / length, ENOUGH_STRIPES));
+    bool is_small = wanted < ENOUGH_STRIPES; // a copy would take longer to make than it saves
+    return is_small                          ? gk_clamp(entries / 4 / length, 1, stripes)
+           : stripes * length <= entries / 2 ? stripes
+                                             : 0;
+}
+
 static void *open_design(const gk_logreg_problem *problem, const double *units) {
     design *matrix = gk_alloc(1, sizeof *matrix);
     *matrix =
         (design){*problem->sparse, units, .lanes = gk_lanes_for(gk_score_count(problem->classes))};
     split_centres(matrix, problem->centre);
-    plan_tiles(matrix);
-    plan_tasks(matrix);
-    gk_parallel_for(matrix->tile_count, build_tile, matrix);
+    matrix->stripes = stripes_for(matrix);
+    if (matrix->stripes > 1) {
+        matrix->stripe_sums = gk_alloc_big(matrix->stripes - 1, (matrix->rows.width + 1) *
+                                                                    matrix->lanes * sizeof(double));
+    }
     return matrix;
 }
 
@@ -195,6 +218,7 @@ static void close_design(void *state) {
         gk_free_big(matrix->tiles[number].values);
     }
     free(matrix->tiles);
+    gk_free_big(matrix->stripe_sums);
     gk_free_big(matrix->subtracted);
     gk_free_big(matrix->folded);
     free(matrix);
@@ -290,21 +314,17 @@ static void multiply(void *state, const double *by_column, double *by_row) {
 }
 
 // What the map makes of one of the column's zeros.
-static double mapped_zero(const product *job, size_t column) {
+static inline double mapped_zero(const product *job, size_t column) {
     const design *matrix = job->matrix;
     return matrix->folded ? gk_map_entry(job->map, -matrix->folded[column], matrix->units[column])
                           : 0;
 }
 
 // Every row counts as a zero in the end, so an entry adds only its difference from one.
-static void map_entries(const product *job, size_t column, const double *values, size_t count,
-                        double *mapped) {
+static inline double mapped_entry(const product *job, size_t column, double value) {
     const design *matrix = job->matrix;
     double centre = matrix->folded ? matrix->folded[column] : 0;
-    double zero = mapped_zero(job, column);
-    for (size_t at = 0; at < count; at++) {
-        mapped[at] = gk_map_entry(job->map, values[at] - centre, matrix->units[column]) - zero;
-    }
+    return gk_map_entry(job->map, value - centre, matrix->units[column]) - mapped_zero(job, column);
 }
 
 static inline __attribute__((always_inline)) void sum_rows(const product *job) {
@@ -357,22 +377,106 @@ static void multiply_columns(void *context, size_t task, size_t worker) {
             const double *values = part.values + part.starts[at];
             size_t count = part.starts[at + 1] - part.starts[at];
             double *sums = job.to + part.columns[at] * lanes;
-            if (mapped) {
-                map_entries(&job, part.columns[at], values, count, mapped);
-                values = mapped;
+            for (size_t entry = 0; mapped && entry < count; entry++) {
+                mapped[entry] = mapped_entry(&job, part.columns[at], values[entry]);
             }
+            values = mapped ? mapped : values;
             gather_rows(part.rows + part.starts[at], values, count, from, lanes, sums, sums);
         }
     }
     free(mapped);
 }
 
+static inline __attribute__((always_inline)) void
+add_lanes(double *restrict to, double factor, const double *restrict from, size_t lanes) {
+    if (lanes == 1) {
+        *to += factor * *from;
+        return;
+    }
+    for (size_t lane = 0; lane < lanes; lane += 4) {
+        *(gk_f64x4 *)(to + lane) += factor * *(const gk_f64x4 *)(from + lane);
+    }
+}
+
+// The first stripe's vector is the result itself.
+static double *sums_of_stripe(const product *job, size_t stripe) {
+    const design *matrix = job->matrix;
+    return stripe == 0
+               ? job->to
+               : matrix->stripe_sums + (stripe - 1) * (matrix->rows.width + 1) * matrix->lanes;
+}
+
+// `lanes`, `map` and `has_centres` are constants where that is worth a loop of its own.
+static inline __attribute__((always_inline)) void
+scatter_rows(const product *job, size_t stripe, size_t lanes, gk_entry_map map, bool has_centres) {
+    const design *matrix = job->matrix;
+    const gk_sparse_rows rows = matrix->rows;
+    const double *units = matrix->units;
+    double *restrict sums = sums_of_stripe(job, stripe);
+    memset(sums, 0, (rows.width + 1) * lanes * sizeof *sums);
+    size_t end = rows.count * (stripe + 1) / matrix->stripes;
+    for (size_t row = rows.count * stripe / matrix->stripes; row < end; row++) {
+        const double *restrict from = job->from + row * lanes;
+        gk_will_touch(rows.values + rows.starts[row]);
+        for (size_t at = rows.starts[row]; at < rows.starts[row + 1]; at++) {
+            size_t column = rows.columns[at];
+            double value = rows.values[at];
+            if (has_centres) {
+                value -= matrix->subtracted ? matrix->subtracted[column] : 0;
+                value = map == GK_VALUES ? value : mapped_entry(job, column, value);
+            } else {
+                value = gk_map_entry(map, value, units[column]);
+            }
+            add_lanes(sums + column * lanes, value, from, lanes);
+        }
+        add_lanes(sums + rows.width * lanes, 1, from, lanes);
+    }
+}
+
+GK_ALSO_FOR("avx2") static void scatter_stripe(void *context, size_t stripe, size_t worker) {
+    (void)worker;
+    const product job = *(const product *)context;
+    size_t lanes = job.matrix->lanes;
+    bool has_centres = job.matrix->subtracted || job.matrix->folded;
+    if (lanes > 1) {
+        scatter_rows(&job, stripe, lanes, job.map, has_centres);
+    } else if (!has_centres && job.map == GK_VALUES) {
+        scatter_rows(&job, stripe, 1, GK_VALUES, false);
+    } else if (!has_centres && job.map == GK_SQUARES) {
+        scatter_rows(&job, stripe, 1, GK_SQUARES, false);
+    } else {
+        scatter_rows(&job, stripe, 1, job.map, true);
+    }
+}
+
+static void add_stripes(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    const product *job = context;
+    for (size_t stripe = 1; stripe < job->matrix->stripes; stripe++) {
+        const double *sums = sums_of_stripe(job, stripe);
+        for (size_t at = begin; at < end; at++) {
+            job->to[at] += sums[at];
+        }
+    }
+}
+
 static void multiply_transposed(void *state, gk_entry_map map, const double *by_row,
                                 double *by_column) {
-    const design *matrix = state;
+    design *matrix = state;
     size_t lanes = matrix->lanes;
     product job = {matrix, map, by_row, by_column, NULL};
-    gk_parallel_for(matrix->task_count + 1, multiply_columns, &job);
+    if (matrix->stripes > 0) {
+        gk_parallel_for(matrix->stripes, scatter_stripe, &job);
+        gk_parallel_ranges((matrix->rows.width + 1) * lanes, TASK_WORK / matrix->stripes,
+                           add_stripes, &job);
+    } else {
+        if (matrix->task_count == 0) {
+            plan_tiles(matrix);
+            plan_tasks(matrix);
+            gk_parallel_for(matrix->tile_count, build_tile, matrix);
+        }
+        gk_parallel_for(matrix->task_count + 1, multiply_columns, &job);
+    }
     const double *totals = by_column + matrix->rows.width * lanes;
     for (size_t column = 0; matrix->folded && column < matrix->rows.width; column++) {
         double zero = mapped_zero(&job, column);
