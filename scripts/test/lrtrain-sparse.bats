@@ -152,6 +152,27 @@ towns() {
     done
 }
 
+# Without the first column, which has an offset, two classes are fitted by dual ascent.
+@test "two classes of short rows take one iteration, with the same optimum and bytes" {
+    words 6000 2 | cut -d' ' -f1,3- >two.svm
+    for flags in -C1 --no-intercept --class-weight=balanced; do
+        train --solver newton-cg "$flags" two.svm
+        expected=$(reported objective)
+        train -j 1 "$flags" two.svm
+        assert_equal "$(reported iterations) $(reported converged)" "1 true"
+        assert_objective "$expected" 1e-9
+    done
+    gk-lrtrain -j 3 --memory 16M --class-weight=balanced two.svm | assert_same - model.gk
+    for iterations in 0 1 9; do
+        gk-lrtrain -q --checkpoint job.ckpt --max-iter "$iterations" --class-weight=balanced two.svm >resumed.gk
+    done
+    assert_same resumed.gk model.gk
+    gk-lrtrain -j 1 --l1-ratio 1 two.svm >model.gk
+    gk-lrtrain -j 3 --memory 16M --l1-ratio 1 two.svm | assert_same - model.gk
+    gk-lrtrain -q --checkpoint l1.ckpt --max-iter 3 --l1-ratio 1 two.svm >early.gk
+    gk-lrtrain --checkpoint l1.ckpt --l1-ratio 1 two.svm | assert_same - model.gk
+}
+
 @test "SGD comes within 1% of the optimum, and --init starts from a model" {
     train in.svm
     optimum=$(reported objective)

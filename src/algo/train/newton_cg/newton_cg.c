@@ -4,6 +4,7 @@
 //
 // Everything but its record of progress follows from the parameters, so a checkpoint holds little
 // else.
+#include "algo/train/newton_cg/dual_ascent.h"
 #include "algo/train/newton_cg/optimality.h"
 #include "algo/train/newton_cg/pieces.h"
 #include "algo/train/newton_cg/working_set.h"
@@ -12,6 +13,7 @@
 #include "runtime/region.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { VECTORS = 8, PATIENCE = 5 };
 
@@ -28,9 +30,11 @@ typedef struct {
     double *step;
     gk_newton_system whole;
     gk_newton_room room;
+    gk_sparse_hessian *hessian; // for loose steps under L1; may be NULL
     gk_optimality optimality;
     double promise; // the last direction's gain by the quadratic model, as a share of the objective
     gk_train_state verdict;
+    bool has_begun;
     bool is_set_up; // `whole` and `optimality` describe the iterate
 
     // Rounding can let steps succeed for ever, so progress means beating one of these records.
@@ -59,8 +63,9 @@ static void *open_solver(gk_objective *objective, const gk_train_options *option
                     vectors[0],
                     vectors[1],
                     {loss->design, loss->problem->roots, loss->problem->l1_weights, vectors[0],
-                     vectors[2], vectors[3], 0},
+                     vectors[2], vectors[3], 0, NULL},
                     {vectors[4], vectors[5], vectors[6], vectors[7]},
+                    .hessian = loss->problem->has_l1 ? gk_sparse_hessian_open(loss) : NULL,
                     .best_objective = 0x1p1023,
                     .least_gain = 0x1p1023};
     return run;
@@ -74,6 +79,7 @@ static void close_solver(void *opened) {
     for (size_t at = 0; at < VECTORS; at++) {
         gk_free_big(vectors[at]);
     }
+    gk_sparse_hessian_close(run->hessian);
     free(run);
 }
 
@@ -93,16 +99,65 @@ static void set_up(solver *run) {
     }
 }
 
+static double tolerance(const solver *run) {
+    return fmax(run->options->tol, GK_FINEST_TOL);
+}
+
 static void count_passes(solver *run) {
     run->objective->evaluations += run->loss->passes;
     run->loss->passes = 0;
 }
 
+static bool has_coefficients(const solver *run) {
+    size_t length = (run->loss->design.columns - 1) * run->loss->lanes;
+    size_t at = 0;
+    while (at < length && run->parameters[at] == 0) {
+        at++;
+    }
+    return at < length;
+}
+
+// The ascent cannot keep a model that the user gave as the start.
+static bool is_ascent_due(const solver *run) {
+    return run->options->solver == GK_SOLVER_AUTO && run->iterate->iterations == 0 &&
+           run->options->max_iterations > 0 && gk_dual_ascent_suits(run->loss) &&
+           (run->options->is_for_fold || !has_coefficients(run));
+}
+
 static void begin(void *opened) {
     solver *run = opened;
     gk_to_by_column(run->loss, run->iterate->parameters, run->parameters);
-    set_up(run);
+    if (is_ascent_due(run)) {
+        run->iterate->value = gk_value_for_ascent(run->loss, run->parameters);
+        run->iterate->precision = GK_EXACT;
+    } else {
+        set_up(run);
+    }
+    run->has_begun = true;
     count_passes(run);
+}
+
+// All its epochs are one iteration, since a checkpoint does not hold the dual variables. Returns
+// whether it moved the iterate. Unless it has converged, Newton's steps go on from there.
+static bool try_ascent(solver *run, double tol) {
+    gk_iterate *iterate = run->iterate;
+    gk_ascent_result result =
+        gk_ascend_dual(run->loss, has_coefficients(run), tol, run->parameters);
+    bool is_better = result.gap <= tol || result.value.objective < iterate->value.objective;
+    if (is_better) {
+        gk_from_by_column(run->loss, run->parameters, iterate->parameters);
+        iterate->value = result.value;
+        iterate->remaining = result.gap;
+        iterate->iterations++;
+    } else {
+        gk_to_by_column(run->loss, iterate->parameters, run->parameters);
+    }
+    if (result.gap <= tol) {
+        run->verdict = GK_CONVERGED;
+    } else {
+        set_up(run);
+    }
+    return is_better;
 }
 
 // The share of the gradient that a step may leave. It shrinks with the gradient, for superlinear
@@ -152,14 +207,27 @@ static gk_line_point probe(void *context, double length) {
     return point;
 }
 
+// Returns the loss's slope along the step.
+static double set_direction(const solver *run, const gk_working_set *set) {
+    if (set->system.design.state) {
+        return gk_loss_set_direction(run->loss, set->system.design, run->step);
+    }
+    double *spread_out = run->room.direction;
+    memset(spread_out, 0, run->whole.design.columns * sizeof *spread_out);
+    for (size_t at = 0; at < set->system.design.columns; at++) {
+        spread_out[set->columns[at]] = run->step[at];
+    }
+    return gk_loss_set_direction(run->loss, run->whole.design, spread_out);
+}
+
 // Returns the step's length, or 0 if none helps.
-static double search_line(solver *run, const gk_newton_system *system) {
+static double search_line(solver *run, const gk_working_set *set) {
     enum { MOST_PROBES = 100 };
+    const gk_newton_system *system = &set->system;
     searching job = {run, system, .penalty.most = 0};
     job.penalty =
         gk_total_over_pieces(system->design.columns, run->loss->lanes, penalty_along, &job);
-    double slope =
-        gk_loss_set_direction(run->loss, system->design, run->step) + job.penalty.sums[0];
+    double slope = set_direction(run, set) + job.penalty.sums[0];
     double value = run->iterate->value.objective;
     run->promise = fabs(slope) / 2 / value;
     gk_line line = {probe, &job, {0, value, slope}, GK_VALUE_NOISE * value, MOST_PROBES};
@@ -172,9 +240,10 @@ static bool take_step(solver *run, double forcing) {
     // A step of this length changes the scores by a few units.
     run->whole.least_radius = 4 * GK_DIAGONAL_SHARE * run->optimality.objective;
     gk_working_set set;
-    gk_working_set_open(&set, run->loss, &run->whole);
+    gk_working_set_open(&set, run->loss, &run->whole,
+                        forcing > least_forcing ? run->hessian : NULL);
     gk_solve_newton_system(run->loss, &set.system, &run->room, forcing, run->step);
-    double length = search_line(run, &set.system);
+    double length = search_line(run, &set);
     for (size_t at = 0; length > 0 && at < set.system.design.columns; at++) {
         double *parameters = run->parameters + (set.columns ? set.columns[at] : at) * lanes;
         for (size_t lane = 0; lane < lanes; lane++) {
@@ -207,7 +276,7 @@ static gk_train_state judge_standstill(solver *run) {
 static gk_train_state advance(solver *run) {
     const double rounding_gain = 1e-20;
     gk_iterate *iterate = run->iterate;
-    double tol = fmax(run->options->tol, GK_FINEST_TOL);
+    double tol = tolerance(run);
     if (gk_is_separated(run->loss->problem, iterate)) {
         return GK_SEPARABLE;
     }
@@ -237,14 +306,20 @@ static gk_train_state advance(solver *run) {
 
 static gk_train_state step(void *opened) {
     solver *run = opened;
-    if (!run->is_set_up) {
+    if (run->verdict != GK_RUNNING && run->verdict != GK_OUT_OF_ITERATIONS) {
+        return run->verdict;
+    }
+    if (!run->has_begun) {
         begin(run);
     }
-    if (run->verdict == GK_RUNNING || run->verdict == GK_OUT_OF_ITERATIONS) {
+    run->verdict = GK_RUNNING;
+    if (run->is_set_up || !try_ascent(run, tolerance(run))) {
         run->verdict = advance(run);
+        count_passes(run);
+        return run->verdict;
     }
     count_passes(run);
-    return run->verdict;
+    return GK_RUNNING;
 }
 
 static void transfer(void *opened, const gk_snapshot *snapshot) {

@@ -30,12 +30,11 @@ static gk_sparse_rows without_zeros(const hard_case *test) {
     return rows;
 }
 
-static void solve(job *run, const hard_case *test, bool is_sparse, double l1_ratio) {
+static void solve_with(job *run, const hard_case *test, bool is_sparse, gk_train_options options) {
     const gk_solver *solver = &gk_newton_cg_solver;
     gk_test_context("%s, %s, L1 ratio %g", test->plan->name, is_sparse ? "sparse" : "dense",
-                    l1_ratio);
-    *run = (job){.sparse = without_zeros(test), .options = options_for(test, GK_SOLVER_NEWTON_CG)};
-    run->options.l1_ratio = l1_ratio;
+                    options.l1_ratio);
+    *run = (job){.sparse = without_zeros(test), .options = options};
     gk_model model = {.logistic.class_count = test->plan->classes};
     gk_column_stats *columns = gk_sparse_column_stats(&run->sparse, NULL);
     gk_train_input input = {.rows = rows_of(test),
@@ -61,6 +60,12 @@ static void solve(job *run, const hard_case *test, bool is_sparse, double l1_rat
     solver->close(state);
 }
 
+static void solve(job *run, const hard_case *test, bool is_sparse, double l1_ratio) {
+    gk_train_options options = options_for(test, GK_SOLVER_NEWTON_CG);
+    options.l1_ratio = l1_ratio;
+    solve_with(run, test, is_sparse, options);
+}
+
 static void close_job(job *run) {
     gk_objective_close(&run->objective);
     gk_train_problem_release(&run->problem);
@@ -77,6 +82,53 @@ static void it_reaches_the_optimum(void) {
             double gap = textbook_value(&test, &run.problem, run.iterate.parameters) / optimum - 1;
             GK_CHECK_THAT(run.state == GK_CONVERGED && fabs(gap) <= 1e-6, "state %d and gap %g",
                           (int)run.state, gap);
+            close_job(&run);
+        }
+        free_case(&test);
+    }
+}
+
+// Keeps about one value in `one_in`, which leaves some rows empty.
+static hard_case thinned_case(const case_plan *plan, size_t one_in) {
+    hard_case test = make_case(plan);
+    gk_test_random random = {plan->rows};
+    for (size_t at = 0; at < plan->rows * plan->width; at++) {
+        test.values[at] = gk_test_below(&random, one_in) == 0 ? test.values[at] : 0;
+    }
+    gk_rows rows = rows_of(&test);
+    free(test.columns);
+    test.columns = gk_column_stats_of(&rows);
+    return test;
+}
+
+// An ascent that converges is one iteration. The last two are too stiff for it, or have rows so
+// alike that its batches overshoot, and Newton's steps must take over.
+static void dual_ascent_is_within_the_gap_that_it_claims(void) {
+    enum { SUITABLE = 4 };
+    static const case_plan ascent_plans[] = {
+        {"short rows", 301, 30, 2, 0, 3, PLAIN, false},
+        {"no intercept", 302, 30, 2, 0, 3, PLAIN, true},
+        {"uneven weights", 303, 30, 2, 0.5, 5, UNEVEN_WEIGHTS, false},
+        {"more columns than rows", 83, 120, 2, 0, 10, PLAIN, false},
+        {"a weak penalty", 300, 30, 2, 0, 0.02, PLAIN, false},
+        {"rows that are alike", 300, 3, 2, 10, 0.2, OFFSETS, false},
+    };
+    for (size_t number = 0; number < COUNT(ascent_plans); number++) {
+        hard_case test = thinned_case(&ascent_plans[number], number < SUITABLE + 1 ? 8 : 2);
+        test.weights[5] = 0;
+        double optimum = textbook_optimum(&test);
+        for (int digits = 2; digits <= 11; digits += 3) {
+            job run;
+            gk_train_options options = options_for(&test, GK_SOLVER_AUTO);
+            options.tol = pow(10, -digits);
+            solve_with(&run, &test, true, options);
+            double value = textbook_value(&test, &run.problem, run.iterate.parameters);
+            GK_CHECK_THAT(run.state == GK_CONVERGED && run.iterate.remaining <= options.tol &&
+                              1 - optimum / value <= run.iterate.remaining + 1e-13,
+                          "gap %g, claimed as %g", 1 - optimum / value, run.iterate.remaining);
+            GK_CHECK_NEAR(run.iterate.value.objective * run.problem.weight_unit, value,
+                          1e-12 * value);
+            GK_CHECK(digits < 11 || (run.iterate.iterations == 1) == (number < SUITABLE));
             close_job(&run);
         }
         free_case(&test);
@@ -122,7 +174,7 @@ static size_t check_optimality(const hard_case *test, const job *run, double l1_
         double parameter = run->iterate.parameters[at];
         double slope = (double)gradient[at] + (test->plan->l2 - l1) * parameter;
         if (at % run->problem.pitch >= test->plan->width) {
-            GK_CHECK_NEAR((double)gradient[at], 0, 1e-3 * l1);
+            GK_CHECK(test->plan->lacks_intercept || fabsl(gradient[at]) <= 1e-3 * l1);
         } else if (parameter == 0) {
             GK_CHECK(fabs(slope) <= l1 * (1 + 1e-3));
             zeros++;
@@ -142,6 +194,8 @@ static void l1_meets_the_optimality_conditions_with_exact_zeros(void) {
         {"a far value", 400, 20, 2, 1e9, 20, FAR_AGREEING, false},
         {"redundant columns", 300, 6, 3, 0, 1, REDUNDANT, false},
         {"uneven weights", 300, 12, 3, 1, 20, UNEVEN_WEIGHTS, false},
+        {"several chunks of rows", 4500, 12, 2, 0, 400, PLAIN, true},
+        {"a working set of two classes", 60, 600, 2, 50, 2, OFFSETS, false},
         {"a working set", 40, 600, 3, 0, 2, PLAIN, false},
     };
     for (size_t number = 0; number < 4 * COUNT(l1_plans); number++) {
@@ -177,6 +231,7 @@ static void convergence_is_not_claimed_short_of_the_optimum(void) {
 
 int main(void) {
     GK_RUN(it_reaches_the_optimum);
+    GK_RUN(dual_ascent_is_within_the_gap_that_it_claims);
     GK_RUN(l1_meets_the_optimality_conditions_with_exact_zeros);
     GK_RUN(convergence_is_not_claimed_short_of_the_optimum);
     return gk_test_finish();

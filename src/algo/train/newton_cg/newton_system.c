@@ -28,6 +28,14 @@ static gk_totals over_columns(const solving *job, gk_piece_function *function) {
     return gk_total_over_pieces(job->system.design.columns, job->lanes, function, job);
 }
 
+// By the loss's Hessian. Returns the curvature along the direction.
+static double multiply_direction(const solving *job) {
+    return job->system.hessian ? gk_sparse_hessian_product(job->system.hessian, job->room.direction,
+                                                           job->room.product)
+                               : gk_loss_hessian_product(job->loss, job->system.design,
+                                                         job->room.direction, job->room.product);
+}
+
 // Whether moving a parameter by `change` from `step` takes it out of its orthant. One at zero is
 // free only in the first face, where `descent` still shows which way it enters.
 static inline bool crosses_zero(const solving *job, size_t at, double change) {
@@ -151,9 +159,7 @@ static bool run_conjugate_gradients(solving *job, double norm, double goal) {
     double overlap = 0;
     job->beta = 0;
     for (int iteration = 1; iteration <= MOST_CG_ITERATIONS && norm > goal; iteration++) {
-        double curvature = over_columns(job, turn_columns).sums[0] +
-                           gk_loss_hessian_product(job->loss, job->system.design,
-                                                   job->room.direction, job->room.product);
+        double curvature = over_columns(job, turn_columns).sums[0] + multiply_direction(job);
         job->alpha = curvature > 0x1p-200 * norm ? norm / curvature : INFINITY;
         double slack = direction_norm * (job->radius - solution_norm);
         double longest = (sqrt(overlap * overlap + slack) - overlap) / direction_norm;
@@ -233,11 +239,7 @@ static bool search_projection(solving *job) {
     for (int tries = 0; tries < MOST_BACKTRACKS; tries++) {
         gk_totals along = over_columns(job, project_columns);
         double promise = along.sums[0];
-        double curvature =
-            promise > 0
-                ? along.sums[1] + gk_loss_hessian_product(job->loss, job->system.design,
-                                                          job->room.direction, job->room.product)
-                : INFINITY;
+        double curvature = promise > 0 ? along.sums[1] + multiply_direction(job) : INFINITY;
         if (curvature / 2 <= (1 - least_decrease) * promise) {
             over_columns(job, accept_columns);
             return true;

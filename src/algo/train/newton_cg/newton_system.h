@@ -8,7 +8,7 @@
 #ifndef GK_ALGO_TRAIN_NEWTON_CG_NEWTON_SYSTEM_H
 #define GK_ALGO_TRAIN_NEWTON_CG_NEWTON_SYSTEM_H
 
-#include "algo/train/newton_cg/loss.h"
+#include "algo/train/newton_cg/sparse_hessian.h"
 
 typedef struct {
     gk_design design;
@@ -24,6 +24,8 @@ typedef struct {
 
     // A squared length, under the preconditioner's inverse, that any step may have.
     double least_radius;
+
+    gk_sparse_hessian *hessian; // or NULL; if there is one, the design has no state
 } gk_newton_system;
 
 // Vectors by column, each long enough for the whole design. The last two are touched only under an

@@ -104,7 +104,8 @@ static void copy_rows(gk_working_set *set, const gk_logreg_problem *whole) {
     gk_free_big(renumbered);
 }
 
-void gk_working_set_open(gk_working_set *set, const gk_loss *loss, const gk_newton_system *whole) {
+void gk_working_set_open(gk_working_set *set, const gk_loss *loss, const gk_newton_system *whole,
+                         gk_sparse_hessian *hessian) {
     const gk_train_problem *problem = loss->problem;
     size_t lanes = loss->lanes;
     *set = (gk_working_set){.system = *whole};
@@ -113,7 +114,8 @@ void gk_working_set_open(gk_working_set *set, const gk_loss *loss, const gk_newt
     }
     uint32_t *columns = gk_alloc(whole->design.columns, sizeof *columns);
     size_t count = choose_columns(whole, lanes, columns);
-    if (count == 1 || 2 * count > whole->design.columns) { // a copy would save too little
+    // A copy of most of the columns would save too little.
+    if (count == 1 || (!hessian && 2 * count > whole->design.columns)) {
         free(columns);
         return;
     }
@@ -125,6 +127,12 @@ void gk_working_set_open(gk_working_set *set, const gk_loss *loss, const gk_newt
     set->system.parameters = pick(set, whole->parameters, lanes, set->values + 4 * count);
     pick(set, whole->descent, lanes, whole->descent);
     pick(set, whole->scales, lanes, whole->scales);
+    if (hessian) {
+        gk_sparse_hessian_update(hessian, columns, count);
+        set->system.hessian = hessian;
+        set->system.design.state = NULL;
+        return;
+    }
     if (loss->kernel->card) {
         set->system.design.state = loss->kernel->card->select(loss->design.state, columns, count);
         return;
@@ -136,7 +144,7 @@ void gk_working_set_open(gk_working_set *set, const gk_loss *loss, const gk_newt
 }
 
 void gk_working_set_close(gk_working_set *set, const gk_loss *loss) {
-    if (set->columns) {
+    if (set->columns && set->system.design.state) {
         loss->kernel->close(set->system.design.state);
     }
     free(set->columns);

@@ -19,7 +19,9 @@ typedef struct {
 } gk_working_set;
 
 // Takes a system on the whole design, whose `descent` and `scales` it reuses for the set's own.
-void gk_working_set_open(gk_working_set *set, const gk_loss *loss, const gk_newton_system *whole);
+// Unless `hessian` is NULL it is updated, and takes the place of a design.
+void gk_working_set_open(gk_working_set *set, const gk_loss *loss, const gk_newton_system *whole,
+                         gk_sparse_hessian *hessian);
 void gk_working_set_close(gk_working_set *set, const gk_loss *loss);
 
 #endif
