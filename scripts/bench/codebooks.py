@@ -9,7 +9,7 @@ import multiprocessing
 import statistics
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -20,7 +20,7 @@ from arrays import Array
 from commands import REPEATS, Bench, require
 
 VERIFIED = 200  # rows, against the reference code
-ROWS_AT_ONCE = 50_000
+ROWS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -39,12 +39,13 @@ JOBS = {
 
 
 def inertia_of(rows: Array, centroids: Array, labels: Array) -> float:
-    total = 0.0
-    for first in range(0, len(rows), ROWS_AT_ONCE):
+    def of_part(first: int) -> float:
         part = slice(first, first + ROWS_AT_ONCE)
         offsets = centroids[labels[part]].astype(numpy.float64) - rows[part]
-        total += float(numpy.vdot(offsets, offsets))
-    return total
+        return float(numpy.square(offsets).sum())
+
+    with ThreadPoolExecutor() as threads:
+        return sum(threads.map(of_part, range(0, len(rows), ROWS_AT_ONCE)))
 
 
 def e_means(job: Job, data: Path, repeats: int) -> tuple[float, float]:

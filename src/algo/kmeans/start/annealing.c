@@ -18,7 +18,7 @@
 // The passes over the points, each kind of which includes the one before: after the last relocation
 // every point needs a sweep to meet the new centroids, and a pass without one costs little.
 enum { RELOCATING_PASSES = 3, SWEEPING_PASSES = 4, AVERAGING_PASSES = 5 };
-enum { MOST_REPEATS = 8, HARTIGAN_PASSES = 3 };
+enum { MOST_REPEATS = 4, MOST_CALM_PASSES = 6, HARTIGAN_PASSES = 3 };
 
 enum { FOR_PLACES, FOR_DEALS }; // what each random stream is for
 
@@ -28,11 +28,12 @@ typedef struct {
     void *state;
     gk_random deals;
     gk_cluster_summary *summaries;
+    bool is_calm; // a round is then a whole pass, and a mean remembers as much
 } annealing;
 
 // A round ends with relocations, and only then does a card wait for the host.
 static size_t rounds_per_pass(const annealing *run) {
-    return gk_least(4, run->problem.coreset.batches);
+    return run->is_calm ? 1 : gk_least(4, run->problem.coreset.batches);
 }
 
 static void open_back_end(annealing *run, const gk_rows *rows,
@@ -80,7 +81,7 @@ static double learning_rate(const annealing *run, double progress) {
     double members = (double)coreset->count / (double)coreset->batches / (double)run->problem.k;
     double first = fmin(0.9, fmax(sqrt(members) / 6, members / 16));
     double last = 1 / (double)coreset->batches;
-    return first + (last - first) * progress * progress * (3 - 2 * progress);
+    return run->is_calm ? last : first + (last - first) * progress * progress * (3 - 2 * progress);
 }
 
 static void average_batches(annealing *run, size_t pass, size_t begin, size_t end) {
@@ -137,21 +138,29 @@ static pass_outcome relocating_pass(annealing *run, gk_relocation_planner *plann
     return gain > large_gain * pass_cost ? UNSETTLED : SETTLED;
 }
 
-// Returns false if int8 is too coarse. A cluster gets one new centroid in a round, so where many
-// far rows or groups still wait for theirs, the last pass that relocates is repeated.
-static bool anneal(annealing *run) {
-    const gk_minibatch_problem *problem = &run->problem;
-    size_t batches = problem->coreset.batches;
-    gk_relocation_planner *planner =
-        gk_relocation_planner_open(problem->k, problem->coreset.count, rounds_per_pass(run));
+// Goes on beyond `fewest` passes while relocations gain much, as when many far rows or groups still
+// wait for a centroid: a cluster gets only one new one in a round.
+static pass_outcome relocate(annealing *run, size_t fewest, size_t most) {
+    gk_relocation_planner *planner = gk_relocation_planner_open(
+        run->problem.k, run->problem.coreset.count, rounds_per_pass(run));
     pass_outcome outcome = UNSETTLED;
-    for (size_t pass = 0; outcome != TOO_COARSE && pass < RELOCATING_PASSES; pass++) {
-        outcome = relocating_pass(run, planner, pass);
-    }
-    for (size_t repeat = 0; outcome == UNSETTLED && repeat < MOST_REPEATS; repeat++) {
-        outcome = relocating_pass(run, planner, RELOCATING_PASSES - 1);
+    for (size_t pass = 0; outcome != TOO_COARSE && pass < (outcome == SETTLED ? fewest : most);
+         pass++) {
+        outcome = relocating_pass(run, planner, gk_least(pass, RELOCATING_PASSES - 1));
     }
     gk_relocation_planner_close(planner);
+    return outcome;
+}
+
+// Returns false if int8 is too coarse. Under heavy tails the costly clusters have only a few rows
+// each, so a part of a pass misjudges them, and relocations settle only once the run is calm.
+static bool anneal(annealing *run) {
+    size_t batches = run->problem.coreset.batches;
+    pass_outcome outcome = relocate(run, RELOCATING_PASSES, RELOCATING_PASSES + MOST_REPEATS);
+    if (outcome == UNSETTLED) {
+        run->is_calm = true;
+        outcome = relocate(run, 1, MOST_CALM_PASSES);
+    }
     if (outcome == TOO_COARSE) {
         return false;
     }

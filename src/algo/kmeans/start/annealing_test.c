@@ -170,6 +170,24 @@ static void finds_8_far_rows_among_2_million_from_every_seed(void) {
     discard(&data);
 }
 
+static void does_as_well_as_plus_plus_under_heavy_tails(void) {
+    planted data = plant(60000, 20, 1, 0, 10);
+    for (size_t at = 0; at < data.count * data.width; at++) {
+        data.values[at] = expf(2 * data.values[at]);
+    }
+    gk_kmeans_input input = input_of(&data);
+    double excess = 0;
+    for (uint64_t seed = 0; seed < 3; seed++) {
+        gk_kmeans_options options = {40, GK_INIT_AUTO, .seed = seed, .max_iterations = 300};
+        excess += inertia_from(&input, options);
+        options.init = GK_INIT_PLUS_PLUS;
+        excess -= inertia_from(&input, options);
+    }
+    GK_CHECK_THAT(excess <= 0, "the inertia is higher by %g in all", excess);
+    gk_feature_space_free(&input.space);
+    discard(&data);
+}
+
 static void a_coreset_weighs_what_its_rows_do(void) {
     planted data = plant(300000, 1, 3, 0, 8);
     for (size_t row = 0; row < data.count / 3; row++) {
@@ -201,6 +219,7 @@ int main(void) {
     GK_RUN(finds_blobs_too_tight_for_float32);
     GK_RUN(finds_blobs_by_direction);
     GK_RUN(follows_the_weights);
+    GK_RUN(does_as_well_as_plus_plus_under_heavy_tails);
     GK_RUN(finds_8_far_rows_among_2_million_from_every_seed);
     return gk_test_finish();
 }
