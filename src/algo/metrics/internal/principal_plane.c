@@ -147,6 +147,7 @@ gk_principal_plane gk_principal_plane_fit(const gk_rows *rows) {
     }
     size_t passes =
         gk_clamp(VALUE_VISITS / gk_most(rows->count * width, 1), LEAST_PASSES, MOST_PASSES);
+    double captured = 0; // the variance in the plane, which only rises
     for (size_t pass = 0; pass < passes; pass++) {
         for (size_t axis = 0; axis < 2; axis++) {
             double *spent = plane.axes[axis];
@@ -155,6 +156,11 @@ gk_principal_plane gk_principal_plane_fit(const gk_rows *rows) {
         }
         orthonormalise(plane.axes, width);
         multiply(&centred, plane.axes, products);
+        double before = captured;
+        captured = dot(plane.axes[0], products[0], width) + dot(plane.axes[1], products[1], width);
+        if (pass >= LEAST_PASSES && captured - before <= 1e-13 * captured) {
+            break;
+        }
     }
     turn(&plane, products, centred.squares);
     for (size_t axis = 0; axis < 2; axis++) {
