@@ -161,6 +161,18 @@ figure() {
     assert_contains "$(means -q --categorical auto --categorical v ids.csv)" v=k1,
 }
 
+@test "--categorical auto does the same in JSON Lines and Parquet" {
+    need_plugin arrow
+    need_plugin simdjson
+    { echo v,c,x && seq 200 | awk '{ print "k" $1 ",c" $1 % 3 "," $1 % 7 }'; } >in.csv
+    for file in in.jsonl in.parquet; do
+        gk-kmeans -k 1 -c x --prefix old_ -o "$file" in.csv
+        fails_with 3 'column "v" has 200 different values' gk-kmeans -k 1 --categorical auto "$file"
+        assert_equal "$(means -x "v,old_*" --categorical auto "$file")" \
+            "$(means -x v --categorical c in.csv)"
+    done
+}
+
 @test "labels that are measurements are refused, unless they are called categorical" {
     { echo x,price && seq 600 | awk '{ print $1 % 7 "," $1 % 200 ".5" }'; } >in.csv
     for command in 'gk-lrtrain --max-iter 1' 'gk-knn --self --vote'; do

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "io/compression/decompress.h"
+#include "table/columns/auto_categories.h"
 #include "table/format_ops.h"
 #include "table/text/text_limits.h"
 
@@ -117,8 +118,8 @@ static void check_use(const gk_input *input, const gk_arrow_use *use) {
     } else if (column->is_list && !use->field.is_list) {
         problem = "and its lists are all empty, or above the limit of 1000000 values in a row";
     } else if (use->as.has_numbers && column->kind == GK_ARROW_TEXT) {
-        problem = "not numbers; give it to --id, --ignore or --categorical, or name the features "
-                  "with --columns";
+        problem = "not numbers; give it to --id or --ignore, say --categorical auto, or name the "
+                  "features with --columns";
     } else if (column->kind == GK_ARROW_OTHER) {
         problem = "which can only be passed through; see --columns and --ignore";
     }
@@ -208,6 +209,12 @@ void gk_prepare_arrow_input(gk_reader *reader, gk_input *input) {
     free(first_fields);
     if (input == state->first && reader->input_count == 1 && state->handle->layout.rows == 0) {
         gk_fail(GK_EXIT_DATA, "%s has columns but no rows", input->name);
+    }
+    if (input == state->first && gk_guesses_categories(&reader->options)) {
+        for (size_t field = 0; field < state->fields.count; field++) {
+            gk_guess_category(&reader->plan, state->spans[field].field.first_column,
+                              state->handle->layout.columns[field].kind == GK_ARROW_TEXT);
+        }
     }
     size_t count = 0;
     gk_arrow_use *uses = find_uses(&reader->plan, input, &count);

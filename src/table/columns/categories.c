@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/sizes.h"
 #include "runtime/parallel.h"
+#include "table/columns/auto_categories.h"
 #include "table/columns/strings/classes.h"
 #include "table/text/text_limits.h"
 
@@ -85,9 +86,23 @@ static void fit_column(const gk_table_storage *storage, size_t feature, gk_featu
     gk_symbols_release(&spellings);
 }
 
+static void check_first_rows(const gk_table_storage *storage, size_t feature) {
+    enum { FIRST_ROWS = 1000 };
+    bool has_first_rows = !storage->spread || storage->spread->first == 0;
+    gk_word_census census = {0};
+    for (size_t row = 0; has_first_rows && row < gk_least(storage->count, FIRST_ROWS); row++) {
+        const char *text = category_at(storage, row, feature);
+        if (text) {
+            gk_count_word(&census, text, strlen(text));
+        }
+    }
+    gk_check_guessed_category(storage->plan, storage->plan->feature_columns[feature], &census);
+}
+
 void gk_fit_categories(const gk_table_storage *storage, gk_schema *schema) {
     for (size_t feature = 0; feature < schema->column_count; feature++) {
         if (slot_of(storage, feature) != GK_NONE) {
+            check_first_rows(storage, feature);
             fit_column(storage, feature, &schema->columns[feature]);
         }
     }

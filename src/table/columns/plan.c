@@ -483,7 +483,7 @@ gk_plan gk_plan_make(const gk_read_options *options, const gk_names *names, bool
         .lenient = options->schema != NULL,
     };
     for (size_t column = 0; column < names->count; column++) {
-        p.plan.roles[column] = (gk_role){GK_NONE, GK_NONE, GK_NONE, false, false};
+        p.plan.roles[column] = (gk_role){GK_NONE, GK_NONE, .category_slot = GK_NONE};
     }
     if (last_is_empty) {
         set_aside(&p, names->count - 1);

@@ -15,6 +15,7 @@ typedef struct {
     size_t feature;       // its place in a row before one-hot encoding, or GK_NONE
     size_t first_slot;    // or GK_NONE; the column's other slots follow through `next_slot`
     size_t category_slot; // GK_NONE unless it is a categorical feature
+    bool is_guessed;      // to be that, by --categorical auto
     bool weight;
     bool ignored; // by --ignore
 } gk_role;

@@ -4,6 +4,7 @@
 #include "common/sizes.h"
 #include "io/encoding.h"
 #include "runtime/plugin.h"
+#include "table/columns/auto_categories.h"
 #include "table/text/layout/sample.h"
 #include "table/text/layout/text_layout.h"
 #include "table/text/text_index.h"
@@ -95,6 +96,8 @@ typedef struct {
     bool is_settled;    // it has had such an array, or some other value that is not null
     gk_buffer numbers;  // a double for each of its values
     gk_jsonl_type type;
+    size_t strings;
+    size_t others; // values that are neither strings nor null
 } sampled_key;
 
 typedef struct {
@@ -131,6 +134,8 @@ static bool sample_member(void *context, const gk_jsonl_member *member) {
     double number = member->kind == GK_JSONL_NUMBER ? member->numbers[0] : NAN;
     gk_buffer_add(&key->numbers, &number, sizeof number);
     key->type = (gk_jsonl_type)gk_most(key->type, gk_jsonl_type_of(member));
+    key->strings += member->kind == GK_JSONL_STRING;
+    key->others += member->kind != GK_JSONL_STRING && member->kind != GK_JSONL_NULL;
     if (!key->is_settled) {
         key->list_length = member->kind == GK_JSONL_NUMBERS ? member->count : 0;
         key->is_settled =
@@ -198,6 +203,7 @@ static void name_columns(const gk_reader *reader, gk_input *input) {
     layout->fields = gk_alloc(sample.count, sizeof *layout->fields);
     layout->first_numbers = gk_alloc(sample.count, sizeof *layout->first_numbers);
     layout->types = gk_alloc(sample.count, sizeof *layout->types);
+    layout->holds_text = gk_alloc(sample.count, sizeof *layout->holds_text);
     for (size_t at = 0; at < sample.count; at++) {
         const sampled_key *key = sample.keys[at];
         size_t length = key->is_settled ? key->list_length
@@ -208,6 +214,7 @@ static void name_columns(const gk_reader *reader, gk_input *input) {
         }
         layout->first_numbers[at] = key->numbers;
         layout->types[at] = key->type;
+        layout->holds_text[at] = length == 0 && key->strings > key->others;
         layout->fields[at] =
             gk_names_add_field(&input->names, key->name, strlen(key->name), length);
         gk_texts_add(&layout->keys.texts, key->name, strlen(key->name)); // as it is, even if blank
@@ -256,6 +263,10 @@ void gk_prepare_jsonl(gk_reader *reader, gk_input *input) {
         layout->refuses_other_keys = reader->plan.takes_every_column;
         gk_refuse_items_as_text(&reader->plan);
         for (size_t at = 0; at < layout->keys.count; at++) {
+            if (gk_guesses_categories(&reader->options)) {
+                gk_guess_category(&reader->plan, layout->fields[at].first_column,
+                                  layout->holds_text[at]);
+            }
             input->has_integer_ids |=
                 layout->fields[at].first_column == reader->plan.slots[GK_ID_SLOT].column &&
                 layout->types[at] == GK_ALL_INTEGERS;
@@ -271,6 +282,7 @@ void gk_close_jsonl(gk_input *input) {
         }
         free(layout->first_numbers);
         free(layout->types);
+        free(layout->holds_text);
         gk_names_release(&layout->keys);
         free(layout->fields);
         free(layout);

@@ -18,6 +18,7 @@ typedef struct {
     gk_field *fields;         // one for each key
     gk_buffer *first_numbers; // for each key, the sample's values as doubles
     gk_jsonl_type *types;     // one for each key
+    bool *holds_text;         // for each key, whether the sample is mostly strings
     bool refuses_other_keys;  // since they would have been features, had they come sooner
 } gk_jsonl_layout;
 

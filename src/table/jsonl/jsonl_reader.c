@@ -70,7 +70,7 @@ static bool take_numbers(const line_parser *p, gk_field field, gk_field_use use,
             p, member,
             field.is_list ? "is not a list of numbers"
             : member->kind == GK_JSONL_STRING
-                ? "is not a number; give its column to --id, --ignore or --categorical"
+                ? "is not a number; give its column to --id or --ignore, or say --categorical auto"
                 : "is not a number; see --columns and --ignore");
     }
     if (member->count != field.length) {

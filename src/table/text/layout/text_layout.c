@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/sizes.h"
+#include "table/columns/auto_categories.h"
 #include "table/libsvm/libsvm_detection.h"
 #include "table/libsvm/libsvm_line.h"
 #include "table/text/cells/list_cells.h"
@@ -293,7 +294,7 @@ gk_sample gk_begin_text_layout(gk_input *input, gk_header_hints hints, bool may_
 void gk_finish_text_layout(gk_reader *reader, gk_input *input, gk_sample *sample) {
     gk_text_layout *layout = gk_layout_of(input);
     layout->first_row_line = input->line;
-    if (reader->options.categorical_auto && !reader->options.schema && input == reader->inputs) {
+    if (gk_guesses_categories(&reader->options) && input == reader->inputs) {
         gk_take_text_columns_as_categories(&reader->plan, input);
     }
     gk_find_units(reader, input, sample);
