@@ -106,6 +106,8 @@ load tables
     refuses 3 'in.csv:2: column "w": "-1" is a negative weight' 'x,w\n1,-1\n' --weight w
     refuses 3 '--label, or say --categorical auto (also "b")' 'a,x,b\nu,1,v\n'
     refuses 3 'the header seems to be repeated' 'x\n1\n2\nx\n3\n'
+    refuses 3 'in.csv:3: column "c": "c" is the column' 'c,d\na,b\nc,d\na,e\n' --categorical c,d
+    reads_as c=a,c=c,d=b/0.5,0.5,1 'c,d\na,b\nc,b\n' --categorical c,d
 }
 
 @test "a cell cannot command the terminal through a message" {

@@ -87,6 +87,18 @@ static bool repeats_header(const gk_input *input, size_t column, const gk_cell *
            memcmp(cell->text, name, cell->length) == 0;
 }
 
+bool gk_row_repeats_header(const gk_input *input, size_t column, const gk_cell *cell,
+                           const char *record, const char *end) {
+    bool repeats = input->names.count > 1 && repeats_header(input, column, cell);
+    for (size_t at = 0; repeats && at < input->names.count; at++) {
+        gk_cell other;
+        record = gk_next_cell(gk_layout_of(input)->dialect, record, end, &other);
+        repeats = (other.length == 0 || repeats_header(input, at, &other)) &&
+                  other.last == (at + 1 == input->names.count);
+    }
+    return repeats;
+}
+
 static char *text_column_problem(const gk_input *input, const gk_plan *plan, size_t column,
                                  const char *advice) {
     gk_name_list others = {0};
@@ -106,8 +118,7 @@ static char *text_column_problem(const gk_input *input, const gk_plan *plan, siz
 char *gk_text_problem(const gk_input *input, const gk_plan *plan, size_t line, size_t column,
                       const gk_cell *cell) {
     if (repeats_header(input, column, cell)) {
-        return gk_copy_text("is not a number; the header seems to be repeated, so name each file "
-                            "instead of joining them");
+        return gk_copy_text("is not a number; " GK_REPEATED_HEADER);
     }
     if (is_list_of_numbers(cell)) {
         return gk_copy_text("is not a number but a list; give each of its numbers a column, or "

@@ -17,6 +17,12 @@ char *gk_ragged_complaint(const gk_input *input, size_t line, const char *record
 // Takes a whole message, and adds to it where a title may have been mistaken for the table's start.
 char *gk_with_title_hint(const gk_input *input, size_t line, char *complaint);
 
+// Whether the record that holds this cell is the header again, as where files have been joined.
+bool gk_row_repeats_header(const gk_input *input, size_t column, const gk_cell *cell,
+                           const char *record, const char *end);
+#define GK_REPEATED_HEADER                                                                         \
+    "the header seems to be repeated, so name each file instead of joining them"
+
 // These follow the cell's text in a message.
 char *gk_text_problem(const gk_input *input, const gk_plan *plan, size_t line, size_t column,
                       const gk_cell *cell);

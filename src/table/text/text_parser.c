@@ -143,6 +143,11 @@ static bool take_value(parser *p, size_t column, const gk_cell *cell) {
     const gk_role *role = role_of(p, column);
     double value = 0; // which holds a category's place
     if (!gk_role_is_numeric(role)) {
+        // A numeric feature would refuse the row, but there may be none.
+        if (role->feature == 0 &&
+            gk_row_repeats_header(p->input, column, cell, p->record, p->end)) {
+            return reject(p, column, cell, "is the column's name; " GK_REPEATED_HEADER);
+        }
         value = is_missing_category(p, cell) ? NAN : 0;
     } else if (!read_number(p, column, cell, &value)) {
         return false;
