@@ -73,7 +73,7 @@ const gk_design_kernel *gk_design_kernel_of(const gk_back_end *back_end,
 }
 
 static bool open_design_on(void *context, gk_gpu *gpu, size_t *needed) {
-    (void)needed;
+    *needed = 0;
     gk_training *training = ((const placing *)context)->training;
     gk_train_problem *problem = &training->problem;
     problem->data.gpu = gpu;

@@ -99,7 +99,8 @@ size_t gk_peek_arrow_input(const gk_input *input, size_t field, double *values, 
         !(gk_names_an_id(column->name) || (field == 0 && column->element.kind != 'f'))) {
         return 0;
     }
-    gk_arrow_target target = {values, 1, sizeof *values, GK_ARROW_AS_DOUBLE, false};
+    gk_arrow_target target = {NULL, 1, sizeof *values, GK_ARROW_AS_DOUBLE, false};
+    target.values = values;
     gk_arrow_problem problem = {0};
     size_t count = most;
     if (!handle->arrow->peek(handle->file, field, &count, &target, &problem)) {
