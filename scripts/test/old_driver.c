@@ -1,5 +1,5 @@
 // Stands in for an NVIDIA driver that is installed, but too old to use.
-int cuDriverGetVersion(int *version) { // NOLINT(readability-identifier-naming): the driver's name
+int cuDriverGetVersion(int *version) {
     *version = 10000;
     return 0;
 }

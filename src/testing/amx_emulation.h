@@ -85,13 +85,13 @@ static inline void emulate_multiply(int sums, int left, int right) {
     }
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): the intrinsics' names
+// NOLINTBEGIN(bugprone-reserved-identifier): the intrinsics' names
 #define _tile_loadconfig emulate_loadconfig
 #define _tile_release() (matrix_unit.configured = false)
 #define _tile_zero(tile) emulate_load(tile, (const uint32_t[LINE_WORDS]){0}, 0)
 #define _tile_loadd emulate_load
 #define _tile_stored emulate_store
 #define _tile_dpbf16ps emulate_multiply
-// NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
+// NOLINTEND(bugprone-reserved-identifier)
 
 #endif
