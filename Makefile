@@ -59,7 +59,9 @@ $(BUILD)/kernels/%.o: HOST_FLAGS += -fno-sanitize=fuzzer-no-link
 endif
 ifeq "$(SANITIZE)" "address,undefined"
 # The tests spend less time in this code than optimising it would take.
-$(BUILD)/src/cmd/%.o $(BUILD)/src/model/%.o $(BUILD)/src/plugins/%.o: CFLAGS += -O0
+SELDOM_RUN := cmd device model plugins algo/metrics algo/score algo/train/cross_validation \
+	$(addprefix table/,arrow columns jsonl libsvm members sparse text/layout vec)
+$(foreach folder,$(SELDOM_RUN),$(BUILD)/src/$(folder)/%.o): CFLAGS += -O0
 endif
 NVCC_FLAGS := $(INCLUDES) -std=c++17 -O3 -lineinfo -fmad=false -MMD -MP \
 	$(if $(filter -Werror,$(WARNINGS)),-Werror all-warnings) \
@@ -72,7 +74,9 @@ comma := ,
 gencode = $(if $(filter sm_% compute_%,$(1)),-gencode arch=$(1:sm_%=compute_%)$(comma)code=$(1),$(1))
 LIBS := -lz -lzstd -lutf8proc -lm -ldl -pthread $(LDLIBS) $(SANITIZER_FLAGS)
 
-SOURCES := $(sort $(shell find src kernels -name '*.c' -o -name '*.cpp' -o -name '*.cu'))
+# The lower layers' tests can be built from those layers alone.
+GK_LAYERS ?= src kernels
+SOURCES := $(sort $(shell find $(GK_LAYERS) -name '*.c' -o -name '*.cpp' -o -name '*.cu'))
 PLUGIN_SOURCES := $(filter src/plugins/%,$(SOURCES))
 SOURCES := $(filter-out src/plugins/%,$(SOURCES))
 ifeq ($(WITH_CUDA),yes)
@@ -164,6 +168,11 @@ targets_of = $(if $(filter sm90_%,$(notdir $(1))),sm_90a,$(CUDA_TARGETS))
 $(BUILD)/%.o: %.cu $(BUILD)/cuda.targets
 	@mkdir -p $(@D)
 	$(NVCC) $(NVCC_FLAGS) $(foreach target,$(call targets_of,$<),$(call gencode,$(target))) -c -o $@ $<
+
+# Device code alone, which shows that a file compiles in half the time.
+$(BUILD)/%.ptx: %.cu
+	@mkdir -p $(@D)
+	$(NVCC) $(NVCC_FLAGS) $(foreach target,$(CUDA_TARGETS),$(call gencode,$(target))) -ptx -o $@ $<
 
 include src/plugins/plugins.mk
 all: $(TOOLS)

@@ -292,9 +292,7 @@ static transcript transcripts[CASES];
 
 static void the_reference_runs_every_case(void) {
     for (size_t number = 0; number < CASES; number++) {
-        char name[16];
-        snprintf(name, sizeof name, "%zu", number);
-        if (gk_test_selects("GK_TEST_CASE", name)) {
+        if (gk_test_takes_case(number)) {
             cases[number] = make_case(number);
             run_case(&cases[number], &gk_kmeans_ref_kernel, NULL, &transcripts[number]);
         }

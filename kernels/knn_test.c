@@ -169,9 +169,7 @@ static void check_reference(const test_case *test) {
 static void prepare_case(void *context, size_t task, size_t worker) {
     (void)context, (void)worker;
     size_t number = CASES - 1 - task; // the large ones first
-    char name[24];
-    snprintf(name, sizeof name, "%zu", number);
-    if (gk_test_selects("GK_TEST_CASE", name)) {
+    if (gk_test_takes_case(number)) {
         cases[number] = make_case(number);
         record_case(&cases[number]);
     }

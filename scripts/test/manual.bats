@@ -15,11 +15,6 @@ setup_file() {
     find "$BATS_RUN_TMPDIR/example-inputs" -exec touch -d @0 {} +
 }
 
-setup() {
-    skip_under_sanitizers
-    common_setup
-}
-
 # extract_from_page PAGE: writes each display under EXAMPLES to examples/PAGE.LINE.
 extract_from_page() {
     mkdir -p examples

@@ -41,6 +41,9 @@ $(UNIFIED): $(BUILD)/src/plugins/%/UnifiedSource.cpp: FORCE
 	@printf '$(INCLUDE_LINE)' $(filter %.cpp,$(call sources_of,$*)) >$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
+# make puts off whatever waits for a FORCE, so the slowest objects would otherwise be built last.
+$(LIBRARY_OBJECTS): | $(UNIFIED) $(PLUGIN_NAMES:%=$(BUILD)/%.flags)
+
 # gcc takes those files for headers, in which it warns of anonymous namespaces.
 $(UNIFIED:.cpp=.o): %.o: %.cpp
 	$(CXX) -std=c++20 $(HOST_FLAGS) -Wno-unknown-warning-option -Wno-subobject-linkage \

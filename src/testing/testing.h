@@ -179,6 +179,24 @@ static inline uint64_t gk_test_bits(gk_test_random *random) {
     return bits ^ (bits >> 31);
 }
 
+// GK_TEST_SAMPLE=N asks for one in N of the seeded cases, which suits a sanitizer's slow build.
+static inline uint64_t gk_test_sampling(void) {
+    const char *text = getenv("GK_TEST_SAMPLE");
+    uint64_t step = text ? strtoull(text, NULL, 10) : 0;
+    return step > 0 ? step : 1;
+}
+
+// Whether to run the seeded case of this number. GK_TEST_CASE=N runs that one alone. A sample is
+// drawn at random, since cases take their kinds in cycles, and always has case 0.
+static inline bool gk_test_takes_case(uint64_t number) {
+    const char *only = getenv("GK_TEST_CASE");
+    if (only && only[0]) {
+        return number == strtoull(only, NULL, 10);
+    }
+    gk_test_random random = {number};
+    return number == 0 || gk_test_bits(&random) % gk_test_sampling() == 0;
+}
+
 // In [0, limit), for a limit above 0.
 static inline size_t gk_test_below(gk_test_random *random, size_t limit) {
     return (size_t)(gk_test_bits(random) % limit);

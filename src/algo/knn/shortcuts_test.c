@@ -242,9 +242,7 @@ static void check_case(const test_case *test, const gk_back_end *back_end, gk_gp
 
 static void check_back_end(const gk_back_end *back_end, gk_gpu *gpu) {
     for (size_t number = 0; number < CASES; number++) {
-        char name[24];
-        snprintf(name, sizeof name, "%zu", number);
-        if (gk_test_selects("GK_TEST_CASE", name)) {
+        if (gk_test_takes_case(number)) {
             check_case(&cases[number], back_end, gpu);
         }
     }

@@ -266,8 +266,12 @@ static void check_reading(made_table *made, size_t longest_write, bool streaming
 
 static void check_tables(size_t tables, size_t rows, size_t longest_id, size_t longest_write) {
     for (uint64_t seed = 0; seed < tables; seed++) {
+        if (!gk_test_takes_case(seed)) {
+            continue;
+        }
         made_table made = make_table(seed, rows - seed % rows, longest_id);
-        for (int way = 0; way < 4; way++) {
+        // A sample reads a whole file, and a pipe in batches.
+        for (int way = 0; way<4; way += gk_test_sampling()> 1 ? 3 : 1) {
             gk_test_context("seed %d, way %d", (int)seed, way);
             check_reading(&made, way & 1 ? longest_write : 0, way & 2);
         }

@@ -161,7 +161,7 @@ static void finds_8_far_rows_among_2_million_from_every_seed(void) {
         row[1] = distance * sinf((float)far + 0.3F);
     }
     gk_kmeans_input input = input_of(&data);
-    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+    for (uint64_t seed = 0; seed < SEEDS; seed += gk_test_sampling()) {
         double found = inertia_from(
             &input, (gk_kmeans_options){12, GK_INIT_AUTO, .seed = seed, .max_iterations = 1});
         GK_CHECK_THAT(found < (double)data.count, "seed %d: inertia %.9g", (int)seed, found);
