@@ -107,6 +107,9 @@ typedef struct {
     // From now on `within` leaves out the rows before this one, and numbers the rest from it. A
     // back end that lacks this is opened again on those rows.
     void (*start_at)(void *state, size_t first_row) GK_ZERO_IF_OMITTED;
+
+    // `load` for queries that are these rows of the reference, which the device has already.
+    void (*load_own)(void *state, const size_t *rows, size_t count) GK_ZERO_IF_OMITTED;
 } gk_knn_kernel;
 
 GK_END_C

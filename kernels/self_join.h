@@ -35,7 +35,8 @@ struct gk_self_join {
 // the rest, the later. Any batch then has half of its work in any long run of the reference, which
 // keeps ranks equally busy. With a single band, a query meets only the rows after it.
 GK_INLINE bool gk_join_takes(const gk_self_join *join, size_t query_row, size_t row) {
-    bool is_reversed = (query_row / join->band + row / join->band) % 2;
+    bool is_first_band = query_row < join->band && row < join->band; // which saves two divisions
+    bool is_reversed = !is_first_band && (query_row / join->band + row / join->band) % 2;
     return is_reversed ? row < query_row : query_row < row;
 }
 

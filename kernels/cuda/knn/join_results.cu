@@ -45,8 +45,7 @@ __global__ void __launch_bounds__(kTeamBlockThreads) measure_pairs(JoinPairs job
                     (elements >> (half + team_lane()) & 1) && own.row < run.rows &&
                     gk_join_takes(&bands, run.numbers[own.position], run.first_row + own.row) &&
                     sink.wants(own);
-                kept |= (__ballot_sync(team_mask(), keeps) >> (threadIdx.x & GK_LANES) & 0xffff)
-                        << half;
+                kept |= team_ballot(keeps) << half;
             }
             return kept;
         };
@@ -91,6 +90,10 @@ __global__ void __launch_bounds__(kThreads)
     }
 }
 
+__device__ gk_neighbour no_neighbour() {
+    return {INFINITY, UINT64_MAX};
+}
+
 struct IntoLists {
     static constexpr bool kChangesItsMind = false;
 
@@ -100,57 +103,94 @@ struct IntoLists {
         return true;
     }
 
-    // The team's first thread serves the query, and its second the row. Each holds one lock.
     __device__ void take(const JoinRun &run, const Pair &pair, double distance) const {
-        size_t slot = team_lane() == 0 ? pair.slot : pair.row;
-        volatile double &reach = lists.reaches[slot];
-        if (team_lane() >= 2 || distance > reach) {
-            return;
+        // The first thread decides for the query and the second for the row, so that all agree.
+        gk_neighbour of_query = {distance, run.first_row + pair.row};
+        gk_neighbour of_row = {distance, run.numbers[pair.position]};
+        bool is_query = team_lane() == 0;
+        unsigned wanted = team_ballot(team_lane() < 2 && may_want(is_query ? pair.slot : pair.row,
+                                                                  is_query ? of_query : of_row));
+        for (; wanted; wanted &= wanted - 1) {
+            insert(wanted & 1 ? pair.slot : pair.row, wanted & 1 ? of_query : of_row);
         }
-        size_t other = team_lane() == 0 ? run.first_row + pair.row : run.numbers[pair.position];
-        while (atomicCAS(lists.locks + slot, 0, 1) != 0) {
+    }
+
+    // It takes no lock, or a crowd of copies would queue for each. A list's last row is written
+    // before its reach, so it is at least as recent.
+    __device__ bool may_want(size_t slot, gk_neighbour found) const {
+        double reach = static_cast<volatile double *>(lists.reaches)[slot];
+        if (found.distance != reach) {
+            return found.distance < reach;
+        }
+        __threadfence();
+        return found.row < list_of(slot)[lists.k - 1].row;
+    }
+
+    __device__ volatile gk_neighbour *list_of(size_t slot) const {
+        return lists.items + slot * lists.k;
+    }
+
+    // The whole team calls it. A tile on the edge of two bands is swept for both, so a pair may
+    // come twice.
+    __device__ void insert(size_t slot, gk_neighbour found) const {
+        while (team_lane() == 0 && atomicCAS(lists.locks + slot, 0, 1) != 0) {
             __nanosleep(100);
         }
         __threadfence();
-        insert(slot, {distance, other}, reach);
+        __syncwarp(team_mask());
+        constexpr int kEach = JoinLists::kLongest / GK_LANES;
+        volatile gk_neighbour *list = list_of(slot);
+        gk_neighbour held[kEach];
+        uint32_t place = 0;
+        bool is_there = false;
+#pragma unroll
+        for (int i = 0; i < kEach; i++) {
+            uint32_t at = i * GK_LANES + team_lane();
+            held[i] = at < lists.k ? gk_neighbour{list[at].distance, list[at].row} : no_neighbour();
+            place += __popc(team_ballot(gk_is_nearer(held[i], found)));
+            is_there |= held[i].row == found.row;
+        }
+        is_there = team_ballot(is_there);
+        __syncwarp(team_mask());
+#pragma unroll
+        for (int i = 0; i < kEach; i++) {
+            uint32_t at = i * GK_LANES + team_lane();
+            if (!is_there && at >= place) {
+                put(slot, at + 1, held[i]);
+            }
+        }
+        if (!is_there && team_lane() == 0) {
+            put(slot, place, found);
+        }
         __threadfence();
-        atomicExch(lists.locks + slot, 0);
+        __syncwarp(team_mask());
+        if (team_lane() == 0) {
+            atomicExch(lists.locks + slot, 0);
+        }
     }
 
-    // A tile on the edge of two bands is swept for both, so a pair may come twice.
-    __device__ void insert(size_t slot, gk_neighbour found, volatile double &reach) const {
-        volatile gk_neighbour *list = lists.items + slot * lists.k;
-        volatile uint32_t &count = lists.counts[slot];
-        uint32_t held = count;
-        uint32_t place = held;
-        while (place > 0 && gk_is_nearer(found, {list[place - 1].distance, list[place - 1].row})) {
-            place--;
+    __device__ void put(size_t slot, uint32_t place, gk_neighbour item) const {
+        if (place < lists.k) {
+            list_of(slot)[place].distance = item.distance;
+            list_of(slot)[place].row = item.row;
         }
-        if (place == lists.k || (place > 0 && list[place - 1].row == found.row)) {
-            return;
-        }
-        held = min(held + 1, lists.k);
-        for (uint32_t at = held - 1; at > place; at--) {
-            list[at].distance = list[at - 1].distance;
-            list[at].row = list[at - 1].row;
-        }
-        list[place].distance = found.distance;
-        list[place].row = found.row;
-        count = held;
-        if (held == lists.k) {
-            reach = list[held - 1].distance;
+        if (place + 1 == lists.k && item.distance < INFINITY) {
+            __threadfence();
+            static_cast<volatile double *>(lists.reaches)[slot] = item.distance;
         }
     }
 };
 
+__global__ void __launch_bounds__(kThreads) empty_lists(gk_neighbour *items, size_t count) {
+    if (thread_index() < count) {
+        items[thread_index()] = no_neighbour();
+    }
+}
+
 __global__ void __launch_bounds__(kThreads) stage_lists(JoinLists lists, JoinRun run) {
-    size_t position = thread_index() / lists.k;
-    size_t place = thread_index() % lists.k;
-    if (position < run.count) {
-        size_t slot = run.slot_of(position);
-        lists.staged[thread_index()] = place < lists.counts[slot]
-                                           ? lists.items[slot * lists.k + place]
-                                           : gk_neighbour{INFINITY, UINT64_MAX};
+    if (size_t position = thread_index() / lists.k; position < run.count) {
+        lists.staged[thread_index()] =
+            lists.items[run.slot_of(position) * lists.k + thread_index() % lists.k];
     }
 }
 
@@ -230,8 +270,12 @@ size_t count_and_clear(gk_gpu *gpu, PairsWithin::Entry *entries, size_t count,
 
 JoinLists::JoinLists(Arena &arena, size_t slots, size_t most_queries, size_t k, double *reaches)
     : k(uint32_t(k)), items(arena.take<gk_neighbour>(slots * k)),
-      counts(take_zeros<uint32_t>(arena, slots)), locks(take_zeros<uint32_t>(arena, slots)),
-      reaches(reaches), staged(arena.take<gk_neighbour>(most_queries * k)) {}
+      locks(take_zeros<uint32_t>(arena, slots)), reaches(reaches),
+      staged(arena.take<gk_neighbour>(most_queries * k)) {
+    if (items) {
+        launch(empty_lists, grid_of(slots * k), kThreads, items, slots * k);
+    }
+}
 
 void JoinLists::add(const JoinPairs &pairs) const {
     measure_all(pairs, IntoLists{*this});
@@ -242,7 +286,7 @@ void JoinLists::hand_over(gk_gpu *gpu, const JoinRun &run, const size_t *numbers
     constexpr size_t kListsPerTask = 512;
     std::vector<gk_neighbour> found(run.count * k);
     launch(stage_lists, grid_of(found.size()), kThreads, *this, run);
-    fill_bytes(counts + run.rows, run.count, 0);
+    launch(empty_lists, grid_of(found.size()), kThreads, items + run.rows * k, found.size());
     download(gpu, found.data(), staged, found.size());
     in_parallel(run.count, kListsPerTask, [&](size_t position) {
         for (size_t at = position * k; at < (position + 1) * k && found[at].distance < INFINITY;

@@ -39,9 +39,10 @@ size_t count_and_clear(gk_gpu *gpu, PairsWithin::Entry *entries, size_t count,
 
 // The k nearest so far for each slot.
 struct JoinLists {
+    static constexpr size_t kLongest = 64; // a team holds a list in its registers
+
     uint32_t k;
-    gk_neighbour *items; // in order, with rows numbered as in the table
-    uint32_t *counts;
+    gk_neighbour *items; // as in gk_shared_lists
     uint32_t *locks;
     double *reaches; // each falls to its list's k-th distance
     gk_neighbour *staged;

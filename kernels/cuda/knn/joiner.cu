@@ -6,7 +6,6 @@ namespace gk {
 namespace {
 
 constexpr int kThreads = 256;
-constexpr size_t kLongestList = 64; // one thread inserts into it
 
 unsigned grid_of(size_t threads) {
     return unsigned(ceil_div(threads, kThreads));
@@ -143,7 +142,7 @@ bool Joiner::prepare() {
     size_t slots = rows + queries;
     // The plan's sample is sized for the back end's k, which counts a row's own place.
     bool has_sample = plan_.k == 0 || (plan_.k < search_.k && shape.most_queries >= kTileColumns);
-    if (plan_.k > kLongestList || !has_sample) {
+    if (plan_.k > JoinLists::kLongest || !has_sample) {
         return false;
     }
     size_t affordable = scratch_bytes(search_.gpu) / sizeof(PairsWithin::Entry);

@@ -42,6 +42,10 @@ void load(void *state, const gk_rows *queries) {
     enter(state).load(*queries);
 }
 
+void load_own(void *state, const size_t *rows, size_t count) {
+    enter(state).load_own(rows, count);
+}
+
 void nearest(void *state) {
     enter(state).nearest();
 }
@@ -82,8 +86,8 @@ gk_suitability screen_suits(const gk_knn_problem *problem) {
 
 template <TensorCores kCores>
 constexpr gk_knn_kernel kScreened = {
-    screen_suits, open_screened<kCores>, close,        load,        nearest,      fetch,
-    within,       exact_pairs,           join_nearest, join_linked, prepare_join, start_at};
+    screen_suits, open_screened<kCores>, close,       load,         nearest,  fetch,   within,
+    exact_pairs,  join_nearest,          join_linked, prepare_join, start_at, load_own};
 
 constexpr gk_knn_kernel kDirect = {nullptr, open_direct, close,  load,
                                    nearest, fetch,       within, exact_pairs};

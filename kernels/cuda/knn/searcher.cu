@@ -4,24 +4,28 @@
 namespace gk {
 namespace {
 
-constexpr int kThreads = 256;
 constexpr size_t kMostListEntries = size_t(1) << 24;
 
-__global__ void __launch_bounds__(kThreads) widen(gk_rows rows, double *values) {
-    size_t at = size_t(blockIdx.x) * kThreads + threadIdx.x;
-    if (at < rows.count * rows.width) {
-        values[at] = gk_rows_value(&rows, at / rows.width, at % rows.width);
+// Takes the listed rows, or the first ones if the list is null.
+__global__ void __launch_bounds__(kTeamBlockThreads)
+    widen(gk_rows rows, const size_t *list, size_t count, double *values) {
+    for (size_t query = team_index(); query < count; query += team_count()) {
+        for (size_t column = team_lane(); column < rows.width; column += GK_LANES) {
+            values[query * rows.width + column] =
+                gk_rows_value(&rows, list ? list[query] : query, column);
+        }
     }
 }
 
 } // namespace
 
 Searcher::Searcher(const gk_knn_problem &problem, std::optional<TensorCores> cores)
-    : arena_(problem.gpu), part_queries_(problem.most_queries) {
+    : arena_(problem.gpu), host_reference_(problem.reference), part_queries_(problem.most_queries) {
     size_t queries = problem.most_queries;
     size_t rows = problem.reference.count;
     size_t width = problem.reference.width;
     gk_rows reference = arena_.copy_of(problem.reference);
+    own_rows_ = arena_.take<size_t>(queries);
     stored_queries_ = arena_.take<double>(queries * width);
     query_shift_ = arena_.take<double>(width);
     query_scale_ = arena_.take<double>(width);
@@ -73,9 +77,17 @@ void Searcher::load(const gk_rows &queries) {
     stored.shift = stored.shift ? query_shift_ : nullptr;
     stored.scale = query_scale_;
     stored.norms = stored.norms ? query_norms_ : nullptr;
-    launch(widen, unsigned(ceil_div(stored.count * stored.width, kThreads)), kThreads, stored,
+    launch(widen, grid_for_teams(stored.count), kTeamBlockThreads, stored, nullptr, stored.count,
            query_values_);
     wait_for_card(gpu());
+}
+
+void Searcher::load_own(const size_t *rows, size_t count) {
+    host_queries_ = host_reference_;
+    search_.queries.count = count;
+    upload(gpu(), own_rows_, rows, count);
+    launch(widen, grid_for_teams(count), kTeamBlockThreads, search_.reference, own_rows_, count,
+           query_values_);
 }
 
 // Returns whether the batch goes through the screen.

@@ -29,6 +29,7 @@ class Searcher {
     }
 
     void load(const gk_rows &queries);
+    void load_own(const size_t *rows, size_t count);
     void nearest();
     void fetch(gk_neighbour *neighbours);
     void within(double limit, gk_neighbour_sink *sink, void *context);
@@ -67,7 +68,9 @@ class Searcher {
     std::optional<Joiner> joiner_;
     size_t first_row_ = 0;
 
-    gk_rows host_queries_ = {};
+    gk_rows host_reference_;
+    gk_rows host_queries_ = {}; // or rows that include them
+    size_t *own_rows_;
     double *stored_queries_; // as the host has them, in either type
     double *query_shift_;
     double *query_scale_;

@@ -15,6 +15,10 @@ __device__ inline unsigned team_mask() {
     return 0xffffU << (threadIdx.x & GK_LANES);
 }
 
+__device__ inline unsigned team_ballot(bool vote) {
+    return __ballot_sync(team_mask(), vote) >> (threadIdx.x & GK_LANES) & 0xffff;
+}
+
 __device__ inline size_t team_index() {
     return (size_t(blockIdx.x) * blockDim.x + threadIdx.x) / GK_LANES;
 }
@@ -41,6 +45,21 @@ inline gk_rows plain_rows(const double *values, size_t count, size_t width) {
     return {values, GK_FLOAT64, count, width, nullptr, nullptr, nullptr};
 }
 
+// Division by a divisor that is known in advance, correctly rounded (Brisebarre, Muller and Raina,
+// 2004). Nothing may underflow, which holds for float32 values and their norm. Zeros lose their
+// sign.
+struct DividedBy {
+    double divisor;
+    double reciprocal;
+
+    __device__ explicit DividedBy(double divisor) : divisor(divisor), reciprocal(1 / divisor) {}
+
+    __device__ double operator()(double value) const {
+        double quotient = value * reciprocal;
+        return fma(fma(-quotient, divisor, value), reciprocal, quotient);
+    }
+};
+
 // The distances from some rows, stored as T, to some other vectors, row by row. The whole team
 // calls it and gets the results.
 template <gk_measure kMeasure, typename T, int kRows, int kOthers>
@@ -59,20 +78,26 @@ __device__ void team_distances(const gk_rows &table, const size_t (&rows)[kRows]
             lane = gk_lane_step(kMeasure, lane, value, __ldg(others[other] + column));
         }
     };
-    // Divisions would crowd out the registers that keep the loads in flight.
-    bool as_stored = !table.shift && !table.norms;
     size_t column = team_lane();
-    for (; as_stored && column + (kLoadsInFlight - 1) * GK_LANES < table.width;
-         column += kLoadsInFlight * GK_LANES) {
-        Wide<T> stored[kLoadsInFlight * kRows];
+    auto add_whole_runs = [&](auto transform) {
+        for (; column + (kLoadsInFlight - 1) * GK_LANES < table.width;
+             column += kLoadsInFlight * GK_LANES) {
+            Wide<T> stored[kLoadsInFlight * kRows];
 #pragma unroll
-        for (int i = 0; i < kLoadsInFlight * kRows; i++) {
-            stored[i] = load(i % kRows, column + i / kRows * GK_LANES);
-        }
+            for (int i = 0; i < kLoadsInFlight * kRows; i++) {
+                stored[i] = load(i % kRows, column + i / kRows * GK_LANES);
+            }
 #pragma unroll
-        for (int i = 0; i < kLoadsInFlight * kRows; i++) {
-            add(i % kRows, column + i / kRows * GK_LANES, stored[i]);
+            for (int i = 0; i < kLoadsInFlight * kRows; i++) {
+                add(i % kRows, column + i / kRows * GK_LANES, transform(stored[i]));
+            }
         }
+    };
+    // Divisions would crowd out the registers that keep the loads in flight.
+    if (!table.shift && !table.norms) {
+        add_whole_runs([](double value) { return value; });
+    } else if (!table.shift && kRows == 1 && sizeof(Wide<T>) == sizeof(float)) {
+        add_whole_runs(DividedBy(table.norms[rows[0]]));
     }
     constexpr int kLoadsAhead = 4;
     for (; column < table.width; column += kLoadsAhead * GK_LANES) {

@@ -365,6 +365,10 @@ static double engine_limit(const gk_searcher *searcher) {
 
 // The queries must stay in place until the engine has searched them.
 static void load(gk_searcher *searcher, const gk_rows *queries, const size_t *own_rows) {
+    if (own_rows && gk_searcher_loads_by_number(searcher)) {
+        searcher->engine.kernel->load_own(searcher->engine.state, own_rows, queries->count);
+        return;
+    }
     size_t width = searcher->projected.width;
     gk_rows projected = {searcher->projected_queries, GK_FLOAT32, queries->count, .width = width};
     if (width > 0 && own_rows && !searcher->projected.spread) {

@@ -70,6 +70,11 @@ static inline bool gk_searcher_finds_nearest(const gk_searcher *searcher) {
     return searcher->problem.k > 0 && searcher->projected.width == 0;
 }
 
+// Whether the engine needs only the numbers of queries that are rows of the reference.
+static inline bool gk_searcher_loads_by_number(const gk_searcher *searcher) {
+    return searcher->engine.kernel->load_own && searcher->opened_row == 0;
+}
+
 // `own_rows` is NULL, or the queries' numbers if they are rows of the reference.
 void gk_searcher_run(gk_searcher *searcher, const gk_rows *queries, const size_t *own_rows,
                      gk_neighbour_sink *sink, void *context);

@@ -49,6 +49,9 @@ static const gk_rows *table_of(const gk_self_search *search) {
 // A view of the rows if they lie together here, and otherwise a copy.
 static gk_row_subset queries_of(const gk_self_search *search, const size_t *rows, size_t count) {
     const gk_rows *table = table_of(search);
+    if (gk_searcher_loads_by_number(search->searcher)) {
+        return (gk_row_subset){.rows = gk_rows_slice(table, 0, count)}; // only their count matters
+    }
     if (!table->spread && rows[count - 1] - rows[0] == count - 1) {
         return (gk_row_subset){.rows = gk_rows_slice(table, rows[0], count)};
     }
