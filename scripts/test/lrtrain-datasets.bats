@@ -2,6 +2,7 @@
 
 load common
 load lrtrain
+load metrics
 
 # reaches OBJECTIVE CLASSES OPTION...: these are so small that the default solver takes Newton steps
 # in float64, so L-BFGS is asked for too. It is what uses low precision.
@@ -46,4 +47,14 @@ wine_with_decimal_commas() {
 @test "red wine as a spreadsheet saved it" {
     need_data winequality-red-decimal-comma.csv
     for_each_kernel wine_with_decimal_commas
+}
+
+@test "Telco's churn, with text columns and gaps, scores as scikit-learn's model does" {
+    need_data telco-churn.csv.gz
+    gk-lrtrain --label Churn --id customerID --categorical auto --missing skip -o model.gk \
+        "$GK_DATA/telco-churn.csv.gz"
+    warns "skipped 11 of 7043 rows" gk-eval --model model.gk "$GK_DATA/telco-churn.csv.gz"
+    assert_near "$(metric accuracy)" 0.806598 1e-6
+    assert_near "$(metric log_loss)" 0.414314 1e-6
+    assert_near "$(metric roc_auc)" 0.848146 1e-6
 }
