@@ -85,6 +85,20 @@ static inline void emulate_multiply(int sums, int left, int right) {
     }
 }
 
+static inline void emulate_multiply_bytes(int sums, int left, int right) {
+    fault_unless(sums != left && sums != right && left != right);
+    for (size_t line = 0; line < LINES; line++) {
+        for (size_t step = 0; step < LINE_WORDS; step++) {
+            const int8_t *a = (const int8_t *)(line_of(left, line) + step);
+            const int8_t *b = (const int8_t *)line_of(right, step);
+            uint32_t *words = line_of(sums, line);
+            for (size_t at = 0; at < sizeof matrix_unit.words[0][0]; at++) {
+                words[at / 4] += (uint32_t)(a[at % 4] * b[at]);
+            }
+        }
+    }
+}
+
 // NOLINTBEGIN(bugprone-reserved-identifier): the intrinsics' names
 #define _tile_loadconfig emulate_loadconfig
 #define _tile_release() (matrix_unit.configured = false)
@@ -92,6 +106,7 @@ static inline void emulate_multiply(int sums, int left, int right) {
 #define _tile_loadd emulate_load
 #define _tile_stored emulate_store
 #define _tile_dpbf16ps emulate_multiply
+#define _tile_dpbssd emulate_multiply_bytes
 // NOLINTEND(bugprone-reserved-identifier)
 
 #endif

@@ -19,6 +19,15 @@ typedef struct {
     size_t chunk;      // how many queries `within` searches at once
 } search;
 
+// Int8 passes a few times k more rows to be measured, which only a long enough scan repays. The
+// matrix unit takes 64 columns at once, so narrow rows are no faster there than in bfloat16.
+bool gk_int8_pays(gk_isa isa, size_t rows, size_t width, size_t k) {
+    enum { ROWS_PER_NEIGHBOUR = 400, LEAST_WIDTH = 16, LEAST_AMX_WIDTH = 128 };
+    return gk_int8_screen(isa) && rows / ROWS_PER_NEIGHBOUR >= gk_most(k, 4) &&
+           width >= (isa == GK_ISA_AMX ? LEAST_AMX_WIDTH : LEAST_WIDTH) &&
+           width <= GK_WIDEST_INT8_SCREEN;
+}
+
 static void *open_search(const gk_knn_problem *problem, gk_isa isa) {
     search *state = gk_alloc(1, sizeof *state);
     *state = (search){.scanner = {.ops = gk_cpu_ops_for(isa),
@@ -28,6 +37,12 @@ static void *open_search(const gk_knn_problem *problem, gk_isa isa) {
                       .k = problem->k,
                       .most_found = gk_knn_most_found(problem),
                       .chunk = problem->most_queries};
+    const gk_rows *rows = &problem->reference;
+    if (problem->forces_int8 ? gk_int8_screen(isa) != NULL
+                             : gk_int8_pays(isa, rows->count, rows->width, problem->k)) {
+        state->scanner.finer = state->scanner.screen;
+        state->scanner.screen = gk_int8_screen(isa);
+    }
     return state;
 }
 

@@ -13,6 +13,9 @@ extern const gk_knn_kernel gk_knn_cpu_kernels[GK_ISA_COUNT];
 // For rows of few columns, and not for inner products. Its batches may be of any size.
 extern const gk_knn_kernel gk_knn_tree_kernel;
 
+// Whether a scan of such a reference begins with the int8 screen. `k` is 0 for a radius.
+bool gk_int8_pays(gk_isa isa, size_t rows, size_t width, size_t k);
+
 GK_END_C
 
 #endif

@@ -158,35 +158,48 @@ static bool is_over_budget(const gk_scan_job *scan) {
     return scan->allocated > scan->goal.most_found;
 }
 
-static bool is_screen_too_coarse(const gk_scan_job *scan) {
-    return scan->false_positives > scan->most_false_positives;
+// A screen is judged on the queries that have been begun, so that little work is lost, but on no
+// fewer than an eighth, which may not be typical.
+static void count_false_positives(gk_scan_task *task) {
+    gk_scan_job *scan = task->scan;
+    size_t total = scan->false_positives += task->false_positives;
+    task->false_positives = 0;
+    size_t judged = gk_most(scan->begun / scan->result.parts, scan->queries->count / 8 + 1);
+    if ((double)total > (double)judged * scan->most_false_positives) {
+        scan->is_abandoned = true;
+    }
+}
+
+// A stride near the golden section that meets every number below the count.
+static size_t scattering_stride(size_t count) {
+    for (size_t stride = (size_t)((double)count * 0.618) + 1;; stride++) {
+        size_t divisor = stride;
+        for (size_t rest = count; rest > 0;) {
+            size_t next = divisor % rest;
+            divisor = rest;
+            rest = next;
+        }
+        if (divisor == 1) {
+            return stride;
+        }
+    }
 }
 
 // Blocks are taken in a scattered order, because in a sorted reference each row could be nearer
-// than all before it. An odd stride meets every number below a power of two.
+// than all before it.
 static void scan_blocks(gk_scan_task *task) {
     const gk_scan_job *scan = task->scan;
     size_t parts = scan->result.parts;
     size_t own_blocks = gk_ceil_div(scan->blocks - task->part, parts);
-    size_t period = 1;
-    while (period < own_blocks) {
-        period *= 2;
-    }
-    size_t stride = (size_t)((double)period * 0.618) | 1;
-    for (size_t step = 0; step < period && !is_over_budget(scan) && !is_screen_too_coarse(scan);
+    size_t stride = scattering_stride(own_blocks);
+    for (size_t step = 0; step < own_blocks && !is_over_budget(scan) && !scan->is_abandoned;
          step++) {
-        size_t block = step * stride % period;
-        if (block < own_blocks) {
-            task->first_row = (block * parts + task->part) * scan->block_rows;
-            size_t rows =
-                gk_least(scan->block_rows, scan->scanner->reference.count - task->first_row);
-            (scan->goal.join ? gk_join_block
-             : task->panels  ? screen_block
-                             : measure_block)(task, rows);
-        }
+        size_t block = step * stride % own_blocks;
+        task->first_row = (block * parts + task->part) * scan->block_rows;
+        size_t rows = gk_least(scan->block_rows, scan->scanner->reference.count - task->first_row);
+        (scan->goal.join ? gk_join_block : task->panels ? screen_block : measure_block)(task, rows);
         if (task->false_positives > FALSE_POSITIVES_KEPT_LOCAL) {
-            task->scan->false_positives += task->false_positives;
-            task->false_positives = 0;
+            count_false_positives(task);
         }
     }
 }
@@ -218,10 +231,15 @@ static void run_task(void *context, size_t number, size_t worker) {
     gk_scan_job *scan = context;
     bool screens = scan->query_copy.words;
     size_t width = scan->queries->width;
-    gk_scan_task task = {.scan = scan,
-                         .part = number % scan->result.parts,
-                         .first_query = number / scan->result.parts * scan->group_size};
+    size_t group = number / scan->result.parts;
+    if (scan->goal.lists) { // the queries enter the rows' lists, so their order matters too
+        size_t groups = gk_ceil_div(scan->queries->count, scan->group_size);
+        group = group * scattering_stride(groups) % groups;
+    }
+    gk_scan_task task = {
+        .scan = scan, .part = number % scan->result.parts, .first_query = group * scan->group_size};
     task.query_count = gk_least(scan->group_size, scan->queries->count - task.first_query);
+    scan->begun += task.query_count;
     double *queries = gk_alloc_aligned(task.query_count, width * sizeof *queries);
     gk_rows_load(scan->queries, task.first_query, task.query_count, queries);
     task.queries = queries;
@@ -314,15 +332,18 @@ static size_t plan_tasks(gk_scan_job *scan) {
     return groups * scan->result.parts;
 }
 
-// Measuring a false positive costs as much as screening some dozens of pairs in float32, so beyond
-// this many the bfloat16 screen is the slower one.
-static size_t tolerable_false_positives(const gk_scan_job *scan) {
+// For each query. Measuring a false positive costs what a screen saves over the next finer one on
+// this many pairs, so beyond that it is the slower.
+static double tolerable_false_positives(const gk_scan_job *scan) {
     const gk_scanner *scanner = scan->scanner;
     if (scanner->screen == &scanner->ops->screen) {
-        return SIZE_MAX;
+        return INFINITY;
     }
+    double pairs = scanner->screen->format == GK_SCREEN_BFLOAT16 ? 64
+                   : scanner->finer == &scanner->ops->screen     ? 128
+                                                                 : 512;
     size_t while_settling = 4 * scan->goal.k * scan->result.parts;
-    return scan->queries->count * (scanner->reference.count / 64 + while_settling);
+    return (double)scanner->reference.count / pairs + (double)while_settling;
 }
 
 // Returns false, with no result, if the screen passed too many false positives.
@@ -341,7 +362,7 @@ static bool try_scan(gk_scanner *scanner, const gk_rows *queries, gk_scan_goal g
     scanner->exact_pairs += (double)scan.exact_pairs;
     *result = scan.result;
     result->gave_up = is_over_budget(&scan);
-    if (is_screen_too_coarse(&scan)) {
+    if (scan.is_abandoned) {
         gk_scan_result_free(result);
         return false;
     }
@@ -352,7 +373,8 @@ gk_scan_result gk_scan(gk_scanner *scanner, const gk_rows *queries, gk_scan_goal
     gk_scan_result result;
     while (!try_scan(scanner, queries, goal, &result)) {
         gk_scanner_free(scanner);
-        scanner->screen = &scanner->ops->screen;
+        scanner->screen = scanner->finer ? scanner->finer : &scanner->ops->screen;
+        scanner->finer = NULL;
     }
     return result;
 }

@@ -23,8 +23,10 @@ typedef struct {
     gk_screen_copy query_copy; // empty for a direct scan
     int score_exponent;        // a distance times 2 to this power is in the units of a score
 
-    size_t most_false_positives; // before the screen is replaced by a finer one
+    double most_false_positives; // for each query, before the screen is replaced by a finer one
 
+    atomic_bool is_abandoned; // for passing that
+    atomic_size_t begun;      // queries, counted once for each part
     atomic_size_t false_positives;
     atomic_size_t allocated;
     atomic_size_t exact_pairs;

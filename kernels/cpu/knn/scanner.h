@@ -15,7 +15,8 @@ typedef struct {
 // The reference, with what lasts from one scan to the next.
 typedef struct {
     const gk_cpu_ops *ops;
-    const gk_screen_ops *screen; // replaced by the float32 one if it passes too many pairs
+    const gk_screen_ops *screen; // replaced by a finer one if it passes too many pairs
+    const gk_screen_ops *finer;  // NULL for the float32 one
     gk_rows reference;
     gk_measure measure;
     gk_frame frame;

@@ -1,15 +1,16 @@
 // A tile of scores that is kept in vector registers, for screen_body.h. It needs SCREEN_FORMAT, and
-// plus_word_product(sum, a, b) to multiply words of that format.
+// plus_word_product(sum, rows, target) to multiply words of that format.
 #ifndef GK_KERNELS_CPU_SCREEN_REGISTER_TILE_H
 #define GK_KERNELS_CPU_SCREEN_REGISTER_TILE_H
 
-#include "kernels/cpu/screen/screen.h"
+#include "kernels/cpu/screen/byte_scores.h"
 
 enum {
     ROW_VECTORS = TILE_VECTORS,
     ROW_LANES = ROW_VECTORS * FLOATS,
     TILE_TARGETS = TILE_SCALARS,
     DEPTH_STEP = 1,
+    ROW_BYTE_OFFSET = 128, // VNNI multiplies unsigned bytes by signed ones
 };
 
 typedef struct {
@@ -30,12 +31,16 @@ TARGET static ALWAYS_INLINE void finish_tile(const float *panel, const gk_screen
                                              size_t first, tile *result) {
     size_t pitch = targets->pitch;
     const float *words = gk_screen_words(targets, first);
+    const float *end = words + targets->value_words;
+    const float *biases = targets->biases + first;
     UNROLLED for (size_t target = 0; target < TILE_TARGETS; target++) {
         UNROLLED for (size_t vector = 0; vector < ROW_VECTORS; vector++) {
-            result->scores[target][vector] = splat(targets->biases[first + target]);
+            result->scores[target][vector] =
+                splat(SCREEN_FORMAT == GK_SCREEN_INT8 ? end[target * pitch + GK_CANCELLING_WORD]
+                                                      : biases[target]);
         }
     }
-    for (const float *end = words + targets->depth; words < end; words++, panel += ROW_LANES) {
+    for (; words < end; words++, panel += ROW_LANES) {
         floats rows[ROW_VECTORS];
         UNROLLED for (size_t vector = 0; vector < ROW_VECTORS; vector++) {
             rows[vector] = load_floats(panel + vector * FLOATS);
@@ -45,6 +50,15 @@ TARGET static ALWAYS_INLINE void finish_tile(const float *panel, const gk_screen
             UNROLLED for (size_t vector = 0; vector < ROW_VECTORS; vector++) {
                 floats *score = &result->scores[target][vector];
                 *score = plus_word_product(*score, rows[vector], word);
+            }
+        }
+    }
+    if (SCREEN_FORMAT == GK_SCREEN_INT8) {
+        UNROLLED for (size_t target = 0; target < TILE_TARGETS; target++) {
+            UNROLLED for (size_t vector = 0; vector < ROW_VECTORS; vector++) {
+                floats *score = &result->scores[target][vector];
+                *score = scores_of_sums(*score, load_floats(panel + vector * FLOATS),
+                                        end[target * pitch], biases[target]);
             }
         }
     }

@@ -9,6 +9,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const struct {
+    size_t values_per_word;
+    double typical_rounding; // a residual's length over its vector's
+} formats[] = {[GK_SCREEN_FLOAT32] = {1, 0},
+               [GK_SCREEN_BFLOAT16] = {2, 0x1.bp-10},
+               [GK_SCREEN_INT8] = {4, 0x1.8p-8}};
+
 static size_t round_up(size_t count, size_t step) {
     return gk_ceil_div(count, step) * step;
 }
@@ -16,9 +23,11 @@ static size_t round_up(size_t count, size_t step) {
 gk_screen_copy gk_screen_copy_alloc(const gk_screen_ops *ops, size_t count, size_t width,
                                     gk_screen_role role) {
     enum { CACHE_LINE_WORDS = 16, CROWDED_PITCH = 256 };
-    size_t words = ops->format == GK_SCREEN_BFLOAT16 ? gk_ceil_div(width, 2) : width;
+    size_t words = gk_ceil_div(width, formats[ops->format].values_per_word);
     gk_screen_copy copy = {
-        .ops = ops, .role = role, .count = count, .depth = round_up(words, ops->depth_step)};
+        .ops = ops, .role = role, .count = count, .value_words = round_up(words, ops->depth_step)};
+    copy.depth = copy.value_words +
+                 (ops->format == GK_SCREEN_INT8 ? round_up(GK_TRAILING_WORDS, ops->depth_step) : 0);
     // At such a pitch a tile's targets would compete for a few sets of the cache.
     copy.pitch = copy.depth + (copy.depth % CROWDED_PITCH == 0 ? CACHE_LINE_WORDS : 0);
     size_t padded = round_up(count, ops->tile_targets);
@@ -48,18 +57,19 @@ void gk_screen_copy_free(gk_screen_copy *copy) {
 //
 // So float32 copies need no residuals. A bfloat16 score is allowed twice as much, so that the order
 // and the rounding of the instructions' sums do not matter, and its copies' residuals are measured.
+// So are those of int8, whose sums are exact and take only three roundings to become a score.
 static gk_screen_encoding encoding_of(const gk_screen_copy *copy, const gk_frame *frame) {
-    const double typical_bfloat16_rounding = 0x1.bp-10;
+    double rounding = formats[copy->ops->format].typical_rounding;
     double arithmetic = 1.125 * ((double)frame->width + 16) * 0x1p-24;
     return (gk_screen_encoding){
         .width = frame->width,
+        .value_words = copy->value_words,
         .pitch = copy->pitch,
+        .role = copy->role,
         .centre = frame->centre,
         .scale = copy->role == GK_SCREEN_TARGETS ? -frame->scale : frame->scale,
-        .slack =
-            copy->ops->format == GK_SCREEN_BFLOAT16
-                ? gk_slack_rates_for(typical_bfloat16_rounding, 2 * arithmetic, frame->underflow)
-                : (gk_slack_rates){arithmetic, 0, frame->underflow},
+        .slack = rounding > 0 ? gk_slack_rates_for(rounding, 2 * arithmetic, frame->underflow)
+                              : (gk_slack_rates){arithmetic, 0, frame->underflow},
     };
 }
 

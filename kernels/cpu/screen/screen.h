@@ -20,15 +20,21 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// A word takes the room of a float. It holds one float32 value, or two of bfloat16.
-typedef enum { GK_SCREEN_FLOAT32, GK_SCREEN_BFLOAT16 } gk_screen_format;
+// A word takes the room of a float. It holds one float32 value, two of bfloat16 or four of int8.
+typedef enum { GK_SCREEN_FLOAT32, GK_SCREEN_BFLOAT16, GK_SCREEN_INT8 } gk_screen_format;
+
+// An int8 vector's values are followed by these words. The first is the float that its values are
+// multiples of. Some instructions take a row's values unsigned, with an offset, and the second is
+// the int32 that cancels the offset in a target's products.
+enum { GK_UNIT_WORD, GK_CANCELLING_WORD, GK_TRAILING_WORDS };
 
 // Targets are stored negated, because the bfloat16 instructions can only add.
 typedef enum { GK_SCREEN_ROWS, GK_SCREEN_TARGETS } gk_screen_role;
 
 enum {
     GK_MOST_ROW_LANES = 48,
-    GK_SCREEN_OVERRUN = 8, // words past a vector's end that may be touched
+    GK_WIDEST_INT8_SCREEN = 1 << 16, // so that a sum of products fits 32 bits
+    GK_SCREEN_OVERRUN = 8,           // words past a vector's end that may be touched
 };
 
 typedef struct gk_screen_ops gk_screen_ops;
@@ -38,7 +44,8 @@ typedef struct {
     const gk_screen_ops *ops;
     gk_screen_role role;
     size_t count;
-    size_t depth; // a vector's words, with the zeros that `ops` needs
+    size_t value_words; // of a vector, with the zeros that `ops` needs
+    size_t depth;       // those and any trailing words
     size_t pitch;
     float *words;
     float *slacks;
@@ -47,7 +54,9 @@ typedef struct {
 
 typedef struct {
     size_t width;
+    size_t value_words;
     size_t pitch;
+    gk_screen_role role;
     const double *centre;
     double scale;
     gk_slack_rates slack;

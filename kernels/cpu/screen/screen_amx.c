@@ -2,8 +2,10 @@
 #include "kernels/cpu/simd/ops.h"
 
 #ifdef GK_BFLOAT16_BUILT_IN
-#define FURTHER_FEATURES ",amx-tile,amx-bf16"
+#define FURTHER_FEATURES ",amx-tile,amx-bf16,amx-int8"
 #include "kernels/cpu/simd/simd_avx512.h"
+
+#define SCREEN_FORMAT GK_SCREEN_BFLOAT16
 
 #include "kernels/cpu/screen/amx_tile.h"
 #include "kernels/cpu/screen/screen_body.h"

@@ -9,6 +9,7 @@
 #include "kernels/cpu/screen/screen.h"
 
 #include <math.h>
+#include <string.h>
 
 _Static_assert(ROW_LANES <= (int)GK_MOST_ROW_LANES, "gk_top_two holds a panel");
 _Static_assert(DOUBLES <= (int)GK_SCREEN_OVERRUN, "encode stores whole vectors");
@@ -16,17 +17,45 @@ _Static_assert(DOUBLES <= (int)GK_SCREEN_OVERRUN, "encode stores whole vectors")
 typedef float half_floats __attribute__((vector_size(DOUBLES * 4), aligned(4), may_alias));
 typedef uint32_t half_float_bits __attribute__((vector_size(DOUBLES * 4)));
 typedef uint16_t bfloats __attribute__((vector_size(DOUBLES * 2), aligned(2), may_alias));
-
-static const gk_screen_format word_format = SCREEN_FORMAT;
+typedef uint8_t bytes __attribute__((vector_size(DOUBLES), aligned(1), may_alias));
 
 // Between these, no product of two values is subnormal, which is slow or lost, and no sum
 // overflows.
 static const double largest_value = 0x1p40;
 static const double smallest_value = 0x1p-60;
 
+TARGET static inline doubles magnitudes_of(doubles values) {
+    return (doubles)((double_bits)values & INT64_MAX);
+}
+
+// A row's values from `column` on, in the frame.
+TARGET static inline doubles framed_values(const gk_screen_encoding *with, const double *row,
+                                           size_t column) {
+    size_t left = with->width - column;
+    doubles values = load_doubles(row + column, left) - load_doubles(with->centre + column, left);
+    values = clamp_doubles(values * with->scale, largest_value);
+    return (doubles)((double_bits)values & (double_bits)(magnitudes_of(values) >= smallest_value));
+}
+
+// The unit in which the row's largest value is 127. Rounding it to a float adds far less than 1/2.
+TARGET static inline float unit_of(const gk_screen_encoding *with, const double *row) {
+    doubles lanes = {0};
+    for (size_t column = 0; column < with->width; column += DOUBLES) {
+        doubles magnitudes = magnitudes_of(framed_values(with, row, column));
+        double_bits is_larger = (double_bits)(magnitudes > lanes);
+        lanes =
+            (doubles)(((double_bits)magnitudes & is_larger) | ((double_bits)lanes & ~is_larger));
+    }
+    double largest = smallest_value;
+    for (size_t lane = 0; lane < DOUBLES; lane++) {
+        largest = lanes[lane] > largest ? lanes[lane] : largest;
+    }
+    return (float)(largest / INT8_MAX);
+}
+
 // Stores a vector's values from `column` on, and returns what rounding to bfloat16 took from them.
 TARGET static inline doubles store_words(doubles values, float *words, size_t column) {
-    if (word_format == GK_SCREEN_FLOAT32) {
+    if (SCREEN_FORMAT == GK_SCREEN_FLOAT32) {
         *(half_floats *)(words + column) = __builtin_convertvector(values, half_floats);
         return (doubles){0};
     }
@@ -37,25 +66,45 @@ TARGET static inline doubles store_words(doubles values, float *words, size_t co
     return values - rounded;
 }
 
+// Stores the nearest integers to a vector's values from `column` on, and returns them. Adding
+// 1.5 * 2^52 rounds a number to an integer and leaves that in the low bits.
+TARGET static inline doubles store_bytes(doubles values, gk_screen_role role, float *words,
+                                         size_t column) {
+    const double shift = 0x1.8p52;
+    doubles shifted = values + shift;
+    double_bits bits = (double_bits)shifted + (role == GK_SCREEN_ROWS ? ROW_BYTE_OFFSET : 0);
+    *(bytes *)((char *)words + column) = __builtin_convertvector(bits, bytes);
+    return shifted - shift;
+}
+
 TARGET static void encode(const gk_screen_encoding *encoding, const double *rows, size_t count,
                           float *words, float *slacks, float *biases) {
     const gk_screen_encoding with = *encoding;
     for (size_t row = 0; row < count; row++, rows += with.width, words += with.pitch) {
+        double unit = SCREEN_FORMAT == GK_SCREEN_INT8 ? unit_of(&with, rows) : 1;
         doubles squares = {0};
         doubles residuals = {0};
+        doubles totals = {0};
         for (size_t column = 0; column < with.width; column += DOUBLES) {
-            size_t left = with.width - column;
-            doubles values =
-                load_doubles(rows + column, left) - load_doubles(with.centre + column, left);
-            values = clamp_doubles(values * with.scale, largest_value);
-            doubles magnitudes = (doubles)((double_bits)values & INT64_MAX);
-            values = (doubles)((double_bits)values & (double_bits)(magnitudes >= smallest_value));
+            doubles values = framed_values(&with, rows, column);
             squares = plus_product(squares, values, values);
-            doubles lost = store_words(values, words, column);
+            doubles lost;
+            if (SCREEN_FORMAT == GK_SCREEN_INT8) {
+                doubles integers = store_bytes(values * (1 / unit), with.role, words, column);
+                totals += integers;
+                lost = values - integers * unit;
+            } else {
+                lost = store_words(values, words, column);
+            }
             residuals = plus_product(residuals, lost, lost);
         }
+        if (SCREEN_FORMAT == GK_SCREEN_INT8) {
+            int32_t cancelling = -ROW_BYTE_OFFSET * (int32_t)fold(totals);
+            words[with.value_words + GK_UNIT_WORD] = (float)unit;
+            memcpy(&words[with.value_words + GK_CANCELLING_WORD], &cancelling, sizeof cancelling);
+        }
         double square = fold(squares);
-        double residual = word_format == GK_SCREEN_BFLOAT16 ? fold(residuals) : 0;
+        double residual = SCREEN_FORMAT == GK_SCREEN_FLOAT32 ? 0 : fold(residuals);
         double slack = gk_slack(with.slack, square, residual);
         slacks[row] = square < largest_value * largest_value ? (float)slack : INFINITY;
         biases[row] = (float)(square / 2 - slack);

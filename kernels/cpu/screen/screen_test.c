@@ -12,13 +12,14 @@
 #include "kernels/cpu/simd/simd_baseline.h"
 #include "testing/amx_emulation.h"
 
+static gk_screen_format emulated_format;
+#define SCREEN_FORMAT emulated_format
+
 #include "device/back_ends.h"
 #include "kernels/cpu/screen/amx_tile.h"
 #include "kernels/cpu/screen/screen_body.h"
 
 #include <stdatomic.h>
-
-static const gk_screen_ops emulated_amx = SCREEN_OPS;
 
 static const gk_cpu_ops *ops;
 static const gk_screen_ops *screen;
@@ -97,20 +98,36 @@ static void scores_keep_within_their_bound(void) {
     }
 }
 
+static void check_uncentred_scores(scene *test) {
+    gk_nearest_search *search = &test->search;
+    gk_nearest_prepare(search);
+    memset(search->frame.centre, 0, search->rows.width * sizeof(double));
+    gk_screen_copy_fill(&search->row_copy, &search->frame, &search->rows);
+    check_scores(test);
+}
+
 // Random errors mostly cancel. Here every value is rounded the same way, by each amount in turn,
-// and the vectors are parallel, so that the bound is all but met.
+// and the vectors are parallel, so that the bound is all but met. The first value sets int8's unit.
 static void the_bound_holds_when_every_rounding_adds_up(void) {
     enum { WIDTH = 96, TARGETS = 64 };
     size_t rows = screen->row_lanes;
     scene test = draw_scene(GK_HARD_UNIFORM, 0, rows, TARGETS, WIDTH);
     for (size_t at = 0; at < (rows + TARGETS) * WIDTH; at++) {
         size_t vector = at / WIDTH;
-        test.values[at] = (vector % 2 ? -1 : 1) * (1 + (double)(vector % 29) / 29 * 0x1p-7);
+        double magnitude = at % WIDTH ? 1 + (double)(vector % 29) / 29 * 0x1p-7 : 1.49;
+        test.values[at] = vector % 2 ? -magnitude : magnitude;
     }
-    gk_nearest_prepare(&test.search);
-    memset(test.search.frame.centre, 0, WIDTH * sizeof(double));
-    gk_screen_copy_fill(&test.search.row_copy, &test.search.frame, &test.search.rows);
-    check_scores(&test);
+    check_uncentred_scores(&test);
+    clear_scene(&test);
+}
+
+static void sums_of_the_widest_rows_do_not_overflow(void) {
+    enum { ROWS = 2, TARGETS = 2, WIDTH = GK_WIDEST_INT8_SCREEN };
+    scene test = draw_scene(GK_HARD_UNIFORM, 0, ROWS, TARGETS, WIDTH);
+    for (size_t at = 0; at < (size_t)(ROWS + TARGETS) * WIDTH; at++) {
+        test.values[at] = at / WIDTH % 2 ? -1 : 1;
+    }
+    check_uncentred_scores(&test);
     clear_scene(&test);
 }
 
@@ -203,6 +220,19 @@ static void only_a_screen_that_cannot_separate_gives_way_to_float32(void) {
     }
 }
 
+static void int8_gives_way_only_if_it_cannot_separate(void) {
+    enum { ROWS = 100, K = 1500, WIDTH = 70 };
+    for (size_t apart = 0; apart <= 100; apart += 100) {
+        scene test = draw_scene(GK_HARD_UNIFORM, 4, ROWS, K, WIDTH);
+        for (size_t at = 0; at < (size_t)(ROWS + K) * WIDTH; at++) {
+            test.values[at] += (double)(at / WIDTH % 3 * apart);
+        }
+        gk_nearest_prepare(&test.search);
+        check_scan(&test, apart ? &ops->screen : screen);
+        clear_scene(&test);
+    }
+}
+
 enum { SEED_ROWS = 250, SEED_WIDTH = 33, SEED_STEPS = 24, TRIALS = 5 };
 
 static atomic_size_t pairs_measured;
@@ -276,9 +306,20 @@ static void run_with_screen(const char *name, const char *test_name, void (*test
     gk_test_end("%s: %s", name, test_name);
 }
 
-static void test_screen(const char *name) {
+static void test_bound(const char *name) {
     RUN_WITH_SCREEN(name, scores_keep_within_their_bound);
     RUN_WITH_SCREEN(name, the_bound_holds_when_every_rounding_adds_up);
+}
+
+// Only searches use these.
+static void test_int8_screen(const char *name) {
+    test_bound(name);
+    RUN_WITH_SCREEN(name, sums_of_the_widest_rows_do_not_overflow);
+    RUN_WITH_SCREEN(name, int8_gives_way_only_if_it_cannot_separate);
+}
+
+static void test_screen(const char *name) {
+    test_bound(name);
     RUN_WITH_SCREEN(name, offsets_and_magnitudes_do_not_blunt_the_screen);
     RUN_WITH_SCREEN(name, rows_are_passed_over_only_while_they_cannot_move);
     RUN_WITH_SCREEN(name, only_a_screen_that_cannot_separate_gives_way_to_float32);
@@ -293,7 +334,15 @@ int main(void) {
         test_screen(gk_cpu_back_end(isa)->name);
     }
     ops = gk_cpu_ops_for(gk_isa_best());
-    screen = &emulated_amx;
+    emulated_format = GK_SCREEN_BFLOAT16;
+    screen = &(gk_screen_ops)SCREEN_OPS;
     test_screen("emulated AMX");
+    emulated_format = GK_SCREEN_INT8;
+    screen = &(gk_screen_ops)SCREEN_OPS;
+    test_int8_screen("emulated AMX in int8");
+    screen = gk_isa_usable(GK_ISA_AVX512) ? gk_int8_screen(GK_ISA_AVX512) : NULL;
+    test_int8_screen("VNNI");
+    screen = gk_isa_usable(GK_ISA_AMX) ? gk_int8_screen(GK_ISA_AMX) : NULL;
+    test_int8_screen("AMX in int8");
     return gk_test_finish();
 }

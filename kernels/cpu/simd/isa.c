@@ -9,11 +9,17 @@
 
 // Linux lends the tile registers only to a process that has asked. That covers all its threads.
 static bool has_amx(void) {
-    enum { AMX_BF16 = 1 << 22, AMX_TILE = 1 << 24, REQUEST_STATE = 0x1023, TILE_DATA = 18 };
+    enum {
+        AMX_BF16 = 1 << 22,
+        AMX_TILE = 1 << 24,
+        AMX_INT8 = 1 << 25,
+        REQUEST_STATE = 0x1023,
+        TILE_DATA = 18
+    };
     unsigned unused = 0;
     unsigned features = 0;
     __get_cpuid_count(7, 0, &unused, &unused, &unused, &features);
-    return (features & AMX_BF16) && (features & AMX_TILE) &&
+    return (features & AMX_BF16) && (features & AMX_TILE) && (features & AMX_INT8) &&
            syscall(SYS_arch_prctl, (long)REQUEST_STATE, (long)TILE_DATA) == 0;
 }
 #endif

@@ -58,6 +58,8 @@ extern const gk_cpu_ops gk_avx2_ops;
 extern const gk_cpu_ops gk_avx512_ops;
 extern const gk_screen_ops gk_avx512_bf16_screen;
 extern const gk_screen_ops gk_amx_screen;
+extern const gk_screen_ops gk_vnni_screen;
+extern const gk_screen_ops gk_amx_int8_screen;
 
 // For an instruction set that is usable.
 static inline const gk_cpu_ops *gk_cpu_ops_for(gk_isa isa) {
@@ -83,6 +85,17 @@ static inline const gk_screen_ops *gk_fastest_screen(gk_isa isa, size_t width) {
 #endif
     (void)width;
     return &gk_cpu_ops_for(isa)->screen;
+}
+
+// NULL if the instruction set has none.
+static inline const gk_screen_ops *gk_int8_screen(gk_isa isa) {
+#ifdef GK_BFLOAT16_BUILT_IN
+    if (isa >= GK_ISA_AVX512 && __builtin_cpu_supports("avx512vnni")) {
+        return isa == GK_ISA_AMX ? &gk_amx_int8_screen : &gk_vnni_screen;
+    }
+#endif
+    (void)isa;
+    return NULL;
 }
 
 #endif

@@ -1,0 +1,14 @@
+// The int8 screen on Intel's matrix unit.
+#include "kernels/cpu/simd/ops.h"
+
+#ifdef GK_BFLOAT16_BUILT_IN
+#define FURTHER_FEATURES ",amx-tile,amx-bf16,amx-int8"
+#include "kernels/cpu/simd/simd_avx512.h"
+
+#define SCREEN_FORMAT GK_SCREEN_INT8
+
+#include "kernels/cpu/screen/amx_tile.h"
+#include "kernels/cpu/screen/screen_body.h"
+
+const gk_screen_ops gk_amx_int8_screen = SCREEN_OPS;
+#endif
