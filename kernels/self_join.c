@@ -69,7 +69,7 @@ void gk_shared_offer(const gk_shared_lists *lists, size_t row, gk_neighbour neig
     if (place < k && (place == 0 || items[place - 1].row != neighbour.row)) {
         memmove(items + place + 1, items + place, (k - 1 - place) * sizeof *items);
         items[place] = neighbour;
-        if (items[k - 1].distance < INFINITY) {
+        if (items[k - 1].distance < gk_shared_threshold(lists, row)) {
             __atomic_store(&lists->thresholds[row], &items[k - 1].distance, __ATOMIC_RELAXED);
         }
     }

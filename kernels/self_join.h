@@ -54,7 +54,7 @@ static inline void gk_join_link(const gk_self_join *join, const gk_forest *fores
 struct gk_shared_lists {
     size_t k;
     gk_neighbour *items; // k for each row, in order; the places that are not yet taken are last
-    double *thresholds;  // each row's k-th distance, or the limit while it has fewer
+    double *thresholds;  // at least each row's final k-th distance, or else the limit
     bool *locks;
 };
 

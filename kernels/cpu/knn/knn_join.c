@@ -33,7 +33,7 @@ static double threshold_of(const gk_scan_task *task, size_t row, size_t least_pa
     }
     double threshold = gk_shared_threshold(goal->lists, row);
     if (threshold == 0 && task->scan->scanner->measure != GK_NEGATED_DOT &&
-        gk_shared_last(goal->lists, row).row < least_partner) {
+        gk_is_nearer(gk_shared_last(goal->lists, row), (gk_neighbour){0, least_partner})) {
         return -INFINITY;
     }
     return threshold;

@@ -3,6 +3,7 @@
 #include "algo/knn/metric.h"
 #include "common/sizes.h"
 #include "kernels/cpu/knn/kd_tree.h"
+#include "kernels/cpu/knn/knn.h"
 #include "kernels/cpu/knn/top_k.h"
 
 // For one thread.
@@ -37,6 +38,14 @@ static bool is_screened(gk_search_shape shape) {
     return gk_measure_of(shape.forecast->options->metric) != GK_MANHATTAN;
 }
 
+// A pair's time goes with its words, which hold twice as many values in int8 as in bfloat16.
+static double screened_pair_seconds(gk_search_shape shape) {
+    size_t k = shape.forecast->options->k;
+    gk_isa isa = gk_isa_best();
+    bool is_int8 = gk_int8_pays(isa, shape.rows, shape.width, k == SIZE_MAX ? 0 : k);
+    return gk_screened_pair_seconds(shape.width / (!is_int8 ? 1 : isa == GK_ISA_AMX ? 2 : 4));
+}
+
 // Selecting from a pair's score costs a card about as much as 64 columns of its product.
 static gk_job_cost card_work(gk_search_shape shape) {
     double values = (double)shape.rows * (double)(shape.width + 4);
@@ -54,13 +63,13 @@ double gk_scan_seconds(gk_search_shape shape) {
     double terms = (double)(shape.width + 4);
     double seconds = (pairs + 2 * (double)shape.rows) * terms * seconds_per_direct_term;
     if (is_screened(shape)) {
-        seconds = fmin(seconds, pairs * gk_screened_pair_seconds(shape.width) +
+        seconds = fmin(seconds, pairs * screened_pair_seconds(shape) +
                                     (double)shape.rows * terms * seconds_per_copied_value);
     }
     double k = fmin((double)shape.forecast->options->k, (double)shape.rows);
-    if (shape.forecast->options->k < SIZE_MAX &&
-        k > GK_MOST_KEPT_SORTED) { // rows that enter long lists
-        seconds += queries_of(shape) * k * (1 + log((double)shape.rows / k)) * 2e-8;
+    if (shape.forecast->options->k < SIZE_MAX) { // rows that enter the lists
+        double each = k > GK_MOST_KEPT_SORTED ? 2e-8 : 6e-8;
+        seconds += queries_of(shape) * k * (1 + log((double)shape.rows / k)) * each;
     }
     return shape.forecast->seconds_spent + seconds / gk_thread_speed_up();
 }
@@ -117,14 +126,16 @@ double gk_projected_seconds(gk_search_shape shape, size_t width, double pass_rat
 }
 
 // A join saves half of the pairs. But it measures a candidate at once, where a search can wait for
-// a better one, and a row in random order enters a list of k about k ln(n / k) times.
-bool gk_join_pays(gk_search_shape shape, size_t k) {
-    double rows = (double)shape.rows;
+// a better one, and a row in random order enters a list of k about k ln(n / k) times. That
+// work is shared by the ranks of a join, but each rank of a search has a list of its own to fill.
+bool gk_join_pays(gk_search_shape shape, size_t k, size_t ranks) {
+    double rows = (double)(shape.rows * ranks);
     double entries = (double)k * log(rows / (double)k + 1);
-    double pair = is_screened(shape) ? gk_screened_pair_seconds(shape.width)
+    double pair = is_screened(shape) ? screened_pair_seconds(shape)
                                      : (double)(shape.width + 4) * seconds_per_direct_term;
-    double entry = seconds_per_candidate(is_screened(shape) ? shape.width : 0) + 1e-9 * (double)k;
-    return 0.4 * rows * pair > 1.5 * entries * entry;
+    double candidate = seconds_per_candidate(is_screened(shape) ? shape.width : 0);
+    double saved = 0.4 * rows * pair + 0.5 * (double)ranks * entries * candidate;
+    return saved > 1.5 * entries * (candidate + 1e-9 * (double)k);
 }
 
 // With s stages a search looks at (s + 1) / 2s of the pairs, and opens its back end on (s + 1) / 2

@@ -39,8 +39,8 @@ double gk_tree_seconds(gk_search_shape shape);
 // To look at every pair in projections of this width, and measure the share that passes.
 double gk_projected_seconds(gk_search_shape shape, size_t width, double pass_rate);
 
-// Whether the CPU's join_nearest beats searching for every row in turn.
-bool gk_join_pays(gk_search_shape shape, size_t k);
+// Whether the CPU's join_nearest beats searching for every row in turn. The shape is one rank's.
+bool gk_join_pays(gk_search_shape shape, size_t k, size_t ranks);
 
 // In how many stages a self-search by radius should drop the rows that it has finished with.
 size_t gk_stage_count(gk_search_shape shape, bool stays_open);

@@ -116,8 +116,9 @@ static gk_block_limits block_limits(const gk_searcher *searcher, const gk_rows *
 // use the same memory again, and are written while the next are found.
 static size_t step_for(const gk_searcher *searcher, size_t k) {
     size_t step = searcher->problem.most_queries;
-    if (gk_searcher_uses_tree(searcher)) {
-        return step;
+    if (gk_searcher_uses_tree(searcher)) { // many only if that keeps a large tree in the cache
+        size_t rows = searcher->problem.reference.count;
+        return gk_least(step, gk_most(rows / 8, 512 * gk_thread_count()));
     }
     if (!searcher->problem.gpu && k > 0) {
         step = gk_least(step, gk_most(((size_t)1 << 19) / k, 32 * gk_thread_count()));
@@ -435,7 +436,8 @@ bool gk_searcher_prepare_join(gk_searcher *searcher, size_t k) {
     if (!back_end->prepare_join) {
         return k == 0 || is_forced ||
                (searcher->back_end->needs == GK_NEEDS_ISA &&
-                gk_join_pays(gk_searcher_shape(searcher), k));
+                gk_join_pays(gk_searcher_shape(searcher), k,
+                             searcher->problem.reference.spread ? gk_rank_count() : 1));
     }
     bool is_ready = engine->streamed_rows == 0 && searched_rows(searcher)->count > 0 &&
                     engine->kernel->prepare_join(

@@ -3,6 +3,7 @@
 #include "algo/knn/self/stages.h"
 #include "common/sizes.h"
 #include "io/progress.h"
+#include "kernels/cpu/simd/ops.h"
 #include "rows/row_access.h"
 #include "rows/spread.h"
 #include "runtime/parallel.h"
@@ -77,9 +78,47 @@ static void join_all(gk_self_search *search) {
             rows[at] = first + at;
         }
         gk_progress(GK_PHASE_SEARCHING, first, total);
+        // A row's own rank has seen the most of its partners so far, and lends the others its
+        // bound.
+        gk_reduce_across(table_of(search)->spread, search->lists.thresholds + first, count,
+                         GK_LEAST_NUMBER);
         join(search, rows, count, first + count == total);
     }
     free(rows);
+}
+
+static void offer_range(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    const gk_self_search *search = context;
+    const gk_rows *table = table_of(search);
+    size_t k = search->lists.k;
+    size_t step = gk_rows_per_task(8 * table->width);
+    double *scratch = gk_alloc_aligned(step + k, table->width * sizeof *scratch);
+    double *distances = gk_alloc(k, sizeof *distances);
+    for (size_t first = begin; first < end; first += step) {
+        size_t count = gk_least(step + k, table->count - first);
+        const double *values = gk_rows_view(table, first, count, scratch);
+        for (size_t at = 0; at < gk_least(step, end - first); at++, values += table->width) {
+            size_t row = gk_first_row(table) + first + at;
+            size_t later = gk_least(k, count - 1 - at);
+            gk_cpu_ops_for(gk_isa_best())
+                ->distances(search->searcher->problem.measure, values + table->width, later, values,
+                            table->width, distances);
+            for (size_t gap = 1; gap <= later; gap++) {
+                gk_shared_offer(&search->lists, row, (gk_neighbour){distances[gap - 1], row + gap});
+                gk_shared_offer(&search->lists, row + gap, (gk_neighbour){distances[gap - 1], row});
+            }
+        }
+    }
+    free(distances);
+    free(scratch);
+}
+
+// In a time series or a sorted table, each query is nearer to the later rows than the last was, and
+// would enter all their lists. Starting the lists with the adjacent rows keeps it out.
+static void offer_adjacent_rows(gk_self_search *search) {
+    const gk_rows *table = table_of(search);
+    gk_parallel_ranges(table->count, gk_rows_per_task(table->width), offer_range, search);
 }
 
 // Ranks may be on different devices, and must all take the same way.
@@ -117,6 +156,9 @@ static void choose_method(gk_self_search *search) {
     } else if (finds_nearest) {
         search->method = JOINING_NEAREST;
         search->lists = gk_shared_lists_open(total, k, searcher->limit);
+        if (!searcher->problem.gpu) {
+            offer_adjacent_rows(search);
+        }
         if (spread) {
             join_all(search);
         }
