@@ -115,6 +115,7 @@ leaders() {
     rows x,price/0,0/3,4 >in.csv
     local head=query,rank,neighbor,distance,query_price,neighbor_price
     fails_with 2 'column "price" holds numbers' gk-knn --self --show price in.csv
+    fails_with 2 'column "x" holds numbers' gk-knn --self --metric haversine --show x in.csv
     prints $head/0,1,1,5,0,4/1,1,0,5,4,0 --self -k 1 --show price -c '*' in.csv
     prints $head/0,1,1,3,0,4/1,1,0,3,4,0 --self -k 1 --show price -x price in.csv
     rows x,price/0,low/0,high >in.csv

@@ -57,6 +57,17 @@ jobs=(
     [[ $(reported kernel) == cpu-* && $(reported kernel) != cpu-tree ]]
 }
 
+@test "a tree that many threads build gives the same bytes" {
+    points 9 140000 2 300 >in.csv
+    sort -n in.csv >sorted.csv
+    for file in in.csv sorted.csv; do
+        gk-knn --self -k 1 -j 1 --verify 20 -o one.npy $file
+        gk-knn --self -k 1 -j 8 --report report.json -o many.npy $file
+        assert_same one.npy many.npy
+        assert_near "$(reported rechecked)" 0 0.001
+    done
+}
+
 @test "a self-join measures each pair once" {
     plain_lists 2 less.csv --metric manhattan >expected.csv
     gives expected.csv --self -k 2 --metric manhattan --verify 20 --report report.json less.csv
@@ -64,6 +75,14 @@ jobs=(
     gives expected.csv --self -k 2 --metric manhattan --memory 4M --report report.json less.csv
     assert_near "$(reported rechecked)" 0.5 0.02
     (($(reported streamed_rows) > 0))
+}
+
+# Each row is nearer to all the later ones than the last was.
+@test "a self-join of a time series measures few pairs" {
+    seq 8000 | awk '{ for (j = 0; j < 200; j++) printf "%d%s", ($1 + j) / 8, j < 199 ? "," : "\n" }' >in.csv
+    plain_lists 1 in.csv >expected.csv
+    gives expected.csv --self -k 1 --report report.json in.csv
+    assert_near "$(reported rechecked)" 0 0.05
 }
 
 @test "lists and groups within a radius are those of a plain search" {

@@ -68,6 +68,10 @@ static void read_reference(command *run) {
         open_row_writer(run, reader);
     }
     run->reference = gk_reader_read_all(reader);
+    run->directory = gk_table_directory(run->reference);
+    if (run->directory) {
+        gk_check_shown_columns(run->directory);
+    }
     run->names = gk_schema_feature_names(run->reference->schema);
     run->space = gk_knn_space_of(run->reference, run->names, &run->flags);
     size_t rows = gk_total_rows(&run->reference->rows);
@@ -82,10 +86,6 @@ static void read_reference(command *run) {
                                  (flags->votes ? rows * sizeof(uint32_t) : 0));
     if (flags->votes) {
         gk_check_voters(run->reference);
-    }
-    run->directory = gk_table_directory(run->reference);
-    if (run->directory) {
-        gk_check_shown_columns(run->directory);
     }
     if (flags->groups) {
         run->groups = gk_groups_open(&run->space, flags->search.metric);

@@ -12,7 +12,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_WORDS = GK_MOST_TREE_WIDTH + 1, ROWS_PER_TASK = 1 << 12, MOST_SAMPLED = 127 };
+enum {
+    MOST_WORDS = GK_MOST_TREE_WIDTH + 1,
+    ROWS_PER_TASK = 1 << 12,
+    MOST_SAMPLED = 127,
+    PIECES = 32,
+    LEAST_SHARED = 1 << 15,
+};
 
 // Consecutive records.
 typedef struct {
@@ -92,35 +98,110 @@ static double *choose_pivot(run records, size_t wanted, size_t column, size_t wi
     return sample[rank < draws / 2 ? rank + margin : rank - margin];
 }
 
-// Lomuto's partition without branches. Returns the pivot's place.
-static inline __attribute__((always_inline)) size_t partition(run records, double *chosen,
-                                                              size_t column, size_t width) {
+// Lomuto's partition without branches, about a pivot that lies elsewhere.
+static inline __attribute__((always_inline)) size_t
+partition_words(run records, const double *pivot, size_t column, size_t width) {
     size_t words = width + 1;
-    double *last = records.start + (records.count - 1) * words;
-    swap(chosen, last, words);
+    const double *end = records.start + records.count * words;
     double *boundary = records.start;
     size_t before = 0;
-    for (double *next = records.start; next < last; next += words) {
-        size_t is_before = precedes(next, last, column, width);
+    for (double *next = records.start; next < end; next += words) {
+        size_t is_before = precedes(next, pivot, column, width);
         swap(next, boundary, words);
         before += is_before;
         boundary = records.start + before * words;
     }
-    swap(boundary, last, words);
+    return before;
+}
+
+// Returns how many records precede the pivot.
+static inline size_t partition(run records, const double *pivot, size_t column, size_t width) {
+    return width == 2   ? partition_words(records, pivot, column, 2)
+           : width == 3 ? partition_words(records, pivot, column, 3)
+                        : partition_words(records, pivot, column, width);
+}
+
+// A partition on several threads. Each partitions a piece, and then the stretches that lie on the
+// wrong side of the whole's boundary change places.
+typedef struct {
+    run records;
+    const double *pivot;
+    size_t column;
+    size_t width;
+    size_t boundaries[PIECES]; // of each piece, among all the records
+    struct {
+        size_t places[2];
+        size_t count;
+    } exchanges[2 * PIECES];
+} sharing;
+
+static size_t piece_start(const sharing *job, size_t piece) {
+    return job->records.count * piece / PIECES;
+}
+
+static void partition_piece(void *context, size_t piece, size_t worker) {
+    (void)worker;
+    sharing *job = context;
+    size_t first = piece_start(job, piece);
+    run own = {job->records.start + first * (job->width + 1), piece_start(job, piece + 1) - first};
+    job->boundaries[piece] = first + partition(own, job->pivot, job->column, job->width);
+}
+
+static void exchange(void *context, size_t task, size_t worker) {
+    (void)worker;
+    const sharing *job = context;
+    size_t words = job->width + 1;
+    const size_t *places = job->exchanges[task].places;
+    swap(job->records.start + places[0] * words, job->records.start + places[1] * words,
+         job->exchanges[task].count * words);
+}
+
+static size_t partition_on_threads(run records, const double *pivot, size_t column, size_t width) {
+    sharing job = {records, pivot, column, .width = width};
+    gk_parallel_for(PIECES, partition_piece, &job);
+    size_t before = 0;
+    for (size_t piece = 0; piece < PIECES; piece++) {
+        before += job.boundaries[piece] - piece_start(&job, piece);
+    }
+    // `high` rises through the records that follow the pivot, and `low` falls through the others.
+    size_t exchanges = 0;
+    size_t left = 0;
+    size_t right = PIECES - 1;
+    for (size_t high = job.boundaries[left], low = job.boundaries[right]; high < before;) {
+        size_t highs = gk_least(piece_start(&job, left + 1), before) - high;
+        size_t lows = low - piece_start(&job, right);
+        if (highs == 0) {
+            high = job.boundaries[++left];
+        } else if (lows == 0) {
+            low = job.boundaries[--right];
+        } else {
+            size_t count = gk_least(highs, lows);
+            low -= count;
+            job.exchanges[exchanges].places[0] = high;
+            job.exchanges[exchanges].places[1] = low;
+            job.exchanges[exchanges++].count = count;
+            high += count;
+        }
+    }
+    gk_parallel_for(exchanges, exchange, &job);
     return before;
 }
 
 // Quickselect: puts the lowest `left` records first.
-static void select_records(run records, size_t left, size_t column, size_t width) {
+static void select_records(run records, size_t left, size_t column, size_t width, bool shares) {
+    size_t words = width + 1;
     while (left > 0 && left < records.count) {
-        double *pivot = choose_pivot(records, left, column, width);
-        size_t before = width == 2   ? partition(records, pivot, column, 2)
-                        : width == 3 ? partition(records, pivot, column, 3)
-                                     : partition(records, pivot, column, width);
+        double *pivot = records.start + (records.count - 1) * words;
+        swap(choose_pivot(records, left, column, width), pivot, words);
+        run others = {records.start, records.count - 1};
+        size_t before = shares && records.count >= LEAST_SHARED
+                            ? partition_on_threads(others, pivot, column, width)
+                            : partition(others, pivot, column, width);
+        swap(records.start + before * words, pivot, words);
         if (before >= left) {
             records.count = before;
         } else {
-            records = (run){records.start + (before + 1) * (width + 1), records.count - before - 1};
+            records = (run){records.start + (before + 1) * words, records.count - before - 1};
             left -= before + 1;
         }
     }
@@ -128,10 +209,10 @@ static void select_records(run records, size_t left, size_t column, size_t width
 
 // One level of splits, of each run of `size` records in `records`. All runs but the last are full,
 // so every split is at the median except on the tree's right edge.
-static void split_runs(run records, size_t size, size_t width) {
+static void split_runs(run records, size_t size, size_t width, bool shares) {
     for (size_t first = 0; first + size / 2 < records.count; first += size) {
         run own = {records.start + first * (width + 1), gk_least(size, records.count - first)};
-        select_records(own, size / 2, widest_column(own, width), width);
+        select_records(own, size / 2, widest_column(own, width), width, shares);
     }
 }
 
@@ -170,14 +251,15 @@ static void load_records(void *context, size_t begin, size_t end, size_t worker)
 static void split_once(void *context, size_t task, size_t worker) {
     (void)worker;
     const building *job = context;
-    split_runs(run_of(job, task), job->run_size, job->tree->width);
+    bool has_idle_threads = 2 * job->rows->count <= job->run_size * gk_thread_count();
+    split_runs(run_of(job, task), job->run_size, job->tree->width, has_idle_threads);
 }
 
 static void split_to_leaves(void *context, size_t task, size_t worker) {
     (void)worker;
     const building *job = context;
     for (size_t size = job->run_size; size > GK_LEAF_ROWS; size /= 2) {
-        split_runs(run_of(job, task), size, job->tree->width);
+        split_runs(run_of(job, task), size, job->tree->width, false);
     }
 }
 

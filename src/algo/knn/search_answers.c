@@ -100,6 +100,8 @@ void gk_answer_found(void *context, size_t first, size_t queries, const size_t *
     (void)first; // a kernel hands its queries over in order
     gk_answerer *answerer = context;
     size_t waiting = answerer->next_query;
+    // What was found goes in one piece, so that the next search need not wait while it is written.
+    size_t most_items = ITEMS_PER_DELIVERY + (queries > 0 ? ends[queries - 1] : 0);
     size_t items = 0;
     size_t query = waiting;
     for (size_t taken = 0; query < answerer->queries; query++) {
@@ -113,7 +115,7 @@ void gk_answer_found(void *context, size_t first, size_t queries, const size_t *
             list.items = list.count ? found + start : NULL;
         }
         answerer->found[query] = list;
-        if (items >= ITEMS_PER_DELIVERY) {
+        if (items >= most_items) {
             deliver(answerer, waiting, query - waiting, items);
             waiting = query;
             items = 0;
