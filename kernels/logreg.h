@@ -43,7 +43,7 @@ GK_INLINE double gk_logreg_weight(const gk_logreg_problem *problem, size_t row) 
 
 typedef enum {
     GK_ROUGH, // float16 products
-    GK_FINE,  // three of those, for about the precision of float32
+    GK_FINE,  // about the precision of float32; on a card, three of those
     GK_EXACT, // float64 throughout
 } gk_precision;
 

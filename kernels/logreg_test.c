@@ -225,6 +225,7 @@ static void the_cpu_gives_the_same_bits_whatever_its_threads_and_instructions(vo
         describe(test);
         gk_set_thread_count(1);
         outcome gradient = evaluate(test, &gk_logreg_cpu_kernels[gk_isa_best()], NULL, GK_EXACT);
+        outcome fine = evaluate(test, &gk_logreg_cpu_kernels[gk_isa_best()], NULL, GK_FINE);
         outcome epoch = descend(test, &gk_logreg_cpu_kernels[gk_isa_best()], NULL);
         for (gk_isa isa = GK_ISA_BASELINE; isa < GK_ISA_COUNT; isa++) {
             if (!gk_isa_usable(isa)) {
@@ -233,12 +234,34 @@ static void the_cpu_gives_the_same_bits_whatever_its_threads_and_instructions(vo
             gk_set_thread_count(2 + (test->number + isa) % 6);
             check_same_bits(test, evaluate(test, &gk_logreg_cpu_kernels[isa], NULL, GK_EXACT),
                             gradient);
+            check_same_bits(test, evaluate(test, &gk_logreg_cpu_kernels[isa], NULL, GK_FINE), fine);
             check_same_bits(test, descend(test, &gk_logreg_cpu_kernels[isa], NULL), epoch);
         }
         free(gradient.vector);
+        free(fine.vector);
         free(epoch.vector);
     }
     gk_set_thread_count(0);
+}
+
+static void the_copy_that_a_long_run_makes_changes_no_bit(void) {
+    enum { PASSES = 110 };
+    const gk_logreg_kernel *kernel = &gk_logreg_cpu_kernels[gk_isa_best()];
+    for (const test_case *test = cases; test < cases + RANDOM_CASES; test++) {
+        if (test->problem.rows.count * test->length > 100000) {
+            continue;
+        }
+        describe(test);
+        outcome first = evaluate(test, kernel, NULL, GK_FINE);
+        void *state = kernel->open(&test->problem);
+        for (size_t pass = 0; pass < PASSES; pass++) {
+            outcome later = {.vector = gk_alloc(test->length, sizeof(double))};
+            later.fit = kernel->evaluate(state, GK_FINE, test->parameters, later.vector);
+            check_same_bits(test, later, first);
+        }
+        kernel->close(state);
+        free(first.vector);
+    }
 }
 
 static void the_cpu_agrees_with_the_reference(void) {
@@ -298,6 +321,7 @@ int main(void) {
     GK_RUN(scores_beyond_exp_give_their_limits);
     GK_RUN(the_gradient_is_the_slope_of_the_textbook_loss);
     GK_RUN(the_cpu_agrees_with_the_reference);
+    GK_RUN(the_copy_that_a_long_run_makes_changes_no_bit);
     GK_RUN(the_cpu_gives_the_same_bits_whatever_its_threads_and_instructions);
     for (size_t number = 0; number < RANDOM_CASES; number++) {
         free_case(&cases[number]);

@@ -35,6 +35,22 @@ typedef struct {
     size_t sums_pitch;
 } gk_product;
 
+// The same in float32, where the rows must reach to a multiple of this.
+enum { GK_FLOAT_PITCH_STEP = 16 };
+
+typedef struct {
+    size_t rows;
+    size_t columns;
+    size_t depth;
+    const float *left;
+    size_t left_row_step;
+    size_t left_depth_step;
+    const float *right;
+    size_t right_pitch;
+    float *sums;
+    size_t sums_pitch;
+} gk_float_product;
+
 typedef struct {
     gk_screen_ops screen; // in float32
 
@@ -50,6 +66,7 @@ typedef struct {
                         int64_t *from, int64_t *to);
 
     void (*add_product)(const gk_product *product);
+    void (*add_float_product)(const gk_float_product *product);
 } gk_cpu_ops;
 
 extern const gk_cpu_ops gk_baseline_ops;

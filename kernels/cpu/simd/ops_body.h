@@ -86,6 +86,26 @@ TARGET static void move_digits(const gk_digit_rows *layout, const double *values
     }
 }
 
+_Static_assert(GK_PITCH_STEP % DOUBLES == 0 && GK_FLOAT_PITCH_STEP % FLOATS == 0,
+               "rows are whole vectors");
+
+#define NAMED(name) name
+#define PRODUCT gk_product
+#define ELEMENT double
+#define VECTOR doubles
+#define UNALIGNED unaligned_doubles
+#define PLUS_PRODUCT plus_product
+#include "kernels/cpu/simd/product_body.h"
+
+#ifndef plus_fused_float_product
+#define plus_fused_float_product plus_float_product
+#endif
+#define NAMED(name) name##_of_floats
+#define PRODUCT gk_float_product
+#define ELEMENT float
+#define VECTOR floats
+#define UNALIGNED unaligned_floats
+#define PLUS_PRODUCT plus_fused_float_product
 #include "kernels/cpu/simd/product_body.h"
 
 #define SCREEN_FORMAT GK_SCREEN_FLOAT32
@@ -100,6 +120,7 @@ const gk_cpu_ops OPS = {
     .distances = distances,
     .move_digits = move_digits,
     .add_product = add_product,
+    .add_float_product = add_product_of_floats,
 };
 
 #endif

@@ -8,6 +8,9 @@
 // Uses several threads if the product is large.
 void gk_add_product(gk_isa isa, const gk_product *product);
 
+// The same where `right` is a square with only zeros below its diagonal, or else above it.
+void gk_add_triangular_product(gk_isa isa, const gk_product *product, bool is_upper);
+
 double gk_host_dot(const double *a, const double *b, size_t count);
 
 // to[j][i] = from[i][j].

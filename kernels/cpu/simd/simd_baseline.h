@@ -22,6 +22,13 @@ static inline floats plus_float_product(floats sum, floats a, floats b) {
     return sum + a * b;
 }
 
+// On the other instruction sets the one above is fused already.
+#define plus_fused_float_product fused_product
+static inline floats fused_product(floats sum, floats a, floats b) {
+    return (floats){fmaf(a[0], b[0], sum[0]), fmaf(a[1], b[1], sum[1]), fmaf(a[2], b[2], sum[2]),
+                    fmaf(a[3], b[3], sum[3])};
+}
+
 static inline floats choose(masks mask, floats chosen, floats other) {
     return (floats)((mask & (masks)chosen) | (~mask & (masks)other));
 }
