@@ -148,8 +148,14 @@ static void open_solver(gk_training *training) {
     training->iterate = (gk_iterate){.parameters = gk_take_vector(objective)};
     gk_put_vector(objective, training->iterate.parameters, start);
     free(start);
-    training->solver_state =
-        training->solver->open(objective, &training->options, &training->iterate);
+    const gk_solver *solver = training->solver;
+    void *earlier = training->solver_state;
+    if (earlier && !solver->reopen) {
+        solver->close(earlier);
+    }
+    training->solver_state = earlier && solver->reopen
+                                 ? solver->reopen(earlier)
+                                 : solver->open(objective, &training->options, &training->iterate);
 }
 
 gk_training *gk_training_open(const gk_train_input *input, const gk_train_options *options,
@@ -176,7 +182,6 @@ gk_training *gk_training_open(const gk_train_input *input, const gk_train_option
 }
 
 void gk_training_restart(gk_training *training, const gk_train_options *options) {
-    training->solver->close(training->solver_state);
     training->given = training->options = *options;
     training->state = GK_RUNNING;
     gk_penalise(&training->problem, training->input, options);

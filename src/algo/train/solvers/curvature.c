@@ -40,8 +40,22 @@ bool gk_has_full_hessian(const gk_curvature *curvature) {
     return curvature->inverse.recipe.rows > 0 && !curvature->inverse.recipe.is_low_rank;
 }
 
+// Along a path of penalties the last optimum's Hessians describe the next nearly as well as its own
+// would. They only give directions: convergence is judged by a new one.
+static void inherit(gk_curvature *curvature, gk_curvature *earlier) {
+    gk_inverse_hessian unused = curvature->inverse;
+    curvature->inverse = earlier->inverse;
+    earlier->inverse = unused;
+    gk_class_hessians none = curvature->preconditioner.by_class;
+    curvature->preconditioner.by_class = earlier->preconditioner.by_class;
+    earlier->preconditioner.by_class = none;
+    curvature->is_inherited = true;
+    curvature->class_credit =
+        earlier->class_credit + earlier->iterations - earlier->class_iteration;
+}
+
 gk_curvature gk_curvature_open(gk_objective *objective, const gk_iterate *iterate,
-                               gk_solver_kind kind) {
+                               gk_solver_kind kind, gk_curvature *earlier) {
     const gk_train_problem *problem = objective->problem;
     gk_curvature curvature = {.problem = problem,
                               .iterate = iterate,
@@ -50,7 +64,9 @@ gk_curvature gk_curvature_open(gk_objective *objective, const gk_iterate *iterat
                               .is_newton = kind == GK_SOLVER_AUTO && gk_newton_is_cheap(problem)};
     curvature.preconditioner.by_class.anchor =
         gk_alloc(gk_parameter_count(problem), sizeof(double));
-    if (!curvature.is_newton) {
+    if (!curvature.is_newton && earlier && gk_has_full_hessian(earlier)) {
+        inherit(&curvature, earlier);
+    } else if (!curvature.is_newton) {
         choose_first_hessian(&curvature);
     }
     if (!gk_has_full_hessian(&curvature)) {
@@ -120,7 +136,7 @@ static bool renew_classes_if_affordable(gk_curvature *curvature) {
     const gk_train_problem *problem = curvature->problem;
     gk_class_hessians *by_class = &curvature->preconditioner.by_class;
     size_t last = curvature->class_iteration;
-    size_t age = curvature->iterate->iterations - last;
+    size_t age = curvature->class_credit + curvature->iterate->iterations - last;
     bool is_in_use = by_class->factors != NULL;
     bool can_start =
         last == 0 && gk_has_full_hessian(curvature) && !curvature->inverse.recipe.is_whole;
@@ -132,6 +148,7 @@ static bool renew_classes_if_affordable(gk_curvature *curvature) {
     size_t rows = gk_affordable_class_rows(problem, work);
     if (rows > 0) {
         by_class->rows = rows;
+        curvature->class_credit = 0;
         curvature->class_iteration = curvature->iterate->iterations;
         gk_get_vector(curvature->preconditioner.objective, by_class->anchor,
                       curvature->iterate->parameters);
@@ -150,7 +167,7 @@ static void renew_if_affordable(gk_curvature *curvature) {
     gk_hessian_recipe recipe =
         gk_affordable_hessian(problem, curvature->iterate->value.fit.loss, work);
     if ((!recipe.is_whole && renew_classes_if_affordable(curvature)) ||
-        age < GK_ITERATIONS_PER_HESSIAN) {
+        age < (curvature->is_inherited ? LONG_RUN : GK_ITERATIONS_PER_HESSIAN)) {
         return;
     }
     if (recipe.rows == 0 && !gk_has_full_hessian(curvature)) {
@@ -166,6 +183,7 @@ static void renew_if_affordable(gk_curvature *curvature) {
 
 void gk_curvature_renew_if_due(gk_curvature *curvature, bool is_fast) {
     enum { USUAL_NEWTON_STEPS = 8 };
+    curvature->iterations = curvature->iterate->iterations;
     if (curvature->iterate->iterations >= LONG_RUN) {
         gk_curvature_consider_newton(curvature, USUAL_NEWTON_STEPS);
     }

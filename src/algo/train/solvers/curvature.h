@@ -18,11 +18,18 @@ typedef struct {
     bool is_newton;           // the exact Hessian is computed at every step
     bool is_uncorrelated;     // the columns are uncorrelated, so a sampled Hessian is mostly noise
     size_t class_iteration;   // when the classes' own Hessians were last computed; 0 if never
+
+    // Along a path of penalties.
+    size_t iterations;   // of this fit, which outlast its iterate
+    bool is_inherited;   // the first Hessian was the last fit's
+    size_t class_credit; // earlier fits' iterations that no Hessians of the classes have been
+                         // charged to
 } gk_curvature;
 
-// Installs a first preconditioner. The objective and the iterate must outlive the result.
+// Installs a first preconditioner. The objective and the iterate must outlive the result. It may
+// take over the Hessians of an `earlier` fit to the same rows, unless that is NULL.
 gk_curvature gk_curvature_open(gk_objective *objective, const gk_iterate *iterate,
-                               gk_solver_kind kind);
+                               gk_solver_kind kind, gk_curvature *earlier);
 void gk_curvature_close(gk_curvature *curvature);
 
 // Computes a Hessian at the iterate, and preconditions with it.

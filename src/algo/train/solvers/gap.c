@@ -6,20 +6,7 @@
 
 double gk_gap_by_preconditioner(const gk_preconditioner *preconditioner, const double *gradient,
                                 double *scratch) {
-    const gk_objective *objective = preconditioner->objective;
-    if (preconditioner->low_rank) {
-        gk_precondition(preconditioner, scratch, gradient);
-        return fabs(gk_dot(objective, scratch, gradient)) / 2;
-    }
-    // A sum of squares keeps a gain whose step is too small to survive rounding.
-    gk_multiply(objective, scratch, gradient, preconditioner->scales);
-    const double *whitened = scratch;
-    if (preconditioner->side > 0) {
-        objective->vectors.ops->transform(&objective->vectors, preconditioner->scratch, scratch,
-                                          preconditioner->transposed_factor, preconditioner->side);
-        whitened = preconditioner->scratch;
-    }
-    return gk_dot(objective, whitened, whitened) / 2;
+    return gk_installed_square(preconditioner, gradient, scratch) / 2;
 }
 
 // The bound from strong convexity: no direction among the coefficients has less curvature than the

@@ -74,8 +74,7 @@ static double size_of_preconditioner(const gk_lbfgs *memory,
         return 1;
     }
     size_t last = memory->count - 1;
-    gk_precondition(preconditioner, scratch, memory->changes[last]);
-    double square = gk_dot(memory->objective, scratch, memory->changes[last]);
+    double square = gk_preconditioned_square(preconditioner, memory->changes[last], scratch);
     return square > 0 ? memory->products[last][last] / square : 1;
 }
 

@@ -2,6 +2,7 @@
 
 #include "algo/train/hessian/low_rank.h"
 #include "common/memory.h"
+#include "kernels/cpu/simd/product.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -24,6 +25,17 @@ gk_preconditioner gk_preconditioner_open(gk_objective *objective) {
     return preconditioner;
 }
 
+// A factor that was found in a whitening basis may not be.
+static bool is_lower_triangle(const double *square, size_t side) {
+    bool is_lower = true;
+    for (size_t row = 0; is_lower && row < side; row++) {
+        for (size_t column = row + 1; column < side; column++) {
+            is_lower &= square[row * side + column] == 0;
+        }
+    }
+    return is_lower;
+}
+
 void gk_preconditioner_install(gk_preconditioner *preconditioner,
                                const gk_inverse_hessian *inverse) {
     const gk_objective *objective = preconditioner->objective;
@@ -33,10 +45,30 @@ void gk_preconditioner_install(gk_preconditioner *preconditioner,
     preconditioner->side = inverse->side;
     if (inverse->factors) {
         size_t size = preconditioner->side * preconditioner->side;
+        preconditioner->is_triangular = vectors->ops == &gk_cpu_vector_ops && !vectors->spread &&
+                                        is_lower_triangle(inverse->factors, inverse->side);
         vectors->ops->put(vectors, preconditioner->factor, inverse->factors, size);
         vectors->ops->put(vectors, preconditioner->transposed_factor, inverse->factors + size,
                           size);
     }
+}
+
+static void multiply_by_factor(const gk_preconditioner *preconditioner, double *target,
+                               const double *source, bool is_transposed) {
+    const gk_vectors *vectors = &preconditioner->objective->vectors;
+    const double *matrix =
+        is_transposed ? preconditioner->transposed_factor : preconditioner->factor;
+    size_t side = preconditioner->side;
+    size_t length = gk_vector_length(vectors);
+    if (!preconditioner->is_triangular) {
+        vectors->ops->transform(vectors, target, source, matrix, side);
+        return;
+    }
+    memset(target, 0, length * sizeof *target);
+    gk_add_triangular_product(
+        gk_isa_best(),
+        &(gk_product){length / side, side, side, source, side, 1, matrix, side, target, side},
+        is_transposed);
 }
 
 static void apply_inverse(const gk_preconditioner *preconditioner, double *target,
@@ -47,8 +79,8 @@ static void apply_inverse(const gk_preconditioner *preconditioner, double *targe
     gk_multiply(objective, target, source, preconditioner->scales);
     if (side > 0) {
         double *scratch = preconditioner->scratch;
-        vectors->ops->transform(vectors, scratch, target, preconditioner->transposed_factor, side);
-        vectors->ops->transform(vectors, target, scratch, preconditioner->factor, side);
+        multiply_by_factor(preconditioner, scratch, target, true);
+        multiply_by_factor(preconditioner, target, scratch, false);
     } else if (preconditioner->low_rank) {
         double *host = gk_alloc(gk_vector_length(vectors), sizeof *host);
         gk_get_vector(objective, host, target);
@@ -75,4 +107,30 @@ void gk_precondition(const gk_preconditioner *preconditioner, double *target,
     if (vectors->rows > 1) {
         vectors->ops->balance(vectors, target);
     }
+}
+
+double gk_installed_square(const gk_preconditioner *preconditioner, const double *vector,
+                           double *scratch) {
+    const gk_objective *objective = preconditioner->objective;
+    if (preconditioner->low_rank) {
+        gk_precondition(preconditioner, scratch, vector);
+        return fabs(gk_dot(objective, scratch, vector));
+    }
+    // A sum of squares keeps a gain whose step is too small to survive rounding.
+    gk_multiply(objective, scratch, vector, preconditioner->scales);
+    const double *whitened = scratch;
+    if (preconditioner->side > 0) {
+        multiply_by_factor(preconditioner, preconditioner->scratch, scratch, true);
+        whitened = preconditioner->scratch;
+    }
+    return gk_dot(objective, whitened, whitened);
+}
+
+double gk_preconditioned_square(const gk_preconditioner *preconditioner, const double *vector,
+                                double *scratch) {
+    if (!preconditioner->by_class.factors) {
+        return gk_installed_square(preconditioner, vector, scratch);
+    }
+    gk_precondition(preconditioner, scratch, vector);
+    return gk_dot(preconditioner->objective, scratch, vector);
 }

@@ -12,6 +12,7 @@ typedef struct {
     double *scales;
     double *factor;
     double *transposed_factor;
+    bool is_triangular; // they are, and one process has them on the host
     double *scratch;
     const double *low_rank;     // the inverse's own, which is applied on the host; may be NULL
     gk_class_hessians by_class; // used instead of all the above while it has factors
@@ -28,5 +29,13 @@ void gk_preconditioner_install(gk_preconditioner *preconditioner,
 
 // Multiplies `source` by the estimated inverse. `target` may be `source`.
 void gk_precondition(const gk_preconditioner *preconditioner, double *target, const double *source);
+
+// Returns v'Pv for that inverse P, where v's rows sum to zero. Overwrites `scratch`.
+double gk_preconditioned_square(const gk_preconditioner *preconditioner, const double *vector,
+                                double *scratch);
+
+// The same for the inverse that was installed, whatever the classes' own Hessians say.
+double gk_installed_square(const gk_preconditioner *preconditioner, const double *vector,
+                           double *scratch);
 
 #endif

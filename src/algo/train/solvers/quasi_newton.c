@@ -53,14 +53,14 @@ static size_t storage(const gk_train_problem *problem) {
            gk_lbfgs_storage(problem);
 }
 
-static void *open_solver(gk_objective *objective, const gk_train_options *options,
-                         gk_iterate *iterate) {
+static solver *open_after(gk_objective *objective, const gk_train_options *options,
+                          gk_iterate *iterate, gk_curvature *earlier) {
     solver *run = gk_alloc_zeroed(1, sizeof *run);
     run->problem = objective->problem;
     run->options = options;
     run->objective = objective;
     run->iterate = iterate;
-    run->curvature = gk_curvature_open(objective, iterate, options->solver);
+    run->curvature = gk_curvature_open(objective, iterate, options->solver, earlier);
     gk_lbfgs_open(&run->memory, objective);
     run->gradient = gk_take_vector(objective);
     run->direction = gk_take_vector(objective);
@@ -73,6 +73,19 @@ static void close_solver(void *opened) {
     solver *run = opened;
     gk_curvature_close(&run->curvature);
     free(run);
+}
+
+static void *open_solver(gk_objective *objective, const gk_train_options *options,
+                         gk_iterate *iterate) {
+    return open_after(objective, options, iterate, NULL);
+}
+
+static void *reopen_solver(void *opened) {
+    solver *earlier = opened;
+    solver *run =
+        open_after(earlier->objective, earlier->options, earlier->iterate, &earlier->curvature);
+    close_solver(earlier);
+    return run;
 }
 
 static double tolerance(const solver *run) {
@@ -381,6 +394,7 @@ const gk_solver gk_quasi_newton_solver = {
     .storage = storage,
     .open = open_solver,
     .close = close_solver,
+    .reopen = reopen_solver,
     .begin = begin,
     .step = step,
     .transfer = transfer,

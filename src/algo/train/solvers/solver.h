@@ -37,6 +37,10 @@ typedef struct {
     void *(*open)(gk_objective *objective, const gk_train_options *options, gk_iterate *iterate);
     void (*close)(void *solver);
 
+    // Optional. As `close` and `open`, after the objective has been reset for another penalty, but
+    // it may keep what it has learnt of the curvature. No `transfer` may follow.
+    void *(*reopen)(void *solver);
+
     // Evaluates the iterate's parameters. After a `transfer` it moves to this kernel's arithmetic.
     void (*begin)(void *solver);
 
