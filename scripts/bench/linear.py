@@ -5,17 +5,20 @@ A peer fits rows that are in memory, at ever tighter tolerances until its object
 of gk's, and only that last fit counts. Objectives are computed here, from the coefficients."""
 
 import argparse
+import csv
 import gzip
 import json
 import multiprocessing
 import resource
 import subprocess
+import sys
 import sysconfig
 import tempfile
 import time
 import warnings
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -26,9 +29,10 @@ from typing import Any
 
 import numpy
 from arrays import Array
-from commands import require
+from commands import require, run_command
 
 SAME = 1e-6
+SAME_IN_FOLDS = 1e-5
 TOLERANCES = [10.0**-power for power in range(1, 11)]
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 
@@ -160,32 +164,65 @@ def peers_for(job: Job) -> dict[str, tuple[str, Peer]]:
     return peers
 
 
-def approach(peer: Peer, job: Job, optimum: float, threads: int, results: Connection) -> None:
+def send_results(work: Callable[[], Iterator[Any]], sender: Connection) -> None:
     warnings.simplefilter("ignore")
+    for result in work():
+        sender.send(result)
+
+
+def results_of(work: Callable[[], Iterator[Any]], limit: float) -> Iterator[Any]:
+    """What `work` yields in a process of its own, which is killed if one takes over `limit`."""
+    results, sender = multiprocessing.Pipe(duplex=False)
+    process = multiprocessing.get_context("fork").Process(target=send_results, args=(work, sender))
+    process.start()
+    sender.close()
+    try:
+        with suppress(EOFError):
+            while results.poll(limit):
+                yield results.recv()
+    finally:
+        process.kill()
+        process.join()
+
+
+def approach(peer: Peer, job: Job, optimum: float, threads: int) -> Iterator[tuple[Time, float]]:
     fit = peer(job, threads)
     with import_module("threadpoolctl").threadpool_limits(threads):
         for tolerance in TOLERANCES:
             took, weights = timed(partial(fit, tolerance))
-            results.send((took, job.objective(weights) / optimum - 1))
+            gap = job.objective(weights) / optimum - 1
+            yield took, gap
+            if gap <= SAME:
+                return
 
 
 def race(peer: Peer, job: Job, optimum: float, setting: Setting) -> str:
-    results, sender = multiprocessing.Pipe(duplex=False)
-    arguments = (peer, job, optimum, setting.threads, sender)
-    process = multiprocessing.get_context("fork").Process(target=approach, args=arguments)
-    process.start()
     verdict = f"over {setting.limit:g} s"
-    for _ in TOLERANCES:
-        if not results.poll(setting.limit):
-            break
-        took, gap = results.recv()
+    work = partial(approach, peer, job, optimum, setting.threads)
+    for took, gap in results_of(work, setting.limit):
         require(gap > -SAME, f"{job.name}: a peer is {-gap:.1e} below gk's objective")
         verdict = str(took) if gap <= SAME else f"still {gap:.0e} above after {took}"
-        if gap <= SAME:
-            break
-    process.kill()
-    process.join()
     return verdict
+
+
+def cross_validate(
+    solver: str, job: Job, values: Array, optimum: float, threads: int
+) -> Iterator[str]:
+    """From the peer's default tolerance down, until its model is as near as gk's folds are."""
+    regression = import_module("sklearn.linear_model").LogisticRegressionCV
+    with import_module("threadpoolctl").threadpool_limits(threads):
+        for tolerance in TOLERANCES[3:]:
+            model = regression(
+                Cs=values, solver=solver, tol=tolerance, max_iter=100000, scoring="neg_log_loss"
+            )
+            took, _ = timed(partial(model.fit, job.rows, job.labels))
+            if not numpy.allclose(model.C_, job.c):
+                yield f"tol {tolerance:g}: {took}, choosing C = {numpy.max(model.C_):.3g}"
+                return
+            gap = job.objective(with_intercept(model.coef_, model.intercept_)) / optimum - 1
+            yield f"tol {tolerance:g}: {took}, {gap:.0e} above gk's objective"
+            if gap <= SAME_IN_FOLDS:
+                return
 
 
 def run_gk(setting: Setting, *arguments: object) -> tuple[Time, dict[str, Any]]:
@@ -196,12 +233,17 @@ def run_gk(setting: Setting, *arguments: object) -> tuple[Time, dict[str, Any]]:
     return took, json.loads(report.read_text())
 
 
+def read_table(path: Path) -> dict[str, tuple[str, ...]]:
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", newline="") as file:
+        return {column[0]: column[1:] for column in zip(*csv.reader(file), strict=True)}
+
+
 def read_coefficients(path: Path, job: Job) -> Array:
-    table = import_module("pandas").read_csv(path)
+    table = read_table(path)
     width = job.rows.shape[1]
-    columns = table["feature"].str[1:].replace("intercept)", str(width + 1)).astype(int) - 1
+    columns = [width if name == "(intercept)" else int(name[1:]) - 1 for name in table["feature"]]
     weights = numpy.zeros((job.labels.max() + 1, width + 1))
-    weights[table["class"], columns] = table["coefficient"]
+    weights[numpy.array(table["class"], int), columns] = numpy.array(table["coefficient"], float)
     return weights[1:] if job.is_binary else weights
 
 
@@ -227,11 +269,12 @@ def compare(job: Job, setting: Setting) -> None:
 
 
 def banking(setting: Setting) -> None:
-    require(setting.banking77 is not None, "S1 needs --banking77")
-    table = import_module("pandas").read_csv(setting.banking77)
+    if setting.banking77 is None:
+        sys.exit("bench: S1 needs --banking77")
+    table = read_table(setting.banking77)
     vectoriser = import_module("sklearn.feature_extraction.text").TfidfVectorizer
     rows = vectoriser(ngram_range=(1, 2)).fit_transform(table["text"])
-    is_card = table["category"].str.contains("card").to_numpy(int)
+    is_card = numpy.array(["card" in category for category in table["category"]], int)
     compare(Job("S1, 2 classes", rows, is_card, 10, False), setting)
     compare(Job("S1, L1", rows, is_card, 1, True), setting)
     classes = numpy.unique(table["category"], return_inverse=True)[1]
@@ -270,24 +313,40 @@ def validation(setting: Setting) -> None:
     print(f"V1: {len(rows)} rows, 10 values of C, 5 folds")
     print(f"  gk: {took} in all; C = {report['C']:.3g}, log loss {loss:.4f}", flush=True)
 
-    warnings.simplefilter("ignore")
-    regression = import_module("sklearn.linear_model").LogisticRegressionCV
+    job = Job("V1", rows, labels.astype(int), report["C"], False)
     for solver in ("newton-cg", "lbfgs"):
-        model = regression(Cs=values, solver=solver, max_iter=100000, scoring="neg_log_loss")
-        with import_module("threadpoolctl").threadpool_limits(setting.threads):
-            took, _ = timed(partial(model.fit, rows, labels))
-        print(
-            f"  LogisticRegressionCV, {solver}: {took}; C = {numpy.max(model.C_):.3g}", flush=True
-        )
+        work = partial(cross_validate, solver, job, values, report["objective"], setting.threads)
+        verdicts = "; ".join(results_of(work, setting.limit)) or f"over {setting.limit:g} s"
+        print(f"  LogisticRegressionCV, {solver}: {verdicts}", flush=True)
+
+
+def memory(setting: Setting) -> None:
+    """The peak's growth from one set of rows to three times as many, in the same columns."""
+    random = numpy.random.default_rng(0)
+    width, per_row, count = 20_000, 40, 50_000
+    columns = numpy.sort((width ** random.random((count, per_row))).astype(int), axis=1)
+    signals = random.normal(size=width)[columns].sum(axis=1) + random.normal(size=count)
+    lines = [" ".join(f"{column}:0.2" for column in dict.fromkeys(row)) for row in columns.tolist()]
+    entries = sum(line.count(":") for line in lines)
+    for classes in (2, 4):
+        labels = signals.argsort().argsort() * classes // count
+        path = setting.scratch / "rows.svm"
+        path.write_text("".join(f"{y} {x}\n" for y, x in zip(labels, lines, strict=True)))
+        for flags in ([], ["--solver", "newton-cg"], ["--l1-ratio", 1], ["--cv", 2]):
+            command = [setting.tool, "-q", "--device", "cpu", "-j", setting.threads, *flags]
+            command += ["--max-iter", 8, "-o", setting.scratch / "model.gk"]
+            small, large = (run_command(command + [path] * files).peak_bytes for files in (1, 3))
+            growth = (large - small) / (2 * entries)
+            print(f"M1, {classes} classes, {flags}: {growth:.1f} bytes a non-zero", flush=True)
 
 
 def main() -> None:
-    rows = {"S1": banking, "S2": sources, "V1": validation}
+    rows = {"S1": banking, "S2": sources, "V1": validation, "M1": memory}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="+", choices=rows)
     parser.add_argument("--tools", type=Path, default=Path(__file__).parents[2] / "bin")
     parser.add_argument("--threads", type=int, default=multiprocessing.cpu_count())
-    parser.add_argument("--peer-seconds", type=float, default=120, help="for one fit in S1 or S2")
+    parser.add_argument("--peer-seconds", type=float, default=120, help="for each of a peer's runs")
     parser.add_argument("--banking77", type=Path, help="its training file, as CSV")
     parser.add_argument("--most-rows", type=int, default=2_000_000, help="in S2 and V1")
     given = parser.parse_args()
