@@ -59,7 +59,7 @@ static void load(void *context, const gk_rows *queries) {
 
 static void merge_parts(gk_matches *parts, size_t part_count, size_t k, gk_neighbour *nearest) {
     gk_top_k *all = &parts->list;
-    if (part_count > 1) {
+    if (part_count > 1 && k > GK_MOST_KEPT_SORTED) {
         all->items = gk_resize(all->items, gk_top_k_room(k), sizeof *all->items);
     }
     for (const gk_matches *part = parts + 1; part < parts + part_count; part++) {

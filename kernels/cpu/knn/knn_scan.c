@@ -44,7 +44,7 @@ static inline bool offer(gk_scan_job *scan, gk_matches *matches, gk_neighbour fo
         return false;
     }
     if (gk_is_nearer(found, matches->list.bound)) {
-        if (matches->list.count == matches->capacity) {
+        if (!scan->result.short_lists && matches->list.count == matches->capacity) {
             make_room(scan, matches);
         }
         gk_top_k_add(&matches->list, found);
@@ -245,8 +245,12 @@ static void run_task(void *context, size_t number, size_t worker) {
     task.queries = queries;
     task.scratch = gk_alloc_aligned(screens ? 1 : scan->block_rows, width * sizeof(double));
     for (size_t query = 0; query < task.query_count; query++) {
-        *matches_of(&task, query) =
-            (gk_matches){gk_top_k_open(NULL, scan->goal.k, scan->goal.limit), 0};
+        gk_matches *matches = matches_of(&task, query);
+        *matches = (gk_matches){gk_top_k_open(NULL, scan->goal.k, scan->goal.limit), 0};
+        if (scan->result.short_lists) {
+            matches->list.items =
+                scan->result.short_lists + (size_t)(matches - scan->result.matches) * scan->goal.k;
+        }
     }
     (screens ? screen_blocks : scan_blocks)(&task);
     scan->exact_pairs += task.exact_pairs;
@@ -357,6 +361,10 @@ static bool try_scan(gk_scanner *scanner, const gk_rows *queries, gk_scan_goal g
     scan.most_false_positives = tolerable_false_positives(&scan);
     scan.result.queries = queries->count;
     scan.result.matches = gk_alloc(queries->count * scan.result.parts, sizeof(gk_matches));
+    if (goal.k > 0 && goal.k <= GK_MOST_KEPT_SORTED && !goal.join) {
+        scan.result.short_lists =
+            gk_alloc(queries->count * scan.result.parts, goal.k * sizeof(gk_neighbour));
+    }
     gk_parallel_for(tasks, run_task, &scan);
     gk_screen_copy_free(&scan.query_copy);
     scanner->exact_pairs += (double)scan.exact_pairs;
@@ -380,9 +388,10 @@ gk_scan_result gk_scan(gk_scanner *scanner, const gk_rows *queries, gk_scan_goal
 }
 
 void gk_scan_result_free(gk_scan_result *result) {
-    for (size_t at = 0; at < result->queries * result->parts; at++) {
+    for (size_t at = 0; !result->short_lists && at < result->queries * result->parts; at++) {
         free(result->matches[at].list.items);
     }
+    free(result->short_lists);
     free(result->matches);
     *result = (gk_scan_result){0};
 }

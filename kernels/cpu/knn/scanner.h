@@ -37,7 +37,8 @@ typedef struct {
 
 // When there are too few queries to keep every thread busy, the reference is split into parts too.
 typedef struct {
-    gk_matches *matches; // those of query q in part p are at [q * parts + p]
+    gk_matches *matches;       // those of query q in part p are at [q * parts + p]
+    gk_neighbour *short_lists; // if not NULL, it holds the items of them all
     size_t queries;
     size_t parts;
     bool gave_up; // for passing `most_found`; the matches are then incomplete
