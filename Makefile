@@ -155,6 +155,8 @@ $(FUZZERS): %: %.o $(call object_of,$(FUZZ_SUPPORT)) $(LIBRARY)
 
 # GCC's -O2 leaves loops of unknown length scalar.
 $(BUILD)/kernels/ref/minibatch%.o: HOST_FLAGS += -ftree-vectorize -fno-trapping-math
+# A square root that may set errno stays scalar too.
+$(BUILD)/src/algo/metrics/internal/silhouette.o: HOST_FLAGS += -fno-math-errno
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) -std=c11 $(HOST_FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<

@@ -9,6 +9,7 @@
 
 #include <stdint.h>
 
+enum { GK_PANEL_ROWS = 32 };
 enum { GK_DIGIT_PADDING = 8 }; // a row of limbs is padded to a multiple of this
 
 // Where the digits of weight * value go: limb i of column j is at [i * stride + j].
@@ -60,6 +61,11 @@ typedef struct {
     // gk_distance from each of `count` consecutive rows to the query.
     void (*distances)(gk_measure measure, const double *rows, size_t count, const double *query,
                       size_t width, double *results);
+
+    // The squared distances from a row to each of GK_PANEL_ROWS others, which are stored column by
+    // column. Each is summed in the columns' order, so the bits are not those of gk_distance, but
+    // are the same on every instruction set.
+    void (*panel_distances)(const double *panel, const double *row, size_t width, double *squares);
 
     // Takes a row's digits out of one exact sum and puts them in another. Either may be NULL.
     void (*move_digits)(const gk_digit_rows *layout, const double *values, double weight,

@@ -62,6 +62,21 @@ TARGET static void distances(gk_measure measure, const double *rows, size_t coun
     }
 }
 
+TARGET static void panel_distances(const double *panel, const double *row, size_t width,
+                                   double *squares) {
+    enum { VECTORS = GK_PANEL_ROWS / DOUBLES };
+    doubles sums[VECTORS] = {0};
+    for (size_t column = 0; column < width; column++, panel += GK_PANEL_ROWS) {
+        UNROLLED for (size_t vector = 0; vector < VECTORS; vector++) {
+            doubles difference = load_doubles(panel + vector * DOUBLES, DOUBLES) - row[column];
+            sums[vector] = plus_product(sums[vector], difference, difference);
+        }
+    }
+    UNROLLED for (size_t vector = 0; vector < VECTORS; vector++) {
+        *(unaligned_doubles *)(squares + vector * DOUBLES) = sums[vector];
+    }
+}
+
 // This is gk_sum_take_digit, a vector at a time.
 TARGET static void move_digits(const gk_digit_rows *layout, const double *values, double weight,
                                int64_t *from, int64_t *to) {
@@ -118,6 +133,7 @@ const gk_cpu_ops OPS = {
     .screen = SCREEN_OPS,
     .squared_distance = squared_distance,
     .distances = distances,
+    .panel_distances = panel_distances,
     .move_digits = move_digits,
     .add_product = add_product,
     .add_float_product = add_product_of_floats,

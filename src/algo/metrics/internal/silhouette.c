@@ -9,8 +9,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-// A task's rows meet each block of the others while that is in the cache.
-enum { LEAST_PER_CLUSTER = 8, TASK_ROWS = 32, BLOCK_VALUES = 1 << 12, MOST_BLOCK_ROWS = 256 };
+enum { LEAST_PER_CLUSTER = 8, TASK_ROWS = GK_PANEL_ROWS };
 
 // The sampled rows, in order of cluster.
 typedef struct {
@@ -68,21 +67,21 @@ static sample draw_sample(const gk_clustering *clustering, const gk_cluster_memb
     return drawn;
 }
 
-static double sum_distances(const sample *drawn, size_t row, size_t first, size_t count) {
-    double squares[MOST_BLOCK_ROWS];
-    drawn->ops->distances(GK_SQUARED, drawn->values + first * drawn->width, count,
-                          drawn->values + row * drawn->width, drawn->width, squares);
-    double sum = 0;
-    for (size_t at = 0; at < count; at++) {
-        if (!drawn->cosine) {
-            sum += sqrt(squares[at]);
-        } else if (drawn->is_zero[row] || drawn->is_zero[first + at]) {
-            sum += first + at != row;
-        } else {
-            sum += squares[at] / 2;
+// Adds the distances from the row `other` to those of the panel, which start at `begin`.
+static void add_distances(const sample *drawn, const double *panel, size_t begin, size_t other,
+                          double *restrict sums) {
+    double squares[TASK_ROWS];
+    drawn->ops->panel_distances(panel, drawn->values + other * drawn->width, drawn->width, squares);
+    if (!drawn->cosine) {
+        for (size_t at = 0; at < TASK_ROWS; at++) {
+            sums[at] += sqrt(squares[at]);
         }
+        return;
     }
-    return sum;
+    for (size_t at = 0; at < gk_least(drawn->count - begin, TASK_ROWS); at++) {
+        bool has_zero = drawn->is_zero[other] || drawn->is_zero[begin + at];
+        sums[at] += has_zero ? begin + at != other : squares[at] / 2;
+    }
 }
 
 static void measure_rows(void *context, size_t task, size_t worker) {
@@ -90,7 +89,13 @@ static void measure_rows(void *context, size_t task, size_t worker) {
     sample *drawn = context;
     size_t begin = task * TASK_ROWS;
     size_t rows = gk_least(drawn->count - begin, TASK_ROWS);
-    size_t block = gk_clamp(BLOCK_VALUES / drawn->width, 1, MOST_BLOCK_ROWS);
+    double *panel = gk_alloc_aligned(drawn->width, TASK_ROWS * sizeof *panel);
+    for (size_t at = 0; at < TASK_ROWS; at++) { // the last row fills a panel that is short
+        const double *row = drawn->values + (begin + gk_least(at, rows - 1)) * drawn->width;
+        for (size_t column = 0; column < drawn->width; column++) {
+            panel[column * TASK_ROWS + at] = row[column];
+        }
+    }
     double within[TASK_ROWS];
     double nearest[TASK_ROWS];
     for (size_t at = 0; at < rows; at++) {
@@ -100,10 +105,8 @@ static void measure_rows(void *context, size_t task, size_t worker) {
         size_t start = drawn->starts[cluster];
         size_t end = drawn->starts[cluster + 1];
         double sums[TASK_ROWS] = {0};
-        for (size_t first = start; first < end; first += block) {
-            for (size_t at = 0; at < rows; at++) {
-                sums[at] += sum_distances(drawn, begin + at, first, gk_least(end - first, block));
-            }
+        for (size_t other = start; other < end; other++) {
+            add_distances(drawn, panel, begin, other, sums);
         }
         for (size_t at = 0; at < rows; at++) {
             if (begin + at < start || begin + at >= end) {
@@ -113,6 +116,7 @@ static void measure_rows(void *context, size_t task, size_t worker) {
             }
         }
     }
+    free(panel);
     // A row that is alone in its cluster, or at 0 from both clusters, counts as 0.
     for (size_t at = 0; at < rows; at++) {
         double larger = fmax(within[at], nearest[at]);
