@@ -35,6 +35,36 @@ setup() {
     assert_equal "$(reported sparse)" false
 }
 
+@test "flags name its columns by number, as they do those of LIBSVM rows" {
+    train --ignore f0 same.svm
+    mv model.gk libsvm.gk
+    for flags in --ignore=1 --columns=2-2000 --id=1; do
+        train --labels labels "$flags" csr.npz
+        assert_equal "$(reported sparse) $(reported features)" "true 2"
+        assert_same <(grep ^weights model.gk) <(grep ^weights libsvm.gk)
+    done
+    assert_equal "$(gk-predict --model model.gk csr.npz | cut -d, -f1 | sed 1d | xargs)" "1 0 0 0"
+
+    train --weight f7 same.svm
+    objective=$(reported objective)
+    train --labels labels --weight 8 csr.npz
+    assert_objective "$objective"
+
+    rows "1 7:2/0 7:1 1999:3/0/0 1999:4" >first.svm
+    train first.svm
+    objective=$(reported objective)
+    train --label 1 csr.npz
+    assert_objective "$objective"
+    assert_same <(gk-eval --model model.gk --label 1 csr.npz) <(gk-eval --model model.gk --labels <(rows 1/0/0/0) csr.npz)
+}
+
+@test "flags name the columns of a matrix that is held densely" {
+    for flags in "--ignore 2" "--id 1" "--weight 3" "--categorical 1" "--columns 3,1"; do
+        read -r -a given <<<"-k 2 $flags"
+        assert_same <(gk-kmeans "${given[@]}" csr-narrow.npz) <(gk-kmeans "${given[@]}" one.npz)
+    done
+}
+
 @test "what cannot be read is refused by its cause" {
     fails_with 3 'in the format "csc"; save its .tocsr()' gk-lrtrain --labels labels csc.npz
     fails_with 3 "an index lies outside its shape" gk-lrtrain --labels labels csr-outside.npz

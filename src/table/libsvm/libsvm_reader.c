@@ -17,9 +17,6 @@
 
 enum { BLOCK_BYTES = 128 << 10, ROUND_BYTES = 8 << 20, BATCH_VALUES = 4 << 20 };
 
-// Every column has a name in a dense table, and in a sparse one whose columns a flag refers to.
-enum { MOST_NAMED_SPARSE_COLUMNS = 1 << 22 };
-
 // The length of the line at `offset` of the source's window, with its LF. It is 0 at the end, for
 // a line above the limit, and where the line has yet to arrive and `wait` is false.
 static size_t line_length(gk_source *source, size_t offset, bool wait) {
@@ -106,15 +103,6 @@ static void add_line(gk_libsvm_extent *extent, const char *line, const char *end
     widen(extent, own);
 }
 
-static bool refers_to_columns(const gk_read_options *options) {
-    bool refers = options->columns || options->ignore || options->id || options->weight ||
-                  (options->schema && options->schema->id);
-    for (size_t at = 0; at < options->text_column_count; at++) {
-        refers |= !options->text_columns[at].optional;
-    }
-    return refers;
-}
-
 static bool is_mostly_zeros(gk_libsvm_extent extent) {
     return extent.rows > 0 && (width_of(extent) > GK_MOST_COLUMNS ||
                                gk_is_worth_sparse((double)width_of(extent),
@@ -150,7 +138,7 @@ static void open_libsvm(gk_reader *reader, gk_input *input) {
     }
     const gk_read_options *options = &reader->options;
     if (input == reader->inputs && !options->schema && gk_options_suit_indices(options) &&
-        !refers_to_columns(options)) {
+        !gk_options_name_columns(options)) {
         reader->indices.are_used = starts_mostly_zeros(input);
     }
 }
@@ -277,10 +265,8 @@ static void name_columns(gk_input *input, gk_libsvm_extent extent, bool is_spars
     if (width == 0) {
         gk_fail(GK_EXIT_DATA, "%s has labels but no index:value fields", input->name);
     }
-    if (is_sparse && width > MOST_NAMED_SPARSE_COLUMNS) {
-        gk_fail(GK_EXIT_DATA,
-                "%s has %zu columns, above the limit of %d for flags that name columns",
-                input->name, width, MOST_NAMED_SPARSE_COLUMNS);
+    if (is_sparse) {
+        gk_limit_named_columns(input->name, width);
     }
     if (!is_sparse && extent.index_end > GK_MOST_COLUMNS + 1) {
         gk_fail(
@@ -318,7 +304,7 @@ static void lay_out_columns(gk_reader *reader) {
     *state = (gk_libsvm_input){
         .base = !extent.has_zero, .width = width_of(extent), .is_sparse = is_sparse};
     *indices = (gk_indices){is_sparse, true, state->base, .column_count = state->width};
-    if (is_sparse && !refers_to_columns(options)) {
+    if (is_sparse && !gk_options_name_columns(options)) {
         options->no_features = true;
     } else {
         name_columns(reader->inputs, extent, is_sparse);

@@ -1,5 +1,6 @@
 #include "table/sparse/indices.h"
 
+#include "common/error.h"
 #include "common/memory.h"
 #include "common/number.h"
 #include "common/sizes.h"
@@ -34,6 +35,24 @@ bool gk_options_suit_indices(const gk_read_options *options) {
     free(na_values ? gk_na_numbers(na_values, &missing_numbers) : NULL);
     return options->allows_sparse && !options->categorical && missing_numbers == 0 &&
            (!schema || gk_schema_suits_indices(schema));
+}
+
+bool gk_options_name_columns(const gk_read_options *options) {
+    bool refers = options->columns || options->ignore || options->id || options->weight ||
+                  (options->schema && options->schema->id);
+    for (size_t at = 0; at < options->text_column_count; at++) {
+        refers |= !options->text_columns[at].optional;
+    }
+    return refers;
+}
+
+void gk_limit_named_columns(const char *file, size_t width) {
+    enum { MOST_COLUMNS = 1 << 22 };
+    if (width > MOST_COLUMNS) {
+        gk_fail(GK_EXIT_DATA,
+                "%s has %zu columns, above the limit of %d for flags that name columns", file,
+                width, MOST_COLUMNS);
+    }
 }
 
 typedef struct {

@@ -27,6 +27,12 @@ bool gk_schema_suits_indices(const gk_schema *schema);
 // out.
 bool gk_options_suit_indices(const gk_read_options *options);
 
+// Whether a flag names a column of such a table, so that every column needs a name and a role.
+bool gk_options_name_columns(const gk_read_options *options);
+
+// Ends the process if the table is too wide for that.
+void gk_limit_named_columns(const char *file, size_t width);
+
 // Gives the schema, which has no features yet, those whose indices occur on any rank.
 void gk_fit_indices(gk_indices *indices, const gk_sparse_rows *rows, const gk_spread *spread,
                     gk_schema *schema);

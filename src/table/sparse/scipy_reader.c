@@ -3,6 +3,7 @@
 #include "table/sparse/scipy_reader.h"
 
 #include "common/memory.h"
+#include "common/number.h"
 #include "common/sizes.h"
 #include "io/progress.h"
 #include "table/blocks.h"
@@ -150,48 +151,58 @@ static void open_matrix(gk_reader *reader, gk_input *input) {
     }
 }
 
+// The usual name of the label is no column's here.
+static bool names_label(const gk_read_options *options) {
+    return options->label && strcmp(options->label, "label") != 0;
+}
+
+static bool names_columns(const gk_read_options *options) {
+    return gk_options_name_columns(options) || names_label(options);
+}
+
+// A dense model's features are whichever columns the flags leave, and not certain indices.
 static bool should_be_sparse(const gk_read_options *options, const gk_input *first) {
     const matrix *state = first->state;
     const gk_schema *schema = options->schema;
     double per_row = schema ? 0 : (double)state->values.left / (double)first->row_count;
-    return gk_options_suit_indices(options) &&
-           ((schema && schema->omits_zeros) || state->width > GK_MOST_COLUMNS ||
-            gk_is_worth_sparse((double)state->width, per_row));
-}
-
-static void refuse_column_flags(const gk_read_options *options, const char *file) {
-    bool refers = options->columns || options->ignore || options->id || options->label ||
-                  options->weight || options->categorical;
-    for (size_t at = 0; at < options->text_column_count; at++) {
-        refers |= !options->text_columns[at].optional;
+    if (!gk_options_suit_indices(options) ||
+        (schema && !schema->omits_zeros && names_columns(options))) {
+        return false;
     }
-    if (refers || options->arrays_are_features) {
-        gk_fail(GK_EXIT_USAGE,
-                "%s is a sparse matrix, whose columns are all features and cannot be "
-                "named by flags; give its labels with --labels",
-                file);
-    }
+    return (schema && schema->omits_zeros) || state->width > GK_MOST_COLUMNS ||
+           gk_is_worth_sparse((double)state->width, per_row);
 }
 
 static gk_plan plan(gk_reader *reader) {
     gk_read_options *options = &reader->options;
     gk_input *first = reader->inputs;
     size_t width = ((const matrix *)first->state)->width;
-    refuse_column_flags(options, first->name);
-    if (options->schema && gk_schema_index_count(options->schema) != width) {
+    if (options->arrays_are_features) {
+        gk_fail(GK_EXIT_DATA, "%s is a sparse matrix, not a list of neighbours", first->name);
+    }
+    if (options->label && !names_label(options)) {
+        gk_fail(GK_EXIT_USAGE,
+                "%s is a sparse matrix; give its labels with --labels, or their column's number "
+                "with --label",
+                first->name);
+    }
+    bool is_sparse = should_be_sparse(options, first);
+    if (is_sparse && options->schema && gk_schema_index_count(options->schema) != width) {
         gk_fail(GK_EXIT_DATA, "%s has %zu feature columns, not the %zu expected", first->name,
                 width, gk_schema_index_count(options->schema));
     }
-    bool is_sparse = should_be_sparse(options, first);
     reader->indices = (gk_indices){is_sparse, true, 0, .column_count = width};
-    options->no_features = is_sparse;
+    options->no_features = is_sparse && !names_columns(options);
+    if (is_sparse && !options->no_features) {
+        gk_limit_named_columns(first->name, width);
+    }
     if (!is_sparse && width > GK_MOST_COLUMNS) {
         gk_fail(GK_EXIT_DATA,
                 "%s: %zu rows of %zu columns are above the limit of %d columns; only a "
                 "classifier on the CPU can do without the zeros",
                 first->name, first->row_count, width, GK_MOST_COLUMNS);
     }
-    for (size_t column = 0; column < (is_sparse ? 1 : width); column++) {
+    for (size_t column = 0; column < (options->no_features ? 1 : width); column++) {
         gk_names_add(&first->names, "", 0);
     }
     gk_names_index(&first->names);
@@ -245,31 +256,64 @@ static size_t read_row(gk_input *input, matrix *state) {
     return kept;
 }
 
+static double value_in(const matrix *state, size_t count, size_t column) {
+    for (size_t at = 0; at < count && state->row[at].column <= column; at++) {
+        if (state->row[at].column == column) {
+            return state->row[at].value;
+        }
+    }
+    return 0;
+}
+
+static void keep_texts(gk_table_storage *storage, const matrix *state, size_t count) {
+    const gk_plan *plan = storage->plan;
+    for (size_t slot = 0; slot < plan->slot_count; slot++) {
+        if (plan->slots[slot].column != GK_NONE) {
+            char text[GK_NUMBER_SIZE];
+            size_t length = gk_format_exact(text, value_in(state, count, plan->slots[slot].column));
+            bool is_missing = slot == GK_LABEL_SLOT && gk_is_missing_label(plan, text, length);
+            gk_texts_add(&storage->slots[slot], text, is_missing ? 0 : length);
+        }
+    }
+}
+
 static void store_row(gk_table_storage *storage, const gk_input *input, size_t count) {
+    static const gk_role unnamed = {.first_slot = GK_NONE, .category_slot = GK_NONE};
     const matrix *state = input->state;
     gk_sparse_rows *sparse = &storage->sparse.rows;
-    size_t first = sparse->starts ? gk_sparse_entries(sparse) : 0;
+    size_t next = sparse->starts ? gk_sparse_entries(sparse) : 0;
     gk_storage_reserve(storage, 1);
     if (state->is_sparse) {
-        gk_sparse_reserve(&storage->sparse, storage->count + 1, first + count);
-        sparse->starts[++sparse->count] = first + count;
+        gk_sparse_reserve(&storage->sparse, storage->count + 1, next + count);
     }
+    bool has_roles = !storage->options->no_features;
     for (size_t at = 0; at < count; at++) {
-        entry own = state->row[at];
-        double value = storage->type == GK_FLOAT32 ? (float)own.value : own.value;
-        if (!isfinite(value)) {
+        const entry *own = &state->row[at];
+        const gk_role *role = has_roles ? &storage->plan->roles[own->column] : &unnamed;
+        double value = storage->type == GK_FLOAT32 && role->feature != GK_NONE ? (float)own->value
+                                                                               : own->value;
+        const char *problem = !isfinite(own->value)       ? "not finite"
+                              : !isfinite(value)          ? "too large for --precision 32"
+                              : role->weight && value < 0 ? "a negative weight"
+                                                          : NULL;
+        if (problem && (gk_role_is_numeric(role) || role->first_slot != GK_NONE)) {
             gk_fail(GK_EXIT_DATA, "%s: column %zu: %g is %s",
-                    gk_input_place(input, input->line).text, own.column + 1, own.value,
-                    isfinite(own.value) ? "too large for --precision 32" : "not finite");
+                    gk_input_place(input, input->line).text, own->column + 1, own->value, problem);
         }
-        if (state->is_sparse) {
-            sparse->columns[first + at] = (uint32_t)own.column;
-            sparse->values[first + at] = value;
-        } else if (storage->plan->roles[own.column].feature != GK_NONE) {
-            gk_storage_set(storage, storage->count, storage->plan->roles[own.column].feature,
-                           value);
+        if (role->weight) {
+            ((double *)storage->weights.start)[storage->count] = own->value;
+        }
+        if (role->feature != GK_NONE && state->is_sparse) {
+            sparse->columns[next] = (uint32_t)own->column;
+            sparse->values[next++] = value;
+        } else if (role->feature != GK_NONE && role->category_slot == GK_NONE) {
+            gk_storage_set(storage, storage->count, role->feature, value);
         }
     }
+    if (state->is_sparse) {
+        sparse->starts[++sparse->count] = next;
+    }
+    keep_texts(storage, state, count);
     gk_line_marks_add(&storage->lines, (gk_line_mark){storage->count++, input->line, input});
 }
 
