@@ -63,7 +63,7 @@ static void *open_solver(gk_objective *objective, const gk_train_options *option
                     vectors[0],
                     vectors[1],
                     {loss->design, loss->problem->roots, loss->problem->l1_weights, vectors[0],
-                     vectors[2], vectors[3], 0, NULL},
+                     vectors[2], vectors[3], 0, NULL, NULL},
                     {vectors[4], vectors[5], vectors[6], vectors[7]},
                     .hessian = loss->problem->has_l1 ? gk_sparse_hessian_open(loss) : NULL,
                     .best_objective = 0x1p1023,
@@ -239,10 +239,17 @@ static bool take_step(solver *run, double forcing) {
     size_t lanes = run->loss->lanes;
     // A step of this length changes the scores by a few units.
     run->whole.least_radius = 4 * GK_DIAGONAL_SHARE * run->optimality.objective;
+    // Rounding in a Hessian that is formed can hide a difference between columns.
+    bool is_loose = forcing > least_forcing;
+    bool is_formed = is_loose && run->loss->problem->has_l1 && gk_dense_hessian_pays(run->loss);
+    gk_hessian formed =
+        is_formed ? gk_dense_hessian_at(run->loss, run->iterate->parameters) : (gk_hessian){0};
+    run->whole.dense_hessian = is_formed ? &formed : NULL;
     gk_working_set set;
-    gk_working_set_open(&set, run->loss, &run->whole,
-                        forcing > least_forcing ? run->hessian : NULL);
+    gk_working_set_open(&set, run->loss, &run->whole, is_loose ? run->hessian : NULL);
     gk_solve_newton_system(run->loss, &set.system, &run->room, forcing, run->step);
+    run->whole.dense_hessian = NULL;
+    gk_hessian_release(&formed);
     double length = search_line(run, &set);
     for (size_t at = 0; length > 0 && at < set.system.design.columns; at++) {
         double *parameters = run->parameters + (set.columns ? set.columns[at] : at) * lanes;

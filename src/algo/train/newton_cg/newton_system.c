@@ -30,10 +30,16 @@ static gk_totals over_columns(const solving *job, gk_piece_function *function) {
 
 // By the loss's Hessian. Returns the curvature along the direction.
 static double multiply_direction(const solving *job) {
-    return job->system.hessian ? gk_sparse_hessian_product(job->system.hessian, job->room.direction,
-                                                           job->room.product)
-                               : gk_loss_hessian_product(job->loss, job->system.design,
-                                                         job->room.direction, job->room.product);
+    const gk_newton_system *system = &job->system;
+    const gk_newton_room *room = &job->room;
+    if (system->sparse_hessian) {
+        return gk_sparse_hessian_product(system->sparse_hessian, room->direction, room->product);
+    }
+    if (system->dense_hessian) {
+        return gk_dense_hessian_product(job->loss, system->dense_hessian, room->direction,
+                                        room->product);
+    }
+    return gk_loss_hessian_product(job->loss, system->design, room->direction, room->product);
 }
 
 // Whether moving a parameter by `change` from `step` takes it out of its orthant. One at zero is

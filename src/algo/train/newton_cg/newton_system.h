@@ -8,6 +8,7 @@
 #ifndef GK_ALGO_TRAIN_NEWTON_CG_NEWTON_SYSTEM_H
 #define GK_ALGO_TRAIN_NEWTON_CG_NEWTON_SYSTEM_H
 
+#include "algo/train/newton_cg/dense_hessian.h"
 #include "algo/train/newton_cg/sparse_hessian.h"
 
 typedef struct {
@@ -25,7 +26,10 @@ typedef struct {
     // A squared length, under the preconditioner's inverse, that any step may have.
     double least_radius;
 
-    gk_sparse_hessian *hessian; // or NULL; if there is one, the design has no state
+    // Quicker ways to multiply by the loss's Hessian, or NULL. With the first, the design has no
+    // state.
+    gk_sparse_hessian *sparse_hessian;
+    const gk_hessian *dense_hessian;
 } gk_newton_system;
 
 // Vectors by column, each long enough for the whole design. The last two are touched only under an

@@ -1,5 +1,6 @@
 #include "algo/train/newton_cg/working_set.h"
 
+#include "algo/train/newton_cg/pieces.h"
 #include "common/memory.h"
 #include "rows/exact_sum.h"
 #include "rows/row_access.h"
@@ -83,6 +84,47 @@ static void pick_from_rows(void *context, size_t begin, size_t end, size_t worke
     free(scratch);
 }
 
+// Each column's place in the set, or GK_NO_COLUMN. Release it with gk_free_big.
+static uint32_t *places_of(const uint32_t *columns, size_t count) {
+    size_t width = columns[count - 1];
+    uint32_t *places = gk_alloc_big(width, sizeof *places);
+    memset(places, 0xff, width * sizeof *places);
+    for (size_t at = 0; at + 1 < count; at++) {
+        places[columns[at]] = (uint32_t)at;
+    }
+    return places;
+}
+
+typedef struct {
+    const uint32_t *entries;
+    const uint32_t *places;
+} counting;
+
+static gk_totals count_in_set(const void *context, size_t begin, size_t end) {
+    const counting *job = context;
+    size_t count = 0;
+    for (size_t at = begin; at < end; at++) {
+        count += job->places[job->entries[at]] != GK_NO_COLUMN;
+    }
+    return (gk_totals){.sums = {(double)count, (double)(end - begin)}};
+}
+
+// A copy of most of the columns would save too little. So would one of most of the entries, unless
+// the time goes on the vectors.
+static bool is_worth_copying(const gk_loss *loss, const uint32_t *columns, size_t count) {
+    const gk_logreg_problem *data = &loss->problem->data;
+    if (2 * count > loss->design.columns || !data->sparse || loss->kernel->card) {
+        return 2 * count <= loss->design.columns;
+    }
+    uint32_t *places = places_of(columns, count);
+    counting job = {data->sparse->columns + data->sparse->starts[0], places};
+    gk_totals entries =
+        gk_total_over_pieces(gk_sparse_entries(data->sparse), 1, count_in_set, &job);
+    gk_free_big(places);
+    gk_reduce_across(data->rows.spread, entries.sums, 2, GK_ADD_NUMBERS);
+    return entries.sums[0] <= fmax(entries.sums[1] / 2, 16 * (double)loss->design.columns);
+}
+
 static void copy_rows(gk_working_set *set, const gk_logreg_problem *whole) {
     size_t width = set->system.design.columns - 1;
     set->problem = *whole;
@@ -94,11 +136,7 @@ static void copy_rows(gk_working_set *set, const gk_logreg_problem *whole) {
                            &(picking){set, &whole->rows});
         return;
     }
-    uint32_t *renumbered = gk_alloc_big(whole->rows.width, sizeof *renumbered);
-    memset(renumbered, 0xff, whole->rows.width * sizeof *renumbered); // GK_NO_COLUMN
-    for (size_t at = 0; at < width; at++) {
-        renumbered[set->columns[at]] = (uint32_t)at;
-    }
+    uint32_t *renumbered = places_of(set->columns, width + 1);
     set->sparse = gk_sparse_select(whole->sparse, renumbered, width);
     set->problem.sparse = &set->sparse;
     gk_free_big(renumbered);
@@ -114,8 +152,8 @@ void gk_working_set_open(gk_working_set *set, const gk_loss *loss, const gk_newt
     }
     uint32_t *columns = gk_alloc(whole->design.columns, sizeof *columns);
     size_t count = choose_columns(whole, lanes, columns);
-    // A copy of most of the columns would save too little.
-    if (count == 1 || (!hessian && 2 * count > whole->design.columns)) {
+    if (count == 1 || whole->dense_hessian ||
+        !(hessian || is_worth_copying(loss, columns, count))) {
         free(columns);
         return;
     }
@@ -129,7 +167,7 @@ void gk_working_set_open(gk_working_set *set, const gk_loss *loss, const gk_newt
     pick(set, whole->scales, lanes, whole->scales);
     if (hessian) {
         gk_sparse_hessian_update(hessian, columns, count);
-        set->system.hessian = hessian;
+        set->system.sparse_hessian = hessian;
         set->system.design.state = NULL;
         return;
     }
