@@ -10,12 +10,25 @@ from typing import Any
 
 REPEATS = 3
 
-# A child's peak memory starts from its parent's, so a small process has to be the parent.
+# A child's peak memory starts from its parent's, so a small process has to be the parent. The
+# kernel keeps no peak that leaves out mapped files, so that one is sampled.
 LAUNCHER = """
-import os, sys, time
+import os, sys, threading, time
+def watch():
+    try:
+        while True:
+            with open(f"/proc/{child}/status") as status:
+                own = (line for line in status if line.startswith(("RssAnon", "RssShmem")))
+                unmapped.append(sum(int(line.split()[1]) for line in own))
+            time.sleep(0.01)
+    except OSError:
+        pass
+unmapped = [0]
 start = time.perf_counter()
-_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
-print(time.perf_counter() - start, usage.ru_maxrss * 1024)
+child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ)
+threading.Thread(target=watch, daemon=True).start()
+_, status, usage = os.wait4(child, 0)
+print(time.perf_counter() - start, usage.ru_maxrss * 1024, max(unmapped) * 1024)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 
@@ -24,6 +37,7 @@ sys.exit(os.waitstatus_to_exitcode(status))
 class Run:
     seconds: float
     peak_bytes: int
+    peak_bytes_beside_page_cache: int
 
 
 @dataclass(frozen=True)
@@ -46,8 +60,8 @@ class Bench:
 
 def run_command(command: Sequence[object]) -> Run:
     launch = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
-    seconds, peak = subprocess.check_output(launch, text=True).split()
-    return Run(float(seconds), int(peak))
+    seconds, *peaks = subprocess.check_output(launch, text=True).split()
+    return Run(float(seconds), *map(int, peaks))
 
 
 def require(condition: bool, failure: str) -> None:

@@ -2,7 +2,6 @@
 """Times W1 and W2, whole commands on a large file of embeddings. See README.md in this folder.
 
 PyTorch runs only in child processes, so the card is closed, as it is for a command from a shell.
-Host memory is the peak resident set, which would count any page of the file that gk had mapped.
 """
 
 import argparse
@@ -124,8 +123,8 @@ def time_layout(bench: Bench, layout: str, shard_rows: int) -> None:
         stages = ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in report["seconds"].items())
         print(
             f"{name} {layout}: {run.seconds:.2f} s ({stages}) on {report['device']}; "
-            f"host {run.peak_bytes / 1e9:.2f} GB; card {report['gpu_peak_bytes'] / file_bytes:.2f}"
-            " x the file",
+            f"host {run.peak_bytes_beside_page_cache / 1e9:.2f} GB, or {run.peak_bytes / 1e9:.2f} "
+            f"with mapped pages; card {report['gpu_peak_bytes'] / file_bytes:.2f} x the file",
             flush=True,
         )
 
