@@ -100,8 +100,9 @@ void gk_answer_found(void *context, size_t first, size_t queries, const size_t *
     (void)first; // a kernel hands its queries over in order
     gk_answerer *answerer = context;
     size_t waiting = answerer->next_query;
-    // What was found goes in one piece, so that the next search need not wait while it is written.
-    size_t most_items = ITEMS_PER_DELIVERY + (queries > 0 ? ends[queries - 1] : 0);
+    // Lists of k go in one piece, so that the next search need not wait while they are written.
+    bool is_whole = queries > 0 && answerer->options.k < SIZE_MAX;
+    size_t most_items = ITEMS_PER_DELIVERY + (is_whole ? ends[queries - 1] : 0);
     size_t items = 0;
     size_t query = waiting;
     for (size_t taken = 0; query < answerer->queries; query++) {
