@@ -162,10 +162,10 @@ static bool is_over_budget(const gk_scan_job *scan) {
 // fewer than an eighth, which may not be typical.
 static void count_false_positives(gk_scan_task *task) {
     gk_scan_job *scan = task->scan;
-    size_t total = scan->false_positives += task->false_positives;
+    scan->false_positives += task->false_positives;
     task->false_positives = 0;
     size_t judged = gk_most(scan->begun / scan->result.parts, scan->queries->count / 8 + 1);
-    if ((double)total > (double)judged * scan->most_false_positives) {
+    if ((double)scan->false_positives > (double)judged * scan->most_false_positives) {
         scan->is_abandoned = true;
     }
 }

@@ -110,7 +110,7 @@ static void divide_row(const gk_float_pass *pass, size_t row, double *scratch, f
                     inverse_reach[column]);
     }
     for (; column < pass->pitch; column++) {
-        divided[column] = column == width;
+        divided[column] = column == width ? 1 : 0;
     }
 }
 

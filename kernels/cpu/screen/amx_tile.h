@@ -1,5 +1,5 @@
 // A tile of scores from the matrix unit, for screen_body.h: 32 targets by 32 rows, in four of its
-// registers. Two more hold the targets' words and two the rows'. It needs SCREEN_FORMAT.
+// registers. Two more hold the targets' words and two the rows'. It needs `screen_format`.
 #ifndef GK_KERNELS_CPU_SCREEN_AMX_TILE_H
 #define GK_KERNELS_CPU_SCREEN_AMX_TILE_H
 
@@ -26,7 +26,7 @@ typedef struct {
 // A macro, because the instructions' registers must be literal numbers.
 #define MULTIPLY(sums, targets, rows)                                                              \
     do {                                                                                           \
-        if (SCREEN_FORMAT == GK_SCREEN_INT8) {                                                     \
+        if (screen_format == GK_SCREEN_INT8) {                                                     \
             _tile_dpbssd(sums, targets, rows);                                                     \
         } else {                                                                                   \
             _tile_dpbf16ps(sums, targets, rows);                                                   \
@@ -88,7 +88,7 @@ TARGET static ALWAYS_INLINE void finish_tile(const float *panel, const gk_screen
 
 TARGET static ALWAYS_INLINE floats score_at(const tile *done, size_t target, size_t vector) {
     floats sums = load_floats(&done->products[target][vector * FLOATS]);
-    if (SCREEN_FORMAT == GK_SCREEN_INT8) {
+    if (screen_format == GK_SCREEN_INT8) {
         return scores_of_sums(sums, load_floats(done->row_units + vector * FLOATS),
                               done->target_units[target * done->pitch], done->biases[target]);
     }

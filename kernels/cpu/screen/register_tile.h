@@ -1,5 +1,5 @@
-// A tile of scores that is kept in vector registers, for screen_body.h. It needs SCREEN_FORMAT, and
-// plus_word_product(sum, rows, target) to multiply words of that format.
+// A tile of scores that is kept in vector registers, for screen_body.h. It needs `screen_format`,
+// and plus_word_product(sum, rows, target) to multiply words of that format.
 #ifndef GK_KERNELS_CPU_SCREEN_REGISTER_TILE_H
 #define GK_KERNELS_CPU_SCREEN_REGISTER_TILE_H
 
@@ -36,7 +36,7 @@ TARGET static ALWAYS_INLINE void finish_tile(const float *panel, const gk_screen
     UNROLLED for (size_t target = 0; target < TILE_TARGETS; target++) {
         UNROLLED for (size_t vector = 0; vector < ROW_VECTORS; vector++) {
             result->scores[target][vector] =
-                splat(SCREEN_FORMAT == GK_SCREEN_INT8 ? end[target * pitch + GK_CANCELLING_WORD]
+                splat(screen_format == GK_SCREEN_INT8 ? end[target * pitch + GK_CANCELLING_WORD]
                                                       : biases[target]);
         }
     }
@@ -53,7 +53,7 @@ TARGET static ALWAYS_INLINE void finish_tile(const float *panel, const gk_screen
             }
         }
     }
-    if (SCREEN_FORMAT == GK_SCREEN_INT8) {
+    if (screen_format == GK_SCREEN_INT8) {
         UNROLLED for (size_t target = 0; target < TILE_TARGETS; target++) {
             UNROLLED for (size_t vector = 0; vector < ROW_VECTORS; vector++) {
                 floats *score = &result->scores[target][vector];

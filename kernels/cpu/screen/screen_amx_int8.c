@@ -5,7 +5,7 @@
 #define FURTHER_FEATURES ",amx-tile,amx-bf16,amx-int8"
 #include "kernels/cpu/simd/simd_avx512.h"
 
-#define SCREEN_FORMAT GK_SCREEN_INT8
+static const gk_screen_format screen_format = GK_SCREEN_INT8;
 
 #include "kernels/cpu/screen/amx_tile.h"
 #include "kernels/cpu/screen/screen_body.h"

@@ -5,7 +5,7 @@
 #define FURTHER_FEATURES ",avx512bf16"
 #include "kernels/cpu/simd/simd_avx512.h"
 
-#define SCREEN_FORMAT GK_SCREEN_BFLOAT16
+static const gk_screen_format screen_format = GK_SCREEN_BFLOAT16;
 
 TARGET static inline floats plus_word_product(floats sum, floats a, floats b) {
     return _mm512_dpbf16_ps(sum, (__m512bh)a, (__m512bh)b);

@@ -55,7 +55,7 @@ TARGET static inline float unit_of(const gk_screen_encoding *with, const double 
 
 // Stores a vector's values from `column` on, and returns what rounding to bfloat16 took from them.
 TARGET static inline doubles store_words(doubles values, float *words, size_t column) {
-    if (SCREEN_FORMAT == GK_SCREEN_FLOAT32) {
+    if (screen_format == GK_SCREEN_FLOAT32) {
         *(half_floats *)(words + column) = __builtin_convertvector(values, half_floats);
         return (doubles){0};
     }
@@ -81,7 +81,7 @@ TARGET static void encode(const gk_screen_encoding *encoding, const double *rows
                           float *words, float *slacks, float *biases) {
     const gk_screen_encoding with = *encoding;
     for (size_t row = 0; row < count; row++, rows += with.width, words += with.pitch) {
-        double unit = SCREEN_FORMAT == GK_SCREEN_INT8 ? unit_of(&with, rows) : 1;
+        double unit = screen_format == GK_SCREEN_INT8 ? unit_of(&with, rows) : 1;
         doubles squares = {0};
         doubles residuals = {0};
         doubles totals = {0};
@@ -89,7 +89,7 @@ TARGET static void encode(const gk_screen_encoding *encoding, const double *rows
             doubles values = framed_values(&with, rows, column);
             squares = plus_product(squares, values, values);
             doubles lost;
-            if (SCREEN_FORMAT == GK_SCREEN_INT8) {
+            if (screen_format == GK_SCREEN_INT8) {
                 doubles integers = store_bytes(values * (1 / unit), with.role, words, column);
                 totals += integers;
                 lost = values - integers * unit;
@@ -98,13 +98,13 @@ TARGET static void encode(const gk_screen_encoding *encoding, const double *rows
             }
             residuals = plus_product(residuals, lost, lost);
         }
-        if (SCREEN_FORMAT == GK_SCREEN_INT8) {
+        if (screen_format == GK_SCREEN_INT8) {
             int32_t cancelling = -ROW_BYTE_OFFSET * (int32_t)fold(totals);
             words[with.value_words + GK_UNIT_WORD] = (float)unit;
             memcpy(&words[with.value_words + GK_CANCELLING_WORD], &cancelling, sizeof cancelling);
         }
         double square = fold(squares);
-        double residual = SCREEN_FORMAT == GK_SCREEN_FLOAT32 ? 0 : fold(residuals);
+        double residual = screen_format == GK_SCREEN_FLOAT32 ? 0 : fold(residuals);
         double slack = gk_slack(with.slack, square, residual);
         slacks[row] = square < largest_value * largest_value ? (float)slack : INFINITY;
         biases[row] = (float)(square / 2 - slack);
@@ -284,7 +284,7 @@ TARGET static void join_candidates(const float *panel, size_t rows, const float 
 
 #define SCREEN_OPS                                                                                 \
     {                                                                                              \
-        .format = SCREEN_FORMAT, .row_lanes = ROW_LANES, .tile_targets = TILE_TARGETS,             \
+        .format = screen_format, .row_lanes = ROW_LANES, .tile_targets = TILE_TARGETS,             \
         .depth_step = DEPTH_STEP, .encode = encode, .gather = gather, .top_two = top_two,          \
         .candidates = candidates, .join_candidates = join_candidates,                              \
     }

@@ -12,8 +12,7 @@
 #include "kernels/cpu/simd/simd_baseline.h"
 #include "testing/amx_emulation.h"
 
-static gk_screen_format emulated_format;
-#define SCREEN_FORMAT emulated_format
+static gk_screen_format screen_format;
 
 #include "device/back_ends.h"
 #include "kernels/cpu/screen/amx_tile.h"
@@ -334,10 +333,10 @@ int main(void) {
         test_screen(gk_cpu_back_end(isa)->name);
     }
     ops = gk_cpu_ops_for(gk_isa_best());
-    emulated_format = GK_SCREEN_BFLOAT16;
+    screen_format = GK_SCREEN_BFLOAT16;
     screen = &(gk_screen_ops)SCREEN_OPS;
     test_screen("emulated AMX");
-    emulated_format = GK_SCREEN_INT8;
+    screen_format = GK_SCREEN_INT8;
     screen = &(gk_screen_ops)SCREEN_OPS;
     test_int8_screen("emulated AMX in int8");
     screen = gk_isa_usable(GK_ISA_AVX512) ? gk_int8_screen(GK_ISA_AVX512) : NULL;

@@ -5,7 +5,7 @@
 #define FURTHER_FEATURES ",avx512vnni"
 #include "kernels/cpu/simd/simd_avx512.h"
 
-#define SCREEN_FORMAT GK_SCREEN_INT8
+static const gk_screen_format screen_format = GK_SCREEN_INT8;
 
 // Given the intrinsic, GCC 12 copies each sum to another register and back.
 TARGET static inline floats plus_word_product(floats sum, floats rows, floats target) {

@@ -123,7 +123,7 @@ _Static_assert(GK_PITCH_STEP % DOUBLES == 0 && GK_FLOAT_PITCH_STEP % FLOATS == 0
 #define PLUS_PRODUCT plus_fused_float_product
 #include "kernels/cpu/simd/product_body.h"
 
-#define SCREEN_FORMAT GK_SCREEN_FLOAT32
+static const gk_screen_format screen_format = GK_SCREEN_FLOAT32;
 #define plus_word_product plus_float_product
 #include "kernels/cpu/screen/register_tile.h"
 

@@ -277,6 +277,21 @@ static void keep_texts(gk_table_storage *storage, const matrix *state, size_t co
     }
 }
 
+static double checked_value(const gk_table_storage *storage, const gk_input *input,
+                            const entry *own, const gk_role *role) {
+    double value =
+        storage->type == GK_FLOAT32 && role->feature != GK_NONE ? (float)own->value : own->value;
+    const char *problem = !isfinite(own->value)       ? "not finite"
+                          : !isfinite(value)          ? "too large for --precision 32"
+                          : role->weight && value < 0 ? "a negative weight"
+                                                      : NULL;
+    if (problem && (gk_role_is_numeric(role) || role->first_slot != GK_NONE)) {
+        gk_fail(GK_EXIT_DATA, "%s: column %zu: %g is %s", gk_input_place(input, input->line).text,
+                own->column + 1, own->value, problem);
+    }
+    return value;
+}
+
 static void store_row(gk_table_storage *storage, const gk_input *input, size_t count) {
     static const gk_role unnamed = {.first_slot = GK_NONE, .category_slot = GK_NONE};
     const matrix *state = input->state;
@@ -290,16 +305,7 @@ static void store_row(gk_table_storage *storage, const gk_input *input, size_t c
     for (size_t at = 0; at < count; at++) {
         const entry *own = &state->row[at];
         const gk_role *role = has_roles ? &storage->plan->roles[own->column] : &unnamed;
-        double value = storage->type == GK_FLOAT32 && role->feature != GK_NONE ? (float)own->value
-                                                                               : own->value;
-        const char *problem = !isfinite(own->value)       ? "not finite"
-                              : !isfinite(value)          ? "too large for --precision 32"
-                              : role->weight && value < 0 ? "a negative weight"
-                                                          : NULL;
-        if (problem && (gk_role_is_numeric(role) || role->first_slot != GK_NONE)) {
-            gk_fail(GK_EXIT_DATA, "%s: column %zu: %g is %s",
-                    gk_input_place(input, input->line).text, own->column + 1, own->value, problem);
-        }
+        double value = checked_value(storage, input, own, role);
         if (role->weight) {
             ((double *)storage->weights.start)[storage->count] = own->value;
         }

@@ -53,21 +53,21 @@ void gk_preconditioner_install(gk_preconditioner *preconditioner,
     }
 }
 
-static void multiply_by_factor(const gk_preconditioner *preconditioner, double *target,
-                               const double *source, bool is_transposed) {
+static void multiply_by_factor(const gk_preconditioner *preconditioner, double *product,
+                               const double *vector, bool is_transposed) {
     const gk_vectors *vectors = &preconditioner->objective->vectors;
     const double *matrix =
         is_transposed ? preconditioner->transposed_factor : preconditioner->factor;
     size_t side = preconditioner->side;
     size_t length = gk_vector_length(vectors);
     if (!preconditioner->is_triangular) {
-        vectors->ops->transform(vectors, target, source, matrix, side);
+        vectors->ops->transform(vectors, product, vector, matrix, side);
         return;
     }
-    memset(target, 0, length * sizeof *target);
+    memset(product, 0, length * sizeof *product);
     gk_add_triangular_product(
         gk_isa_best(),
-        &(gk_product){length / side, side, side, source, side, 1, matrix, side, target, side},
+        &(gk_product){length / side, side, side, vector, side, 1, matrix, side, product, side},
         is_transposed);
 }
 
