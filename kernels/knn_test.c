@@ -26,9 +26,9 @@ static batch_answer answers[CASES][BATCHES];
 
 static void describe(const test_case *test, size_t batch) {
     static const char *const measures[] = {"squared", "dot", "manhattan"};
-    static const char *const layouts[] = {"alike",           "copies",        "far",
-                                          "other-magnitude", "rising",        "falling",
-                                          "duplicate-crowd", "near-tie-crowd"};
+    static const char *const layouts[] = {"alike",           "copies",         "far",
+                                          "other-magnitude", "rising",         "falling",
+                                          "duplicate-crowd", "near-tie-crowd", "near-sample"};
     static const char *const scalings[] = {"", " standard", " minmax"};
     const gk_rows *reference = &test->reference.rows;
     const gk_rows *queries = &test->batches[batch].rows;

@@ -3,6 +3,7 @@
 #define GK_TESTING_KNN_CASES_H
 
 #include "common/memory.h"
+#include "kernels/cpu/knn/knn.h"
 #include "kernels/ref/knn.h"
 #include "rows/row_access.h"
 #include "rows/scaling.h"
@@ -26,6 +27,7 @@ typedef enum {
     DUPLICATE_CROWD, // most rows are one row, and half the queries are near it
     NEAR_TIE_CROWD,  // the same, disturbed in the last bits
     LAYOUTS,
+    NEAR_SAMPLE = LAYOUTS, // the rows that a scan samples for a large k are nearer than all others
 } layout;
 
 typedef struct {
@@ -64,6 +66,7 @@ static const recipe large_recipes[] = {
     {20000, 2, 20, {64}, GK_SQUARED, GK_HARD_TIES, COPIES},
     {16000, 48, 10, {20, 17}, GK_SQUARED, GK_HARD_OUTLIERS, FAR},
     {600, 8, 3, {2100, 700}, GK_SQUARED, GK_HARD_BLOBS, ALIKE},
+    {4000, 18, 200, {40, 17}, GK_SQUARED, GK_HARD_UNIFORM, NEAR_SAMPLE},
 };
 
 enum { CASES = RANDOM_CASES + COUNT(large_recipes) };
@@ -137,6 +140,9 @@ static inline double focus(gk_hard_data data, size_t column) {
 static inline double reference_value(const test_case *test, gk_hard_data data, size_t row,
                                      size_t column) {
     layout shape = test->recipe.layout;
+    if (shape == NEAR_SAMPLE && row == gk_knn_sampled_row(row / 8, 8)) {
+        return focus(data, column) + (gk_hard_value(data, row, column) - focus(data, column)) / 16;
+    }
     bool in_crowd = gk_random_at(data.seed, row) % 4 != 0;
     if (!in_crowd || (shape != DUPLICATE_CROWD && shape != NEAR_TIE_CROWD)) {
         return gk_hard_value(data, row, column);
@@ -164,6 +170,7 @@ static inline double query_value(const test_case *test, gk_hard_data data, size_
     case RISING:
     case FALLING:
         return near_focus;
+    case NEAR_SAMPLE:
     case DUPLICATE_CROWD:
     case NEAR_TIE_CROWD:
         return query % 4 == 0 ? focus(data, column) : query % 4 == 1 ? near_focus : value;

@@ -10,6 +10,8 @@
 
 typedef struct {
     gk_scanner scanner;
+    gk_row_subset sample; // empty until a large k needs it
+    gk_scanner sampler;
     size_t k;
     gk_rows queries;
     gk_scan_result scanned;
@@ -37,6 +39,7 @@ static void *open_search(const gk_knn_problem *problem, gk_isa isa) {
                       .k = problem->k,
                       .most_found = gk_knn_most_found(problem),
                       .chunk = problem->most_queries};
+    state->sampler = state->scanner;
     const gk_rows *rows = &problem->reference;
     if (problem->forces_int8 ? gk_int8_screen(isa) != NULL
                              : gk_int8_pays(isa, rows->count, rows->width, problem->k)) {
@@ -49,6 +52,8 @@ static void *open_search(const gk_knn_problem *problem, gk_isa isa) {
 static void close_search(void *context) {
     search *state = context;
     gk_scanner_free(&state->scanner);
+    gk_scanner_free(&state->sampler);
+    gk_row_subset_free(&state->sample);
     free(state->found);
     free(state);
 }
@@ -69,17 +74,27 @@ static void merge_parts(gk_matches *parts, size_t part_count, size_t k, gk_neigh
             }
         }
     }
+    if (all->count < k) {
+        *nearest = GK_NO_NEIGHBOUR;
+        return;
+    }
     gk_top_k_finish(all);
     memcpy(nearest, all->items, k * sizeof *nearest);
 }
 
+typedef struct {
+    gk_scan_result scanned;
+    size_t k;
+    gk_neighbour *found;
+} merging;
+
 static void merge_queries(void *context, size_t begin, size_t end, size_t worker) {
     (void)worker;
-    const search *state = context;
-    size_t parts = state->scanned.parts;
+    const merging *job = context;
+    size_t parts = job->scanned.parts;
     for (size_t query = begin; query < end; query++) {
-        merge_parts(state->scanned.matches + query * parts, parts, state->k,
-                    state->found + query * state->k);
+        merge_parts(job->scanned.matches + query * parts, parts, job->k,
+                    job->found + query * job->k);
     }
 }
 
@@ -87,14 +102,60 @@ static void make_room(search *state, size_t count) {
     state->found = gk_grow(state->found, &state->found_capacity, count, sizeof *state->found);
 }
 
-static void nearest(void *context) {
+// Gives each query's k nearest. If fewer are within its limit, the first is GK_NO_NEIGHBOUR.
+static void scan_for_nearest(gk_scanner *scanner, const gk_rows *queries, size_t k,
+                             const double *limits, gk_neighbour *found) {
     enum { MERGED_PER_TASK = 4096 };
+    gk_scan_goal goal = {k, INFINITY, SIZE_MAX, .limits = limits};
+    merging job = {gk_scan(scanner, queries, goal), k, found};
+    gk_parallel_ranges(queries->count, MERGED_PER_TASK / k + 1, merge_queries, &job);
+    gk_scan_result_free(&job.scanned);
+}
+
+// A row enters a list of k about k ln(n / k) times. With a limit from a sample it enters little
+// more than k times (Floyd and Rivest, 1975). The limit is 4 standard deviations beyond where the
+// k-th row should lie in the sample, so few queries have to be searched again without one.
+static double *guess_limits(search *state) {
+    const gk_rows *rows = &state->scanner.reference;
+    size_t stride = gk_most(state->k / 400, 8);
+    size_t count = rows->count / stride;
+    double expected = (double)state->k / (double)stride;
+    size_t rank = (size_t)(expected + 4 * sqrt(expected) + 3);
+    bool pays = state->k >= 16 * stride && 2 * rank <= count && count <= 500 * state->k &&
+                state->queries.count >= 16;
+    if (!pays) {
+        return NULL;
+    }
+    if (!state->sample.rows.values) {
+        size_t *chosen = gk_alloc(count, sizeof *chosen);
+        for (size_t at = 0; at < count; at++) {
+            chosen[at] = gk_knn_sampled_row(at, stride);
+        }
+        state->sample = gk_row_subset_gather(rows, chosen, count);
+        state->sampler.reference = state->sample.rows;
+        free(chosen);
+    }
+    scan_for_nearest(&state->sampler, &state->queries, rank, NULL, state->found);
+    double *limits = gk_alloc(state->queries.count, sizeof *limits);
+    for (size_t query = 0; query < state->queries.count; query++) {
+        limits[query] = state->found[(query + 1) * rank - 1].distance;
+    }
+    return limits;
+}
+
+static void nearest(void *context) {
     search *state = context;
-    gk_scan_goal goal = {.k = state->k, .limit = INFINITY, .most_found = SIZE_MAX};
-    state->scanned = gk_scan(&state->scanner, &state->queries, goal);
-    make_room(state, state->queries.count * state->k);
-    gk_parallel_ranges(state->queries.count, MERGED_PER_TASK / state->k + 1, merge_queries, state);
-    gk_scan_result_free(&state->scanned);
+    size_t k = state->k;
+    make_room(state, state->queries.count * k);
+    double *limits = guess_limits(state);
+    scan_for_nearest(&state->scanner, &state->queries, k, limits, state->found);
+    for (size_t query = 0; limits && query < state->queries.count; query++) {
+        if (state->found[query * k].distance == INFINITY) {
+            gk_rows again = gk_rows_slice(&state->queries, query, 1);
+            scan_for_nearest(&state->scanner, &again, k, NULL, state->found + query * k);
+        }
+    }
+    free(limits);
 }
 
 static void fetch(void *context, gk_neighbour *neighbours) {
@@ -160,7 +221,8 @@ static void join_linked(void *context, const gk_self_join *join, const gk_forest
 }
 
 static double exact_pairs(void *context) {
-    return ((const search *)context)->scanner.exact_pairs;
+    const search *state = context;
+    return state->scanner.exact_pairs + state->sampler.exact_pairs;
 }
 
 #define OPEN(isa)                                                                                  \

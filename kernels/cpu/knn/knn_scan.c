@@ -29,7 +29,9 @@ static gk_matches *matches_of(const gk_scan_task *task, size_t query) {
 }
 
 static void make_room(gk_scan_job *scan, gk_matches *matches) {
-    size_t capacity = matches->capacity ? 2 * matches->capacity : 16;
+    size_t capacity = matches->capacity   ? 2 * matches->capacity
+                      : scan->goal.limits ? scan->goal.k / 2 * 3
+                                          : 16;
     capacity = scan->goal.k ? gk_least(capacity, gk_top_k_room(scan->goal.k)) : capacity;
     if (capacity > matches->capacity || !matches->list.items) {
         scan->allocated += capacity - matches->capacity;
@@ -104,15 +106,17 @@ static void measure_shortlist(gk_scan_task *task, size_t query) {
     list->count = 0;
 }
 
+static void measure_candidate(void *context, size_t lane, size_t target, float score) {
+    (void)score;
+    gk_scan_task *task = context;
+    measure_pair(task, task->panel_start + lane, task->first_row + target);
+}
+
 static void take_candidate(void *context, size_t lane, size_t target, float score) {
     gk_scan_task *task = context;
     const gk_scan_job *scan = task->scan;
     size_t query = task->panel_start + lane;
     size_t row = task->first_row + target;
-    if (!task->shortlists) {
-        measure_pair(task, query, row);
-        return;
-    }
     gk_shortlist *list = &task->shortlists[query];
     float limit = gk_screen_limit(score, scan->query_copy.slacks[task->first_query + query],
                                   scan->scanner->copy.slacks[row]);
@@ -137,8 +141,14 @@ static void screen_block(gk_scan_task *task, size_t rows) {
     const float *panel = task->panels;
     for (size_t start = 0; start < task->query_count; start += lanes) {
         task->panel_start = start;
-        queries->ops->candidates(panel, gk_least(lanes, task->query_count - start),
-                                 task->limits + start, &block, take_candidate, task);
+        size_t count = gk_least(lanes, task->query_count - start);
+        if (task->shortlists) {
+            queries->ops->candidates(panel, count, task->limits + start, &block, take_candidate,
+                                     task);
+        } else { // the limits stand still, and this order fetches each row once
+            queries->ops->join_candidates(panel, count, task->limits + start, &block,
+                                          &(gk_screen_join){0}, measure_candidate, task);
+        }
         panel += gk_screen_panel_words(queries);
     }
 }
@@ -205,7 +215,7 @@ static void scan_blocks(gk_scan_task *task) {
 }
 
 static void screen_blocks(gk_scan_task *task) {
-    size_t k = task->scan->goal.join ? 0 : task->scan->goal.k;
+    size_t k = task->scan->goal.join || task->scan->goal.limits ? 0 : task->scan->goal.k;
     size_t room_each = gk_shortlist_room(k);
     gk_neighbour *room = k ? gk_alloc(task->query_count, room_each * sizeof *room) : NULL;
     task->shortlists = k ? gk_alloc(task->query_count, sizeof *task->shortlists) : NULL;
@@ -246,7 +256,9 @@ static void run_task(void *context, size_t number, size_t worker) {
     task.scratch = gk_alloc_aligned(screens ? 1 : scan->block_rows, width * sizeof(double));
     for (size_t query = 0; query < task.query_count; query++) {
         gk_matches *matches = matches_of(&task, query);
-        *matches = (gk_matches){gk_top_k_open(NULL, scan->goal.k, scan->goal.limit), 0};
+        double limit =
+            scan->goal.limits ? scan->goal.limits[task.first_query + query] : scan->goal.limit;
+        *matches = (gk_matches){gk_top_k_open(NULL, scan->goal.k, limit), 0};
         if (scan->result.short_lists) {
             matches->list.items =
                 scan->result.short_lists + (size_t)(matches - scan->result.matches) * scan->goal.k;
@@ -291,13 +303,17 @@ static void prepare_screen(gk_scanner *scanner, gk_scan_job *scan) {
 
 // Making the reference's copy costs about as much as measuring twenty queries directly, and
 // screening one panel as much as measuring a few. At least k rows pass the screen, and each costs
-// a cache miss, so it saves nothing when they are a large share of the reference.
-static bool is_worth_screening(const gk_scanner *scanner, size_t queries, size_t k) {
+// a cache miss if it waits on a shortlist, so it saves nothing when they are a large share of the
+// reference.
+static bool is_worth_screening(const gk_scanner *scanner, size_t queries,
+                               const gk_scan_goal *goal) {
     double width = (double)scanner->reference.width;
-    double passed_per_direct_row = (150 + 0.5 * width) / (1 + 0.08 * width);
+    double passed_per_direct_row = goal->limits ? 4
+                                   : goal->k <= GK_MOST_KEPT_SORTED
+                                       ? 8
+                                       : (150 + 0.5 * width) / (1 + 0.08 * width);
     return scanner->measure != GK_MANHATTAN && queries > (scanner->copy.words ? 6 : 16) &&
-           (k <= GK_MOST_KEPT_SORTED ? 8 : passed_per_direct_row) * (double)k <=
-               (double)scanner->reference.count;
+           passed_per_direct_row * (double)goal->k <= (double)scanner->reference.count;
 }
 
 // Each group reads the whole copy from memory, so groups are as large as the cache allows while
@@ -354,7 +370,7 @@ static double tolerable_false_positives(const gk_scan_job *scan) {
 static bool try_scan(gk_scanner *scanner, const gk_rows *queries, gk_scan_goal goal,
                      gk_scan_result *result) {
     gk_scan_job scan = {.scanner = scanner, .queries = queries, .goal = goal};
-    if (is_worth_screening(scanner, queries->count, goal.k)) {
+    if (is_worth_screening(scanner, queries->count, &goal)) {
         prepare_screen(scanner, &scan);
     }
     size_t tasks = plan_tasks(&scan);

@@ -38,7 +38,9 @@ typedef struct {
     size_t first_query;
     size_t query_count;
     const double *queries;
-    double *scratch; // for a block of rows
+    double *scratch;      // for a block of rows
+    const double *viewed; // the row that gk_scan_measure last loaded, or NULL
+    size_t viewed_row;
     size_t first_row;
     size_t exact_pairs;
     size_t false_positives;
@@ -62,9 +64,12 @@ static inline float gk_scan_limit(const gk_scan_task *task, size_t query, double
 static inline double gk_scan_measure(gk_scan_task *task, size_t query, size_t row) {
     const gk_scanner *scanner = task->scan->scanner;
     size_t width = scanner->reference.width;
-    const double *values = gk_rows_view(&scanner->reference, row, 1, task->scratch);
+    if (!task->viewed || task->viewed_row != row) {
+        task->viewed = gk_rows_view(&scanner->reference, row, 1, task->scratch);
+        task->viewed_row = row;
+    }
     double distance = 0;
-    scanner->ops->distances(scanner->measure, values, 1, task->queries + query * width, width,
+    scanner->ops->distances(scanner->measure, task->viewed, 1, task->queries + query * width, width,
                             &distance);
     task->exact_pairs++;
     return distance;

@@ -29,6 +29,9 @@ typedef struct {
     double limit;      // keep none that is farther
     size_t most_found; // give up once this many are kept in all
 
+    // If not NULL, each query's own limit. Not many more than k rows should be within it.
+    const double *limits;
+
     // A self-join keeps no matches of its own. It adds to the lists, or else to the forest.
     const gk_self_join *join;
     const gk_shared_lists *lists;

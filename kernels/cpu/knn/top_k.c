@@ -1,8 +1,11 @@
 // Quickselect and quicksort (Hoare, 1961), on Lomuto's partition written without branches, since
-// no processor can predict these comparisons.
+// no processor can predict these comparisons. Long lists are sorted by radix first.
 #include "kernels/cpu/knn/top_k.h"
 
+#include "common/memory.h"
 #include "common/random.h"
+
+#include <stdlib.h>
 
 enum { MOST_SORTED_BY_INSERTION = 12 };
 
@@ -71,7 +74,7 @@ void gk_select_nearest(gk_neighbour *items, size_t count, size_t k) {
 }
 
 // The longer side waits on a stack, which therefore never holds more than log2(count) of them.
-void gk_sort_neighbours(gk_neighbour *items, size_t count) {
+static void sort_by_partition(gk_neighbour *items, size_t count) {
     typedef struct {
         gk_neighbour *items;
         size_t count;
@@ -89,5 +92,64 @@ void gk_sort_neighbours(gk_neighbour *items, size_t count) {
             next = before.count > after.count ? after : before;
         }
         sort_by_insertion(next.items, next.count);
+    }
+}
+
+enum { DIGIT_BITS = 10, DIGITS = 1 << DIGIT_BITS };
+
+// Two digits that never fall as the distance rises.
+typedef struct {
+    double least;
+    double scale;
+} grading;
+
+static uint32_t grade_of(grading grades, gk_neighbour item) {
+    return (uint32_t)((item.distance - grades.least) * grades.scale);
+}
+
+static void sort_by_grade(gk_neighbour *items, size_t count, grading grades) {
+    uint32_t starts[2][DIGITS + 1] = {{0}};
+    for (size_t at = 0; at < count; at++) {
+        uint32_t grade = grade_of(grades, items[at]);
+        starts[0][grade % DIGITS + 1]++;
+        starts[1][grade / DIGITS + 1]++;
+    }
+    for (size_t digit = 1; digit < DIGITS; digit++) {
+        starts[0][digit] += starts[0][digit - 1];
+        starts[1][digit] += starts[1][digit - 1];
+    }
+    gk_neighbour *other = gk_alloc(count, sizeof *other);
+    for (size_t at = 0; at < count; at++) {
+        other[starts[0][grade_of(grades, items[at]) % DIGITS]++] = items[at];
+    }
+    for (size_t at = 0; at < count; at++) {
+        items[starts[1][grade_of(grades, other[at]) / DIGITS]++] = other[at];
+    }
+    free(other);
+}
+
+// The radix sort is for lists that repay its tables, and whose copy stays in the cache.
+void gk_sort_neighbours(gk_neighbour *items, size_t count) {
+    enum { FEWEST_GRADED = 256, MOST_GRADED = 1 << 17 };
+    double least = INFINITY;
+    double greatest = -INFINITY;
+    for (size_t at = 0; count >= FEWEST_GRADED && count <= MOST_GRADED && at < count; at++) {
+        least = items[at].distance < least ? items[at].distance : least;
+        greatest = items[at].distance > greatest ? items[at].distance : greatest;
+    }
+    grading grades = {least, (DIGITS * DIGITS - 1) / (greatest - least)};
+    if (!isnormal(grades.scale)) {
+        sort_by_partition(items, count);
+        return;
+    }
+    sort_by_grade(items, count, grades);
+    for (size_t first = 0, end = 1; first < count; first = end++) {
+        uint32_t grade = grade_of(grades, items[first]);
+        while (end < count && grade_of(grades, items[end]) == grade) {
+            end++;
+        }
+        if (end - first > 1) {
+            sort_by_partition(items + first, end - first);
+        }
     }
 }

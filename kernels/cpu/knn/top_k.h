@@ -64,11 +64,14 @@ static inline void gk_top_k_add(gk_top_k *list, gk_neighbour item) {
     }
 }
 
-// Leaves the k nearest in order.
+// Leaves the k nearest in order. A few more cost less to sort than to select from.
 static inline void gk_top_k_finish(gk_top_k *list) {
     if (list->k > GK_MOST_KEPT_SORTED) {
-        gk_top_k_trim(list);
+        if (list->count > list->k + list->k / 3) {
+            gk_top_k_trim(list);
+        }
         gk_sort_neighbours(list->items, list->count);
+        list->count = list->count < list->k ? list->count : list->k;
     }
 }
 

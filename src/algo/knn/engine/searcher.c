@@ -121,7 +121,7 @@ static size_t step_for(const gk_searcher *searcher, size_t k) {
         return gk_least(step, gk_most(rows / 8, 512 * gk_thread_count()));
     }
     if (!searcher->problem.gpu && k > 0) {
-        step = gk_least(step, gk_most(((size_t)1 << 19) / k, 32 * gk_thread_count()));
+        step = gk_least(step, gk_most(((size_t)1 << 18) / k, 48 * gk_thread_count()));
     }
     return gk_least(step, gk_knn_batch_limit(k, searcher->problem.reference.width));
 }
