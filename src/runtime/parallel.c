@@ -34,7 +34,8 @@ static struct {
     pthread_cond_t loop_posted;
     pthread_cond_t helper_left;
     loop *open_loops;
-    size_t helpers;
+    size_t helpers; // with those that are being started
+    size_t wanted_helpers;
     atomic_size_t posts;
     atomic_size_t thread_count; // 0 until it is known
     atomic_bool spinning_pays;
@@ -136,7 +137,7 @@ static loop *loop_wanting_help(void) {
     return work;
 }
 
-// This function and the next are called with the pool's lock held.
+// This function and the next two are called with the pool's lock held.
 static void help(loop *work) {
     size_t worker = work->workers_joined++;
     work->helpers_inside++;
@@ -160,8 +161,27 @@ static void await_post(void) {
     }
 }
 
+static void *helper_main(void *unused);
+
+// Starting a thread takes tens of microseconds, so each starts only two more. If the system refuses
+// one, the loop runs on those that it has.
+static void start_helpers(void) {
+    for (int started = 0; started < 2 && pool.helpers < pool.wanted_helpers; started++) {
+        pool.helpers++;
+        pthread_mutex_unlock(&pool.lock);
+        pthread_t thread;
+        bool is_running = pthread_create(&thread, NULL, helper_main, NULL) == 0;
+        if (is_running) {
+            pthread_detach(thread);
+        }
+        pthread_mutex_lock(&pool.lock);
+        pool.helpers -= !is_running;
+    }
+}
+
 static void *helper_main(void *unused) {
     pthread_mutex_lock(&pool.lock);
+    start_helpers();
     for (;;) {
         loop *work = loop_wanting_help();
         if (work) {
@@ -173,23 +193,15 @@ static void *helper_main(void *unused) {
     return unused;
 }
 
-// If the system refuses a thread, the loop runs on those that it has.
-static void start_helpers(size_t wanted) {
-    pthread_t thread;
-    while (pool.helpers < wanted && pthread_create(&thread, NULL, helper_main, NULL) == 0) {
-        pthread_detach(thread);
-        pool.helpers++;
-    }
-}
-
 static void post(loop *work) {
     size_t wanted = work->worker_limit - 1;
     pthread_mutex_lock(&pool.lock);
-    start_helpers(wanted);
-    bool wants_all = wanted >= pool.helpers;
     work->next = pool.open_loops;
     pool.open_loops = work;
     pool.posts++;
+    pool.wanted_helpers = gk_most(pool.wanted_helpers, wanted);
+    start_helpers();
+    bool wants_all = wanted >= pool.helpers;
     pthread_mutex_unlock(&pool.lock);
     if (wants_all) {
         pthread_cond_broadcast(&pool.loop_posted);
