@@ -6,6 +6,7 @@ Python's start. A sample of gk's answers is checked against NumPy in float64 bef
 
 import argparse
 import multiprocessing
+import select
 import statistics
 import subprocess
 import tempfile
@@ -102,13 +103,15 @@ def time_gk(setting: Setting, output: Path, *arguments: object) -> float | None:
     times: list[float] = []
     for _ in range(setting.repeats):
         output.unlink(missing_ok=True)
+        command = list(map(str, [setting.tool, "-q", "-o", output, *arguments]))
         start = time.perf_counter()
-        command = ["timeout", setting.limit, setting.tool, "-q", "-o", output, *arguments]
-        status = subprocess.call(list(map(str, command)))
-        if status == 124:
-            return None
-        require(status == 0, f"gk-knn ended with {status}")
+        # timeout(1) would add its own start to the time, and subprocess's limit its polling.
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            if not select.select([process.stdout], [], [], setting.limit)[0]:
+                process.kill()
+                return None
         times.append(time.perf_counter() - start)
+        require(process.returncode == 0, f"gk-knn ended with {process.returncode}")
     return statistics.median(times)
 
 
