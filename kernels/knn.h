@@ -110,6 +110,10 @@ typedef struct {
 
     // `load` for queries that are these rows of the reference, which the device has already.
     void (*load_own)(void *state, const size_t *rows, size_t count) GK_ZERO_IF_OMITTED;
+
+    // Spares the copy of `fetch`, for a back end that has the neighbours in the host's memory. The
+    // caller may use and change them until the next search.
+    void (*lend)(void *state, gk_neighbour **neighbours) GK_ZERO_IF_OMITTED;
 } gk_knn_kernel;
 
 GK_END_C

@@ -1,7 +1,10 @@
 // Depth-first branch and bound (Fukunaga and Narendra, 1975).
 #include "kernels/cpu/knn/kd_search.h"
 
+#include "rows/simd.h"
+
 #include <float.h>
+#include <string.h>
 
 typedef struct {
     double distance;
@@ -56,6 +59,33 @@ static inline void enter_root(const gk_kd_tree *tree, const double *query, doubl
     enter_node(tree, tree->levels - 1, 0, query, limit, waiting);
 }
 
+static inline void offer_row(const gk_kd_tree *tree, size_t leaf, size_t place, double distance,
+                             gk_top_k *list) {
+    gk_neighbour found = {distance, gk_kd_leaf_row(tree, leaf, place)};
+    if (gk_is_nearer(found, list->bound)) {
+        gk_top_k_add(list, found);
+    }
+}
+
+// Puts a leaf's places roughly in the order of their distances, by counting the lower ones.
+static void order_places(const double *distances, uint8_t *places) {
+    int32_t keys[GK_LEAF_ROWS];
+    for (size_t place = 0; place < GK_LEAF_ROWS; place++) {
+        uint64_t bits = 0;
+        memcpy(&bits, &distances[place], sizeof bits);
+        keys[place] = (int32_t)((bits >> 32) / GK_LEAF_ROWS * GK_LEAF_ROWS + place);
+    }
+    gk_i32x4 ranks[GK_LEAF_ROWS / 4] = {0};
+    for (size_t other = 0; other < GK_LEAF_ROWS; other++) {
+        _Pragma("GCC unroll 4") for (size_t four = 0; four < GK_LEAF_ROWS / 4; four++) {
+            ranks[four] -= ((const gk_i32x4 *)keys)[four] > keys[other];
+        }
+    }
+    for (size_t place = 0; place < GK_LEAF_ROWS; place++) {
+        places[ranks[place / 4][place % 4]] = (uint8_t)place;
+    }
+}
+
 size_t gk_kd_find_nearest(const gk_kd_tree *tree, const double *query, gk_top_k *list) {
     gk_top_k own = *list;
     size_t measured = 0;
@@ -78,12 +108,17 @@ size_t gk_kd_find_nearest(const gk_kd_tree *tree, const double *query, gk_top_k 
         measured += GK_LEAF_ROWS;
         unsigned within =
             gk_kd_measure_leaf(tree, next.number, query, own.bound.distance, distances);
-        for (; within; within &= within - 1) {
-            size_t place = first_bit(within);
-            gk_neighbour found = {distances[place], gk_kd_leaf_row(tree, next.number, place)};
-            if (gk_is_nearer(found, own.bound)) {
-                gk_top_k_add(&own, found);
+        // A whole leaf, as the first is, enters the list in order, with no branch to mispredict.
+        if (within == (1U << GK_LEAF_ROWS) - 1 && own.k <= GK_MOST_KEPT_SORTED) {
+            uint8_t places[GK_LEAF_ROWS];
+            order_places(distances, places);
+            for (size_t at = 0; at < GK_LEAF_ROWS; at++) {
+                offer_row(tree, next.number, places[at], distances[places[at]], &own);
             }
+            continue;
+        }
+        for (; within; within &= within - 1) {
+            offer_row(tree, next.number, first_bit(within), distances[first_bit(within)], &own);
         }
     }
     *list = own;

@@ -158,6 +158,10 @@ static void nearest(void *context) {
     free(limits);
 }
 
+static void lend(void *context, gk_neighbour **neighbours) {
+    *neighbours = ((search *)context)->found;
+}
+
 static void fetch(void *context, gk_neighbour *neighbours) {
     const search *state = context;
     memcpy(neighbours, state->found, state->queries.count * state->k * sizeof *neighbours);
@@ -237,6 +241,7 @@ GK_EACH_ISA(OPEN)
      .load = load,                                                                                 \
      .nearest = nearest,                                                                           \
      .fetch = fetch,                                                                               \
+     .lend = lend,                                                                                 \
      .within = within,                                                                             \
      .exact_pairs = exact_pairs,                                                                   \
      .join_nearest = join_nearest,                                                                 \

@@ -151,7 +151,10 @@ static void find_nearest(void *context, size_t begin, size_t end, size_t worker)
     (void)worker;
     search *state = context;
     size_t k = state->problem.k;
-    gk_neighbour *room = gk_alloc(gk_top_k_room(k), sizeof *room);
+    gk_neighbour short_room[GK_MOST_KEPT_SORTED]; // a thread's first malloc makes it an arena
+    gk_neighbour *long_room =
+        k > GK_MOST_KEPT_SORTED ? gk_alloc(gk_top_k_room(k), sizeof *long_room) : NULL;
+    gk_neighbour *room = long_room ? long_room : short_room;
     size_t measured = 0;
     for (size_t place = begin; place < end; place++) {
         size_t query = take_query(state, place);
@@ -163,11 +166,15 @@ static void find_nearest(void *context, size_t begin, size_t end, size_t worker)
         memcpy(result, room, k * sizeof *room);
     }
     state->exact_pairs += measured;
-    free(room);
+    free(long_room);
 }
 
 static void nearest(void *context) {
     search_in_order(context, find_nearest);
+}
+
+static void lend(void *context, gk_neighbour **neighbours) {
+    *neighbours = ((search *)context)->nearest;
 }
 
 static void fetch(void *context, gk_neighbour *neighbours) {
@@ -286,6 +293,7 @@ const gk_knn_kernel gk_knn_tree_kernel = {
     .load = load,
     .nearest = nearest,
     .fetch = fetch,
+    .lend = lend,
     .within = within,
     .exact_pairs = exact_pairs,
     .join_linked = join_linked,

@@ -5,6 +5,7 @@
 #include "common/sizes.h"
 #include "kernels/cpu/knn/top_k.h"
 #include "runtime/parallel.h"
+#include "runtime/region.h"
 
 #include <stdlib.h>
 
@@ -12,13 +13,17 @@ enum { ITEMS_PER_DELIVERY = 1 << 20, ITEMS_PER_TASK = 1 << 13 };
 
 void gk_answer_buffer_reserve(gk_answer_buffer *buffer, size_t first, size_t count, size_t items) {
     buffer->lists = gk_grow(buffer->lists, &buffer->list_capacity, count, sizeof *buffer->lists);
-    buffer->items = gk_grow(buffer->items, &buffer->item_capacity, items + 1, sizeof(gk_neighbour));
+    if (items >= buffer->item_capacity) {
+        gk_free_big(buffer->items);
+        buffer->item_capacity = gk_most(items + 1, 2 * buffer->item_capacity);
+        buffer->items = gk_alloc_big(buffer->item_capacity, sizeof *buffer->items);
+    }
     buffer->answers = (gk_answers){first, count, buffer->lists};
 }
 
 void gk_answer_buffer_free(gk_answer_buffer *buffer) {
     free(buffer->lists);
-    free(buffer->items);
+    gk_free_big(buffer->items);
     *buffer = (gk_answer_buffer){0};
 }
 

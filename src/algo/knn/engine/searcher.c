@@ -116,9 +116,12 @@ static gk_block_limits block_limits(const gk_searcher *searcher, const gk_rows *
 // use the same memory again, and are written while the next are found.
 static size_t step_for(const gk_searcher *searcher, size_t k) {
     size_t step = searcher->problem.most_queries;
-    if (gk_searcher_uses_tree(searcher)) { // many only if that keeps a large tree in the cache
-        size_t rows = searcher->problem.reference.count;
-        return gk_least(step, gk_most(rows / 8, 512 * gk_thread_count()));
+    if (gk_searcher_uses_tree(searcher)) {
+        // Many only if that keeps a large tree in the cache. A small job takes several steps too,
+        // since touching fresh memory for its answers would cost as much as finding them.
+        size_t threads = gk_thread_count();
+        size_t occupying = gk_clamp(step / 8, 32 * threads, 512 * threads);
+        return gk_least(step, gk_most(searcher->problem.reference.count / 8, occupying));
     }
     if (!searcher->problem.gpu && k > 0) {
         step = gk_least(step, gk_most(((size_t)1 << 18) / k, 48 * gk_thread_count()));
@@ -159,7 +162,10 @@ static void open_engine(gk_searcher *searcher) {
     double step = (double)searcher->step;
     gk_reduce_across(searcher->problem.reference.spread, &step, 1, GK_LEAST_NUMBER);
     searcher->step = (size_t)step;
-    searcher->fetched = gk_alloc_big(searcher->step, searcher->problem.k * sizeof(gk_neighbour));
+    if (!searcher->engine.kernel->lend) {
+        searcher->fetched =
+            gk_alloc_big(searcher->step, searcher->problem.k * sizeof(gk_neighbour));
+    }
     searcher->ends = gk_alloc_big(searcher->step, sizeof(size_t));
     searcher->projected_queries =
         gk_alloc_big(searcher->step, searcher->projected.width * sizeof(float));
@@ -416,12 +422,17 @@ void gk_searcher_run(gk_searcher *searcher, const gk_rows *queries, const size_t
         }
         engine->kernel->nearest(engine->state);
         charge_compute(searcher);
-        engine->kernel->fetch(engine->state, searcher->fetched);
+        gk_neighbour *found = searcher->fetched;
+        if (engine->kernel->lend) {
+            engine->kernel->lend(engine->state, &found);
+        } else {
+            engine->kernel->fetch(engine->state, found);
+        }
         for (size_t query = 0; query < step.count; query++) {
             searcher->ends[query] = (query + 1) * searcher->problem.k;
         }
         gk_searcher_charge(searcher, &searcher->seconds.write);
-        sink(context, first, step.count, searcher->ends, searcher->fetched);
+        sink(context, first, step.count, searcher->ends, found);
     }
 }
 
