@@ -3,7 +3,8 @@
 //
 //   LOOPS                the table's name
 //   PANELS, TILE_POINTS  the tile of sums that fits in registers: vectors of centroids, by points
-//   plus_byte_products   adds to each lane the four products of its bytes in two vectors
+//   plus_byte_products   adds to each lane the four products of its bytes in two vectors, and
+//                        perhaps an excess that depends only on the second
 //   BYTE_OFFSET          128 if the first of those vectors must be unsigned, else 0
 //
 // A word is four int8 values or one float32 value. A group of centroids is packed one to a lane,
@@ -37,8 +38,8 @@ static size_t packed_bytes(const gk_minibatch_clusters *all) {
     return gk_ceil_div(all->k, GROUP) * GROUP * (1 + words_of(&all->format)) * sizeof(word);
 }
 
-// The offset adds the same to all of a point's scores. Lanes beyond the last centroid get a bias
-// that keeps them from winning.
+// The offset and the excess add the same to all of a point's scores. Lanes beyond the last centroid
+// get a bias that keeps them from winning.
 TARGET static void pack(const gk_minibatch_clusters *all, size_t begin, size_t end, void *packed) {
     size_t words = words_of(&all->format);
     size_t bytes = gk_point_bytes(&all->format);
@@ -153,7 +154,7 @@ TARGET static int32_t product(const int8_t *a, const int8_t *b, size_t pitch) {
     for (size_t at = 0; at < pitch; at += sizeof(indices)) {
         indices values = *(const indices *)(b + at);
         sums = plus_byte_products(sums, *(const indices *)(a + at) ^ offsets, values);
-        excess = OFFSET_WORD ? plus_byte_products(excess, offsets, values) : excess;
+        excess = plus_byte_products(excess, offsets, values);
     }
     sums -= excess;
     typedef int32_t four __attribute__((vector_size(16)));
