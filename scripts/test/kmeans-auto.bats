@@ -82,7 +82,7 @@ barely_on_card() {
     cluster -k 50 --brief uniform.csv
     assert_equal "$(member converged)" true
     (($(member iterations) < iterations))
-    awk -v found="$(member inertia)" -v limit="$limit" 'BEGIN { exit !(found < 1.002 * limit) }'
+    awk -v found="$(member inertia)" -v limit="$limit" 'BEGIN { exit !(found < 1.0001 * limit) }'
 }
 
 @test "as many clusters as distinct rows leave no inertia" {
