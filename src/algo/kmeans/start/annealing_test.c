@@ -3,6 +3,7 @@
 #include "algo/kmeans/kmeans_effort.h"
 #include "algo/kmeans/start/coreset.h"
 #include "common/memory.h"
+#include "kernels/ref/distance.h"
 #include "kernels/ref/minibatch_rules.h"
 #include "testing/testing.h"
 
@@ -188,6 +189,32 @@ static void does_as_well_as_plus_plus_under_heavy_tails(void) {
     discard(&data);
 }
 
+// With one cluster too few for the distinct rows, the best that can be done is to merge the
+// closest.
+static void merges_the_closest_two_of_many_copied_rows(void) {
+    enum { DISTINCT = 120, COPIES = 128, WIDTH = 24, SEEDS = 2 };
+    planted data = plant((size_t)DISTINCT * COPIES, WIDTH, DISTINCT, 1, 11);
+    for (size_t at = 0; at < data.count * WIDTH; at++) {
+        data.values[at] = (float)data.centres[at / WIDTH / COPIES * WIDTH + at % WIDTH];
+    }
+    double closest = INFINITY;
+    for (size_t a = 0; a < DISTINCT; a++) {
+        for (size_t b = 0; b < a; b++) {
+            closest = fmin(closest, gk_distance(GK_SQUARED, data.centres + a * WIDTH,
+                                                data.centres + b * WIDTH, WIDTH));
+        }
+    }
+    gk_kmeans_input input = input_of(&data);
+    double total = 0;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        total += inertia_from(&input, (gk_kmeans_options){DISTINCT - 1, GK_INIT_AUTO, .seed = seed,
+                                                          .max_iterations = 300});
+    }
+    GK_CHECK_NEAR(total / SEEDS / (closest * COPIES / 2), 1, 0.02);
+    gk_feature_space_free(&input.space);
+    discard(&data);
+}
+
 static void a_coreset_weighs_what_its_rows_do(void) {
     planted data = plant(300000, 1, 3, 0, 8);
     for (size_t row = 0; row < data.count / 3; row++) {
@@ -220,6 +247,7 @@ int main(void) {
     GK_RUN(finds_blobs_by_direction);
     GK_RUN(follows_the_weights);
     GK_RUN(does_as_well_as_plus_plus_under_heavy_tails);
+    GK_RUN(merges_the_closest_two_of_many_copied_rows);
     GK_RUN(finds_8_far_rows_among_2_million_from_every_seed);
     return gk_test_finish();
 }
