@@ -243,8 +243,7 @@ static void run_task(void *context, size_t number, size_t worker) {
     size_t width = scan->queries->width;
     size_t group = number / scan->result.parts;
     if (scan->goal.lists) { // the queries enter the rows' lists, so their order matters too
-        size_t groups = gk_ceil_div(scan->queries->count, scan->group_size);
-        group = group * scattering_stride(groups) % groups;
+        group = group * scan->group_stride % scan->groups;
     }
     gk_scan_task task = {
         .scan = scan, .part = number % scan->result.parts, .first_query = group * scan->group_size};
@@ -344,7 +343,8 @@ static size_t plan_tasks(gk_scan_job *scan) {
         scan->group_size = DIRECT_GROUP;
     }
     scan->blocks = gk_ceil_div(reference->count, scan->block_rows);
-    size_t groups = gk_ceil_div(queries, scan->group_size);
+    size_t groups = scan->groups = gk_ceil_div(queries, scan->group_size);
+    scan->group_stride = scattering_stride(groups);
     size_t group_values = gk_least(queries, scan->group_size) * reference->count * reference->width;
     size_t parts =
         gk_least(gk_ceil_div(wanted_tasks, groups), group_values / LEAST_TASK_VALUES + 1);

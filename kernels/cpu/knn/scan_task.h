@@ -17,6 +17,8 @@ typedef struct {
     gk_scan_goal goal;
     gk_scan_result result;
     size_t group_size;
+    size_t groups;
+    size_t group_stride; // scatters the groups of a self-join
     size_t block_rows;
     size_t blocks;
 
