@@ -107,6 +107,7 @@ def time_gk(setting: Setting, output: Path, *arguments: object) -> float | None:
         start = time.perf_counter()
         # timeout(1) would add its own start to the time, and subprocess's limit its polling.
         with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            assert process.stdout
             if not select.select([process.stdout], [], [], setting.limit)[0]:
                 process.kill()
                 return None
