@@ -222,6 +222,9 @@ static void check_same_bits(const test_case *test, outcome given, outcome expect
 
 static void the_cpu_gives_the_same_bits_whatever_its_threads_and_instructions(void) {
     for (const test_case *test = cases; test < cases + RANDOM_CASES; test++) {
+        if (!gk_test_takes_case(test->number)) {
+            continue;
+        }
         describe(test);
         gk_set_thread_count(1);
         outcome gradient = evaluate(test, &gk_logreg_cpu_kernels[gk_isa_best()], NULL, GK_EXACT);
@@ -248,7 +251,7 @@ static void the_copy_that_a_long_run_makes_changes_no_bit(void) {
     enum { PASSES = 110 };
     const gk_logreg_kernel *kernel = &gk_logreg_cpu_kernels[gk_isa_best()];
     for (const test_case *test = cases; test < cases + RANDOM_CASES; test++) {
-        if (test->problem.rows.count * test->length > 100000) {
+        if (test->problem.rows.count * test->length > 100000 || !gk_test_takes_case(test->number)) {
             continue;
         }
         describe(test);

@@ -178,7 +178,7 @@ static void does_as_well_as_plus_plus_under_heavy_tails(void) {
     }
     gk_kmeans_input input = input_of(&data);
     double excess = 0;
-    for (uint64_t seed = 0; seed < 3; seed++) {
+    for (uint64_t seed = 0; seed < 3; seed += gk_test_sampling()) {
         gk_kmeans_options options = {40, GK_INIT_AUTO, .seed = seed, .max_iterations = 300};
         excess += inertia_from(&input, options);
         options.init = GK_INIT_PLUS_PLUS;
@@ -239,9 +239,11 @@ static void a_coreset_weighs_what_its_rows_do(void) {
 
 int main(void) {
     GK_RUN(a_coreset_weighs_what_its_rows_do);
-    GK_RUN(finds_256_blobs_in_128_columns);
-    GK_RUN(finds_100_blobs_in_16_columns);
-    GK_RUN(finds_100_blobs_in_2_columns);
+    if (gk_test_sampling() == 1) { // these take the same paths as the smaller ones below
+        GK_RUN(finds_256_blobs_in_128_columns);
+        GK_RUN(finds_100_blobs_in_16_columns);
+        GK_RUN(finds_100_blobs_in_2_columns);
+    }
     GK_RUN(finds_blobs_too_tight_for_int8);
     GK_RUN(finds_blobs_too_tight_for_float32);
     GK_RUN(finds_blobs_by_direction);

@@ -106,7 +106,7 @@ static gk_gpu *pretended_card(void) {
 }
 
 static void low_precision_leads_to_the_same_optimum(void) {
-    for (size_t number = 0; number < COUNT(plans); number++) {
+    for (size_t number = 0; number < COUNT(plans); number += gk_test_sampling()) {
         check_case(number, &rounding_kernel, NULL);
         check_case(number, &rounding_kernel, pretended_card());
     }
@@ -222,7 +222,7 @@ static bool has_line(const char *path, const char *wanted) {
 static void neither_resuming_nor_threads_change_a_bit(void) {
     const char *path = "snapshot";
     gk_test_enter_scratch();
-    for (size_t number = HEAVY; number < COUNT(plans); number += 2) {
+    for (size_t number = HEAVY; number < COUNT(plans); number += 2 * gk_test_sampling()) {
         check_resuming(&cases[number], GK_SOLVER_LBFGS, path);
     }
     check_resuming(&cases[FAR_VALUE], GK_SOLVER_AUTO, path);
