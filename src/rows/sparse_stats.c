@@ -7,13 +7,14 @@
 #include "runtime/region.h"
 
 #include <math.h>
+#include <stdatomic.h>
 
-enum { ENTRIES_AHEAD = 24 };
+enum { ENTRIES_AHEAD = 24, ENTRIES_PER_PART = 1 << 16, COLUMN_GRAIN = 1 << 12 };
 
 typedef struct {
     double count;
     double mean;
-    double squares; // of the differences from the mean, as shares of the largest magnitude
+    double squares;
 } column_sums;
 
 typedef struct {
@@ -24,85 +25,120 @@ typedef struct {
 typedef struct {
     const gk_sparse_rows *rows;
     size_t parts;
-    double row_share;
+    double total; // of the rows
     column_sums *sums;
     column_ends *ends;
-    const gk_column_stats *stats; // NULL in the first pass
+    gk_column_stats *stats;
+    atomic_bool needs_differences;
 } describing;
 
+static double unit_of(const gk_column_stats *column) {
+    double magnitude = column->max > -column->min ? column->max : -column->min;
+    return magnitude > 0x1p-1022 ? magnitude : 0x1p-1022;
+}
+
 // Each part has its own columns and reads every row, so a column's sum is in row order however many
-// parts there are.
-static void describe_part(void *context, size_t part, size_t worker) {
-    (void)worker;
-    const describing job = *(const describing *)context;
-    const gk_sparse_rows rows = *job.rows;
-    size_t first = rows.width * part / job.parts;
-    size_t end = rows.width * (part + 1) / job.parts;
+// parts there are. The first pass sums the values and their squares. The second, which few tables
+// need, sums the squares of their differences from the mean, in each column's unit.
+static inline __attribute__((always_inline)) void sum_part(const describing *job, size_t part,
+                                                           bool is_first) {
+    const gk_sparse_rows rows = *job->rows;
+    column_sums *all_sums = job->sums;
+    column_ends *all_ends = job->ends;
+    double row_share = 1 / job->total;
+    size_t first = rows.width * part / job->parts;
+    size_t end = rows.width * (part + 1) / job->parts;
+    size_t fetch_end = job->parts == 1 ? rows.starts[rows.count] : 0;
+    for (size_t column = first; column < end; column++) {
+        all_sums[column] = (column_sums){0};
+        all_ends[column] = (column_ends){-INFINITY, -INFINITY};
+    }
     for (size_t row = 0; row < rows.count; row++) {
         size_t at = rows.starts[row];
         size_t stop = rows.starts[row + 1];
         gk_will_touch(rows.values + at);
         at += first > 0 ? gk_count_below(rows.columns + at, stop - at, first) : 0;
         for (; at < stop && rows.columns[at] < end; at++) {
-            if (job.parts == 1 && at + ENTRIES_AHEAD < rows.starts[rows.count]) {
-                __builtin_prefetch(&job.sums[rows.columns[at + ENTRIES_AHEAD]]);
-                __builtin_prefetch(&job.ends[rows.columns[at + ENTRIES_AHEAD]]);
+            if (at + ENTRIES_AHEAD < fetch_end) {
+                __builtin_prefetch(&all_sums[rows.columns[at + ENTRIES_AHEAD]]);
+                __builtin_prefetch(&all_ends[rows.columns[at + ENTRIES_AHEAD]]);
             }
             double value = rows.values[at];
-            column_sums *sums = &job.sums[rows.columns[at]];
-            column_ends *ends = &job.ends[rows.columns[at]];
-            if (job.stats) {
-                double share = (value - sums->mean) / ends->highest;
-                sums->squares += share * share;
-                continue;
+            column_sums *sums = &all_sums[rows.columns[at]];
+            column_ends *ends = &all_ends[rows.columns[at]];
+            if (is_first) {
+                sums->mean += value * row_share;
+                ends->highest = value > ends->highest ? value : ends->highest;
+                ends->negated_lowest =
+                    -value > ends->negated_lowest ? -value : ends->negated_lowest;
+            } else {
+                const gk_column_stats *own = &job->stats[rows.columns[at]];
+                value = (value - own->mean) / unit_of(own);
             }
             sums->count++;
-            sums->mean += value * job.row_share;
-            ends->highest = value > ends->highest ? value : ends->highest;
-            ends->negated_lowest = -value > ends->negated_lowest ? -value : ends->negated_lowest;
+            sums->squares += value * value;
+        }
+    }
+}
+
+static void sum_values(void *context, size_t part, size_t worker) {
+    (void)worker;
+    sum_part(context, part, true);
+}
+
+static void sum_differences(void *context, size_t part, size_t worker) {
+    (void)worker;
+    sum_part(context, part, false);
+}
+
+// The mean square less the squared mean is the variance. Where a sixteenth of the values are zeros,
+// that difference cancels at most four bits.
+static void describe_columns(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    describing *job = context;
+    for (size_t column = begin; column < end; column++) {
+        column_sums sums = job->sums[column];
+        bool has_zeros = sums.count < job->total;
+        double min = -job->ends[column].negated_lowest;
+        double max = job->ends[column].highest;
+        min = has_zeros && min > 0 ? 0 : min;
+        max = has_zeros && max < 0 ? 0 : max;
+        double mean = sums.mean < min ? min : sums.mean > max ? max : sums.mean;
+        job->stats[column] = (gk_column_stats){min, max, mean, 0, 0};
+        double unit = unit_of(&job->stats[column]);
+        if (sums.count <= job->total * 15 / 16 && unit > 1e-100 && unit < 1e100) {
+            job->stats[column].deviation = sqrt(sums.squares / job->total - mean * mean);
+        } else if (min < max) {
+            job->needs_differences = true;
         }
     }
 }
 
 gk_column_stats *gk_sparse_column_stats(const gk_sparse_rows *rows, const gk_spread *spread) {
-    enum { ENTRIES_PER_PART = 1 << 18 };
     size_t width = rows->width;
-    double total = (double)gk_count_across(spread, rows->count);
-    gk_column_stats *stats = gk_alloc_zeroed(width, sizeof *stats);
     describing job = {rows,
                       gk_clamp(gk_sparse_entries(rows) / ENTRIES_PER_PART, 1, gk_thread_count()),
-                      1 / total,
+                      (double)gk_count_across(spread, rows->count),
                       gk_alloc_big(width, sizeof(column_sums)),
                       gk_alloc_big(width, sizeof(column_ends)),
-                      NULL};
-    for (size_t column = 0; column < width; column++) {
-        job.ends[column] = (column_ends){-INFINITY, -INFINITY};
-    }
-    gk_parallel_for(job.parts, describe_part, &job);
+                      gk_alloc(width, sizeof(gk_column_stats)),
+                      false};
+    gk_parallel_for(job.parts, sum_values, &job);
     gk_reduce_across(spread, job.sums, 3 * width, GK_ADD_NUMBERS);
     gk_reduce_across(spread, job.ends, 2 * width, GK_MOST_NUMBER);
-
-    double *zeros = gk_alloc_big(width, sizeof *zeros);
-    for (size_t column = 0; column < width; column++) {
-        gk_column_stats *own = &stats[column];
-        zeros[column] = total - job.sums[column].count;
-        own->min = fmin(-job.ends[column].negated_lowest, zeros[column] > 0 ? 0 : INFINITY);
-        own->max = fmax(job.ends[column].highest, zeros[column] > 0 ? 0 : -INFINITY);
-        own->mean = fmin(fmax(job.sums[column].mean, own->min), own->max);
-        job.sums[column].mean = own->mean;
-        job.ends[column].highest = fmax(gk_column_magnitude(own), 0x1p-1022);
+    gk_parallel_ranges(width, COLUMN_GRAIN, describe_columns, &job);
+    if (job.needs_differences) {
+        gk_parallel_for(job.parts, sum_differences, &job);
+        gk_reduce_across(spread, job.sums, 3 * width, GK_ADD_NUMBERS);
+        for (size_t column = 0; column < width; column++) {
+            gk_column_stats *own = &job.stats[column];
+            double zeros = job.total - job.sums[column].count;
+            double share = own->mean / unit_of(own);
+            own->deviation =
+                unit_of(own) * sqrt((job.sums[column].squares + zeros * share * share) / job.total);
+        }
     }
-    job.stats = stats;
-    gk_parallel_for(job.parts, describe_part, &job);
-    gk_reduce_across(spread, job.sums, 3 * width, GK_ADD_NUMBERS);
-    for (size_t column = 0; column < width; column++) {
-        double magnitude = job.ends[column].highest;
-        double share = stats[column].mean / magnitude;
-        stats[column].deviation =
-            magnitude * sqrt((job.sums[column].squares + zeros[column] * share * share) / total);
-    }
-    gk_free_big(zeros);
     gk_free_big(job.sums);
     gk_free_big(job.ends);
-    return stats;
+    return job.stats;
 }
