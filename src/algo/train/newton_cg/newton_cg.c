@@ -83,9 +83,9 @@ static void close_solver(void *opened) {
     free(run);
 }
 
-static void set_up(solver *run) {
+// `fit` is that of the parameters, where the loss must have been evaluated last.
+static void set_up_with(solver *run, gk_fit fit) {
     gk_iterate *iterate = run->iterate;
-    gk_fit fit = gk_loss_evaluate(run->loss, run->parameters);
     gk_optimality now = run->optimality = gk_set_up_newton_system(run->loss, &run->whole, fit.loss);
     iterate->value = (gk_value){now.objective, fit};
     iterate->precision = GK_EXACT;
@@ -97,6 +97,10 @@ static void set_up(solver *run) {
         run->least_gain = now.gain;
         run->progress_iteration = iterate->iterations;
     }
+}
+
+static void set_up(solver *run) {
+    set_up_with(run, gk_loss_evaluate(run->loss, run->parameters));
 }
 
 static double tolerance(const solver *run) {
@@ -165,7 +169,9 @@ static bool try_ascent(solver *run, double tol) {
 static double forcing_term(const solver *run, double tol) {
     gk_optimality now = run->optimality;
     double enough = 0.5 * fmax(sqrt(tol / now.l2_gap), tol / now.l1_gap);
-    return fmin(fmax(fmax(pow(now.gain, 0.25), enough), least_forcing), 0.3);
+    // Under L1 a step's products are on few columns, so they cost little beside setting it up.
+    double shrinking = pow(now.gain, run->loss->problem->has_l1 ? 1.0 / 3 : 0.25);
+    return fmin(fmax(fmax(shrinking, enough), least_forcing), 0.3);
 }
 
 typedef struct {
@@ -220,13 +226,17 @@ static double set_direction(const solver *run, const gk_working_set *set) {
     return gk_loss_set_direction(run->loss, run->whole.design, spread_out);
 }
 
-// Returns the step's length, or 0 if none helps.
-static double search_line(solver *run, const gk_working_set *set) {
-    enum { MOST_PROBES = 100 };
-    const gk_newton_system *system = &set->system;
+static searching open_search(const solver *run, const gk_newton_system *system) {
     searching job = {run, system, .penalty.most = 0};
     job.penalty =
         gk_total_over_pieces(system->design.columns, run->loss->lanes, penalty_along, &job);
+    return job;
+}
+
+// Returns the step's length, or 0 if none helps.
+static double search_line(solver *run, const gk_working_set *set) {
+    enum { MOST_PROBES = 100 };
+    searching job = open_search(run, &set->system);
     double slope = set_direction(run, set) + job.penalty.sums[0];
     double value = run->iterate->value.objective;
     run->promise = fabs(slope) / 2 / value;
@@ -235,8 +245,33 @@ static double search_line(solver *run, const gk_working_set *set) {
     return slope < 0 && isfinite(slope) && gk_line_search(&line, &found) ? found.step : 0;
 }
 
-static bool take_step(solver *run, double forcing) {
+static void move(const solver *run, const gk_working_set *set, double length) {
     size_t lanes = run->loss->lanes;
+    for (size_t at = 0; length > 0 && at < set->system.design.columns; at++) {
+        double *parameters = run->parameters + (set->columns ? set->columns[at] : at) * lanes;
+        for (size_t lane = 0; lane < lanes; lane++) {
+            parameters[lane] += length * run->step[at * lanes + lane];
+        }
+    }
+}
+
+// Under L1 no step is longer than the whole, which nearly always lowers the objective. Trying it at
+// once saves the line search's product. A failure leaves the parameters and the loss as they were.
+static bool try_whole_step(solver *run, const gk_working_set *set, gk_fit *fit) {
+    const gk_value *origin = &run->iterate->value;
+    gk_totals penalty = open_search(run, &set->system).penalty;
+    move(run, set, 1);
+    *fit = gk_loss_evaluate(run->loss, run->parameters);
+    double rise = fit->loss - origin->fit.loss + penalty.sums[0] + penalty.sums[1] / 2;
+    if (rise < GK_VALUE_NOISE * origin->objective) {
+        return true;
+    }
+    gk_to_by_column(run->loss, run->iterate->parameters, run->parameters);
+    gk_loss_evaluate(run->loss, run->parameters);
+    return false;
+}
+
+static bool take_step(solver *run, double forcing) {
     // A step of this length changes the scores by a few units.
     run->whole.least_radius = 4 * GK_DIAGONAL_SHARE * run->optimality.objective;
     // Rounding in a Hessian that is formed can hide a difference between columns.
@@ -250,17 +285,17 @@ static bool take_step(solver *run, double forcing) {
     gk_solve_newton_system(run->loss, &set.system, &run->room, forcing, run->step);
     run->whole.dense_hessian = NULL;
     gk_hessian_release(&formed);
-    double length = search_line(run, &set);
-    for (size_t at = 0; length > 0 && at < set.system.design.columns; at++) {
-        double *parameters = run->parameters + (set.columns ? set.columns[at] : at) * lanes;
-        for (size_t lane = 0; lane < lanes; lane++) {
-            parameters[lane] += length * run->step[at * lanes + lane];
-        }
+    double length = 1;
+    gk_fit fit;
+    if (!(is_loose && run->loss->problem->has_l1 && try_whole_step(run, &set, &fit))) {
+        length = search_line(run, &set);
+        move(run, &set, length);
+        fit = gk_loss_evaluate(run->loss, run->parameters);
     }
     gk_working_set_close(&set, run->loss);
     gk_from_by_column(run->loss, run->parameters, run->iterate->parameters);
     run->iterate->iterations += length > 0;
-    set_up(run);
+    set_up_with(run, fit);
     return length > 0;
 }
 

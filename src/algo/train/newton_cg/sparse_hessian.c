@@ -194,15 +194,26 @@ static inline void add_product(const gk_sparse_hessian *hessian, const entry *en
     }
 }
 
-// To the upper triangle.
+// To the upper triangle, two of its rows at a time, which halves the short loops.
 static inline void add_outer_product(const gk_sparse_hessian *hessian, const entry *entries,
                                      size_t length, double *restrict sums) {
-    for (size_t first = 0; first < length; first++) {
-        double *restrict row = sums + entries[first].column * hessian->pitch;
-        double factor = entries[first].value;
-        for (size_t at = first; at < length; at++) {
-            row[entries[at].column] += factor * entries[at].value;
+    size_t first = 0;
+    for (; first + 2 <= length; first += 2) {
+        double *restrict upper = sums + entries[first].column * hessian->pitch;
+        double *restrict lower = sums + entries[first + 1].column * hessian->pitch;
+        double upper_factor = entries[first].value;
+        double lower_factor = entries[first + 1].value;
+        upper[entries[first].column] += upper_factor * upper_factor;
+        for (size_t at = first + 1; at < length; at++) {
+            size_t column = entries[at].column;
+            double value = entries[at].value;
+            upper[column] += upper_factor * value;
+            lower[column] += lower_factor * value;
         }
+    }
+    if (first < length) {
+        double value = entries[first].value;
+        sums[entries[first].column * (hessian->pitch + 1)] += value * value;
     }
 }
 
