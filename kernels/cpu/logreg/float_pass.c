@@ -12,7 +12,8 @@
 #include <string.h>
 
 enum {
-    PASSES_BEFORE_COPY = 100,
+    PASSES_BEFORE_SMALL_COPY = 10,
+    PASSES_BEFORE_LARGE_COPY = 100,
     SMALL_COPY_BYTES = 64 << 20,
 };
 
@@ -42,14 +43,15 @@ void gk_float_pass_close(gk_float_pass *pass) {
     gk_free_big(pass->copy);
 }
 
-// Only a long run repays the memory, such as one along a path of penalties. Rows of a narrower type
-// than float64 are as quick to convert as a large copy is to fetch.
+// Only a long run repays a large copy, such as one along a path of penalties. Rows of a narrower
+// type than float64 are as quick to convert as a large copy is to fetch.
 static bool is_worth_copying(const gk_float_pass *pass) {
     const gk_rows *rows = &pass->problem->rows;
     size_t bytes = rows->count * pass->pitch * sizeof(float);
-    return pass->passes == PASSES_BEFORE_COPY && !gk_memory_budget_is_given() &&
-           (rows->type == GK_FLOAT64 || bytes <= SMALL_COPY_BYTES) &&
-           gk_region_would_fit(2 * bytes);
+    bool is_due = bytes <= SMALL_COPY_BYTES
+                      ? pass->passes == PASSES_BEFORE_SMALL_COPY
+                      : pass->passes == PASSES_BEFORE_LARGE_COPY && rows->type == GK_FLOAT64;
+    return is_due && !gk_memory_budget_is_given() && gk_region_would_fit(2 * bytes);
 }
 
 static double reach_of(const gk_logreg_problem *problem, size_t column) {
