@@ -75,7 +75,7 @@ endless() {
 
 @test "a one-hot table that would be too large is refused" {
     { echo c && seq 70000 && seq 70000; } >in.csv
-    fails_with 3 '140000 rows of 70000 columns are above the limit of 2^33 values; --categorical' \
+    fails_with 3 '70000 columns would take 73 GiB, above the limit of 2^33 values; --categorical' \
         bounded gk-kmeans -k 1 --categorical c in.csv
 }
 

@@ -87,7 +87,7 @@ towns() {
     assert_same <(gk-predict --model model.gk hashed.svm | cut -d, -f1-3) <(cut -d, -f1-3 expected.csv)
     echo 0 2147483649:1 >over.svm
     fails_with 3 "has an index above the limit of 2147483648" gk-predict --model model.gk over.svm
-    fails_with 3 "300 rows of 2147483648 columns are above the limit" gk-kmeans -k 2 hashed.svm
+    fails_with 3 "300 rows of 2147483648 columns would take 4800 GiB" gk-kmeans -k 2 hashed.svm
     fails_with 3 "each would take 16" gk-lrtrain --solver lbfgs <(sed -n 1,3p hashed.svm)
 }
 

@@ -17,8 +17,11 @@ size_t gk_most_dense_rows(size_t width) {
 
 void gk_limit_dense_size(const char *file, size_t rows, size_t width, const char *why) {
     if (rows > gk_most_dense_rows(width)) {
-        gk_fail(GK_EXIT_DATA, "%s: %zu rows of %zu columns are above the limit of 2^%d values; %s",
-                file, rows, width, DENSE_VALUE_BITS, why);
+        gk_fail(
+            GK_EXIT_DATA,
+            "%s: %zu rows of %zu columns would take %.0f GiB, above the limit of 2^%d values; %s",
+            file, rows, width, (double)rows * (double)width * sizeof(double) / 0x1p30,
+            DENSE_VALUE_BITS, why);
     }
 }
 
