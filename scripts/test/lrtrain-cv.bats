@@ -83,8 +83,11 @@ assert_candidates() {
     words 400 3 >in.svm
     train -q -j 1 -C 0.1,1 --l1-ratio 0.5 in.svm
     first=$(candidates log_loss)
+    assert_equal "$(reported sparse)" true
+    mv model.gk one.gk # of folds that took turns with the rows, where these will have copies
     train -q -j 3 -C 0.1,1 --l1-ratio 0.5 in.svm
     assert_equal "$(candidates log_loss)" "$first"
+    cmp model.gk one.gk
     train -q --seed 1 -C 0.1,1 --l1-ratio 0.5 in.svm
     [[ $(candidates log_loss) != "$first" ]]
 }

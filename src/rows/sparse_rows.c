@@ -90,6 +90,45 @@ gk_sparse_rows gk_sparse_select(const gk_sparse_rows *rows, const uint32_t *renu
     return copy((copying){rows, NULL, renumbered, {.count = rows->count, .width = width}});
 }
 
+static void move_row(const gk_sparse_rows *to, size_t place, const gk_sparse_rows *from,
+                     size_t row) {
+    size_t start = from->starts[row];
+    size_t count = from->starts[row + 1] - start;
+    gk_will_touch(from->values + start);
+    gk_will_touch(to->values + place);
+    memmove(to->columns + place, from->columns + start, count * sizeof *to->columns);
+    memmove(to->values + place, from->values + start, count * sizeof *to->values);
+}
+
+gk_sparse_rows gk_sparse_leave_out(const gk_sparse_rows *rows, const uint32_t *groups,
+                                   size_t group) {
+    gk_sparse_rows others = {gk_alloc_big(rows->count + 1, sizeof(size_t)), rows->columns,
+                             rows->values, 0, rows->width};
+    size_t place = others.starts[0] = rows->starts[0];
+    for (size_t row = 0; row < rows->count; row++) {
+        if (groups[row] != group) {
+            move_row(&others, place, rows, row);
+            place += rows->starts[row + 1] - rows->starts[row];
+            others.starts[++others.count] = place;
+        }
+    }
+    return others;
+}
+
+// From the last row back, so that none is overwritten before it has moved.
+void gk_sparse_put_back(const gk_sparse_rows *rows, const uint32_t *groups, size_t group,
+                        gk_sparse_rows *others, const gk_sparse_rows *left_out) {
+    for (size_t row = rows->count, left = left_out->count; row-- > 0;) {
+        if (groups[row] == group) {
+            move_row(rows, rows->starts[row], left_out, --left);
+        } else {
+            move_row(rows, rows->starts[row], others, row - left);
+        }
+    }
+    gk_free_big(others->starts);
+    *others = (gk_sparse_rows){0};
+}
+
 void gk_sparse_load(const gk_sparse_rows *rows, size_t row, double *values) {
     memset(values, 0, rows->width * sizeof *values);
     for (size_t at = rows->starts[row]; at < rows->starts[row + 1]; at++) {

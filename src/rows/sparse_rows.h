@@ -83,6 +83,14 @@ gk_sparse_rows gk_sparse_gather(const gk_sparse_rows *rows, const size_t *chosen
 gk_sparse_rows gk_sparse_select(const gk_sparse_rows *rows, const uint32_t *renumbered,
                                 size_t width);
 
+// The rows that are not in one of the `groups`, without the memory for a copy: their entries are
+// moved together within the arrays of `rows`, over those of the group. So `rows` is unusable until
+// gk_sparse_put_back has been given the result, which it releases, and a copy of the group's rows.
+gk_sparse_rows gk_sparse_leave_out(const gk_sparse_rows *rows, const uint32_t *groups,
+                                   size_t group);
+void gk_sparse_put_back(const gk_sparse_rows *rows, const uint32_t *groups, size_t group,
+                        gk_sparse_rows *others, const gk_sparse_rows *left_out);
+
 // Writes all `width` values of a row, zeros included.
 void gk_sparse_load(const gk_sparse_rows *rows, size_t row, double *values);
 

@@ -43,8 +43,9 @@ static bool fits_side_by_side(const gk_cross_validation *job) {
     size_t each = 2 * gk_stored_bytes(&input->rows, input->sparse) +
                   bytes_per_parameter * input->rows.width *
                       gk_score_count(input->model->logistic.class_count);
-    return !job->split.gpu && !input->rows.spread && !gk_memory_budget_is_given() &&
-           each <= gk_budget_share(most_bytes, 4) / gk_clamp(job->fold_count, 1, gk_thread_count());
+    size_t at_once = gk_least(job->fold_count, gk_thread_count());
+    return at_once > 1 && !job->split.gpu && !input->rows.spread && !gk_memory_budget_is_given() &&
+           each <= gk_budget_share(most_bytes, 4) / at_once;
 }
 
 static void summarise(const gk_cross_validation *job, const gk_fold_result *folds,
@@ -79,7 +80,7 @@ static void evaluate(const gk_cross_validation *job, gk_fold *folds, size_t firs
     size_t count = job->count - first;
     round_of_fits round = {job, folds, first, count,
                            .results = gk_alloc(count, job->fold_count * sizeof(gk_fold_result))};
-    if (fits_side_by_side(job)) {
+    if (!job->split.takes_turns) {
         gk_parallel_for(job->fold_count, fit_path, &round);
     } else {
         for (size_t fold = 0; fold < job->fold_count; fold++) {
@@ -186,6 +187,7 @@ static void search_range(gk_cross_validation *job, gk_fold *folds) {
 const gk_candidate *gk_cross_validate(gk_cross_validation *job) {
     job->split.gpu = gk_choose_training_device(job->split.device, job->split.input);
     job->split.ranks_rows = job->metric == GK_CV_ROC_AUC;
+    job->split.takes_turns = !fits_side_by_side(job);
     gk_fold *folds = gk_alloc(job->fold_count, sizeof *folds);
     for (size_t fold = 0; fold < job->fold_count; fold++) {
         folds[fold] = (gk_fold){&job->split, .number = fold};

@@ -53,6 +53,11 @@ static void find_imputed(part *own, const gk_split *split, const size_t *chosen,
     }
 }
 
+// Imputed cells would not get their values back.
+static bool trains_in_place(const gk_split *split) {
+    return split->takes_turns && split->input->sparse && split->imputed_count == 0;
+}
+
 static void open_part(part *own, const gk_fold *fold, bool is_held_out) {
     const gk_train_input *input = fold->split->input;
     gk_logreg_problem all = {.rows = input->rows,
@@ -66,7 +71,13 @@ static void open_part(part *own, const gk_fold *fold, bool is_held_out) {
         chosen[count] = row;
         count += (fold->split->fold_of_row[row] == fold->number) == is_held_out;
     }
-    own->copies = gk_row_copies_gather(&all, chosen, count);
+    if (!is_held_out && trains_in_place(fold->split)) {
+        own->copies = gk_row_copies_of_labels(&all, chosen, count);
+        own->copies.sparse =
+            gk_sparse_leave_out(all.sparse, fold->split->fold_of_row, fold->number);
+    } else {
+        own->copies = gk_row_copies_gather(&all, chosen, count);
+    }
     own->copies.spread = all.rows.spread ? gk_spread_of(count) : NULL;
     find_imputed(own, fold->split, chosen, count);
     own->rows = gk_problem_on(&all, &own->copies);
@@ -156,8 +167,8 @@ static const double *predict_start(gk_fold *fold, const gk_train_options *option
 
 static void open_rows(gk_fold *fold) {
     gk_fold_rows *rows = fold->rows = gk_alloc_zeroed(1, sizeof *rows);
+    open_part(&rows->held_out, fold, true); // before the training rows can overwrite them
     open_part(&rows->training, fold, false);
-    open_part(&rows->held_out, fold, true);
     if (!fold->columns) {
         begin_model(fold, &rows->training);
     }
@@ -211,6 +222,10 @@ gk_fold_result gk_fit_fold(gk_fold *fold, const gk_train_options *options) {
 
 void gk_fold_drop_rows(gk_fold *fold) {
     gk_training_close(fold->rows->job);
+    if (trains_in_place(fold->split)) {
+        gk_sparse_put_back(fold->split->input->sparse, fold->split->fold_of_row, fold->number,
+                           &fold->rows->training.copies.sparse, fold->rows->held_out.rows.sparse);
+    }
     close_part(&fold->rows->training);
     close_part(&fold->rows->held_out);
     free(fold->rows);

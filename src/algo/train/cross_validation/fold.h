@@ -12,8 +12,9 @@ typedef struct {
     const gk_cell_place *imputed; // the cells that hold the means of the input's schema, by row
     size_t imputed_count;
     gk_device *device;
-    gk_gpu *gpu;     // the card that it has chosen for the folds, or NULL
-    bool ranks_rows; // see gk_score_fold
+    gk_gpu *gpu;      // the card that it has chosen for the folds, or NULL
+    bool ranks_rows;  // see gk_score_fold
+    bool takes_turns; // only one fold has rows at a time, so it may rearrange the input's own
 } gk_split;
 
 typedef struct {

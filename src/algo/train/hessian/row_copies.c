@@ -6,21 +6,33 @@
 
 #include <stdlib.h>
 
-gk_row_copies gk_row_copies_gather(const gk_logreg_problem *problem, const size_t *chosen,
-                                   size_t count) {
+static gk_rows own_rows_of(const gk_logreg_problem *problem) {
     gk_rows own = problem->rows;
     own.spread = NULL;
-    gk_row_copies copies = {.labels = gk_alloc_big(count, sizeof(uint32_t))};
-    if (problem->sparse) {
-        copies.sparse = gk_sparse_gather(problem->sparse, chosen, count);
-        copies.subset.rows = (gk_rows){.count = count, .width = own.width};
-    } else {
-        copies.subset = gk_row_subset_gather(&own, chosen, count);
-    }
+    return own;
+}
+
+gk_row_copies gk_row_copies_of_labels(const gk_logreg_problem *problem, const size_t *chosen,
+                                      size_t count) {
+    gk_rows own = own_rows_of(problem);
+    gk_row_copies copies = {.subset.rows = {.count = count, .width = own.width},
+                            .labels = gk_alloc_big(count, sizeof(uint32_t))};
     gk_collect(&own, problem->labels, sizeof(uint32_t), chosen, count, copies.labels);
     if (problem->weights) {
         copies.weights = gk_alloc_big(count, sizeof(double));
         gk_collect(&own, problem->weights, sizeof(double), chosen, count, copies.weights);
+    }
+    return copies;
+}
+
+gk_row_copies gk_row_copies_gather(const gk_logreg_problem *problem, const size_t *chosen,
+                                   size_t count) {
+    gk_rows own = own_rows_of(problem);
+    gk_row_copies copies = gk_row_copies_of_labels(problem, chosen, count);
+    if (problem->sparse) {
+        copies.sparse = gk_sparse_gather(problem->sparse, chosen, count);
+    } else {
+        copies.subset = gk_row_subset_gather(&own, chosen, count);
     }
     return copies;
 }

@@ -18,6 +18,10 @@ typedef struct {
 gk_row_copies gk_row_copies_gather(const gk_logreg_problem *problem, const size_t *chosen,
                                    size_t count);
 
+// The same with the rows' shape in place of their values.
+gk_row_copies gk_row_copies_of_labels(const gk_logreg_problem *problem, const size_t *chosen,
+                                      size_t count);
+
 // Redistributes spread rows among the ranks, by a hash of each row's number. Every rank must call
 // it.
 gk_row_copies gk_row_copies_deal(const gk_logreg_problem *problem);
