@@ -2,7 +2,8 @@
 """Times gk-lrtrain on sparse rows, under L1 and in cross-validation, beside its peers.
 
 A peer fits rows that are in memory, at ever tighter tolerances until its objective is within 1e-6
-of gk's, and only that last fit counts. Objectives are computed here, from the coefficients."""
+of gk's, and only that last fit counts. Objectives are computed here, from the coefficients. Short
+runs are repeated, for gk and the peers alike, and the best is kept."""
 
 import argparse
 import csv
@@ -91,6 +92,18 @@ def timed(work: Callable[[], Any]) -> tuple[Time, Any]:
     return Time(time.perf_counter() - wall, cpu_seconds() - cpu), result
 
 
+def repeats(work: Callable[[], Any]) -> list[tuple[Time, Any]]:
+    """Up to 15 timed runs, for as long as they have taken under 3 seconds."""
+    runs = [timed(work)]
+    while len(runs) < 15 and sum(took.wall for took, _ in runs) < 3:
+        runs.append(timed(work))
+    return runs
+
+
+def best_time(work: Callable[[], Any]) -> Time:
+    return min((took for took, _ in repeats(work)), key=lambda took: took.wall)
+
+
 # Given a job and the threads, a peer returns its fit, from a tolerance to the weights.
 Fit = Callable[[float], Array]
 Peer = Callable[[Job, int], Fit]
@@ -146,7 +159,7 @@ def skglm(job: Job, _: int) -> Fit:
         model = regression(alpha, tol=tolerance * alpha, max_iter=1000, fit_intercept=False)
         return with_intercept(model.fit(rows, signs).coef_)
 
-    fit(1e9)  # compiles it
+    fit(0.1)  # compiles it
     return fit
 
 
@@ -193,6 +206,7 @@ def approach(peer: Peer, job: Job, optimum: float, threads: int) -> Iterator[tup
             gap = job.objective(weights) / optimum - 1
             yield took, gap
             if gap <= SAME:
+                yield best_time(partial(fit, tolerance)), gap
                 return
 
 
@@ -225,12 +239,20 @@ def cross_validate(
                 return
 
 
-def run_gk(setting: Setting, *arguments: object) -> tuple[Time, dict[str, Any]]:
+def run_gk(setting: Setting, *arguments: object) -> Any:
+    """Returns its report."""
     report = setting.scratch / "report.json"
     flags = ("-q", "--device", "cpu", "-j", setting.threads, "--report", report)
     command = [str(word) for word in (setting.tool, *flags, "-o", report.with_suffix(".gk"))]
-    took, _ = timed(lambda: subprocess.run([*command, *map(str, arguments)], check=True))
-    return took, json.loads(report.read_text())
+    subprocess.run([*command, *map(str, arguments)], check=True)
+    return json.loads(report.read_text())
+
+
+def time_gk(setting: Setting, *arguments: object) -> str:
+    stages = [report["seconds"] for _, report in repeats(partial(run_gk, setting, *arguments))]
+    whole, reading = (min(each[stage] for each in stages) for stage in ("total", "read"))
+    fitting = min(each["total"] - each["read"] - each["write"] for each in stages)
+    return f"{whole:.3g} s in all; reading {reading:.3g} s, fitting {fitting:.3g} s"
 
 
 def read_table(path: Path) -> dict[str, tuple[str, ...]]:
@@ -253,16 +275,13 @@ def compare(job: Job, setting: Setting) -> None:
     job.rows.sort_indices()
     datasets.dump_svmlight_file(job.rows, job.labels, str(path), zero_based=False)
     flags = ["-C", job.c, "--l1-ratio", int(job.l1), *["--no-intercept"] * job.is_binary, path]
-    optimum = run_gk(setting, "--coefficients", coefficients, *flags)[1]["objective"]
+    optimum = run_gk(setting, "--coefficients", coefficients, *flags)["objective"]
     error = job.objective(read_coefficients(coefficients, job)) / optimum - 1
     require(abs(error) < 1e-9, f"{job.name}: gk misreports its objective by {error:.1e}")
 
-    took, report = sorted((run_gk(setting, *flags) for _ in range(3)), key=lambda r: r[0].wall)[1]
-    seconds = report["seconds"]
-    fitting = seconds["total"] - seconds["read"] - seconds["write"]
     print(f"{job.name}: {job.rows.shape[0]} rows, {job.rows.nnz} values, objective {optimum:.6f}")
-    print(f"  gk: {took} in all; reading {seconds['read']:.3g} s, fitting {fitting:.3g} s")
-    print(f"  scikit-learn's reader: {timed(lambda: datasets.load_svmlight_file(str(path)))[0]}")
+    print(f"  gk: {time_gk(setting, *flags)}")
+    print(f"  scikit-learn's reader: {best_time(partial(datasets.load_svmlight_file, str(path)))}")
     for name, (module, peer) in peers_for(job).items():
         verdict = race(peer, job, optimum, setting) if find_spec(module) else "not installed"
         print(f"  {name}: {verdict}", flush=True)
@@ -308,7 +327,7 @@ def validation(setting: Setting) -> None:
     numpy.save(setting.scratch / "rows.npy", rows)
     numpy.save(setting.scratch / "labels.npy", labels)
     files = ("--labels", setting.scratch / "labels.npy", setting.scratch / "rows.npy")
-    took, report = run_gk(setting, "-C", ",".join(map(str, values)), *files)
+    took, report = timed(partial(run_gk, setting, "-C", ",".join(map(str, values)), *files))
     loss = min(candidate["log_loss"] for candidate in report["candidates"])
     print(f"V1: {len(rows)} rows, 10 values of C, 5 folds")
     print(f"  gk: {took} in all; C = {report['C']:.3g}, log loss {loss:.4f}", flush=True)
@@ -332,7 +351,8 @@ def memory(setting: Setting) -> None:
         labels = signals.argsort().argsort() * classes // count
         path = setting.scratch / "rows.svm"
         path.write_text("".join(f"{y} {x}\n" for y, x in zip(labels, lines, strict=True)))
-        for flags in ([], ["--solver", "newton-cg"], ["--l1-ratio", 1], ["--cv", 2]):
+        l1, folds = ["--l1-ratio", "1"], ["--cv", "5"]
+        for flags in ([], ["--solver", "newton-cg"], l1, folds, l1 + folds):
             command = [setting.tool, "-q", "--device", "cpu", "-j", setting.threads, *flags]
             command += ["--max-iter", 8, "-o", setting.scratch / "model.gk"]
             small, large = (run_command(command + [path] * files).peak_bytes for files in (1, 3))
