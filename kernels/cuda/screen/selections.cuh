@@ -138,6 +138,11 @@ struct ThreadRows {
 template <typename Selection>
 struct Selector;
 
+// `misses` has a bit for each element of a row.
+__device__ inline bool warp_has_hits(const unsigned (&misses)[kThreadRows]) {
+    return __any_sync(kWholeWarp, ~(misses[0] & misses[1] & misses[2] & misses[3]));
+}
+
 // Comparisons, not multiplications, bound a sweep of narrow rows, so this takes few of them. Lay a
 // thread's columns out in strips of 8 and keep only the minimum of each strip and of each place in
 // a strip. The lowest score is where the lowest strip and place cross, and any other score is off
@@ -198,16 +203,21 @@ struct LowestTwoSelector {
     }
 };
 
-// A tile's hits reserve their places in the list at once but are written a tile later, by when the
-// atomic has returned.
+// Reserving places in a list stalls a warp for longer than a tile's products take. So each thread
+// holds its hits back, and the whole warp writes them when one thread has no more room.
 template <typename Sum>
 struct WithinLimitSelector {
     using Math = Arithmetic<Sum>;
+    static constexpr int kMostHeld = 4;
+
+    // Of one row in one tile.
+    struct Hits {
+        unsigned elements; // a bit for each
+        unsigned tile_row; // kThreadRows times the tile, and which of the thread's rows
+    };
 
     Sum limits[kThreadRows];
-    unsigned hits[kThreadRows] = {};
-    unsigned reserved[kThreadRows] = {};
-    unsigned hit_tile = 0;
+    Hits held[kMostHeld] = {}; // the latest first
 
     __device__ WithinLimitSelector(const WithinLimit &out, const Sweep &sweep, ThreadRows rows) {
 #pragma unroll
@@ -228,37 +238,57 @@ struct WithinLimitSelector {
                 misses[row] = __funnelshift_l(sign_on_top, misses[row], 1);
             }
         }
-        write_hits(out, rows);
-        hit_tile = tile;
+        while (warp_has_hits(misses)) {
+            Hits next = {};
 #pragma unroll
-        for (int row = 0; row < kThreadRows; row++) {
-            hits[row] = ~misses[row];
-            if (hits[row]) {
-                reserved[row] = atomicAdd(&out.counts[rows[row]], __popc(hits[row]));
+            for (int row = 0; row < kThreadRows; row++) {
+                if (next.elements == 0) {
+                    next = {~misses[row], kThreadRows * tile + row};
+                    misses[row] = ~0U;
+                }
+            }
+            if (__any_sync(kWholeWarp, next.elements && held[kMostHeld - 1].elements)) {
+                write_held(out, rows);
+            }
+            if (next.elements) {
+#pragma unroll
+                for (int i = kMostHeld - 1; i > 0; i--) {
+                    held[i] = held[i - 1];
+                }
+                held[0] = next;
             }
         }
     }
 
     __device__ void finish(const WithinLimit &out, const Sweep &, ThreadRows rows, unsigned) {
-        write_hits(out, rows);
+        write_held(out, rows);
     }
 
-    __device__ void write_hits(const WithinLimit &out, ThreadRows rows) {
-        if (!(hits[0] | hits[1] | hits[2] | hits[3])) {
-            return;
+    __device__ void write_held(const WithinLimit &out, ThreadRows rows) {
+        unsigned places[kMostHeld] = {};
+#pragma unroll
+        for (int i = 0; i < kMostHeld; i++) {
+            if (held[i].elements) {
+                places[i] = atomicAdd(&out.counts[rows[held[i].tile_row % kThreadRows]],
+                                      __popc(held[i].elements));
+            }
         }
 #pragma unroll
-        for (int row = 0; row < kThreadRows; row++) {
-            unsigned place = reserved[row];
+        for (int i = 0; i < kMostHeld; i++) {
+            Hits &hits = held[i];
+            unsigned own = hits.tile_row % kThreadRows;
 #pragma unroll 1
-            for (unsigned left = hits[row]; left; left &= left - 1, place++) {
-                if (place >= out.capacity) {
-                    limits[row] = Math::kBelowAll; // the count already tells, so stop looking
-                    break;
-                }
-                out.columns[rows[row] * out.capacity + place] =
-                    hit_tile * kTileColumns + column_of_element(quad_lane(), __ffs(left) - 1);
+            for (; hits.elements && places[i] < out.capacity; hits.elements &= hits.elements - 1) {
+                out.columns[rows[own] * out.capacity + places[i]++] =
+                    hits.tile_row / kThreadRows * kTileColumns +
+                    column_of_element(quad_lane(), __ffs(hits.elements) - 1);
             }
+            // The count of a list that has overflowed already tells, so stop looking.
+#pragma unroll
+            for (int row = 0; row < kThreadRows; row++) {
+                limits[row] = hits.elements && own == row ? Math::kBelowAll : limits[row];
+            }
+            hits.elements = 0;
         }
     }
 };
@@ -342,9 +372,11 @@ struct PairsWithinSelector {
                                               misses[row], 1);
             }
         }
+        if (warp_has_hits(misses)) {
 #pragma unroll
-        for (int row = 0; row < kThreadRows; row++) {
-            write(out, {uint32_t(rows[row]), 4 * tile + quad_lane(), ~misses[row]});
+            for (int row = 0; row < kThreadRows; row++) {
+                write(out, {uint32_t(rows[row]), 4 * tile + quad_lane(), ~misses[row]});
+            }
         }
     }
 
