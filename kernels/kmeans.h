@@ -5,6 +5,7 @@
 #include "kernels/gpu.h"
 #include "kernels/minibatch.h"
 #include "kernels/suitability.h"
+#include "rows/column_stats.h"
 #include "rows/exact_sum.h"
 #include "rows/rows.h"
 
@@ -33,6 +34,10 @@ typedef struct {
     gk_sum_layout weight_layout; // holds any sum of weights
     size_t seed_trials;          // the most that seed_try will be given; 0 if it is never called
     gk_gpu *gpu;                 // for the CUDA back ends
+
+    // The statistics of all the rows, or NULL. With them a card may screen in int8.
+    const gk_column_stats *columns;
+    bool forces_int8; // for tests, which are too small to gain from it
 } gk_kmeans_problem;
 
 // A cluster's record is the limbs of its columns' sums, limb by limb, and then those of its weight.

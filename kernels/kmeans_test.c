@@ -22,8 +22,9 @@ typedef struct {
 
 // Beyond the work that a random case may take: several tiles in every direction at once.
 static const shape large_shapes[] = {
-    {4500, 128, 257}, {2100, 64, 1025}, {700, 321, 385}, {300, 769, 260}, {130, 4097, 129},
-    {1300, 256, 256}, {70001, 16, 32},  {40000, 3, 7},   {36000, 40, 20}, {3000, 13, 1100},
+    {4500, 128, 257}, {2100, 64, 1025}, {700, 321, 385}, {300, 769, 260},
+    {130, 4097, 129}, {1300, 256, 256}, {70001, 16, 32}, {40000, 3, 7},
+    {36000, 40, 20},  {3000, 13, 1100}, {300, 40, 2100},
 };
 
 typedef struct {
@@ -36,6 +37,7 @@ typedef struct {
     double *shift;
     double *scale;
     gk_row_norms norms;
+    gk_column_stats *columns;
 } test_case;
 
 static shape draw_shape(size_t number, gk_random *stream) {
@@ -99,10 +101,9 @@ static test_case make_case(size_t number) {
         problem->weights = test.weights = gk_alloc(size.rows, sizeof(double));
         gk_hard_weights(test.data.seed, size.rows, test.weights);
     }
-    gk_column_stats *columns = gk_column_ranges_of(&problem->rows);
+    problem->columns = test.columns = gk_column_stats_of(&problem->rows);
     size_t culprit = 0;
-    GK_CHECK(gk_kmeans_lay_out(problem, columns, &culprit));
-    free(columns);
+    GK_CHECK(gk_kmeans_lay_out(problem, test.columns, &culprit));
     return test;
 }
 
@@ -111,6 +112,7 @@ static void free_case(test_case *test) {
     free(test->weights);
     free(test->shift);
     free(test->scale);
+    free(test->columns);
     gk_row_norms_free(&test->norms);
 }
 
@@ -264,12 +266,12 @@ static void run_case(const test_case *test, const gk_kmeans_kernel *kernel, gk_g
     static const char *const scalings[] = {"", " standard", " minmax"};
     gk_kmeans_problem problem = test->problem;
     problem.gpu = gpu;
-    gk_test_context("case %zu: %s %s, %zu rows x %zu, k %zu, %d limbs, %zu trials%s%s%s",
+    gk_test_context("case %zu: %s %s, %zu rows x %zu, k %zu, %d limbs, %zu trials%s%s%s%s",
                     test->number, gk_hard_name(test->data.kind),
                     test->data.type == GK_FLOAT32 ? "f32" : "f64", problem.rows.count,
                     problem.rows.width, problem.k, problem.value_layout.limbs, problem.seed_trials,
                     scalings[test->scale_kind], problem.spherical ? " cosine" : "",
-                    problem.weights ? " weighted" : "");
+                    problem.weights ? " weighted" : "", problem.forces_int8 ? " in int8" : "");
     run run = {.test = test,
                .kernel = kernel,
                .state = kernel->open(&problem),
@@ -306,6 +308,11 @@ static void run_cases(const gk_back_end *back_end, gk_gpu *gpu) {
         problem.gpu = gpu;
         if (cases[number].values && gk_back_end_for_kmeans(&problem, back_end)) {
             run_case(&cases[number], back_end->kmeans, gpu, &transcripts[number]);
+            if (gpu) {
+                test_case in_int8 = cases[number];
+                in_int8.problem.forces_int8 = true;
+                run_case(&in_int8, back_end->kmeans, gpu, &transcripts[number]);
+            }
             taken++;
         }
     }

@@ -48,3 +48,17 @@ load kmeans
         done
     done
 }
+
+# Int8 tells the first file's centroids apart, and is given up on the second's.
+@test "a card's int8 screen of many centroids gives the CPU's bytes" {
+    need_gpu
+    blobs 20000 256 1 >loose.csv
+    blobs 20000 256 50 0 0.02 >tight.csv
+    for file in loose.csv tight.csv; do
+        for device in cpu gpu; do
+            cluster -k 16384 --init first --max-iter 1 --brief --device "$device" "$file"
+            cat out.csv centroids.csv >"$device.txt"
+        done
+        cmp cpu.txt gpu.txt
+    done
+}

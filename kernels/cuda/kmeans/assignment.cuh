@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/cuda/screen/direct.cuh"
+#include "kernels/cuda/screen/frame.cuh"
 #include "kernels/kmeans.h"
 
 namespace gk {
@@ -15,6 +16,11 @@ struct Assignment {
     gk_rows centroids; // plain float64
     gk_cluster *labels;
 };
+
+// A squared distance as a score's true value, rounded up.
+__device__ inline double placed_in(const Frame &frame, double distance) {
+    return __dmul_ru(__dmul_ru(distance, frame.scale), frame.scale / 2);
+}
 
 // Rows that a kernel passes on to a slower, surer one.
 struct RowList {

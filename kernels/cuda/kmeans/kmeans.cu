@@ -59,7 +59,8 @@ struct State {
           screened(room_to_screen(arena, problem.rows, method)), sums(arena, job, weights, problem),
           seeds(arena, job, weights, problem.seed_trials, screened ? &*screened : nullptr) {
         if (method != Method::kDirect) {
-            screen = screened ? make_tensor_screen(arena, job, *screened)
+            screen = screened ? behind_int8_screen(arena, problem, job, screened->cores,
+                                                   make_tensor_screen(arena, job, *screened))
                               : make_narrow_screen(arena, job);
             margins.emplace(arena, job);
         }

@@ -39,7 +39,12 @@ class CentroidScreen {
 std::unique_ptr<CentroidScreen> make_tensor_screen(Arena &arena, const Assignment &job,
                                                    const ScreenedRows &screened);
 
-// The same, for at most GK_NARROW_WIDTH columns.
+// Puts a screen in int8 in front of that one, where it could save time.
+std::unique_ptr<CentroidScreen> behind_int8_screen(Arena &arena, const gk_kmeans_problem &problem,
+                                                   const Assignment &job, TensorCores cores,
+                                                   std::unique_ptr<CentroidScreen> finer);
+
+// For at most GK_NARROW_WIDTH columns.
 std::unique_ptr<CentroidScreen> make_narrow_screen(Arena &arena, const Assignment &job);
 
 } // namespace gk

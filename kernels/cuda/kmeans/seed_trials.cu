@@ -143,8 +143,7 @@ __global__ void __launch_bounds__(kThreads)
     if (limits) {
         double distance =
             potentials.weights ? __ddiv_ru(potential, potentials.weights[row]) : potential;
-        double scale = screened.frame.scale;
-        double placed = __dmul_ru(__dmul_ru(distance, scale), scale / 2);
+        double placed = placed_in(screened.frame, distance);
         limits[row] = potential > 0 ? limit_within(placed, screened.copy, row) : -INFINITY;
     }
 }

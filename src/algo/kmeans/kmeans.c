@@ -471,7 +471,8 @@ gk_kmeans_result gk_kmeans(const gk_kmeans_input *input, const gk_kmeans_options
     job->full.problem = (gk_kmeans_problem){.rows = *rows,
                                             .weights = input->weights,
                                             .k = options->k,
-                                            .spherical = rows->norms != NULL};
+                                            .spherical = rows->norms != NULL,
+                                            .columns = input->space.columns};
     if (input->space.norms.is_zero) {
         exclude_zero_vectors(job);
     }
