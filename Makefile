@@ -91,8 +91,14 @@ TEST_SOURCES := $(filter %_test.c %_test.cu,$(SOURCES))
 FUZZ_SOURCES := $(filter %_fuzz.c,$(SOURCES))
 FUZZ_SUPPORT := $(filter %fuzzing.c,$(SOURCES))
 TOOL_SOURCES := $(filter-out $(TEST_SOURCES),$(filter src/cmd/gk-%.c,$(SOURCES)))
-LIBRARY_OBJECTS := $(call object_of,\
-	$(filter-out $(TEST_SOURCES) $(FUZZ_SOURCES) $(FUZZ_SUPPORT) $(TOOL_SOURCES),$(SOURCES)))
+# A folder's CUDA files are compiled as one, since the toolkit's headers take most of the time.
+# Hopper's own instructions exist on no other card, so files that use them stay apart.
+needs_hopper = $(filter sm90_%,$(notdir $(1)))
+CUDA_PARTS := $(foreach file,$(filter-out $(TEST_SOURCES),$(filter %.cu,$(SOURCES))),\
+	$(if $(call needs_hopper,$(file)),,$(file)))
+CUDA_UNITS := $(patsubst %,$(BUILD)/%unified.cu,$(sort $(dir $(CUDA_PARTS))))
+LIBRARY_OBJECTS := $(CUDA_UNITS:.cu=.o) $(call object_of,\
+	$(filter-out $(TEST_SOURCES) $(FUZZ_SOURCES) $(FUZZ_SUPPORT) $(TOOL_SOURCES) $(CUDA_PARTS),$(SOURCES)))
 TOOLS := $(TOOL_SOURCES:src/cmd/%.c=$(BIN)/%)
 TESTS := $(addprefix $(BUILD)/,$(basename $(TEST_SOURCES)))
 FUZZERS := $(addprefix $(BUILD)/,$(basename $(FUZZ_SOURCES)))
@@ -136,6 +142,11 @@ $(BUILD)/libgk.members: FORCE
 $(BUILD)/cuda.targets: FORCE
 	$(call record,$(CUDA_TARGETS))
 
+INCLUDE_LINE := \#include "%s" // NOLINT(bugprone-suspicious-include)\n
+unify = @mkdir -p $(@D); printf '$(INCLUDE_LINE)' $(1) >$@.new; cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+$(CUDA_UNITS): $(BUILD)/%/unified.cu: FORCE
+	$(call unify,$(filter $(wildcard $*/*.cu),$(CUDA_PARTS)))
+
 $(LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/libgk.members
 	rm -f $@ && $(AR) qcs $@ $(LIBRARY_OBJECTS)
 
@@ -165,17 +176,22 @@ $(BUILD)/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -c -o $@ $<
 
-# Hopper's own instructions exist on no other card.
-targets_of = $(if $(filter sm90_%,$(notdir $(1))),sm_90a,$(CUDA_TARGETS))
+targets_of = $(if $(call needs_hopper,$(1)),sm_90a,$(CUDA_TARGETS))
+define nvcc
+@mkdir -p $(@D)
+$(NVCC) $(NVCC_FLAGS) $(foreach target,$(call targets_of,$<),$(call gencode,$(target))) $(1) -o $@ $<
+endef
 $(BUILD)/%.o: %.cu $(BUILD)/cuda.targets
-	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_FLAGS) $(foreach target,$(call targets_of,$<),$(call gencode,$(target))) -c -o $@ $<
+	$(call nvcc,-c)
+
+# gcc takes the parts for headers, in which it warns of anonymous namespaces.
+$(CUDA_UNITS:.cu=.o): %.o: %.cu $(BUILD)/cuda.targets
+	$(call nvcc,-Xcompiler=-Wno-subobject-linkage -c)
 
 # Device code alone, which shows that a file compiles in half the time.
-$(BUILD)/%.ptx: %.cu
-	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_FLAGS) $(foreach target,$(CUDA_TARGETS),$(call gencode,$(target))) -ptx -o $@ $<
+$(CUDA_UNITS:.cu=.ptx): %.ptx: %.cu
+	$(call nvcc,-ptx)
 
 include src/plugins/plugins.mk
 all: $(TOOLS)
--include $(patsubst %.o,%.d,$(call object_of,$(SOURCES)))
+-include $(patsubst %.o,%.d,$(call object_of,$(SOURCES)) $(CUDA_UNITS:.cu=.o))

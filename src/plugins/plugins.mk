@@ -35,11 +35,8 @@ all: $(PLUGINS)
 unified_of = $(if $(filter %.cpp,$(call sources_of,$(1))),$(BUILD)/src/plugins/$(1)/UnifiedSource.cpp)
 objects_of = $(call object_of,$(filter %.c,$(call sources_of,$(1)))) $(patsubst %.cpp,%.o,$(call unified_of,$(1)))
 UNIFIED := $(foreach name,$(PLUGIN_NAMES),$(call unified_of,$(name)))
-INCLUDE_LINE := \#include "%s" // NOLINT(bugprone-suspicious-include)\n
 $(UNIFIED): $(BUILD)/src/plugins/%/UnifiedSource.cpp: FORCE
-	@mkdir -p $(@D)
-	@printf '$(INCLUDE_LINE)' $(filter %.cpp,$(call sources_of,$*)) >$@.new
-	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+	$(call unify,$(filter %.cpp,$(call sources_of,$*)))
 
 # make puts off whatever waits for a FORCE, so the slowest objects would otherwise be built last.
 $(LIBRARY_OBJECTS): | $(UNIFIED) $(PLUGIN_NAMES:%=$(BUILD)/%.flags)

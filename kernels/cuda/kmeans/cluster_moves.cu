@@ -7,9 +7,8 @@
 namespace gk {
 namespace {
 
-constexpr int kThreads = 256;
-constexpr int kThreadRows = 8;
-constexpr int kMostBlockRows = kThreadRows * kThreads;
+constexpr int kMovedRows = 8;
+constexpr int kMostBlockRows = kMovedRows * kThreads;
 constexpr int kThreadBuckets = 4;
 constexpr int kBuckets = kThreadBuckets * kThreads;
 
@@ -36,10 +35,10 @@ __device__ unsigned collect(const gk_cluster *labels, gk_cluster *summed_labels,
         return &buckets[0][0] + cluster % kBuckets;
     };
 
-    gk_cluster from[kThreadRows];
-    gk_cluster to[kThreadRows];
+    gk_cluster from[kMovedRows];
+    gk_cluster to[kMovedRows];
 #pragma unroll
-    for (int i = 0; i < kThreadRows; i++) {
+    for (int i = 0; i < kMovedRows; i++) {
         unsigned row = i * kThreads + threadIdx.x;
         from[i] = row < rows ? summed_labels[row] : 0;
         to[i] = row < rows ? labels[row] : 0;
@@ -52,7 +51,7 @@ __device__ unsigned collect(const gk_cluster *labels, gk_cluster *summed_labels,
     }
     __syncthreads();
 #pragma unroll
-    for (int i = 0; i < kThreadRows; i++) {
+    for (int i = 0; i < kMovedRows; i++) {
         if (from[i] != to[i]) {
             summed_labels[i * kThreads + threadIdx.x] = to[i];
             atomicAdd(&moved, 1);
@@ -70,7 +69,7 @@ __device__ unsigned collect(const gk_cluster *labels, gk_cluster *summed_labels,
     }
     __syncthreads();
 #pragma unroll
-    for (int i = 0; i < kThreadRows; i++) {
+    for (int i = 0; i < kMovedRows; i++) {
         auto row = uint16_t(i * kThreads + threadIdx.x);
         if (from[i] != to[i]) {
             changes.sorted[atomicAdd(bucket_of(to[i]), 1)] = {to[i], row, false};

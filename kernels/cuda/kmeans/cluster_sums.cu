@@ -3,7 +3,6 @@
 namespace gk {
 namespace {
 
-constexpr int kThreads = 256;
 constexpr size_t kLimbsInAllCopies = size_t(1) << 16;
 constexpr size_t kMostCopies = 32;
 
@@ -27,14 +26,14 @@ __device__ gk_wide weight_of(const ClusterRecords &records, size_t cluster) {
 
 __global__ void __launch_bounds__(kThreads)
     weigh_clusters(ClusterRecords records, double *weights) {
-    size_t cluster = size_t(blockIdx.x) * kThreads + threadIdx.x;
+    size_t cluster = thread_index();
     if (cluster < records.k) {
         weights[cluster] = weight_of(records, cluster).high;
     }
 }
 
 __global__ void __launch_bounds__(kThreads) take_means(ClusterRecords records, double *means) {
-    size_t at = size_t(blockIdx.x) * kThreads + threadIdx.x;
+    size_t at = thread_index();
     size_t cluster = at / records.width;
     if (cluster >= records.k) {
         return;

@@ -6,8 +6,7 @@
 namespace gk {
 namespace {
 
-constexpr int kThreads = 256;
-constexpr int kThreadRows = 8;
+constexpr int kMarginRows = 8;
 
 // The bits of positive floats sort as they do.
 __global__ void __launch_bounds__(kTeamBlockThreads)
@@ -37,24 +36,24 @@ __global__ void __launch_bounds__(kThreads)
     spend_margins(Assignment job, const float *drifts, const uint32_t *largest, Margin *margins,
                   RowList open) {
     struct alignas(16) Stretch {
-        Margin margin[kThreadRows];
+        Margin margin[kMarginRows];
     };
     struct alignas(16) Labels {
-        gk_cluster label[kThreadRows];
+        gk_cluster label[kMarginRows];
     };
     using Scan = cub::BlockScan<uint32_t, kThreads, cub::BLOCK_SCAN_WARP_SCANS>;
     __shared__ Scan::TempStorage scan_room;
     __shared__ uint32_t block_start;
-    __shared__ uint32_t listed[kThreads * kThreadRows];
+    __shared__ uint32_t listed[kThreads * kMarginRows];
 
-    size_t first = (size_t(blockIdx.x) * kThreads + threadIdx.x) * kThreadRows;
+    size_t first = thread_index() * kMarginRows;
     unsigned spent = 0;
     if (first < job.rows.count) {
         float others = __uint_as_float(*largest);
         Stretch mine = *reinterpret_cast<const Stretch *>(margins + first);
         Labels labels = *reinterpret_cast<const Labels *>(job.labels + first);
 #pragma unroll
-        for (int i = 0; i < kThreadRows; i++) {
+        for (int i = 0; i < kMarginRows; i++) {
             if (first + i < job.rows.count) {
                 float drift = __ldg(drifts + labels.label[i]) + others;
                 mine.margin[i] = Margin::of(gk_margin_after(mine.margin[i].value(), drift));
@@ -78,12 +77,12 @@ __global__ void __launch_bounds__(kThreads)
     }
 }
 
-static_assert(kLabelPadding % kThreadRows == 0, "a thread loads whole stretches");
+static_assert(kLabelPadding % kMarginRows == 0, "a thread loads whole stretches");
 
 } // namespace
 
 Margins::Margins(Arena &arena, const Assignment &job)
-    : job_(job), margins_(arena.take<Margin>(round_up(job.rows.count, kThreadRows))),
+    : job_(job), margins_(arena.take<Margin>(round_up(job.rows.count, kMarginRows))),
       former_centroids_(arena.take<double>(job.centroids.count * job.centroids.width)),
       drifts_(arena.take<float>(job.centroids.count)), tally_(arena.take<uint32_t>(2)),
       open_(arena.take<uint32_t>(job.rows.count)) {}
@@ -99,7 +98,7 @@ OpenRows Margins::open_rows(const Frame &frame) {
     fill_bytes(tally_, 2, 0);
     launch(measure_drifts, grid_for_teams(centroids.count), kTeamBlockThreads, centroids, frame,
            former_centroids_, drifts_, tally_);
-    launch(spend_margins, unsigned(ceil_div(job_.rows.count, kThreads * kThreadRows)), kThreads,
+    launch(spend_margins, unsigned(ceil_div(job_.rows.count, kThreads * kMarginRows)), kThreads,
            job_, drifts_, tally_, margins_, open);
     return {open.rows, open.count, job_.rows.count};
 }

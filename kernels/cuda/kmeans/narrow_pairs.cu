@@ -7,12 +7,12 @@
 namespace gk {
 namespace {
 
-constexpr int kThreads = 128;
+constexpr int kPairThreads = 128;
 constexpr int kResidentBlocks = 7;
 constexpr int kQuad = 4;
-constexpr int kTileCentroids = 8;
-constexpr int kStripTiles = NarrowCentroids::kPadding / kTileCentroids;
-using Lowest = LowestScores<2 * kStripTiles>;
+constexpr int kPairCentroids = 8;
+constexpr int kStripTiles = NarrowCentroids::kPadding / kPairCentroids;
+using LowestOfPairs = LowestScores<2 * kStripTiles>;
 
 static_assert(GK_NARROW_WIDTH == 4 * kQuad, "a thread takes four columns");
 
@@ -20,7 +20,7 @@ static_assert(GK_NARROW_WIDTH == 4 * kQuad, "a thread takes four columns");
 // rate of accumulation_error; the place in a score's last bits 4; and rounding the values and the
 // bias, with what the pairs leave out, 2. A card that flushed subnormals would lose 2^-12 of each
 // norm, which is under 8 more and `least`.
-__device__ constexpr NarrowBound bound() {
+__device__ constexpr NarrowBound pair_bound() {
     return {0x1p-16F, 0x1p-6F, 65504};
 }
 
@@ -43,14 +43,14 @@ __device__ Pairs pairs_of(const float *four) {
     return pairs;
 }
 
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kPairThreads)
     split_centroids(gk_rows exact, Frame frame, NarrowCentroids out) {
-    size_t centroid = size_t(blockIdx.x) * kThreads + threadIdx.x;
+    size_t centroid = size_t(blockIdx.x) * kPairThreads + threadIdx.x;
     if (centroid >= round_up(out.count, NarrowCentroids::kPadding)) {
         return;
     }
     float values[GK_NARROW_WIDTH];
-    out.place(exact, centroid, frame, bound(), values);
+    out.place(exact, centroid, frame, pair_bound(), values);
 #pragma unroll
     for (int i = 0; i < kQuad; i++) {
         static_cast<Pairs *>(out.negated)[centroid * kQuad + i] = pairs_of(values + 4 * i);
@@ -72,7 +72,7 @@ struct RowFragments {
 };
 
 __device__ void score_strip(const RowFragments (&rows)[2], const NarrowCentroids &centroids,
-                            uint32_t strip, Lowest (&lowest)[kQuad]) {
+                            uint32_t strip, LowestOfPairs (&lowest)[kQuad]) {
     auto *columns =
         static_cast<const uint4 *>(centroids.negated) + size_t(strip) * kQuad + threadIdx.x % kWarp;
     auto *biases = reinterpret_cast<const float2 *>(centroids.bias + strip) + threadIdx.x % kQuad;
@@ -128,7 +128,7 @@ __device__ NarrowFinding screen_quad(const float (&placed)[kQuad][4],
             found[i].squared_norm = __fmaf_ru(value, value, found[i].squared_norm);
         }
     }
-    Lowest lowest[kQuad];
+    LowestOfPairs lowest[kQuad];
     uint32_t strip = 0;
 #pragma unroll 1
     do {
@@ -146,7 +146,7 @@ __device__ NarrowFinding screen_quad(const float (&placed)[kQuad][4],
 // Instructions bound this kernel, so `kIsPlain` rids the usual case of its branches: float32 rows,
 // as they are stored, that fill whole fours.
 template <typename T, bool kIsPlain>
-__global__ void __launch_bounds__(kThreads, kResidentBlocks) screen_rows(NarrowPass pass) {
+__global__ void __launch_bounds__(kPairThreads, kResidentBlocks) screen_rows(NarrowPass pass) {
     gk_rows rows = pass.rows;
     Frame frame = pass.frame;
     if (kIsPlain) {
@@ -160,9 +160,9 @@ __global__ void __launch_bounds__(kThreads, kResidentBlocks) screen_rows(NarrowP
         centre[i] = size_t(column + i) < rows.width ? float(frame.centre[column + i]) : 0;
     }
     uint32_t open = pass.open.count();
-    uint32_t stride = gridDim.x * kThreads;
+    uint32_t stride = gridDim.x * kPairThreads;
     // The quads take rows in turn, so that each load of a warp reads neighbours.
-    uint32_t position = blockIdx.x * kThreads + threadIdx.x / kWarp * kWarp +
+    uint32_t position = blockIdx.x * kPairThreads + threadIdx.x / kWarp * kWarp +
                         threadIdx.x % kQuad * (kWarp / kQuad) + threadIdx.x % kWarp / kQuad;
     auto row_at = [&](uint32_t at) {
         return at < open ? pass.open.row(at) : 0;
@@ -185,7 +185,7 @@ __global__ void __launch_bounds__(kThreads, kResidentBlocks) screen_rows(NarrowP
         }
         NarrowFinding found = screen_quad(placed, pass.centroids);
         if (position < open) {
-            pass.settle(own_row, found, bound());
+            pass.settle(own_row, found, pair_bound());
         }
     }
 }
@@ -193,7 +193,7 @@ __global__ void __launch_bounds__(kThreads, kResidentBlocks) screen_rows(NarrowP
 } // namespace
 
 void screen_in_float16_pairs(const Assignment &job, const NarrowPass &pass) {
-    launch(split_centroids, unsigned(ceil_div(pass.centroids.count, kThreads)), kThreads,
+    launch(split_centroids, unsigned(ceil_div(pass.centroids.count, kPairThreads)), kPairThreads,
            job.centroids, pass.frame, pass.centroids);
     bool is_plain =
         job.rows.type == GK_FLOAT32 && pass.frame.fits_float32 && job.rows.width % 4 == 0;
@@ -202,9 +202,9 @@ void screen_in_float16_pairs(const Assignment &job, const NarrowPass &pass) {
         with_value_type(job.rows.type,
                         [&](auto stored) { kernel = screen_rows<decltype(stored), false>; });
     }
-    size_t blocks = std::min<size_t>(ceil_div(job.rows.count, kThreads),
+    size_t blocks = std::min<size_t>(ceil_div(job.rows.count, kPairThreads),
                                      kResidentBlocks * multiprocessors(job.gpu));
-    launch(kernel, unsigned(blocks), kThreads, pass);
+    launch(kernel, unsigned(blocks), kPairThreads, pass);
 }
 
 } // namespace gk

@@ -16,7 +16,7 @@ __device__ float least_in_team(float value) {
     return value;
 }
 
-struct Verdicts {
+struct SplitVerdicts {
     Margin *margins;
     Frame margin_frame;
     RowList undecided;
@@ -26,7 +26,7 @@ struct Verdicts {
 template <typename T>
 __global__ void __launch_bounds__(kTeamBlockThreads)
     decide_among_splits(Assignment job, Sweep sweep, LowestTwo lowest_two, CopyOrder order,
-                        Frame frame, Verdicts out) {
+                        Frame frame, SplitVerdicts out) {
     auto *centroids = static_cast<const double *>(job.centroids.values);
     for (size_t position = team_index(); position < sweep.rows.count; position += team_count()) {
         size_t row = order.row(position, job.rows.count);
@@ -123,7 +123,7 @@ class Int8Screen final : public CentroidScreen {
     }
 
   private:
-    void screen_batch(CopyOrder order, const Verdicts &out) {
+    void screen_batch(CopyOrder order, const SplitVerdicts &out) {
         make_screen_copy(job_.rows, order, frame_, Ranking::kDistance, sweep_.rows);
         run_screen(job_.gpu, cores_, sweep_, lowest_two_);
         with_value_type(job_.rows.type, [&](auto stored) {

@@ -6,7 +6,6 @@
 namespace gk {
 namespace {
 
-constexpr int kThreads = 256;
 constexpr unsigned kMostSplits = 16;
 
 // After a tie the sweep does not know which column scored lowest, so it may be any of them.
@@ -34,7 +33,7 @@ struct Verdicts {
 __global__ void __launch_bounds__(kThreads)
     settle(Sweep sweep, LowestTwo lowest_two, ScreenCopy all_rows, const uint32_t *list,
            Frame frame, Verdicts out) {
-    size_t position = size_t(blockIdx.x) * kThreads + threadIdx.x;
+    size_t position = thread_index();
     if (position >= sweep.rows.count) {
         return;
     }

@@ -3,15 +3,15 @@
 namespace gk {
 namespace {
 
-constexpr int kThreads = 128;
+constexpr int kTrialThreads = 128;
 
 struct CandidateRows {
     size_t row[GK_SEED_MAX_TRIALS];
 };
 
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kTrialThreads)
     copy_candidates(gk_rows rows, CandidateRows candidates, double *values) {
-    for (size_t column = threadIdx.x; column < rows.width; column += kThreads) {
+    for (size_t column = threadIdx.x; column < rows.width; column += kTrialThreads) {
         values[blockIdx.x * rows.width + column] =
             gk_rows_value(&rows, candidates.row[blockIdx.x], column);
     }
@@ -128,10 +128,10 @@ __global__ void __launch_bounds__(kTeamBlockThreads)
 }
 
 // With a screen, also sets the limit within which a candidate could lower each row's potential.
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kTrialThreads)
     keep_trial(Potentials potentials, size_t rows, size_t trial, bool is_first,
                ScreenedRows screened, float *limits) {
-    size_t row = size_t(blockIdx.x) * kThreads + threadIdx.x;
+    size_t row = size_t(blockIdx.x) * kTrialThreads + threadIdx.x;
     if (row >= rows) {
         return;
     }
@@ -173,7 +173,7 @@ void SeedTrials::attempt(const size_t *candidates, size_t trials, bool first, do
     is_first_ = first;
     CandidateRows chosen = {};
     std::copy_n(candidates, trials, chosen.row);
-    launch(copy_candidates, unsigned(trials), kThreads, job_.rows, chosen, candidates_);
+    launch(copy_candidates, unsigned(trials), kTrialThreads, job_.rows, chosen, candidates_);
     gk_rows exact = plain_rows(candidates_, trials, job_.rows.width);
     auto blocks = unsigned(ceil_div(job_.rows.count, GK_SEED_BLOCK));
     if (screened_ && !first) {
@@ -194,8 +194,8 @@ void SeedTrials::attempt(const size_t *candidates, size_t trials, bool first, do
 
 const double *SeedTrials::keep(size_t trial) {
     size_t rows = job_.rows.count;
-    launch(keep_trial, unsigned(ceil_div(rows, kThreads)), kThreads, potentials_, rows, trial,
-           is_first_, screened_ ? *screened_ : ScreenedRows{}, limits_);
+    launch(keep_trial, unsigned(ceil_div(rows, kTrialThreads)), kTrialThreads, potentials_, rows,
+           trial, is_first_, screened_ ? *screened_ : ScreenedRows{}, limits_);
     wait_for_card(job_.gpu);
     return potentials_.kept_on_host;
 }

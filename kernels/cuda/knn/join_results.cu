@@ -6,16 +6,7 @@
 namespace gk {
 namespace {
 
-constexpr int kThreads = 256;
 constexpr int kElements = 32; // of an entry
-
-__device__ size_t thread_index() {
-    return size_t(blockIdx.x) * kThreads + threadIdx.x;
-}
-
-unsigned grid_of(size_t threads) {
-    return unsigned(std::max<size_t>(ceil_div(threads, kThreads), 1));
-}
 
 struct Pair {
     size_t position; // of the query, in the run

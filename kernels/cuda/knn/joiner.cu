@@ -5,16 +5,6 @@
 namespace gk {
 namespace {
 
-constexpr int kThreads = 256;
-
-unsigned grid_of(size_t threads) {
-    return unsigned(ceil_div(threads, kThreads));
-}
-
-__device__ size_t thread_index() {
-    return size_t(blockIdx.x) * kThreads + threadIdx.x;
-}
-
 __global__ void __launch_bounds__(kThreads) fill(double *values, size_t count, double value) {
     if (thread_index() < count) {
         values[thread_index()] = value;

@@ -5,15 +5,13 @@
 namespace gk {
 namespace {
 
-constexpr int kThreads = 256;
-
 __device__ float ceiling_of(const ScreenCopy &copy, size_t vector) {
     float ceiling = __fmaf_ru(2, copy.slack[vector], copy.floor_of(vector));
     return copy.is_int8 ? ceilf(ceiling) : ceiling;
 }
 
 __global__ void __launch_bounds__(kThreads) write_ceilings(ScreenCopy copy, float *ceilings) {
-    size_t column = size_t(blockIdx.x) * kThreads + threadIdx.x;
+    size_t column = thread_index();
     if (column < round_up(copy.count, kTileColumns)) {
         ceilings[bias_slot(column)] =
             copy.to_bias(column < copy.count ? ceiling_of(copy, column) : kNeverNearest);
@@ -47,7 +45,7 @@ __device__ float limit_from(const float *scores, uint32_t count, uint32_t k, flo
 }
 
 __device__ size_t warp_index() {
-    return (size_t(blockIdx.x) * kThreads + threadIdx.x) / kWarp;
+    return thread_index() / kWarp;
 }
 
 unsigned grid_for_warps(size_t warps) {

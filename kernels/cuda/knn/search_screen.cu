@@ -6,14 +6,12 @@
 namespace gk {
 namespace {
 
-constexpr int kThreads = 256;
-
 // A clamped row's dot product is unknown and it scores about -kUnboundedSlack: it must pass.
 constexpr double kNarrowestLimit = -double(kUnboundedSlack) / 10;
 
 __global__ void __launch_bounds__(kThreads)
     limit_by_radius(ScreenCopy queries, double placed_limit, float *limits) {
-    size_t query = size_t(blockIdx.x) * kThreads + threadIdx.x;
+    size_t query = thread_index();
     if (query < queries.count) {
         limits[query] = limit_within(placed_limit, queries, query);
     }

@@ -5,9 +5,6 @@
 namespace gk {
 namespace {
 
-constexpr int kWarps = 8;
-constexpr int kThreads = kWarps * kWarp;
-
 // Leaves the warp's sum of partial[lane / (kWarp / kRows)] in partial[0]. Each exchange halves the
 // rows that a lane still cares about, which takes far fewer shuffles than summing each row alone.
 template <int kRows, int kLeft = kRows>

@@ -8,15 +8,15 @@
 namespace gk {
 namespace {
 
-constexpr int kWarps = 4;
-constexpr int kThreads = kWarps * kWarp;
+constexpr int kResidualWarps = 4;
+constexpr int kResidualThreads = kResidualWarps * kWarp;
 constexpr size_t kChunkScores = size_t(1) << 26;
 
 // A warp goes over a row's scores three times, so it takes them to shared memory if they fit.
 __device__ gk_fit residuals_of_row(double *scores, unsigned classes, unsigned label,
                                    double weight) {
     constexpr unsigned kMostHeld = 1024;
-    __shared__ double copies[kWarps][kMostHeld];
+    __shared__ double copies[kResidualWarps][kMostHeld];
     if (classes > kMostHeld) {
         return residuals_by_warp(scores, classes, label, weight);
     }
@@ -34,10 +34,10 @@ __device__ gk_fit residuals_of_row(double *scores, unsigned classes, unsigned la
     return fit;
 }
 
-__global__ void __launch_bounds__(kThreads, 6)
+__global__ void __launch_bounds__(kResidualThreads, 6)
     make_residuals(Examples examples, size_t first, size_t count, double *scores, gk_fit *fits) {
-    size_t thread = size_t(blockIdx.x) * kThreads + threadIdx.x;
-    size_t threads = size_t(gridDim.x) * kThreads;
+    size_t thread = size_t(blockIdx.x) * kResidualThreads + threadIdx.x;
+    size_t threads = size_t(gridDim.x) * kResidualThreads;
     gk_fit fit = {0, 0};
     if (examples.classes == 2) {
         for (size_t row = thread; row < count; row += threads) {
@@ -59,9 +59,9 @@ __global__ void __launch_bounds__(kThreads, 6)
 }
 
 // The product reads its left factor fastest with the depth across the rows.
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kResidualThreads)
     transpose(Examples examples, const double *parameters, size_t pitch, double *by_column) {
-    size_t at = size_t(blockIdx.x) * kThreads + threadIdx.x;
+    size_t at = size_t(blockIdx.x) * kResidualThreads + threadIdx.x;
     if (at < examples.length()) {
         size_t score = at % examples.scores;
         size_t column = at / examples.scores;
@@ -89,12 +89,12 @@ class DirectPass final : public Pass {
         size_t tiles = product_tiles(examples.scores, examples.rows.width + 1);
         size_t slices = std::min(8 * kNominalProcessors / tiles, chunk_rows_ / kLeastSliceDepth);
         parts_ = Parts(arena, examples, std::max<size_t>(slices, 1),
-                       std::min(ceil_div(chunk_rows_, kWarps), 12 * kNominalProcessors));
+                       std::min(ceil_div(chunk_rows_, kResidualWarps), 12 * kNominalProcessors));
     }
 
     gk_fit evaluate(gk_precision, const double *parameters, double *gradient) override {
-        launch(transpose, unsigned(ceil_div(examples_.length(), kThreads)), kThreads, examples_,
-               parameters, by_column_pitch_, by_column_);
+        launch(transpose, unsigned(ceil_div(examples_.length(), kResidualThreads)),
+               kResidualThreads, examples_, parameters, by_column_pitch_, by_column_);
         fill_bytes(parts_.fits, parts_.fit_count, 0);
         for (size_t first = 0; first < examples_.rows.count; first += chunk_rows_) {
             with_value_type(examples_.rows.type, [&](auto stored) {
@@ -122,8 +122,8 @@ class DirectPass final : public Pass {
         if (score_parts_) {
             sum_parts(score_parts_, score_slices_, count * scores, scores_);
         }
-        launch(make_residuals, unsigned(parts_.fit_count), kThreads, examples_, first, count,
-               scores_, parts_.fits);
+        launch(make_residuals, unsigned(parts_.fit_count), kResidualThreads, examples_, first,
+               count, scores_, parts_.fits);
         if (with_gradient) {
             multiply_in_float64(examples_.gpu,
                                 Factor<double, Depth::kAcrossRows>{scores_, scores, count, scores},

@@ -7,8 +7,6 @@
 namespace gk {
 namespace {
 
-constexpr int kWarps = 8;
-constexpr int kThreads = kWarps * kWarp;
 constexpr int kScoresAtOnce = kWarps;
 
 struct Descent {
@@ -127,7 +125,7 @@ __global__ void __launch_bounds__(kThreads, 2)
     auto grid = cooperative_groups::this_grid();
     const Examples &examples = job.examples;
     size_t length = examples.length();
-    size_t thread = size_t(blockIdx.x) * kThreads + threadIdx.x;
+    size_t thread = thread_index();
     size_t threads = size_t(gridDim.x) * kThreads;
     for (size_t at = thread; at < examples.replicas * length; at += threads) {
         job.space.replicas[at] = parameters[at % length];

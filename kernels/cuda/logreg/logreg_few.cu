@@ -10,8 +10,6 @@
 namespace gk {
 namespace {
 
-constexpr int kWarps = 8;
-constexpr int kThreads = kWarps * kWarp;
 constexpr int kClasses = kSoftmaxLanes;
 constexpr int kBand = kThreads / kClasses; // rows that the threads take at once; a tile is 1 or 2
 constexpr int kGroup = 32;                 // columns that a warp takes at once

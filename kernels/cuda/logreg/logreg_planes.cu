@@ -3,8 +3,6 @@
 namespace gk {
 namespace {
 
-constexpr int kWarps = 8;
-constexpr int kThreads = kWarps * kWarp;
 constexpr int kTileRows = 128;
 constexpr int kTileWidth = 2 * kWarp;
 

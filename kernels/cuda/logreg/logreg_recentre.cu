@@ -8,8 +8,6 @@
 namespace gk {
 namespace {
 
-constexpr int kThreads = 256;
-
 // In both kernels a block takes one score's row of parameters.
 __global__ void __launch_bounds__(kThreads)
     move_intercept(Examples examples, const double *rests, const double *parameters,

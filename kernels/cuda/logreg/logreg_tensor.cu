@@ -8,8 +8,6 @@
 namespace gk {
 namespace {
 
-constexpr int kWarps = 8;
-constexpr int kThreads = kWarps * kWarp;
 constexpr int kLaneRows = kThreads / kWarp; // 16 bytes of one class's odds
 
 // Float32 sums lose too much over longer spans. It is no power of two, so that successive
@@ -73,7 +71,7 @@ __device__ void scale_odds(const Odds &odds, size_t offset, unsigned tile, const
 struct RowSoftmax {
     const Odds &odds;
     size_t rows = size_t(gridDim.x) * kThreads;
-    size_t row = size_t(blockIdx.x) * kThreads + threadIdx.x;
+    size_t row = thread_index();
     unsigned tiles = unsigned(ceil_div(odds.classes, kTileColumns));
     float sharpness = *odds.sharpness;
     bool is_real = row < odds.real_rows;
@@ -163,7 +161,7 @@ __global__ void __launch_bounds__(kThreads)
 __global__ void __launch_bounds__(kThreads)
     add_batches(Examples examples, PlaneShape shape, const float *scores, size_t batches,
                 bool is_first, double *gradient) {
-    size_t at = size_t(blockIdx.x) * kThreads + threadIdx.x;
+    size_t at = thread_index();
     size_t label = at / examples.pitch;
     size_t column = at % examples.pitch;
     if (label >= examples.classes) {

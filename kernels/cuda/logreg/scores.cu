@@ -71,17 +71,17 @@ struct Scorer {
     double *scores = nullptr;
 };
 
-void *open(const gk_score_problem *problem) {
+void *open_scorer(const gk_score_problem *problem) {
     use(problem->gpu);
     auto scorer = std::make_unique<Scorer>(*problem);
     return scorer->arena.exhausted() ? nullptr : scorer.release();
 }
 
-void close(void *state) {
+void close_scorer(void *state) {
     delete static_cast<Scorer *>(state);
 }
 
-void run(void *state, const gk_rows *stored, double *scores) {
+void run_scorer(void *state, const gk_rows *stored, double *scores) {
     const auto &scorer = *static_cast<Scorer *>(state);
     gk_gpu *gpu = scorer.problem.gpu;
     use(gpu);
@@ -97,4 +97,4 @@ void run(void *state, const gk_rows *stored, double *scores) {
 } // namespace
 } // namespace gk
 
-const gk_score_kernel gk_score_direct_kernel = {gk::open, gk::close, gk::run};
+const gk_score_kernel gk_score_direct_kernel = {gk::open_scorer, gk::close_scorer, gk::run_scorer};

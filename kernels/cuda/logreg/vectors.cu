@@ -8,7 +8,6 @@
 namespace gk {
 namespace {
 
-constexpr int kThreads = 256;
 constexpr size_t kMostDotParts = 256;
 
 struct State {
@@ -32,7 +31,7 @@ struct List {
 
 __global__ void __launch_bounds__(kThreads)
     add_terms(const __grid_constant__ List<gk_term> terms, size_t length, double *target) {
-    size_t at = size_t(blockIdx.x) * kThreads + threadIdx.x;
+    size_t at = thread_index();
     if (at >= length) {
         return;
     }

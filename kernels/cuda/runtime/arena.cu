@@ -28,8 +28,6 @@ size_t free_bytes_beyond(size_t reserve) {
     return free - std::min(free, reserve);
 }
 
-using Lock = std::lock_guard<std::mutex>;
-
 // These five need the lock.
 bool may_take(const gk_gpu *gpu, size_t bytes) {
     if (bytes > gpu->most_bytes - std::min(gpu->bytes_held, gpu->most_bytes)) {

@@ -11,8 +11,6 @@ namespace {
 
 constexpr int kOldestCapability = 75;
 
-using Lock = std::unique_lock<std::mutex>;
-
 // The CUDA runtime registers its kernels before main, and crashes if memory runs out meanwhile.
 __attribute__((constructor(101))) void require_memory_for_the_runtime() {
     constexpr size_t kAmpleBytes = size_t(512) << 10;

@@ -13,6 +13,8 @@
 
 namespace gk {
 
+using Lock = std::unique_lock<std::mutex>;
+
 struct Transfer;
 
 // Pinning memory costs more than copying through it, so large copies reuse a few small buffers.

@@ -38,6 +38,19 @@ inline unsigned grid_for(size_t tasks) {
     return unsigned(std::clamp<size_t>(tasks, 1, size_t(1) << 20));
 }
 
+// A block's size, unless its kernel gains from another.
+constexpr int kWarps = 8;
+constexpr int kThreads = kWarps * kWarp;
+
+// For such blocks, when each thread takes one item.
+inline unsigned grid_of(size_t items) {
+    return unsigned(std::max<size_t>(ceil_div(items, kThreads), 1));
+}
+
+__device__ inline size_t thread_index() {
+    return size_t(blockIdx.x) * kThreads + threadIdx.x;
+}
+
 template <typename... Parameters, typename... Arguments>
 void launch(void (*kernel)(Parameters...), dim3 blocks, unsigned threads,
             const Arguments &...arguments) {

@@ -8,7 +8,6 @@
 namespace gk {
 namespace {
 
-constexpr int kThreads = 256;
 constexpr int kHeldLimbs = 3; // most sums have no more
 
 // The threads lie over `stride` whole rows, so each keeps to one column.
@@ -17,7 +16,7 @@ struct ColumnWalk {
     size_t stride;
 
     __device__ static size_t thread() {
-        return size_t(blockIdx.x) * kThreads + threadIdx.x;
+        return thread_index();
     }
 
     __device__ bool is_idle() const {
@@ -135,7 +134,7 @@ __global__ void __launch_bounds__(kThreads)
 // A thread takes a row, and adds in the order of gk_norm: four lanes, and then what is left over.
 template <typename T>
 __global__ void __launch_bounds__(kThreads) measure_norms(gk_rows rows, double *norms) {
-    size_t row = size_t(blockIdx.x) * kThreads + threadIdx.x;
+    size_t row = thread_index();
     if (row >= rows.count) {
         return;
     }

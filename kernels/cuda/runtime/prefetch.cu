@@ -3,8 +3,6 @@
 
 namespace gk {
 
-using Lock = std::unique_lock<std::mutex>;
-
 Prefetcher::~Prefetcher() {
     if (!worker_.joinable()) {
         return;

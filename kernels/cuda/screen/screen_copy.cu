@@ -6,7 +6,6 @@
 namespace gk {
 namespace {
 
-constexpr int kThreads = 256;
 constexpr int kPitchStep = 8; // 16 bytes, which the copy engine and vector loads need
 
 constexpr double kHalfLargest = 65504;
@@ -81,7 +80,7 @@ __global__ void __launch_bounds__(kThreads)
     constexpr int kLoadsInFlight = 4;
     constexpr int kStride = 4 * kThreadsPerVector;
     size_t padded_width = kInt8 ? 2 * copy.pitch : copy.pitch;
-    size_t vector = (size_t(blockIdx.x) * kThreads + threadIdx.x) / kThreadsPerVector;
+    size_t vector = thread_index() / kThreadsPerVector;
     int part = threadIdx.x % kThreadsPerVector;
     bool real = vector < copy.count;
     size_t row = real ? order.row(vector, rows.count) : 0;

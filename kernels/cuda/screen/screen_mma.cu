@@ -6,9 +6,9 @@
 namespace gk {
 namespace {
 
-constexpr int kWarps = 4;
-constexpr int kThreads = kWarps * kWarp;
-constexpr int kBlockRows = 32 * kWarps;
+constexpr int kMmaWarps = 4;
+constexpr int kMmaThreads = kMmaWarps * kWarp;
+constexpr int kBlockRows = 32 * kMmaWarps;
 constexpr int kChunk = 32; // features in shared memory at a time
 constexpr int kPiece = 8;  // features in 16 bytes
 
@@ -26,7 +26,7 @@ __device__ void start_loading(Panel &panel, const ScreenCopy &copy, const __half
     constexpr int kPieces = kChunk / kPiece;
     int offset = threadIdx.x % kPieces * kPiece;
 #pragma unroll
-    for (int base = 0; base < kBlockRows; base += kThreads / kPieces) {
+    for (int base = 0; base < kBlockRows; base += kMmaThreads / kPieces) {
         int slot = base + threadIdx.x / kPieces;
         bool inside = first + slot < copy.count && feature + offset < copy.pitch;
         const __half *source =
@@ -79,7 +79,7 @@ __device__ void multiply_chunk(ProductsOf<Sum> &products, const Panel &rows, con
 }
 
 template <typename Selection>
-__global__ void __launch_bounds__(kThreads, 2) sweep_mma(Sweep sweep, Selection selection) {
+__global__ void __launch_bounds__(kMmaThreads, 2) sweep_mma(Sweep sweep, Selection selection) {
     __shared__ __align__(16) Panel row_panels[2];
     __shared__ __align__(16) Panel column_panels[2];
     Work work(sweep, blockIdx.x, kBlockRows);
@@ -129,7 +129,7 @@ __global__ void __launch_bounds__(kThreads, 2) sweep_mma(Sweep sweep, Selection 
 template <typename Selection>
 void sweep_portably(const Sweep &sweep, const Selection &selection) {
     auto blocks = unsigned(ceil_div(sweep.rows.count, kBlockRows) * sweep.splits);
-    launch(sweep_mma<Selection>, blocks, kThreads, sweep, selection);
+    launch(sweep_mma<Selection>, blocks, kMmaThreads, sweep, selection);
 }
 
 template void sweep_portably(const Sweep &, const LowestTwo &);

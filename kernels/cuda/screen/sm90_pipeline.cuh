@@ -9,7 +9,7 @@
 namespace gk::sm90 {
 
 constexpr int kConsumers = 2;
-constexpr int kThreads = (kConsumers + 1) * kWarpgroup;
+constexpr int kPipelineThreads = (kConsumers + 1) * kWarpgroup;
 constexpr int kConsumerRows = 128;
 constexpr int kBlockRows = kConsumers * kConsumerRows;
 constexpr int kChunk = 64; // features in a panel: one 128-byte swizzle span
@@ -120,7 +120,7 @@ __device__ inline void feed(const Sweep &sweep, Shape shape, const Maps &maps, R
 }
 
 template <typename Consumer>
-__global__ void __launch_bounds__(kThreads, 1)
+__global__ void __launch_bounds__(kPipelineThreads, 1)
     sweep_wgmma(const __grid_constant__ Maps maps, Sweep sweep, Consumer consume, Shape shape) {
     extern __shared__ char shared[];
     auto panels = uint32_t(round_up(__cvta_generic_to_shared(shared), 1024));
@@ -196,7 +196,7 @@ void run_pipeline(const gk_gpu *gpu, const Sweep &sweep, const Consumer &consume
         maps.row_remainders = map_of(sweep.rows, sweep.row_remainders, kBlockRows);
         maps.column_remainders = map_of(sweep.columns, sweep.column_remainders, kTileColumns);
     }
-    sweep_wgmma<<<blocks, kThreads, kSharedBytes>>>(maps, sweep, consume, shape);
+    sweep_wgmma<<<blocks, kPipelineThreads, kSharedBytes>>>(maps, sweep, consume, shape);
     GK_CUDA(cudaGetLastError());
 }
 

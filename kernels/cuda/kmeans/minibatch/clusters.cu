@@ -5,8 +5,8 @@
 namespace gk::minibatch {
 namespace {
 
-constexpr int kThreads = 128;
-constexpr unsigned kStride = 4 * kThreads;
+constexpr int kClusterThreads = 128;
+constexpr unsigned kStride = 4 * kClusterThreads;
 
 struct Add {
     template <typename T>
@@ -41,14 +41,14 @@ __device__ T across_warp(T value, Combine combine) {
 
 template <typename T, typename Combine>
 __device__ T across_block(T value, Combine combine) {
-    __shared__ T of_warps[kThreads / kWarp];
+    __shared__ T of_warps[kClusterThreads / kWarp];
     value = across_warp(value, combine);
     __syncthreads();
     if (threadIdx.x % kWarp == 0) {
         of_warps[threadIdx.x / kWarp] = value;
     }
     __syncthreads();
-    static_assert(kThreads == 4 * kWarp, "four are combined");
+    static_assert(kClusterThreads == 4 * kWarp, "four are combined");
     return combine(combine(of_warps[0], of_warps[1]), combine(of_warps[2], of_warps[3]));
 }
 
@@ -269,11 +269,11 @@ __device__ ColumnSums sum_members(const Members &members, unsigned first, Four<f
         int32_t weight;
         int32_t pull;
     };
-    __shared__ Staged staged[kThreads];
+    __shared__ Staged staged[kClusterThreads];
     const Job &job = members.job;
     ColumnSums sums = {};
-    for (uint32_t begin = members.begin; begin < members.end; begin += kThreads) {
-        uint32_t count = min(uint32_t(kThreads), members.end - begin);
+    for (uint32_t begin = members.begin; begin < members.end; begin += kClusterThreads) {
+        uint32_t count = min(uint32_t(kClusterThreads), members.end - begin);
         __syncthreads();
         if (threadIdx.x < round_up(count, kLoadsInFlight)) {
             bool is_real = threadIdx.x < count;
@@ -307,7 +307,7 @@ __device__ ColumnSums sum_members(const Members &members, unsigned first, Four<f
 }
 
 template <typename T>
-__global__ void __launch_bounds__(kThreads, 8)
+__global__ void __launch_bounds__(kClusterThreads, 8)
     update(const __grid_constant__ Job job, const __grid_constant__ gk_minibatch_step step) {
     __shared__ gk_cluster_change change;
     __shared__ gk_fixed_point pulls;
@@ -378,7 +378,7 @@ __device__ void begin_afresh(const Job &job, unsigned cluster) {
 }
 
 template <typename T>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kClusterThreads)
     relocate(const __grid_constant__ Job job, const gk_relocation *relocations) {
     auto [cluster, donor, point] = relocations[blockIdx.x];
     bool splits = point == GK_NOBODY;
@@ -410,13 +410,14 @@ __global__ void __launch_bounds__(kThreads)
 } // namespace
 
 void update_clusters(const Job &job, const gk_minibatch_step &step) {
-    with_point_type(
-        job, [&](auto value) { launch(update<decltype(value)>, job.k, kThreads, job, step); });
+    with_point_type(job, [&](auto value) {
+        launch(update<decltype(value)>, job.k, kClusterThreads, job, step);
+    });
 }
 
 void relocate_clusters(const Job &job, const gk_relocation *relocations, size_t count) {
     with_point_type(job, [&](auto value) {
-        launch(relocate<decltype(value)>, unsigned(count), kThreads, job, relocations);
+        launch(relocate<decltype(value)>, unsigned(count), kClusterThreads, job, relocations);
     });
 }
 

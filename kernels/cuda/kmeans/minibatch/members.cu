@@ -4,7 +4,6 @@
 namespace gk::minibatch {
 namespace {
 
-constexpr int kThreads = 256;
 constexpr int kPiece = sizeof(int4); // int8 values that a thread loads at once
 
 __device__ int own_place() {
@@ -141,7 +140,7 @@ __device__ float projection_of(const Job &job, const float *point, uint32_t clus
 // nothing.
 template <typename T, bool kSwept>
 __global__ void __launch_bounds__(kThreads) visit(Job job, gk_minibatch_step step) {
-    size_t thread = size_t(blockIdx.x) * kThreads + threadIdx.x;
+    size_t thread = thread_index();
     size_t at = thread / GK_CANDIDATES;
     bool is_real = at < step.count;
     size_t number = step.first + (is_real ? at : 0);
@@ -199,7 +198,7 @@ __global__ void __launch_bounds__(kThreads) visit(Job job, gk_minibatch_step ste
 }
 
 __global__ void __launch_bounds__(kThreads) count_members(Job job, gk_minibatch_step step) {
-    size_t at = size_t(blockIdx.x) * kThreads + threadIdx.x;
+    size_t at = thread_index();
     if (at < step.count) {
         atomicAdd(job.counts + job.candidates[(step.first + at) * GK_CANDIDATES], 1);
     }
@@ -216,7 +215,7 @@ __global__ void __launch_bounds__(kThreads) reserve_lists(Job job) {
 }
 
 __global__ void __launch_bounds__(kThreads) fill_lists(Job job, gk_minibatch_step step) {
-    size_t at = size_t(blockIdx.x) * kThreads + threadIdx.x;
+    size_t at = thread_index();
     if (at == 0) {
         *job.listed = 0;
     }
@@ -239,7 +238,7 @@ __global__ void __launch_bounds__(kThreads) fill_lists(Job job, gk_minibatch_ste
 // candidate.
 template <typename T>
 __global__ void __launch_bounds__(kThreads) summarise(Job job, gk_cluster_summary *taken) {
-    size_t cluster = (size_t(blockIdx.x) * kThreads + threadIdx.x) / GK_CANDIDATES;
+    size_t cluster = thread_index() / GK_CANDIDATES;
     bool leads = cluster < job.k && own_place() == 0;
     gk_cluster_summary summary = leads ? job.summaries[cluster] : gk_cluster_summary{};
     const T *centroid = job.centroid<T>(cluster < job.k ? cluster : 0);
