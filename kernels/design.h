@@ -73,6 +73,9 @@ typedef struct {
     // The design of only these columns, in rising order, of which the last is the intercept's. It
     // shares the state's rows, and only one may be open at a time.
     void *(*select)(void *state, const uint32_t *columns, size_t count);
+
+    // Enough of the card's memory for `open`. A design is never streamed.
+    size_t (*ample_bytes)(const gk_logreg_problem *problem);
 } gk_design_on_card;
 
 typedef struct {

@@ -92,6 +92,11 @@ enum {
 bool gk_gpu_prefetch(gk_gpu *gpu, const gk_rows *rows, const void *pinned);
 void gk_gpu_cancel_prefetches(gk_gpu *gpu);
 
+// The same for a copy of the `chosen` rows of those on offer, which is gathered on the card and so
+// never crosses the bus. If the card has no ample room for both, the offer is withdrawn instead.
+void gk_gpu_prefetch_part(gk_gpu *gpu, const gk_rows *part, const gk_rows *whole,
+                          const size_t *chosen);
+
 // Lets these bytes go straight over the bus, and returns whether the system allows it. NULL undoes
 // it.
 bool gk_gpu_pin(gk_gpu *gpu, const void *bytes, size_t length);

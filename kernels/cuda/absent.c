@@ -86,6 +86,11 @@ bool gk_gpu_prefetch(gk_gpu *gpu, const gk_rows *rows, const void *pinned) {
     return false;
 }
 
+void gk_gpu_prefetch_part(gk_gpu *gpu, const gk_rows *part, const gk_rows *whole,
+                          const size_t *chosen) {
+    (void)gpu, (void)part, (void)whole, (void)chosen;
+}
+
 void gk_gpu_cancel_prefetches(gk_gpu *gpu) {
     (void)gpu;
 }
@@ -117,3 +122,4 @@ const gk_logreg_kernel gk_logreg_sm90_kernel = {0};
 const gk_logreg_kernel gk_logreg_mma_kernel = {0};
 const gk_logreg_kernel gk_logreg_direct_kernel = {0};
 const gk_score_kernel gk_score_direct_kernel = {0};
+const gk_design_kernel gk_design_direct_kernel = {0};

@@ -3,6 +3,7 @@
 #ifndef GK_KERNELS_CUDA_BACK_ENDS_H
 #define GK_KERNELS_CUDA_BACK_ENDS_H
 
+#include "kernels/design.h"
 #include "kernels/kmeans.h"
 #include "kernels/knn.h"
 #include "kernels/logreg.h"
@@ -29,6 +30,7 @@ extern const gk_kmeans_kernel gk_kmeans_direct_kernel;
 extern const gk_knn_kernel gk_knn_direct_kernel;
 extern const gk_logreg_kernel gk_logreg_direct_kernel;
 extern const gk_score_kernel gk_score_direct_kernel;
+extern const gk_design_kernel gk_design_direct_kernel; // for dense rows and sparse ones
 
 GK_END_C
 

@@ -7,6 +7,17 @@
 
 namespace gk {
 
+Examples copy_rows(Arena &arena, const gk_logreg_problem &problem) {
+    Examples examples = {problem, nullptr, gk_score_count(problem.classes),
+                         gk_logreg_pitch(&problem)};
+    std::vector<double> centre(problem.centre, problem.centre + problem.rows.width);
+    centre.push_back(-1);
+    centre.resize(padded_centre_size(problem.rows.width));
+    examples.rows = arena.copy_of(problem.rows);
+    examples.stored_centre = examples.centre = arena.copy_of(centre.data(), centre.size());
+    return examples;
+}
+
 Parts::Parts(Arena &arena, const Examples &examples, size_t gradient_parts, size_t fit_parts)
     : gradients(take_zeros<double>(arena, gradient_parts * examples.length())),
       fits(arena.take<gk_fit>(fit_parts + 1)), gradient_count(gradient_parts),
@@ -36,13 +47,7 @@ struct Trainer {
 };
 
 Examples copy_examples(Arena &arena, const gk_logreg_problem &problem) {
-    Examples examples = {problem, nullptr, gk_score_count(problem.classes),
-                         gk_logreg_pitch(&problem)};
-    std::vector<double> centre(problem.centre, problem.centre + problem.rows.width);
-    centre.push_back(-1);
-    centre.resize(padded_centre_size(problem.rows.width));
-    examples.rows = arena.copy_of(problem.rows);
-    examples.stored_centre = examples.centre = arena.copy_of(centre.data(), centre.size());
+    Examples examples = copy_rows(arena, problem);
     examples.labels = arena.copy_of(problem.labels, problem.rows.count);
     examples.weights = arena.copy_of(problem.weights, problem.rows.count);
     return examples;

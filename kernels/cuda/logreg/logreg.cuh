@@ -36,6 +36,25 @@ struct Examples : gk_logreg_problem {
     }
 };
 
+// Copies the rows and the centre, but not the labels and weights.
+Examples copy_rows(Arena &arena, const gk_logreg_problem &problem);
+
+// For rows that float32 holds: sets their `stored_centre`, and returns what it leaves of each
+// column's centre, which is given on the host.
+std::vector<double> centre_in_float32(Arena &arena, Examples &examples, const double *centre);
+
+// Float64 products with the centred rows from `first` on, and a 1 for the intercept. Either way m
+// counts the scores. The first takes a vector by column with that pitch, and has a sum for each of
+// n rows. The second takes one by row with no padding, and has a sum for each column.
+struct ProductSums;
+void multiply_rows(const Examples &examples, size_t first, const double *by_column, size_t pitch,
+                   const ProductSums &sums);
+void multiply_rows_transposed(const Examples &examples, size_t first, size_t count,
+                              const double *by_row, const ProductSums &sums);
+
+// How many slices of so many rows the second needs to fill the card.
+size_t slices_for_transposed(size_t width, size_t scores, size_t count);
+
 // Grids set the order of sums, so they are sized for this many multiprocessors, however many a card
 // has or lends.
 constexpr size_t kNominalProcessors = 132;

@@ -10,6 +10,7 @@ namespace {
 
 constexpr int kResidualWarps = 4;
 constexpr int kResidualThreads = kResidualWarps * kWarp;
+constexpr size_t kLeastSliceDepth = 256;
 constexpr size_t kChunkScores = size_t(1) << 26;
 
 // A warp goes over a row's scores three times, so it takes them to shared memory if they fit.
@@ -72,7 +73,6 @@ __global__ void __launch_bounds__(kResidualThreads)
 class DirectPass final : public Pass {
   public:
     DirectPass(Arena &arena, const Examples &examples) : examples_(examples) {
-        constexpr size_t kLeastSliceDepth = 256;
         size_t rows = examples.rows.count;
         chunk_rows_ =
             ceil_div(rows, ceil_div(rows, std::max<size_t>(kChunkScores / examples.scores, 1)));
@@ -86,9 +86,8 @@ class DirectPass final : public Pass {
         score_parts_ = score_slices_ > 1
                            ? arena.take<double>(score_slices_ * chunk_rows_ * examples.scores)
                            : nullptr;
-        size_t tiles = product_tiles(examples.scores, examples.rows.width + 1);
-        size_t slices = std::min(8 * kNominalProcessors / tiles, chunk_rows_ / kLeastSliceDepth);
-        parts_ = Parts(arena, examples, std::max<size_t>(slices, 1),
+        parts_ = Parts(arena, examples,
+                       slices_for_transposed(examples.rows.width, examples.scores, chunk_rows_),
                        std::min(ceil_div(chunk_rows_, kResidualWarps), 12 * kNominalProcessors));
     }
 
@@ -97,41 +96,28 @@ class DirectPass final : public Pass {
                kResidualThreads, examples_, parameters, by_column_pitch_, by_column_);
         fill_bytes(parts_.fits, parts_.fit_count, 0);
         for (size_t first = 0; first < examples_.rows.count; first += chunk_rows_) {
-            with_value_type(examples_.rows.type, [&](auto stored) {
-                add_chunk<decltype(stored)>(first, gradient != nullptr);
-            });
+            add_chunk(first, gradient != nullptr);
         }
         return parts_.sum(examples_, gradient);
     }
 
   private:
-    template <typename T>
     void add_chunk(size_t first, bool with_gradient) {
         size_t count = std::min(chunk_rows_, examples_.rows.count - first);
         size_t width = examples_.rows.width;
         size_t scores = examples_.scores;
-        Stored<T> rows = examples_.row<T>(first);
-        multiply_in_float64(
-            examples_.gpu,
-            Factor<double, Depth::kAcrossRows>{by_column_, by_column_pitch_, width + 1, scores},
-            Factor<T, Depth::kAlongRows, true>{rows, width, count, width,
-                                               examples_.centre_for_rows<T>()},
-            width + 1,
-            {score_parts_ ? score_parts_ : scores_, scores, count, 1, scores, false,
-             std::max<size_t>(score_slices_, 1), count * scores});
+        multiply_rows(examples_, first, by_column_, by_column_pitch_,
+                      {score_parts_ ? score_parts_ : scores_, scores, count, 1, scores, false,
+                       std::max<size_t>(score_slices_, 1), count * scores});
         if (score_parts_) {
             sum_parts(score_parts_, score_slices_, count * scores, scores_);
         }
         launch(make_residuals, unsigned(parts_.fit_count), kResidualThreads, examples_, first,
                count, scores_, parts_.fits);
         if (with_gradient) {
-            multiply_in_float64(examples_.gpu,
-                                Factor<double, Depth::kAcrossRows>{scores_, scores, count, scores},
-                                Factor<T, Depth::kAcrossRows, true>{rows, width, count, width,
-                                                                    examples_.centre_for_rows<T>()},
-                                count,
-                                {parts_.gradients, scores, width + 1, examples_.pitch, 1, first > 0,
-                                 parts_.gradient_count, examples_.length()});
+            multiply_rows_transposed(examples_, first, count, scores_,
+                                     {parts_.gradients, scores, width + 1, examples_.pitch, 1,
+                                      first > 0, parts_.gradient_count, examples_.length()});
         }
     }
 
@@ -146,6 +132,37 @@ class DirectPass final : public Pass {
 };
 
 } // namespace
+
+void multiply_rows(const Examples &examples, size_t first, const double *by_column, size_t pitch,
+                   const ProductSums &sums) {
+    size_t width = examples.rows.width;
+    with_value_type(examples.rows.type, [&](auto stored) {
+        using T = decltype(stored);
+        multiply_in_float64(
+            examples.gpu, Factor<double, Depth::kAcrossRows>{by_column, pitch, width + 1, sums.m},
+            Factor<T, Depth::kAlongRows, true>{examples.row<T>(first), width, sums.n, width,
+                                               examples.centre_for_rows<T>()},
+            width + 1, sums);
+    });
+}
+
+void multiply_rows_transposed(const Examples &examples, size_t first, size_t count,
+                              const double *by_row, const ProductSums &sums) {
+    size_t width = examples.rows.width;
+    with_value_type(examples.rows.type, [&](auto stored) {
+        using T = decltype(stored);
+        multiply_in_float64(
+            examples.gpu, Factor<double, Depth::kAcrossRows>{by_row, sums.m, count, sums.m},
+            Factor<T, Depth::kAcrossRows, true>{examples.row<T>(first), width, count, width,
+                                                examples.centre_for_rows<T>()},
+            count, sums);
+    });
+}
+
+size_t slices_for_transposed(size_t width, size_t scores, size_t count) {
+    return gk_clamp(8 * kNominalProcessors / product_tiles(scores, width + 1), 1,
+                    count / kLeastSliceDepth);
+}
 
 std::unique_ptr<Pass> make_direct_pass(Arena &arena, const Examples &examples) {
     return std::make_unique<DirectPass>(arena, examples);

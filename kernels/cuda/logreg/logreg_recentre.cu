@@ -37,17 +37,8 @@ class RecentredPass final : public Pass {
   public:
     RecentredPass(Arena &arena, const Examples &examples, const double *centre, PassMaker *make)
         : examples_(examples) {
-        size_t width = examples.rows.width;
-        std::vector<float> stored(padded_centre_size(width));
-        std::vector<double> rests(width);
-        for (size_t column = 0; column < width; column++) {
-            bool stays_near = examples.reach[column] <= std::fabs(centre[column]) / 4;
-            stored[column] = stays_near ? float(centre[column]) : 0;
-            rests[column] = centre[column] - stored[column];
-        }
-        stored[width] = -1;
-        examples_.stored_centre = arena.copy_of(stored.data(), stored.size());
-        rests_ = arena.copy_of(rests.data(), width);
+        std::vector<double> rests = centre_in_float32(arena, examples_, centre);
+        rests_ = arena.copy_of(rests.data(), rests.size());
         moved_ = take_zeros<double>(arena, examples.length());
         inner_ = make(arena, examples_);
     }
@@ -70,6 +61,20 @@ class RecentredPass final : public Pass {
 };
 
 } // namespace
+
+std::vector<double> centre_in_float32(Arena &arena, Examples &examples, const double *centre) {
+    size_t width = examples.rows.width;
+    std::vector<float> stored(padded_centre_size(width));
+    std::vector<double> rests(width);
+    for (size_t column = 0; column < width; column++) {
+        bool stays_near = examples.reach[column] <= std::fabs(centre[column]) / 4;
+        stored[column] = stays_near ? float(centre[column]) : 0;
+        rests[column] = centre[column] - stored[column];
+    }
+    stored[width] = -1;
+    examples.stored_centre = arena.copy_of(stored.data(), stored.size());
+    return rests;
+}
 
 std::unique_ptr<Pass> make_recentred_pass(Arena &arena, const Examples &examples,
                                           const double *host_centre, PassMaker *make) {

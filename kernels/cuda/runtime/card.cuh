@@ -97,6 +97,9 @@ class Prefetcher {
 
     bool request(const gk_rows &rows, const void *pinned);
 
+    // Takes over a copy that is already made.
+    void keep(const gk_rows &rows, void *device);
+
     // Waits for the copy of these rows and hands it over; null if none was asked for.
     void *adopt(const gk_rows &rows);
 

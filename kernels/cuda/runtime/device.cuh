@@ -58,6 +58,15 @@ void launch(void (*kernel)(Parameters...), dim3 blocks, unsigned threads,
     GK_CUDA(cudaGetLastError());
 }
 
+// The same with that many bytes of dynamic shared memory.
+template <typename... Parameters, typename... Arguments>
+void launch_with_shared(void (*kernel)(Parameters...), dim3 blocks, unsigned threads, size_t bytes,
+                        const Arguments &...arguments) {
+    GK_CUDA(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, int(bytes)));
+    kernel<<<blocks, threads, bytes>>>(arguments...);
+    GK_CUDA(cudaGetLastError());
+}
+
 // Copies between ordinary host memory and the card, in order with kernels. Both return when the
 // host's bytes are free again.
 void upload_bytes(gk_gpu *gpu, void *device, const void *host, size_t bytes);
@@ -131,6 +140,11 @@ class Arena {
 
     // The same, when the values are on the card already.
     gk_rows view_of(const gk_rows &host, const void *values);
+
+    // For when something else that its owner needs has found no room.
+    void exhaust() {
+        exhausted_ = true;
+    }
 
     bool exhausted() const {
         return exhausted_;

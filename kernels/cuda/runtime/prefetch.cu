@@ -3,6 +3,21 @@
 
 namespace gk {
 
+namespace {
+
+// A block takes a row at a time.
+__global__ void gather_rows(const char *whole, const size_t *chosen, size_t count, size_t row_bytes,
+                            char *part) {
+    for (size_t row = blockIdx.x; row < count; row += gridDim.x) {
+#pragma unroll 8
+        for (size_t at = threadIdx.x; at < row_bytes; at += blockDim.x) {
+            part[row * row_bytes + at] = whole[chosen[row] * row_bytes + at];
+        }
+    }
+}
+
+} // namespace
+
 Prefetcher::~Prefetcher() {
     if (!worker_.joinable()) {
         return;
@@ -90,6 +105,11 @@ bool Prefetcher::request(const gk_rows &rows, const void *pinned) {
     return true;
 }
 
+void Prefetcher::keep(const gk_rows &rows, void *device) {
+    Lock lock(mutex_);
+    copies_.push_front({rows, nullptr, device, true});
+}
+
 void *Prefetcher::adopt(const gk_rows &rows) {
     Lock lock(mutex_);
     auto copy = find(rows);
@@ -128,6 +148,25 @@ bool Prefetcher::pin(const void *bytes, size_t length) {
 
 bool gk_gpu_prefetch(gk_gpu *gpu, const gk_rows *rows, const void *pinned) {
     return gpu->prefetcher.request(*rows, pinned);
+}
+
+void gk_gpu_prefetch_part(gk_gpu *gpu, const gk_rows *part, const gk_rows *whole,
+                          const size_t *chosen) {
+    constexpr size_t kCopiesOfPart = 8; // a back end makes its own, which may be wider
+    size_t bytes = gk_rows_bytes(part);
+    const void *offered = part->type == whole->type ? gk::offered_copy(gpu, *whole) : nullptr;
+    gk::Arena arena(gpu);
+    bool has_room = offered && bytes > 0 && bytes <= gk_gpu_room(gpu) / kCopiesOfPart;
+    const size_t *numbers = has_room ? arena.copy_of(chosen, part->count) : nullptr;
+    void *device = numbers ? gk::allocate(gpu, bytes) : nullptr;
+    if (!device) {
+        gk_gpu_withdraw(gpu);
+        return;
+    }
+    gk::launch(gk::gather_rows, gk::grid_for(part->count), 2 * gk::kWarp,
+               static_cast<const char *>(offered), numbers, part->count, bytes / part->count,
+               static_cast<char *>(device));
+    gpu->prefetcher.keep(*part, device);
 }
 
 void gk_gpu_cancel_prefetches(gk_gpu *gpu) {
