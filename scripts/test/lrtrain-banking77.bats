@@ -1,4 +1,4 @@
-# Banking77 as TF-IDF. The objectives are scikit-learn's.
+# Banking77 as TF-IDF, on the CPU and on a card. The objectives are scikit-learn's.
 
 load common
 load lrtrain
@@ -66,4 +66,10 @@ reaches_objectives_on() {
 
 @test "two classes, L1 and 77 classes on the CPU" {
     reaches_objectives_on cpu
+}
+
+@test "the same on a card" {
+    need_gpu
+    reaches_objectives_on gpu
+    assert_equal "$(reported kernel)" cuda-direct
 }

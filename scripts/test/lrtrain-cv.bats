@@ -26,11 +26,6 @@ sites() {
 
 by_site=(-q --tol 1e-10 --cv 4 --cv-group site --categorical town --missing mean --scale standard)
 
-# candidates NAME: its value for each candidate in report.json.
-candidates() {
-    sed -n "/^  \"candidates\"/,/^  ]/s/^      \"$1\": //p" report.json | tr -d ,
-}
-
 # assert_candidates NAME NUMBER...
 assert_candidates() {
     local found at expected=("${@:2}")
@@ -139,7 +134,6 @@ assert_candidates() {
         fails_with 2 "-C: " gk-lrtrain -C "$list" "${customers[@]}"
     done
     fails_with 2 "--cv: " gk-lrtrain --cv 1 "${customers[@]}"
-    fails_with 2 "only on the CPU" gk-lrtrain -C auto --device gpu "${customers[@]}"
     fails_with 3 "5 folds need as many groups, but there are 3" gk-lrtrain -C 1,2 --cv-group g \
         <(rows g,x,label/a,1,0/b,2,1/c,3,0/a,4,1/b,5,0/c,6,1)
     fails_with 3 'every row of class "1" is in one fold' gk-lrtrain -C 1,2 --cv 2 <(rows x,label/1,0/2,1/3,0)

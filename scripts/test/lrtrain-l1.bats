@@ -65,7 +65,6 @@ fits() {
     for solver in lbfgs sgd; do
         fails_with 2 "--l1-ratio needs" gk-lrtrain --l1-ratio 1 --solver "$solver" "${customers[@]}"
     done
-    fails_with 2 "only on the CPU" gk-lrtrain --l1-ratio 1 --device gpu "${customers[@]}"
     gk-lrtrain --l1-ratio 1 --checkpoint job.ckpt "${customers[@]}" >model.gk
     fails_with 3 "with other flags" gk-lrtrain --l1-ratio 0.9 --checkpoint job.ckpt "${customers[@]}"
 }

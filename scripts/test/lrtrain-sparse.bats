@@ -34,18 +34,6 @@ same_log_loss() {
     assert_close "${losses[1]}" "${losses[0]}" 1e-4
 }
 
-# 600 towns of two rows each, beside a number. Two cells are missing if there is an argument.
-towns() {
-    awk -v holes="$#" 'BEGIN {
-        print "town,size,w,label"
-        for (i = 0; i < 1200; i++) {
-            town = holes && i == 7 ? "NA" : "t" i % 600
-            size = holes && i == 9 ? "NA" : 1e6 + i * 7 % 11
-            print town "," size "," i % 3 "," (i % 600 % 5 + i * 7 % 11 + i * i % 7 > 9 ? "y" : "n")
-        }
-    }'
-}
-
 @test "LIBSVM rows reach the dense optimum, with any scaling and without an intercept" {
     for flags in -C1 --scale=standard --scale=minmax --class-weight=balanced --precision=32; do
         same_optimum "$flags" in.svm

@@ -20,6 +20,11 @@ history_of() {
     sed -n "s/^      \"$1\": //p" report.json | tr -d ,
 }
 
+# candidates NAME: its value for each candidate in report.json.
+candidates() {
+    sed -n "/^  \"candidates\"/,/^  ]/s/^      \"$1\": //p" report.json | tr -d ,
+}
+
 # calculate EXPRESSION
 calculate() {
     LC_ALL=C awk "BEGIN { printf \"%.17g\", ($1) }"
@@ -89,6 +94,18 @@ words() {
                 printf "\n"
             }
         }'
+}
+
+# 600 towns of two rows each, beside a number. Two cells are missing if there is an argument.
+towns() {
+    awk -v holes="$#" 'BEGIN {
+        print "town,size,w,label"
+        for (i = 0; i < 1200; i++) {
+            town = holes && i == 7 ? "NA" : "t" i % 600
+            size = holes && i == 9 ? "NA" : 1e6 + i * 7 % 11
+            print town "," size "," i % 3 "," (i % 600 % 5 + i * 7 % 11 + i * i % 7 > 9 ? "y" : "n")
+        }
+    }'
 }
 
 # float32: turns such rows, in which nothing is negative, into raw little-endian floats.

@@ -33,13 +33,13 @@ typedef struct {
     double write_start;
 } command;
 
-// A card and L-BFGS take only dense rows, and SGD cannot shift a sparse column without an
-// intercept.
+// L-BFGS takes only dense rows, and so does SGD on a card. Nor can SGD shift a sparse column
+// without an intercept.
 static bool allows_sparse(const gk_train_flags *flags, const gk_device *device) {
     const gk_train_options *train = &flags->train;
     bool shifts_zeros = !train->intercept && flags->shared.scale != GK_SCALE_NONE;
-    return device->kind != GK_DEVICE_GPU && train->solver != GK_SOLVER_LBFGS &&
-           !(train->solver == GK_SOLVER_SGD && shifts_zeros) &&
+    return train->solver != GK_SOLVER_LBFGS &&
+           !(train->solver == GK_SOLVER_SGD && (shifts_zeros || device->kind == GK_DEVICE_GPU)) &&
            !(flags->checkpoint && gk_checkpoint_is_of_dense_rows(flags->checkpoint));
 }
 

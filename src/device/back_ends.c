@@ -43,7 +43,8 @@ const gk_back_end gk_back_ends[] = {
     {"cuda-mma", GK_NEEDS_CARD, .kmeans = &gk_kmeans_mma_kernel, .knn = &gk_knn_mma_kernel,
      .logreg = &gk_logreg_mma_kernel},
     {"cuda-direct", GK_NEEDS_CARD, .kmeans = &gk_kmeans_direct_kernel, .knn = &gk_knn_direct_kernel,
-     .logreg = &gk_logreg_direct_kernel, .scores = &gk_score_direct_kernel},
+     .logreg = &gk_logreg_direct_kernel, .scores = &gk_score_direct_kernel,
+     .dense_design = &gk_design_direct_kernel, .sparse_design = &gk_design_direct_kernel},
     {0},
 };
 

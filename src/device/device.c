@@ -76,12 +76,6 @@ gk_device gk_device_open(gk_device_request request, gk_job_kind job, gk_cost_est
     return device;
 }
 
-bool gk_gpu_is_required(const gk_device_request *request) {
-    const char *name = getenv("GK_KERNEL");
-    const gk_back_end *forced = name ? gk_back_end_named(name) : NULL;
-    return request->kind == GK_DEVICE_GPU || (forced && gk_back_end_is_on_card(forced));
-}
-
 bool gk_device_wants_gpu(const gk_device *device, size_t rows, size_t width) {
     if (device->kind != GK_DEVICE_AUTO) {
         return device->kind == GK_DEVICE_GPU;

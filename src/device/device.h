@@ -31,9 +31,6 @@ typedef struct {
 gk_device gk_device_open(gk_device_request request, gk_job_kind job, gk_cost_estimate *estimate,
                          const void *estimate_context);
 
-// Whether --device or GK_KERNEL asks for a card.
-bool gk_gpu_is_required(const gk_device_request *request);
-
 // Starts CUDA as soon as the input looks large enough, and copies rows while others are parsed.
 gk_read_observer gk_device_observer(gk_device *device);
 

@@ -185,27 +185,37 @@ static bool predict_row(double *scores, size_t classes, gk_predictions row) {
 }
 
 typedef struct {
-    const gk_classifier *classifier;
-    double *scores;
-    gk_predictions predictions;
+    const double *scores;
+    size_t pitch;
+    size_t classes;
+    const gk_predictions *predictions;
     atomic_size_t overflowing; // the first such row
 } predict_job;
 
 static void predict_range(void *context, size_t begin, size_t end, size_t worker) {
     (void)worker;
     predict_job *job = context;
-    const gk_classifier *classifier = job->classifier;
-    size_t classes = classifier->class_count;
-    size_t pitch = gk_pitch_for(classifier->problem.score_count);
+    size_t classes = job->classes;
+    double *own = gk_alloc(classes, sizeof *own);
     size_t row = begin;
-    while (row < end && predict_row(job->scores + row * pitch, classes,
-                                    predictions_from(&job->predictions, classes, row))) {
-        row++;
+    for (; row < end; row++) {
+        memcpy(own, job->scores + row * job->pitch, gk_score_count(classes) * sizeof *own);
+        if (!predict_row(own, classes, predictions_from(job->predictions, classes, row))) {
+            break;
+        }
     }
+    free(own);
     size_t known = job->overflowing;
     while (row < end && row < known) {
         atomic_compare_exchange_weak(&job->overflowing, &known, row);
     }
+}
+
+size_t gk_predict_from_scores(const double *scores, size_t pitch, size_t count, size_t classes,
+                              const gk_predictions *predictions) {
+    predict_job job = {scores, pitch, classes, predictions, SIZE_MAX};
+    gk_parallel_ranges(count, SCORES_PER_TASK / classes + 1, predict_range, &job);
+    return job.overflowing;
 }
 
 static size_t largest_term(const gk_score_problem *problem, const gk_rows *stored, size_t row) {
@@ -239,12 +249,12 @@ bool gk_classify(gk_classifier *classifier, const gk_rows *stored,
 
         double start = gk_seconds();
         classifier->back_end->scores->run(classifier->state, &batch, classifier->scores);
-        predict_job job = {classifier, classifier->scores,
-                           predictions_from(predictions, classes, first), SIZE_MAX};
-        gk_parallel_ranges(batch.count, SCORES_PER_TASK / classes + 1, predict_range, &job);
+        gk_predictions own = predictions_from(predictions, classes, first);
+        size_t overflowing = gk_predict_from_scores(
+            classifier->scores, gk_pitch_for(problem->score_count), batch.count, classes, &own);
         classifier->totals.seconds.compute += gk_seconds() - start;
-        if (job.overflowing != SIZE_MAX) {
-            *row = first + job.overflowing;
+        if (overflowing != SIZE_MAX) {
+            *row = first + overflowing;
             *column = largest_term(problem, stored, *row);
             return false;
         }
@@ -290,24 +300,28 @@ static gk_rows dense_row(const gk_sparse_rows *stored, size_t row) {
 
 static bool classify_sparse(gk_classifier *classifier, const gk_sparse_rows *stored,
                             const gk_predictions *predictions, size_t *row, size_t *column) {
+    // Sparse rows take longer to parse than to score, so a card has no kernel for them.
+    if (classifier->problem.gpu) {
+        classifier->back_end->scores->close(classifier->state);
+        gk_device_place(&classifier->device, NULL, open_kernel, classifier);
+    }
     double start = gk_seconds();
     size_t classes = classifier->class_count;
     size_t pitch = gk_pitch_for(classifier->problem.score_count);
     size_t most_rows = gk_least(batch_rows(pitch, NULL), stored->count);
-    predict_job job = {classifier, gk_alloc(most_rows + 1, pitch * sizeof(double)),
-                       .overflowing = SIZE_MAX};
-    for (size_t first = 0; first < stored->count && job.overflowing == SIZE_MAX;
-         first += most_rows) {
+    double *scores = gk_alloc(most_rows + 1, pitch * sizeof *scores);
+    size_t overflowing = SIZE_MAX;
+    for (size_t first = 0; first < stored->count && overflowing == SIZE_MAX; first += most_rows) {
         gk_sparse_rows batch =
             gk_sparse_slice(stored, first, gk_least(most_rows, stored->count - first));
-        classifier->back_end->scores->run_sparse(classifier->state, &batch, job.scores);
-        job.predictions = predictions_from(predictions, classes, first);
-        gk_parallel_ranges(batch.count, SCORES_PER_TASK / classes + 1, predict_range, &job);
-        *row = first + job.overflowing;
+        classifier->back_end->scores->run_sparse(classifier->state, &batch, scores);
+        gk_predictions own = predictions_from(predictions, classes, first);
+        overflowing = gk_predict_from_scores(scores, pitch, batch.count, classes, &own);
+        *row = first + overflowing;
     }
-    free(job.scores);
+    free(scores);
     classifier->totals.seconds.compute += gk_seconds() - start;
-    if (job.overflowing == SIZE_MAX) {
+    if (overflowing == SIZE_MAX) {
         return true;
     }
     gk_rows dense = dense_row(stored, *row);

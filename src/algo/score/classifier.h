@@ -30,6 +30,11 @@ void gk_classifier_close(gk_classifier *classifier);
 bool gk_classify(gk_classifier *classifier, const gk_rows *stored,
                  const gk_predictions *predictions, size_t *row, size_t *column);
 
+// What gk_classify makes of `count` rows of scores, which are `pitch` apart. Returns the first row
+// with a score that is not finite, or SIZE_MAX.
+size_t gk_predict_from_scores(const double *scores, size_t pitch, size_t count, size_t classes,
+                              const gk_predictions *predictions);
+
 // Whether the plain reference code gives this row the same predictions. Any thread may call it.
 bool gk_classifier_agrees(const gk_classifier *classifier, const gk_rows *stored,
                           const gk_predictions *predictions, size_t row);

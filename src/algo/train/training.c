@@ -73,21 +73,29 @@ const gk_design_kernel *gk_design_kernel_of(const gk_back_end *back_end,
 }
 
 static bool open_design_on(void *context, gk_gpu *gpu, size_t *needed) {
-    *needed = 0;
     gk_training *training = ((const placing *)context)->training;
+    const gk_device *device = ((const placing *)context)->device;
     gk_train_problem *problem = &training->problem;
     problem->data.gpu = gpu;
-    training->back_end = gk_back_end_for_design(gpu, ((const placing *)context)->device->forced);
-    gk_loss *loss = gk_loss_open(problem, gk_design_kernel_of(training->back_end, &problem->data));
-    if (gk_any_across(problem->data.rows.spread, !loss)) {
-        if (loss) {
-            gk_loss_close(loss);
-        }
-        return false;
+    training->back_end = gk_back_end_for_design(gpu, device->forced);
+    const gk_design_kernel *kernel = gk_design_kernel_of(training->back_end, &problem->data);
+    gk_loss *loss = gk_loss_open(problem, kernel);
+    if (!loss && gpu) { // what the reader offered may be larger than these rows
+        gk_gpu_withdraw(gpu);
+        loss = gk_loss_open(problem, kernel);
     }
-    gk_objective_open_on(&training->objective, problem, &gk_loss_kernel, loss,
-                         storage_of(training));
-    return true;
+    if (!gk_any_across(problem->data.rows.spread, !loss)) {
+        gk_objective_open_on(&training->objective, problem, &gk_loss_kernel, loss,
+                             storage_of(training));
+        return true;
+    }
+    if (loss) {
+        gk_loss_close(loss);
+    }
+    double most_needed = (double)kernel->card->ample_bytes(&problem->data);
+    gk_reduce_across(problem->data.rows.spread, &most_needed, 1, GK_MOST_NUMBER);
+    *needed = (size_t)most_needed;
+    return false;
 }
 
 static const gk_solver *solver_for(const gk_train_options *options, bool is_sparse) {

@@ -16,10 +16,10 @@ static gk_fit evaluate_with(const gk_logreg_kernel *kernel, const gk_design_kern
                             double *gradient) {
     size_t storage = 2 * gk_parameter_count(sample);
     gk_objective objective;
-    if (design) {
-        gk_objective_open_on(&objective, sample, &gk_loss_kernel, gk_loss_open(sample, design),
-                             storage);
-    } else if (!gk_objective_open(&objective, sample, kernel, storage)) {
+    gk_loss *loss = design ? gk_loss_open(sample, design) : NULL;
+    if (loss) {
+        gk_objective_open_on(&objective, sample, &gk_loss_kernel, loss, storage);
+    } else if (design || !gk_objective_open(&objective, sample, kernel, storage)) {
         gk_fail(GK_EXIT_DEVICE, "--verify: the card has too little free memory for so many rows");
     }
     double *own_parameters = gk_take_vector(&objective);

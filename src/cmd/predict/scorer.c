@@ -46,8 +46,7 @@ static void require_named_columns(const gk_reader *reader) {
 gk_reader *gk_scorer_open_reader(const gk_scorer *scorer, gk_read_options read, bool may_wait) {
     const gk_options *options = scorer->options;
     read.schema = &scorer->model.schema;
-    read.allows_sparse =
-        scorer->model.kind == GK_MODEL_LOGISTIC && !gk_gpu_is_required(&options->device);
+    read.allows_sparse = scorer->model.kind == GK_MODEL_LOGISTIC;
     read.batch_bytes = BATCH_TEXT_BYTES;
     if (!options->missing_given) {
         read.missing = read.schema->missing;

@@ -276,13 +276,6 @@ static void check_solver(const gk_train_flags *flags) {
         (train->solver == GK_SOLVER_LBFGS || train->solver == GK_SOLVER_SGD)) {
         gk_fail_usage("--l1-ratio needs --solver auto or newton-cg");
     }
-    if (flags->folds > 0 && gk_gpu_is_required(&flags->shared.device)) {
-        gk_fail_usage("cross-validation runs only on the CPU; use --device auto or cpu");
-    }
-    if (gk_needs_design(train, false) && gk_gpu_is_required(&flags->shared.device)) {
-        gk_fail_usage("%s runs only on the CPU; use --device auto or cpu",
-                      train->l1_ratio > 0 ? "--l1-ratio" : "--solver newton-cg");
-    }
 }
 
 gk_train_flags gk_parse_train_flags(int argc, char **argv) {

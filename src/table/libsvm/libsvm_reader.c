@@ -76,8 +76,7 @@ static void check_end(const gk_input *input, size_t rows, size_t offset, size_t 
 }
 
 static void check_dense_size(const gk_input *input, size_t rows, size_t width) {
-    gk_limit_dense_size(input->name, rows, width,
-                        "only a classifier on the CPU can do without the zeros");
+    gk_limit_dense_size(input->name, rows, width, "only a classifier can do without the zeros");
 }
 
 static size_t width_of(gk_libsvm_extent extent) {
@@ -272,7 +271,7 @@ static void name_columns(gk_input *input, gk_libsvm_extent extent, bool is_spars
         gk_fail(
             GK_EXIT_DATA,
             "%s: index %zu is above the limit of %d for dense rows, and each would take %s; only a "
-            "classifier on the CPU can do without the zeros",
+            "classifier can do without the zeros",
             input->name, extent.index_end - 1, GK_MOST_COLUMNS,
             gk_size_as_text(width * sizeof(double)).text);
     }

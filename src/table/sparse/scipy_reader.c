@@ -199,7 +199,7 @@ static gk_plan plan(gk_reader *reader) {
     if (!is_sparse && width > GK_MOST_COLUMNS) {
         gk_fail(GK_EXIT_DATA,
                 "%s: %zu rows of %zu columns are above the limit of %d columns; only a "
-                "classifier on the CPU can do without the zeros",
+                "classifier can do without the zeros",
                 first->name, first->row_count, width, GK_MOST_COLUMNS);
     }
     for (size_t column = 0; column < (options->no_features ? 1 : width); column++) {
@@ -345,7 +345,7 @@ static bool read_batch(gk_table_storage *storage, gk_input *input, size_t max_ro
 
 static void read_all(gk_table_storage *storage, gk_input *input) {
     gk_limit_dense_size(input->name, storage->count + input->row_count, storage->width,
-                        "only a classifier on the CPU can do without the zeros");
+                        "only a classifier can do without the zeros");
     while (read_batch(storage, input, SIZE_MAX)) {
         gk_progress(GK_PHASE_READING, storage->count, 0);
     }

@@ -185,6 +185,11 @@ static void search_range(gk_cross_validation *job, gk_fold *folds) {
 }
 
 const gk_candidate *gk_cross_validate(gk_cross_validation *job) {
+    // A limit must be named, or give way to the CPU, for all the rows and not for a fold's.
+    if (job->split.device->card.memory > 0 &&
+        gk_choose_training_device(job->split.device, job->split.input)) {
+        gk_training_close(gk_training_open(job->split.input, &job->options, job->split.device));
+    }
     job->split.gpu = gk_choose_training_device(job->split.device, job->split.input);
     job->split.ranks_rows = job->metric == GK_CV_ROC_AUC;
     job->split.takes_turns = !fits_side_by_side(job);

@@ -2,6 +2,7 @@
 // its coefficient stays at zero, which is how an unseen category scores.
 #include "algo/train/cross_validation/fold.h"
 
+#include "algo/train/cross_validation/card_scorer.h"
 #include "algo/train/input.h"
 #include "common/memory.h"
 #include "model/pruning.h"
@@ -19,7 +20,8 @@ struct gk_fold_rows {
     part training;
     part held_out;
     gk_train_input input;
-    gk_training *job; // NULL until the first fit
+    gk_training *job;       // NULL until the first fit
+    gk_card_scorer *scorer; // may be NULL
 };
 
 // Another mean may not fit the type that the rows are stored in.
@@ -81,6 +83,10 @@ static void open_part(part *own, const gk_fold *fold, bool is_held_out) {
     own->copies.spread = all.rows.spread ? gk_spread_of(count) : NULL;
     find_imputed(own, fold->split, chosen, count);
     own->rows = gk_problem_on(&all, &own->copies);
+    // A fold has its own means in the cells that are imputed.
+    if (fold->split->gpu && !all.sparse && fold->split->imputed_count == 0) {
+        gk_gpu_prefetch_part(fold->split->gpu, &own->rows.rows, &all.rows, chosen);
+    }
     gk_free_big(chosen);
 }
 
@@ -189,6 +195,7 @@ static void train(gk_fold *fold, const gk_train_options *options) {
         gk_device cpu = {.kind = GK_DEVICE_CPU, .forced = fold->split->device->forced};
         rows->job =
             gk_training_open(&rows->input, options, fold->split->gpu ? fold->split->device : &cpu);
+        rows->scorer = gk_card_scorer_open(rows->job, &rows->held_out.rows);
     }
     gk_training *training = rows->job;
     gk_training_begin(training);
@@ -213,14 +220,16 @@ gk_fold_result gk_fit_fold(gk_fold *fold, const gk_train_options *options) {
     gk_fold_result result = {.nonzeros = gk_count_nonzero_weights(&fold->model),
                              .evaluations = fold->rows->job->objective.evaluations,
                              .state = fold->rows->job->state};
-    gk_score_fold(&fold->model, &fold->rows->held_out.rows, fold->split->ranks_rows,
-                  result.metrics);
+    gk_card_scorer *scorer = fold->rows->scorer;
+    gk_score_fold(&fold->model, &fold->rows->held_out.rows, scorer ? gk_card_scores(scorer) : NULL,
+                  fold->split->ranks_rows, result.metrics);
     free(fold->model.logistic.weights);
     fold->model.logistic.weights = NULL;
     return result;
 }
 
 void gk_fold_drop_rows(gk_fold *fold) {
+    gk_card_scorer_close(fold->rows->scorer);
     gk_training_close(fold->rows->job);
     if (trains_in_place(fold->split)) {
         gk_sparse_put_back(fold->split->input->sparse, fold->split->fold_of_row, fold->number,
@@ -228,6 +237,9 @@ void gk_fold_drop_rows(gk_fold *fold) {
     }
     close_part(&fold->rows->training);
     close_part(&fold->rows->held_out);
+    if (fold->split->gpu) {
+        gk_gpu_cancel_prefetches(fold->split->gpu);
+    }
     free(fold->rows);
     fold->rows = NULL;
 }

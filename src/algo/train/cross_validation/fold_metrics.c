@@ -3,6 +3,7 @@
 #include "algo/metrics/probability_metrics.h"
 #include "algo/score/classifier.h"
 #include "common/memory.h"
+#include "kernels/design.h"
 #include "rows/row_access.h"
 #include "rows/spread.h"
 
@@ -21,6 +22,7 @@ typedef struct {
 
 typedef struct {
     const gk_logreg_problem *held_out;
+    const double *scores; // may be NULL
     class_sums *sums;
 
     // The rows to rank, if any are.
@@ -54,17 +56,22 @@ static bool add_all_rows(scoring *job, const gk_model *model) {
     gk_predictions predictions = {1, gk_alloc(limit, sizeof(uint32_t)),
                                   gk_alloc(limit, sizeof(double)),
                                   gk_alloc(limit, rows->classes * sizeof(double)), NULL};
-    gk_classifier *classifier = gk_classifier_open(model, NULL);
+    gk_classifier *classifier = job->scores ? NULL : gk_classifier_open(model, NULL);
+    size_t lanes = gk_lanes_for(gk_score_count(rows->classes));
     bool is_finite = true;
     for (size_t first = 0; is_finite && first < rows->rows.count; first += limit) {
         size_t count = gk_least(limit, rows->rows.count - first);
         size_t row = 0;
         size_t column = 0;
-        is_finite = gk_classify_part(classifier, &rows->rows, rows->sparse, first, count,
-                                     &predictions, &row, &column);
+        is_finite = job->scores ? gk_predict_from_scores(job->scores + first * lanes, lanes, count,
+                                                         rows->classes, &predictions) == SIZE_MAX
+                                : gk_classify_part(classifier, &rows->rows, rows->sparse, first,
+                                                   count, &predictions, &row, &column);
         add_batch(job, &predictions, first, is_finite ? count : 0);
     }
-    gk_classifier_close(classifier);
+    if (classifier) {
+        gk_classifier_close(classifier);
+    }
     free(predictions.classes);
     free(predictions.confidences);
     free(predictions.probabilities);
@@ -117,10 +124,10 @@ static void average_classes(const class_sums *sums, size_t classes, double *metr
     metrics[GK_CV_F1_MACRO] = totals[GK_CV_F1_MACRO] / used_classes;
 }
 
-void gk_score_fold(const gk_model *model, const gk_logreg_problem *held_out, bool ranks_rows,
-                   double metrics[GK_CV_METRICS]) {
+void gk_score_fold(const gk_model *model, const gk_logreg_problem *held_out, const double *scores,
+                   bool ranks_rows, double metrics[GK_CV_METRICS]) {
     size_t classes = held_out->classes;
-    scoring job = {held_out, .sums = gk_alloc_zeroed(classes, sizeof(class_sums))};
+    scoring job = {held_out, scores, .sums = gk_alloc_zeroed(classes, sizeof(class_sums))};
     if (ranks_rows) {
         job.probabilities = gk_alloc_big(held_out->rows.count, classes * sizeof(double));
         job.labels = gk_alloc_big(held_out->rows.count, sizeof(uint32_t));

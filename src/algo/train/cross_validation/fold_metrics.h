@@ -16,9 +16,10 @@ typedef enum {
     GK_CV_METRICS
 } gk_cv_metric;
 
-// Reads only the rows, the labels and the weights of `held_out`. The last metric is NaN unless
+// Reads only the rows, the labels and the weights of `held_out`. `scores` is NULL, or the model's
+// for those rows as a vector by row (kernels/design.h). The last metric is NaN unless
 // `ranks_rows`, and all are if a score overflows. Every rank must call it.
-void gk_score_fold(const gk_model *model, const gk_logreg_problem *held_out, bool ranks_rows,
-                   double metrics[GK_CV_METRICS]);
+void gk_score_fold(const gk_model *model, const gk_logreg_problem *held_out, const double *scores,
+                   bool ranks_rows, double metrics[GK_CV_METRICS]);
 
 #endif
