@@ -5,6 +5,7 @@ import argparse
 import os
 import tempfile
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 import cpu_benchmarks
@@ -16,7 +17,7 @@ Runner = Callable[[str, Path], Figures]
 CARD_NAMES = (
     *("K1", "K2", "K3", "K4", "E1", "E2", "H1", "B1", "X1"),
     *("N1", "N2", "N3", "S1"),
-    *("L1", "L2", "L3", "F1", "D1"),
+    *("L1", "L2", "L3", "S3", "V2", "F1", "D1"),
 )
 NAMES = (*CARD_NAMES, *cpu_benchmarks.BENCHMARKS)
 
@@ -28,11 +29,12 @@ def open_card(options: argparse.Namespace) -> Runner:
     import measure
     import peers
     import searching
+    import sparse_training
     import torch
     import training
     from workloads import CLUSTERINGS, SEARCHES, TRAININGS
 
-    benchmarks = {
+    benchmarks: dict[str, Callable[[str, Bench, measure.Ceilings], Figures]] = {
         **dict.fromkeys(CLUSTERINGS, clustering.iterations),
         "E1": clustering.whole_job,
         "E2": clustering.default_job,
@@ -42,6 +44,8 @@ def open_card(options: argparse.Namespace) -> Runner:
         **dict.fromkeys(SEARCHES, searching.batch),
         "S1": searching.against_itself,
         **dict.fromkeys(TRAININGS, training.passes),
+        "S3": sparse_training.passes,
+        "V2": partial(training.validation, embeddings=options.embeddings),
         "F1": training.fashion_mnist,
         "D1": training.descent,
     }
@@ -88,6 +92,9 @@ def main() -> None:
     )
     parser.add_argument(
         "--peer-seconds", type=float, help="when to stop a peer in C1 to C4; default 100 / threads"
+    )
+    parser.add_argument(
+        "--embeddings", type=Path, help="for V2: an .npz of rows and labels; default random ones"
     )
     options = parser.parse_args()
     if unknown := set(options.names) - set(NAMES):

@@ -59,6 +59,35 @@ def passes(name: str, bench: Bench, ceilings: Ceilings) -> dict[str, float]:
     return figures
 
 
+def validation(name: str, bench: Bench, _: Ceilings, embeddings: Path | None) -> dict[str, float]:
+    """45 values of C in 5 folds, and then the best on all the rows."""
+    if embeddings:
+        with numpy.load(embeddings) as arrays:
+            rows, labels = (torch.tensor(arrays[key], device="cuda") for key in ("rows", "labels"))
+    else:
+        torch.manual_seed(0)
+        labels = torch.randint(77, (10_000,), device="cuda")
+        rows = torch.randn(77, 384, device="cuda")[labels]
+        rows = torch.nn.functional.normalize(rows + 5 * torch.randn_like(rows))
+    data, label_file = bench.scratch / "rows.npy", bench.scratch / "labels.npy"
+    numpy.save(data, rows.cpu().numpy())
+    numpy.save(label_file, labels.cpu().numpy())
+    coefficients = bench.scratch / "coefficients.csv"
+    values = ",".join(map(str, numpy.logspace(-1, 3, 45)))
+    flags = ("--device", "gpu", "--strict", "-C", values, "--coefficients", coefficients)
+    run, report = bench.gk("gk-lrtrain", *flags, "--labels", label_file, "-o", "/dev/null", data)
+    weights = read_coefficients(coefficients, rows.shape[1])
+    objective = truth.objective(rows, labels, weights, report["C"])[0]
+    check_objective(name, report["objective"], objective)
+    return {
+        "gk s": run.seconds,
+        **report["seconds"],
+        "passes": sum(candidate["evaluations"] for candidate in report["candidates"]),
+        "C": report["C"],
+        "log loss": min(candidate["log_loss"] for candidate in report["candidates"]),
+    }
+
+
 def fashion_mnist(name: str, bench: Bench, _: Ceilings) -> dict[str, float]:
     """The whole command, from the compressed files."""
     labels = FASHION_MNIST / "train-labels-idx1-ubyte.gz"
