@@ -1,8 +1,8 @@
 #include "kernels/frame.h"
 
-#include "common/median.h"
 #include "common/memory.h"
 #include "common/sizes.h"
+#include "common/sorting.h"
 #include "rows/row_access.h"
 
 #include <math.h>

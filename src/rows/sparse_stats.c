@@ -1,13 +1,15 @@
 #include "rows/sparse_stats.h"
 
 #include "common/memory.h"
+#include "common/random.h"
 #include "common/sizes.h"
+#include "common/sorting.h"
 #include "rows/spread.h"
 #include "runtime/parallel.h"
 #include "runtime/region.h"
 
 #include <math.h>
-#include <stdatomic.h>
+#include <stdlib.h>
 
 enum { ENTRIES_AHEAD = 24, ENTRIES_PER_PART = 1 << 16, COLUMN_GRAIN = 1 << 12 };
 
@@ -25,11 +27,11 @@ typedef struct {
 typedef struct {
     const gk_sparse_rows *rows;
     size_t parts;
-    double total; // of the rows
+    size_t *bounds; // the first column of each part, and the end of the last
+    double total;   // of the rows
     column_sums *sums;
     column_ends *ends;
     gk_column_stats *stats;
-    atomic_bool needs_differences;
 } describing;
 
 static double unit_of(const gk_column_stats *column) {
@@ -46,14 +48,14 @@ static inline __attribute__((always_inline)) void sum_part(const describing *job
     column_sums *all_sums = job->sums;
     column_ends *all_ends = job->ends;
     double row_share = 1 / job->total;
-    size_t first = rows.width * part / job->parts;
-    size_t end = rows.width * (part + 1) / job->parts;
+    size_t first = job->bounds[part];
+    size_t end = job->bounds[part + 1];
     size_t fetch_end = job->parts == 1 ? rows.starts[rows.count] : 0;
     for (size_t column = first; column < end; column++) {
         all_sums[column] = (column_sums){0};
         all_ends[column] = (column_ends){-INFINITY, -INFINITY};
     }
-    for (size_t row = 0; row < rows.count; row++) {
+    for (size_t row = 0; first < end && row < rows.count; row++) {
         size_t at = rows.starts[row];
         size_t stop = rows.starts[row + 1];
         gk_will_touch(rows.values + at);
@@ -109,35 +111,76 @@ static void describe_columns(void *context, size_t begin, size_t end, size_t wor
         if (sums.count <= job->total * 15 / 16 && unit > 1e-100 && unit < 1e100) {
             job->stats[column].deviation = sqrt(sums.squares / job->total - mean * mean);
         } else if (min < max) {
-            job->needs_differences = true;
+            job->stats[column].deviation = NAN;
         }
+    }
+}
+
+// A few columns usually hold most of the entries, so parts get equal shares of a sample of those.
+// They meet at multiples of 8 columns, where cache lines do.
+static void share_columns(describing *job, size_t first, size_t end) {
+    enum { SAMPLE = 1024 };
+    const gk_sparse_rows *rows = job->rows;
+    size_t entries = gk_sparse_entries(rows);
+    double sample[SAMPLE];
+    size_t count = 0;
+    for (size_t draw = 0; job->parts > 1 && draw < SAMPLE; draw++) {
+        const uint32_t *column = rows->columns + rows->starts[0] + gk_scramble(draw) % entries;
+        gk_will_touch(column);
+        sample[count] = *column;
+        count += *column >= first && *column < end;
+    }
+    gk_sort_numbers(sample, count);
+    for (size_t part = 1; part < job->parts; part++) {
+        size_t column = count > 0 ? (size_t)sample[count * part / job->parts] : first;
+        job->bounds[part] = gk_least(gk_ceil_div(column, 8) * 8, end);
+    }
+    job->bounds[0] = first;
+    job->bounds[job->parts] = end;
+}
+
+// For the columns whose deviation is still NaN.
+static void find_deviations(describing *job, const gk_spread *spread) {
+    size_t first = 0;
+    size_t end = job->rows->width;
+    while (first < end && !isnan(job->stats[first].deviation)) {
+        first++;
+    }
+    while (first < end && !isnan(job->stats[end - 1].deviation)) {
+        end--;
+    }
+    if (first == end) {
+        return;
+    }
+    share_columns(job, first, end);
+    gk_parallel_for(job->parts, sum_differences, job);
+    gk_reduce_across(spread, job->sums + first, 3 * (end - first), GK_ADD_NUMBERS);
+    for (size_t column = first; column < end; column++) {
+        gk_column_stats *own = &job->stats[column];
+        double zeros = job->total - job->sums[column].count;
+        double share = own->mean / unit_of(own);
+        own->deviation =
+            unit_of(own) * sqrt((job->sums[column].squares + zeros * share * share) / job->total);
     }
 }
 
 gk_column_stats *gk_sparse_column_stats(const gk_sparse_rows *rows, const gk_spread *spread) {
     size_t width = rows->width;
+    size_t parts = gk_clamp(gk_sparse_entries(rows) / ENTRIES_PER_PART, 1, gk_thread_count());
     describing job = {rows,
-                      gk_clamp(gk_sparse_entries(rows) / ENTRIES_PER_PART, 1, gk_thread_count()),
+                      parts,
+                      gk_alloc(parts + 1, sizeof(size_t)),
                       (double)gk_count_across(spread, rows->count),
                       gk_alloc_big(width, sizeof(column_sums)),
                       gk_alloc_big(width, sizeof(column_ends)),
-                      gk_alloc(width, sizeof(gk_column_stats)),
-                      false};
-    gk_parallel_for(job.parts, sum_values, &job);
+                      gk_alloc(width, sizeof(gk_column_stats))};
+    share_columns(&job, 0, width);
+    gk_parallel_for(parts, sum_values, &job);
     gk_reduce_across(spread, job.sums, 3 * width, GK_ADD_NUMBERS);
     gk_reduce_across(spread, job.ends, 2 * width, GK_MOST_NUMBER);
     gk_parallel_ranges(width, COLUMN_GRAIN, describe_columns, &job);
-    if (job.needs_differences) {
-        gk_parallel_for(job.parts, sum_differences, &job);
-        gk_reduce_across(spread, job.sums, 3 * width, GK_ADD_NUMBERS);
-        for (size_t column = 0; column < width; column++) {
-            gk_column_stats *own = &job.stats[column];
-            double zeros = job.total - job.sums[column].count;
-            double share = own->mean / unit_of(own);
-            own->deviation =
-                unit_of(own) * sqrt((job.sums[column].squares + zeros * share * share) / job.total);
-        }
-    }
+    find_deviations(&job, spread);
+    free(job.bounds);
     gk_free_big(job.sums);
     gk_free_big(job.ends);
     return job.stats;

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { ROWS = 40000, WIDTH = 8 };
+enum { ROWS = 40000, WIDTH = 20 };
 
 // Column c has an entry in about (c + 1) / WIDTH of `most_share` of the rows.
 static void check_against_dense_rows(double most_share, double offset, double unit) {

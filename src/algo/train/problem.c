@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/memory.h"
+#include "common/sorting.h"
 #include "rows/row_access.h"
 #include "runtime/parallel.h"
 #include "runtime/region.h"
@@ -80,12 +81,6 @@ typedef struct {
     double *outlier_ratios;
 } column_job;
 
-static int by_value(const void *left, const void *right) {
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 // The mean, unless far values have dragged it away from nearly all the others, whose digits
 // centring would then destroy.
 static double usual_value(const gk_column_stats *column, const double *sorted, size_t count) {
@@ -104,7 +99,7 @@ static double usual_distance(const double *sorted, size_t count) {
             distances[differing++] = fabs(sorted[at] - median);
         }
     }
-    qsort(distances, differing, sizeof *distances, by_value);
+    gk_sort_numbers(distances, differing);
     return differing ? distances[(differing - 1) / 2] : 0;
 }
 
@@ -127,7 +122,7 @@ typedef struct {
 // so the same is found for the distinct values, and those decide if the two disagree widely.
 static location location_of(const gk_column_stats *column, double *sample, size_t count) {
     const double far = 1e3;
-    qsort(sample, count, sizeof *sample, by_value);
+    gk_sort_numbers(sample, count);
     location of_all = {usual_value(column, sample, count), usual_distance(sample, count)};
     size_t distinct = drop_repeats(sample, count);
     location of_distinct = {sample[distinct / 2], usual_distance(sample, distinct)};

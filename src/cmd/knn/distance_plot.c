@@ -3,6 +3,7 @@
 #include "cmd/plot/chart.h"
 #include "common/memory.h"
 #include "common/sizes.h"
+#include "common/sorting.h"
 
 #include <stdlib.h>
 
@@ -40,15 +41,9 @@ void gk_distance_plot_add(gk_distance_plot *plot, gk_neighbour_list neighbours, 
     }
 }
 
-static int compare_distances(const void *a, const void *b) {
-    double first = *(const double *)a;
-    double second = *(const double *)b;
-    return (first > second) - (first < second);
-}
-
 // For each distance, the percentage of all queries that are within it.
 static gk_point *sorted_curve(gk_distance_plot *plot, size_t count) {
-    qsort(plot->sample, count, sizeof *plot->sample, compare_distances);
+    gk_sort_numbers(plot->sample, count);
     gk_point *curve = gk_alloc(count, sizeof *curve);
     for (size_t at = 0; at < count; at++) {
         double within = (double)(at + 1) * (double)plot->reached / (double)count;

@@ -5,6 +5,7 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/number.h"
+#include "common/sorting.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -84,12 +85,6 @@ static double positive_number(gk_argument argument) {
     return number;
 }
 
-static int by_value(const void *left, const void *right) {
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 static void take_c_values(gk_train_flags *flags, gk_argument argument) {
     char *list = gk_copy_text(argument.text);
     double *values = flags->c_values = gk_resize(flags->c_values, strlen(list) + 1, sizeof *values);
@@ -104,7 +99,7 @@ static void take_c_values(gk_train_flags *flags, gk_argument argument) {
         count++;
     }
     free(list);
-    qsort(values, count, sizeof *values, by_value);
+    gk_sort_numbers(values, count);
     flags->c_count = 0;
     for (size_t at = 0; at < count; at++) {
         if (at == 0 || values[at] > values[flags->c_count - 1]) {

@@ -1,8 +1,8 @@
 #include "algo/kmeans/start/coreset.h"
 
-#include "common/median.h"
 #include "common/memory.h"
 #include "common/sizes.h"
+#include "common/sorting.h"
 #include "kernels/cpu/simd/ops.h"
 #include "kernels/ref/minibatch_rules.h"
 #include "rows/mirror.h"

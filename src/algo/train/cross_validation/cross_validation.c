@@ -1,6 +1,7 @@
 #include "algo/train/cross_validation/cross_validation.h"
 
 #include "common/memory.h"
+#include "common/sorting.h"
 #include "io/progress.h"
 #include "runtime/budget.h"
 #include "runtime/parallel.h"
@@ -107,12 +108,6 @@ static const gk_candidate *best_by(const gk_cross_validation *job, gk_cv_metric 
     return best;
 }
 
-static int by_value(const void *left, const void *right) {
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 // As twice the logarithms of C. Below the first, every coefficient is all but zero. From the
 // second, the penalty no longer hides even the smaller columns, so a score that has stopped
 // improving is not on a plateau between columns of different units.
@@ -137,7 +132,7 @@ static steps plan_steps(const gk_cross_validation *job) {
             sizes[count++] = log10(size);
         }
     }
-    qsort(sizes, count, sizeof *sizes, by_value);
+    gk_sort_numbers(sizes, count);
     double largest = sizes[count > 0 ? count - 1 : 0];
     double small = sizes[count / 10];
     free(sizes);

@@ -1,8 +1,18 @@
-// The median of a small sample.
-#ifndef GK_COMMON_MEDIAN_H
-#define GK_COMMON_MEDIAN_H
+// Sorting numbers, none of which is NaN.
+#ifndef GK_COMMON_SORTING_H
+#define GK_COMMON_SORTING_H
 
-#include <stddef.h>
+#include <stdlib.h>
+
+static inline int gk_compare_numbers(const void *left, const void *right) {
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static inline void gk_sort_numbers(double *values, size_t count) {
+    qsort(values, count, sizeof *values, gk_compare_numbers);
+}
 
 // Sorts the values by insertion, and returns the upper median, or 0 if there are none.
 static inline double gk_median_of_few(double *values, size_t count) {
