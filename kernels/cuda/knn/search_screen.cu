@@ -138,7 +138,6 @@ std::vector<uint32_t> ReferenceScreen::list_candidates(const Search &search,
                                                        const ScreenCopy &queries,
                                                        const WithinLimit &candidates,
                                                        size_t first_column) {
-    constexpr double kListingCost = 300; // in float16 pairs
     const ScreenCopy &all = copies_.reference();
     ScreenCopy columns = all.slice(first_column, all.count - first_column);
     unsigned splits = choose_splits(search.gpu, queries.count, columns.count, columns.pitch, 1,
@@ -147,8 +146,12 @@ std::vector<uint32_t> ReferenceScreen::list_candidates(const Search &search,
     run_screen(search.gpu, cores_, {queries, columns, columns.floor, splits}, candidates);
     std::vector<uint32_t> counts(queries.count);
     download(search.gpu, counts.data(), candidates.counts, queries.count);
-    for (uint32_t count : counts) {
-        int8_gain_ += 0.5 - kListingCost * std::min(count, candidates.capacity) / double(all.count);
+    if (in_int8_) {
+        constexpr double kListingCost = 300; // in float16 pairs
+        for (uint32_t count : counts) {
+            int8_gain_ +=
+                0.5 - kListingCost * std::min(count, candidates.capacity) / double(all.count);
+        }
     }
     return counts;
 }
