@@ -136,6 +136,14 @@ def write_odd_types() -> None:
     pq.write_table(table, FOLDER / "odd.parquet")
     feather.write_feather(table, FOLDER / "odd.feather")
     pd.DataFrame({"x": [1.0, 3.0]}, index=["a", "b"]).to_parquet(FOLDER / "indexed.parquet")
+    nested = {
+        "x": [1, 3],
+        "tags": [["tag-one"], None],
+        "kinds": pl.Series([["kind-one"], []], dtype=pl.List(pl.Categorical)),
+        "record": [{"text": "field-one", "raw": b"bytes-one"}, None],
+        "pair": pl.Series([["pair-one", ""], ["a", "b"]], dtype=pl.Array(pl.String, 2)),
+    }
+    pl.DataFrame(nested).write_ipc(FOLDER / "nested-polars.arrow")
 
 
 def main() -> None:

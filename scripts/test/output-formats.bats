@@ -55,8 +55,21 @@ pairs() {
     fails_with 2 'already has a column "cluster"' gk-kmeans -k 1 -o again.parquet own.parquet
 }
 
-@test "an array's features become a list, and --brief leaves them out" {
+@test "polars' text passes through within lists and structs" {
     need_plugin arrow
+    gk-kmeans -k 1 -c x -o out.parquet nested-polars.arrow
+    assert_equal "$(pairs x cluster x out.parquet)" "$(rows x,cluster/1,0/3,0)"
+    for word in tag-one kind-one field-one pair-one bytes-one; do
+        grep -qa "$word" out.parquet
+    done
+}
+
+@test "an array's features, or a word's, become a list, and --brief leaves them out" {
+    need_plugin arrow
+    rows 'one 1 -2/two 3 4' >in.vec
+    gk-kmeans -k 1 -o out.parquet in.vec
+    assert_equal "$(means out.parquet)" 'features[0],features[1]/2,1'
+    assert_equal "$(pairs word cluster features out.parquet)" "$(rows word,cluster/one,0/two,0)"
     npy '|i1' '(2, 2)' '\x01\xfe\x03\x04' >in.npy
     gk-kmeans -k 1 -o out.parquet in.npy
     assert_equal "$(means out.parquet)" 'features[0],features[1]/2,1'

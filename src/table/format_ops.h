@@ -29,6 +29,7 @@ struct gk_format_ops {
     const char *kind;     // completes "only one of them is ..."
     bool has_lines;       // messages name a line, counted from 1, and not a row, counted from 0
     bool is_matrix;       // the file holds nothing but numbers, in columns without names
+    bool has_vectors;     // each row is an id and a list of numbers
     bool may_hold_totals; // as a spreadsheet's last row does
     bool can_be_mapped;   // `read_all` honours the storage's `mapped`
 

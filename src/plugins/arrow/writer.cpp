@@ -48,16 +48,43 @@ std::shared_ptr<arrow::DataType> type_of(const gk_arrow_field &field) {
     return field.list_length > 0 ? arrow::list(type_of(field.element)) : type_of(field.element);
 }
 
-// Arrow cannot write a dictionary of string views, which is what polars' categories are.
-std::shared_ptr<arrow::Schema> writable(std::shared_ptr<arrow::Schema> schema) {
-    for (int at = 0; at < schema->num_fields(); at++) {
-        auto codes = std::dynamic_pointer_cast<arrow::DictionaryType>(schema->field(at)->type());
-        if (codes && codes->value_type()->id() == arrow::Type::STRING_VIEW) {
-            auto type = arrow::dictionary(codes->index_type(), arrow::utf8(), codes->ordered());
-            schema = value_of(schema->SetField(at, schema->field(at)->WithType(type)));
-        }
+// polars keeps all its text as views, which Arrow cannot write within a dictionary, a list or a
+// struct. Parquet stores the large types in the same way, and polars' own files name those.
+std::shared_ptr<arrow::DataType> without_views(const std::shared_ptr<arrow::DataType> &type) {
+    arrow::FieldVector fields;
+    for (const auto &field : type->fields()) {
+        fields.push_back(field->WithType(without_views(field->type())));
     }
-    return schema;
+    switch (type->id()) {
+    case arrow::Type::STRING_VIEW:
+        return arrow::large_utf8();
+    case arrow::Type::BINARY_VIEW:
+        return arrow::large_binary();
+    case arrow::Type::DICTIONARY: {
+        const auto &codes = static_cast<const arrow::DictionaryType &>(*type);
+        return arrow::dictionary(codes.index_type(), without_views(codes.value_type()),
+                                 codes.ordered());
+    }
+    case arrow::Type::STRUCT:
+        return arrow::struct_(fields);
+    case arrow::Type::LIST:
+        return arrow::list(fields[0]);
+    case arrow::Type::LARGE_LIST:
+        return arrow::large_list(fields[0]);
+    case arrow::Type::FIXED_SIZE_LIST:
+        return arrow::fixed_size_list(
+            fields[0], static_cast<const arrow::FixedSizeListType &>(*type).list_size());
+    case arrow::Type::MAP:
+        return std::make_shared<arrow::MapType>(
+            fields[0], static_cast<const arrow::MapType &>(*type).keys_sorted());
+    default:
+        return type;
+    }
+}
+
+std::shared_ptr<arrow::Schema> writable(const std::shared_ptr<arrow::Schema> &schema) {
+    return arrow::schema(without_views(arrow::struct_(schema->fields()))->fields(),
+                         schema->metadata());
 }
 
 uint32_t length_at(const char *bytes) {

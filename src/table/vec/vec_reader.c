@@ -281,6 +281,7 @@ static void close_vec(gk_input *input) {
 const gk_format_ops gk_vec_ops = {
     .kind = "word vectors",
     .has_lines = true,
+    .has_vectors = true,
     .open = open_vec,
     .plan = plan,
     .narrow_to_piece = narrow_to_piece,

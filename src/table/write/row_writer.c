@@ -113,8 +113,8 @@ static void choose_form(gk_row_writer *writer, const gk_write_options *options) 
                           (writer->write_back && writer->write_back->adds_json);
     writer->layout.is_json = !is_parquet;
     if (writer->brief) {
-        writer->lead =
-            is_parquet && ops->is_matrix && !options->brief ? GK_LEAD_FEATURES : GK_LEAD_ID;
+        bool lists_features = is_parquet && !options->brief && (ops->is_matrix || ops->has_vectors);
+        writer->lead = lists_features ? GK_LEAD_FEATURES : GK_LEAD_ID;
     } else {
         writer->lead = writer->converts ? GK_LEAD_FIELDS : GK_LEAD_NOTHING;
     }
