@@ -120,6 +120,19 @@ pairs() {
     "${GK_PYTHON:-python3}" "$GK_ROOT/scripts/test/check_with_pyarrow.py"
 }
 
+@test "a batch of an Arrow file that is not compressed may be larger than --memory" {
+    need_plugin arrow
+    skip_under_sanitizers
+    "${GK_PYTHON:-python3}" -c 'import numpy, pyarrow' 2>/dev/null || skip "GK_PYTHON has no pyarrow"
+    "${GK_PYTHON:-python3}" - <<'PYTHON'
+import numpy, pyarrow.feather
+lists = pyarrow.FixedSizeListArray.from_arrays(numpy.full(1 << 24, 3.0), 1 << 10)
+table = pyarrow.table({"emb": lists, "other": numpy.zeros(len(lists))})
+pyarrow.feather.write_feather(table, "in.feather", compression="uncompressed")
+PYTHON
+    gk-kmeans -q -k 1 --memory 32M in.feather | tail -1 | assert_same - <(echo 16383,0,0)
+}
+
 @test "JSON's integers and numbers keep their types" {
     need_plugin arrow
     need_plugin simdjson

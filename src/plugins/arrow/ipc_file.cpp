@@ -137,9 +137,16 @@ class IpcFile final : public gk_arrow_file {
         int index;
     };
 
+    // A reader of only some fields copies them out of each batch, unless it has the batches'
+    // metadata beforehand.
     std::shared_ptr<arrow::ipc::RecordBatchFileReader> reader_of(std::vector<int> fields) const {
-        return value_of(arrow::ipc::RecordBatchFileReader::Open(
+        bool takes_all = fields.empty();
+        auto reader = value_of(arrow::ipc::RecordBatchFileReader::Open(
             std::make_shared<arrow::io::BufferReader>(memory_), options_for(std::move(fields))));
+        if (!takes_all) {
+            check(reader->PreBufferMetadata({}));
+        }
+        return reader;
     }
 
     // A reader loads the file's dictionaries with its first batch, and only then can be shared.
