@@ -15,6 +15,7 @@ using parquet::arrow::SchemaField;
 
 constexpr int64_t ROWS_AT_ONCE = 16384;
 constexpr int64_t READ_BYTES = 256 << 10;
+constexpr size_t CURSOR_BYTES = 2 << 20; // a usual page and dictionary, stored and decoded
 
 // Reads through the caller, which can tell a failed disk from a damaged file.
 class FileBytes final : public arrow::io::RandomAccessFile {
@@ -192,8 +193,11 @@ class ParquetFile final : public gk_arrow_file {
         batch->group = group_;
         batch->first = next_row_ - starts_[group_->index];
         size_t left = std::min(end_row_, starts_[group_->index + 1]) - next_row_;
+        // Cursors stay open until their group ends, which may take more memory than ending it.
+        bool ends_group = left <= group_->fetched.size() * CURSOR_BYTES / group_->row_bytes;
         size_t count =
-            std::min({left, max_rows, std::max<size_t>(max_bytes / group_->row_bytes, 1)});
+            std::min({left, max_rows,
+                      ends_group ? left : std::max<size_t>(max_bytes / group_->row_bytes, 1)});
         batch->size = {group_->fetched.size(), count,
                        count < left ? max_bytes : count * group_->row_bytes};
         next_row_ += count;

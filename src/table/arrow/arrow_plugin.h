@@ -136,8 +136,9 @@ typedef struct {
     bool (*narrow)(gk_arrow_file *file, size_t piece, size_t pieces, size_t *first_row,
                    size_t *rows, gk_arrow_problem *problem);
 
-    // The next run of rows, or NULL after the last. Parquet keeps it within the limits; a batch
-    // that reaches either must be fetched before the next one is. Only a stream reads here.
+    // The next run of rows, or NULL after the last. Parquet keeps it within the limits, but may
+    // pass `max_bytes` to end a row group. A batch that reaches either limit must be fetched before
+    // the next one is. Only a stream reads here.
     gk_arrow_batch *(*next_batch)(gk_arrow_file *file, size_t max_rows, size_t max_bytes,
                                   gk_arrow_batch_size *size, gk_arrow_problem *problem);
     bool (*fetch)(gk_arrow_batch *batch, size_t part, gk_arrow_problem *problem);
