@@ -1,6 +1,7 @@
 // Binary arrays, label files and compression. With the letter z the first file is also read
-// compressed, which takes mutations past the checksums.
+// compressed, which takes mutations past the checksums. With Y it is an HDF5 chunk in LZF.
 #include "common/memory.h"
+#include "plugins/hdf5/lzf.h"
 #include "testing/fuzz/table_fuzzing.h"
 
 #include <stdlib.h>
@@ -30,8 +31,23 @@ static void compare_compressed(gk_fuzz_job job, const gk_fuzz_reading *plain) {
     free(frames);
 }
 
+static void expand_lzf(gk_fuzz_bytes chunk) {
+    const uint8_t *from = (const uint8_t *)chunk.bytes;
+    size_t length = gk_expand_lzf(from, from + chunk.length, NULL);
+    if (length > 0) {
+        uint8_t *into = gk_alloc(length, 1);
+        GK_FUZZ_REQUIRE(gk_expand_lzf(from, from + chunk.length, into) == length,
+                        "LZF expands to another length than was measured");
+        free(into);
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     gk_fuzz_job job = gk_fuzz_job_of(data, size);
+    if (gk_fuzz_has_letter(&job, 'Y')) {
+        expand_lzf(job.files[0]);
+        return 0;
+    }
     bool is_compressed = holds(&job, "\x1f\x8b") || holds(&job, "\xb5\x2f\xfd") ||
                          holds(&job, "\x2a\x4d\x18") || holds(&job, "PK");
     bool is_named_text = job.read.format == GK_FORMAT_CSV || job.read.format == GK_FORMAT_LIBSVM ||

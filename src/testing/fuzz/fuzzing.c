@@ -6,6 +6,7 @@
 #include "runtime/parallel.h"
 #include "runtime/plugin.h"
 #include "runtime/region.h"
+#include "table/arrow/arrow_plugin.h"
 #include "table/members/safetensors_plugin.h"
 
 #include <iconv.h>
@@ -115,11 +116,44 @@ gk_mapped_rest __wrap_gk_map_rest(gk_mapped_file **files, const gk_source *sourc
 }
 
 // Arrow and HDF5 keep memory between calls, which would be freed with an attempt's leavings.
+// arrow_fuzz.c therefore calls its plugin outside any attempt.
 const void *__wrap_gk_plugin_for_file(gk_plugin plugin, const char *symbol, const char *name) {
     if (plugin == GK_PLUGIN_ARROW || plugin == GK_PLUGIN_HDF5) {
         __wrap_gk_fail(GK_EXIT_DATA, "%s is not fuzzed", name);
     }
     return __real_gk_plugin_for_file(plugin, symbol, name);
+}
+
+// In place of Arrow, Parquet output has a writer that passes its records on as they are.
+struct gk_arrow_writer {
+    gk_arrow_output output;
+};
+
+static gk_arrow_writer *open_writer(const gk_arrow_output *output, gk_arrow_problem *problem) {
+    (void)problem;
+    gk_arrow_writer *writer = gk_alloc(1, sizeof *writer);
+    writer->output = *output;
+    return writer;
+}
+
+static bool write_records(gk_arrow_writer *writer, const char *bytes, size_t length,
+                          gk_arrow_problem *problem) {
+    (void)problem;
+    writer->output.write(writer->output.context, bytes, length);
+    return true;
+}
+
+static bool close_writer(gk_arrow_writer *writer, gk_arrow_problem *problem) {
+    (void)problem;
+    free(writer);
+    return true;
+}
+
+const gk_arrow *__wrap_gk_load_arrow(const char *name) {
+    static const gk_arrow only_writes = {
+        .open_writer = open_writer, .write_records = write_records, .close_writer = close_writer};
+    (void)name;
+    return &only_writes;
 }
 
 // Nothing more has ever arrived than was waited for.

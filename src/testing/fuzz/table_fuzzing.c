@@ -23,10 +23,10 @@ static size_t choice(const gk_fuzz_job *job, const char *letters) {
 
 static gk_read_options options_of(const gk_fuzz_job *job) {
     static const gk_format formats[] = {
-        GK_FORMAT_DETECT, GK_FORMAT_CSV,   GK_FORMAT_NPY,         GK_FORMAT_FVECS,
-        GK_FORMAT_BVECS,  GK_FORMAT_IVECS, GK_FORMAT_IDX,         GK_FORMAT_LIBSVM,
-        GK_FORMAT_F32,    GK_FORMAT_F64,   GK_FORMAT_FBIN,        GK_FORMAT_IBIN,
-        GK_FORMAT_U8BIN,  GK_FORMAT_NPZ,   GK_FORMAT_SAFETENSORS, GK_FORMAT_VEC};
+        GK_FORMAT_DETECT, GK_FORMAT_CSV,  GK_FORMAT_NPY,    GK_FORMAT_FVECS, GK_FORMAT_BVECS,
+        GK_FORMAT_IVECS,  GK_FORMAT_IDX,  GK_FORMAT_LIBSVM, GK_FORMAT_F32,   GK_FORMAT_F64,
+        GK_FORMAT_FBIN,   GK_FORMAT_IBIN, GK_FORMAT_U8BIN,  GK_FORMAT_NPZ,   GK_FORMAT_SAFETENSORS,
+        GK_FORMAT_VEC,    GK_FORMAT_I8BIN};
     return (gk_read_options){
         .columns = (const char *[]){NULL, "last,1", "x*"}[choice(job, "cC")],
         .ignore = (const char *[]){NULL, "1", "name"}[choice(job, "xX")],
@@ -35,7 +35,7 @@ static gk_read_options options_of(const gk_fuzz_job *job) {
         .weight = choice(job, "w") ? "2" : NULL,
         .categorical = choice(job, "o") ? "1" : NULL,
         .missing = (gk_missing)choice(job, "sm"),
-        .format = formats[choice(job, "TNFBVDS48GJUZEW")],
+        .format = formats[choice(job, "TNFBVDS48GJUZEWK")],
         .width = choice(job, "48") ? 3 : 0,
         .delimiter = "\0;| \t"[choice(job, ";|_t")],
         .decimal = "\0,."[choice(job, ",.")],
@@ -64,6 +64,9 @@ gk_fuzz_job gk_fuzz_job_of(const uint8_t *data, size_t size) {
     if (choice(&job, "j")) {
         job.write.path = "rows.jsonl";
         job.read.output_format = GK_FORMAT_JSONL;
+    } else if (choice(&job, "a")) {
+        job.write.path = "rows.parquet";
+        job.read.output_format = GK_FORMAT_PARQUET;
     }
     job.write.escape_formulas = choice(&job, "e");
     job.piece = 1 + size / 32 + size % 5;
