@@ -97,7 +97,7 @@ def categories(size: int) -> str:
 
 def trained_classes(size: int) -> str:
     write("a.csv", ["x,label"], (f"{row % 97},v{row % size}" for row in range(10_000)))
-    return "gk-lrtrain -l label --solver sgd --epochs 1 a.csv"
+    return "gk-lrtrain -l label --solver sgd --step 0.1 --epochs 1 a.csv"
 
 
 def scored_classes(size: int) -> str:

@@ -50,6 +50,7 @@ std::shared_ptr<arrow::DataType> type_of(const gk_arrow_field &field) {
 
 // polars keeps all its text as views, which Arrow cannot write within a dictionary, a list or a
 // struct. Parquet stores the large types in the same way, and polars' own files name those.
+// NOLINTNEXTLINE(misc-no-recursion): it goes no deeper than Arrow did to read the schema
 std::shared_ptr<arrow::DataType> without_views(const std::shared_ptr<arrow::DataType> &type) {
     arrow::FieldVector fields;
     for (const auto &field : type->fields()) {
