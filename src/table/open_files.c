@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/sizes.h"
 #include "io/compression/decompress.h"
+#include "table/columns/choice/make_plan.h"
 #include "table/format.h"
 #include "table/label_file.h"
 #include "table/mapping.h"

@@ -2,6 +2,7 @@
 #include "common/memory.h"
 #include "rows/spread.h"
 #include "table/columns/categories.h"
+#include "table/columns/choice/selection.h"
 #include "table/columns/missing.h"
 #include "table/format_ops.h"
 #include "table/label_file.h"

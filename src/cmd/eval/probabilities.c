@@ -6,6 +6,7 @@
 #include "model/positive.h"
 #include "rows/row_access.h"
 #include "runtime/parallel.h"
+#include "table/columns/choice/selection.h"
 #include "table/columns/strings/classes.h"
 #include "table/reader.h"
 #include "table/text/cells/cells.h"

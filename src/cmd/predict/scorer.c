@@ -9,6 +9,7 @@
 #include "common/sizes.h"
 #include "device/device.h"
 #include "runtime/parallel.h"
+#include "table/columns/choice/selection.h"
 #include "table/reader.h"
 
 #include <stdlib.h>

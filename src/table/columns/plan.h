@@ -50,9 +50,11 @@ static inline bool gk_role_is_numeric(const gk_role *role) {
     return role->weight || (role->feature != GK_NONE && role->category_slot == GK_NONE);
 }
 
-// `last_is_empty` says that the last column is only what a delimiter at the end of each line makes.
-gk_plan gk_plan_make(const gk_read_options *options, const gk_names *names, bool last_is_empty);
 void gk_plan_release(gk_plan *plan);
+
+// While the plan is being made. A slot is not among its column's until it is linked.
+size_t gk_plan_add_slot(gk_plan *plan, size_t column);
+void gk_plan_link_slot(gk_plan *plan, size_t slot);
 
 // Takes a numeric column out of the features, and makes it the id unless there is one.
 void gk_plan_demote_to_id(gk_plan *plan, size_t column);
@@ -63,8 +65,5 @@ size_t gk_plan_keep_text(gk_plan *plan, size_t column);
 
 // The plan's features, as yet without categories or means.
 gk_schema gk_plan_schema(const gk_plan *plan, gk_missing missing);
-
-// The first file's column for each of a file's. Release it with free().
-size_t *gk_match_names(const gk_names *first, const gk_names *names);
 
 #endif

@@ -7,6 +7,8 @@
 #include "runtime/budget.h"
 #include "runtime/parallel.h"
 #include "runtime/ranks.h"
+#include "table/columns/choice/make_plan.h"
+#include "table/columns/choice/selection.h"
 #include "table/libsvm/libsvm_line.h"
 #include "table/libsvm/libsvm_parser.h"
 #include "table/text/text_limits.h"

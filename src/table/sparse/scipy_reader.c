@@ -7,6 +7,7 @@
 #include "common/sizes.h"
 #include "io/progress.h"
 #include "table/blocks.h"
+#include "table/columns/choice/make_plan.h"
 #include "table/members/members.h"
 #include "table/text/text_limits.h"
 

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "runtime/ranks.h"
+#include "table/columns/choice/make_plan.h"
 #include "table/columns/fields.h"
 #include "table/text/cells/list_cells.h"
 #include "table/text/cells/notation.h"

@@ -4,6 +4,7 @@
 #include "common/sizes.h"
 #include "io/encoding.h"
 #include "runtime/ranks.h"
+#include "table/columns/choice/make_plan.h"
 #include "table/columns/fields.h"
 #include "table/text/cells/short_decimal.h"
 #include "table/text/layout/sample.h"

@@ -4,6 +4,7 @@
 #include "cmd/eval/gates.h"
 #include "common/memory.h"
 #include "runtime/host/cgroup.h"
+#include "table/columns/choice/selection.h"
 #include "table/columns/names.h"
 #include "table/format.h"
 #include "testing/files.h"

@@ -3,6 +3,7 @@
 #include "common/charconv_shim.h"
 #include "common/memory.h"
 #include "common/sizes.h"
+#include "table/columns/choice/selection.h"
 #include "table/text/text_limits.h"
 
 #include <math.h>

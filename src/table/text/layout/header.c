@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/number.h"
+#include "table/columns/choice/selection.h"
 #include "table/columns/na_values.h"
 #include "table/columns/strings/labels.h"
 
