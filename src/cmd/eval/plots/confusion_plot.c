@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MOST = GK_MOST_CONFUSION_SIDE, LABEL_ROOM = 150, KEY_WIDTH = 110, KEY_STEPS = 20 };
+enum { MOST = GK_MOST_CONFUSION_SIDE, LABEL_ROOM = 260, KEY_WIDTH = 110, KEY_STEPS = 20 };
 
 static bool is_pool(const gk_confusion_side *side, size_t place) {
     return side->pooled > 0 && place == side->count - 1;
