@@ -83,6 +83,10 @@ assert_scores() {
 @test "ids are text, and a repeated neighbour counts once" {
     succeeds gk-eval --truth <(list a,1,007,0/a,2,x,1/a,3,y,1) <(list a,1,7,0/a,2,x,1/a,3,x,1)
     assert_scores 1 0 0.333333333
+    # 2^64 + 1 is not 1, and 00 is not 0.
+    succeeds gk-eval --truth <(list a,1,18446744073709551617,0/a,2,00,1/a,3,18446744073709551618,2) \
+        <(list a,1,1,5/a,2,0,5/a,3,18446744073709551618,2)
+    assert_scores 1 0 0.333333333
 }
 
 @test "a query left out of the search is skipped, but one that is absent is missed" {

@@ -57,14 +57,6 @@ void gk_pair_counts_add(gk_pair_counts *counts, uint32_t first, uint32_t second,
     slot->count += count;
 }
 
-uint64_t *gk_pair_counts_find(gk_pair_counts *counts, uint32_t first, uint32_t second) {
-    if (!counts->slots) {
-        return NULL;
-    }
-    gk_pair_count *slot = slot_of(counts, first, second);
-    return is_empty(slot) ? NULL : &slot->count;
-}
-
 static int by_key(const void *left, const void *right) {
     const gk_pair_count *a = left;
     const gk_pair_count *b = right;

@@ -21,9 +21,6 @@ typedef struct {
 
 void gk_pair_counts_add(gk_pair_counts *counts, uint32_t first, uint32_t second, uint64_t count);
 
-// The pair's count, which may be changed; NULL if the pair was never added.
-uint64_t *gk_pair_counts_find(gk_pair_counts *counts, uint32_t first, uint32_t second);
-
 // The `counts->pairs` pairs, by first and then by second. Release them with free().
 gk_pair_count *gk_pair_counts_sorted(const gk_pair_counts *counts);
 

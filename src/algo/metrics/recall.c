@@ -1,23 +1,48 @@
 #include "algo/metrics/recall.h"
 
 #include "common/memory.h"
+#include "common/random.h"
 #include "common/sizes.h"
-#include "rows/exact_sum.h"
+#include "runtime/budget.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { SEARCHED = 1, FOUND_SOME = 2, LEFT_OUT = 4, IN_TRUTH = 8 };
+enum { SLOTS_PER_PAIR = 2 };
 
+// Each query has a hash table of its own. Lists mostly come query by query, so the table stays in
+// the cache, where one table of all the pairs would miss it at every step.
 struct gk_recall_query {
     unsigned flags;
     uint64_t expected;
     uint64_t matched;
     double last_distance; // of the true neighbours up to rank k
+    size_t first_slot;
+    size_t slot_count;
 };
 
+// A neighbour that was found for a query. The first of several equal pairs stands for them all.
+typedef struct gk_recall_pair {
+    uint64_t neighbour; // its key
+    gk_symbol query;
+    uint32_t unmatched; // how often it was found, less how often it was expected
+    double distance;
+    double true_distance; // infinite unless the truth gives one, and NaN once the pair is a hit
+} pair;
+
+static bool is_query(const gk_recall *recall, size_t query, const char *name) {
+    const gk_texts *names = &recall->queries.texts;
+    return query < names->count && strcmp(gk_texts_at(names, query), name) == 0;
+}
+
+// It is usually the query of the entry before, or the next one.
 static gk_symbol add_query(gk_recall *recall, const char *name) {
+    if (is_query(recall, recall->last_query, name) ||
+        is_query(recall, ++recall->last_query, name)) {
+        return recall->last_query;
+    }
     size_t known = recall->queries.texts.count;
     gk_symbol query = gk_symbols_add(&recall->queries, name, strlen(name));
     if (query == known) {
@@ -25,17 +50,51 @@ static gk_symbol add_query(gk_recall *recall, const char *name) {
             gk_grow(recall->tallies, &recall->tally_capacity, known + 1, sizeof *recall->tallies);
         recall->tallies[query] = (struct gk_recall_query){.last_distance = NAN};
     }
-    return query;
+    return recall->last_query = query;
 }
 
-static void set_distance(gk_pair_counts *distances, gk_symbol query, gk_symbol neighbour,
-                         double distance) {
-    gk_pair_counts_add(distances, query, neighbour, 0);
-    *gk_pair_counts_find(distances, query, neighbour) = (uint64_t)gk_bits_of(distance);
+// A row number is its own key, which saves looking it up. Any other name, such as 007, has its
+// symbol above those numbers, or a key that no pair has if it is unknown and not `is_found`.
+static uint64_t key_of(gk_recall *recall, const char *name, bool is_found) {
+    enum { MOST_DIGITS = 18 };
+    uint64_t number = 0;
+    size_t digits = 0;
+    for (; digits < MOST_DIGITS && name[digits] >= '0' && name[digits] <= '9'; digits++) {
+        number = 10 * number + (uint64_t)(name[digits] - '0');
+    }
+    if (!name[digits] && (digits == 1 || name[0] > '0')) {
+        return number;
+    }
+    gk_symbol symbol = is_found ? gk_symbols_add(&recall->neighbours, name, strlen(name))
+                                : gk_symbols_find(&recall->neighbours, name, strlen(name));
+    return (uint64_t)1 << 63 | symbol;
 }
 
-static double distance_in(const uint64_t *bits) {
-    return bits ? gk_double_of((int64_t)*bits) : NAN;
+// The slot that points to the pair, or the empty one where it belongs. The query must have slots.
+static pair **slot_of(const gk_recall *recall, gk_symbol query, uint64_t neighbour) {
+    const struct gk_recall_query *tally = &recall->tallies[query];
+    pair **slots = recall->slots + tally->first_slot;
+    size_t at = gk_scramble(neighbour) % tally->slot_count;
+    while (slots[at] && slots[at]->neighbour != neighbour) {
+        at = at + 1 < tally->slot_count ? at + 1 : 0;
+    }
+    return &slots[at];
+}
+
+static void index_pairs(gk_recall *recall) {
+    size_t total = 0;
+    for (size_t query = 0; query < recall->queries.texts.count; query++) {
+        recall->tallies[query].first_slot = total;
+        total += recall->tallies[query].slot_count;
+    }
+    recall->slots = (pair **)gk_alloc_zeroed(total + 1, sizeof(pair *));
+    for (size_t at = 0; at < recall->pair_count; at++) {
+        pair *found = &recall->pairs[at];
+        pair **slot = slot_of(recall, found->query, found->neighbour);
+        *slot = *slot ? *slot : found;
+        (*slot)->unmatched += (*slot)->unmatched < UINT32_MAX;
+        (*slot)->distance = isnan(found->distance) ? (*slot)->distance : found->distance;
+    }
 }
 
 // The tolerance is for a distance that was computed or printed as a float32.
@@ -55,12 +114,18 @@ void gk_recall_add_found(gk_recall *recall, gk_neighbour_entry entry) {
     }
     recall->last_found = gk_most(recall->last_found, entry.rank);
     recall->tallies[query].flags |= SEARCHED | FOUND_SOME;
-    gk_symbol neighbour =
-        gk_symbols_add(&recall->neighbours, entry.neighbour, strlen(entry.neighbour));
-    gk_pair_counts_add(&recall->unmatched, query, neighbour, 1);
-    if (!isnan(entry.distance)) {
-        set_distance(&recall->found_distances, query, neighbour, entry.distance);
+    recall->tallies[query].slot_count += SLOTS_PER_PAIR;
+    if (recall->pair_count == 0) {
+        recall->first_neighbour = gk_copy_text(entry.neighbour);
     }
+    if (recall->pair_count == recall->pair_capacity) {
+        gk_require_memory_so_far(2 * recall->pair_count *
+                                 (sizeof(pair) + SLOTS_PER_PAIR * sizeof(pair *)));
+        recall->pairs =
+            gk_grow(recall->pairs, &recall->pair_capacity, recall->pair_count + 1, sizeof(pair));
+    }
+    recall->pairs[recall->pair_count++] =
+        (pair){key_of(recall, entry.neighbour, true), query, 0, entry.distance, INFINITY};
 }
 
 static bool was_left_out(const struct gk_recall_query *tally) {
@@ -69,26 +134,26 @@ static bool was_left_out(const struct gk_recall_query *tally) {
 
 // Matches a true neighbour, which is `expected` if its rank is within k, with those found.
 static void match(gk_recall *recall, gk_symbol query, gk_neighbour_entry entry, bool expected) {
-    gk_symbol neighbour =
-        gk_symbols_find(&recall->neighbours, entry.neighbour, strlen(entry.neighbour));
-    uint64_t *unmatched = gk_pair_counts_find(&recall->unmatched, query, neighbour);
-    if (!unmatched || *unmatched == 0) {
+    pair *found = recall->tallies[query].slot_count > 0
+                      ? *slot_of(recall, query, key_of(recall, entry.neighbour, false))
+                      : NULL;
+    if (!found || found->unmatched == 0) {
         return;
     }
     if (!isnan(entry.distance)) {
         const double agreement = 1e-4;
-        double found = distance_in(gk_pair_counts_find(&recall->found_distances, query, neighbour));
-        recall->distances_differ |= fabs(found - entry.distance) > agreement * fabs(entry.distance);
-        if (!expected || *unmatched > 1) { // otherwise nothing of the pair is left to tie
-            set_distance(&recall->true_distances, query, neighbour,
-                         expected ? NAN : entry.distance);
-        }
+        recall->distances_differ |=
+            fabs(found->distance - entry.distance) > agreement * fabs(entry.distance);
+        found->true_distance = expected ? NAN : entry.distance;
     }
-    *unmatched -= expected;
+    found->unmatched -= expected;
     recall->tallies[query].matched += expected;
 }
 
 void gk_recall_add_truth(gk_recall *recall, gk_neighbour_entry entry) {
+    if (!recall->slots) {
+        index_pairs(recall);
+    }
     recall->truth_depth = gk_most(recall->truth_depth, entry.rank);
     bool expected = entry.rank <= gk_most(recall->depth ? recall->depth : recall->found_depth, 1);
     if (!expected && isnan(entry.distance)) {
@@ -108,19 +173,13 @@ void gk_recall_add_truth(gk_recall *recall, gk_neighbour_entry entry) {
 }
 
 static void count_ties(gk_recall *recall) {
-    for (size_t at = 0; at < recall->unmatched.slot_count; at++) {
-        gk_pair_count pair = recall->unmatched.slots[at];
-        if (pair.first == UINT32_MAX || pair.count == 0) {
-            continue;
-        }
-        const uint64_t *bits =
-            gk_pair_counts_find(&recall->true_distances, pair.first, pair.second);
-        if (!bits && !recall->distances_differ) {
-            bits = gk_pair_counts_find(&recall->found_distances, pair.first, pair.second);
-        }
-        struct gk_recall_query *tally = &recall->tallies[pair.first];
-        tally->matched +=
-            tally->matched < tally->expected && are_tied(tally->last_distance, distance_in(bits));
+    for (size_t at = 0; at < recall->pair_count; at++) {
+        const pair *found = &recall->pairs[at];
+        bool trusts_search = isinf(found->true_distance) && !recall->distances_differ;
+        double distance = trusts_search ? found->distance : found->true_distance;
+        struct gk_recall_query *tally = &recall->tallies[found->query];
+        tally->matched += found->unmatched > 0 && tally->matched < tally->expected &&
+                          are_tied(tally->last_distance, distance);
     }
 }
 
@@ -154,9 +213,9 @@ gk_recall_result gk_recall_finish(gk_recall *recall) {
 void gk_recall_release(gk_recall *recall) {
     gk_symbols_release(&recall->queries);
     gk_symbols_release(&recall->neighbours);
-    gk_pair_counts_release(&recall->unmatched);
-    gk_pair_counts_release(&recall->found_distances);
-    gk_pair_counts_release(&recall->true_distances);
+    free(recall->first_neighbour);
+    free(recall->pairs);
+    free((void *)recall->slots);
     free(recall->tallies);
     *recall = (gk_recall){0};
 }

@@ -9,7 +9,6 @@
 #ifndef GK_ALGO_METRICS_RECALL_H
 #define GK_ALGO_METRICS_RECALL_H
 
-#include "algo/metrics/pair_counts.h"
 #include "table/columns/strings/symbols.h"
 
 #include <stdbool.h>
@@ -28,16 +27,16 @@ typedef struct {
     uint64_t last_found;  // the highest at which it has a neighbour
     uint64_t truth_depth;
     gk_symbols queries;
-    gk_symbols neighbours;
+    gk_symbol last_query;
     struct gk_recall_query *tallies; // for each query
     size_t tally_capacity;
-    gk_pair_counts unmatched; // (query, neighbour) pairs that were found
-
-    // For those pairs, each as the bits of a double in place of a count. The truth's are NaN once
-    // the pair has counted as a hit.
-    gk_pair_counts found_distances;
-    gk_pair_counts true_distances;
-    bool distances_differ; // between the two sides, for some pair that both have
+    gk_symbols neighbours;        // those whose names are not row numbers
+    char *first_neighbour;        // NULL if none was found
+    struct gk_recall_pair *pairs; // of a query and a neighbour, as they were found
+    size_t pair_count;
+    size_t pair_capacity;
+    struct gk_recall_pair **slots; // the queries' hash tables, made when the truth begins
+    bool distances_differ;         // between the two sides, for some pair that both have
 } gk_recall;
 
 typedef struct {

@@ -121,10 +121,10 @@ static void check_truth(const gk_recall *recall, const gk_recall_result *result,
                 " of the queries in %s; their neighbours count as missed",
                 result->absent, truth);
     }
-    if (result->matched == 0 && result->recall < 1 && recall->neighbours.texts.count > 0) {
+    if (result->matched == 0 && result->recall < 1 && recall->first_neighbour) {
         gk_warn("no neighbour, such as %s, matches those in %s; do both sides name rows the same "
                 "way?",
-                gk_quote(gk_texts_at(&recall->neighbours.texts, 0)).text, truth);
+                gk_quote(recall->first_neighbour).text, truth);
     }
 }
 
