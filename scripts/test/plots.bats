@@ -26,6 +26,13 @@ ORANGE='#e69f00'
     assert_contains "$(texts p.svg)" "Component 2: 13.3% of the variance, mostly a"
 }
 
+@test "a cosine centroid lies at the mean of its rows" {
+    # The means are (0.6, 0, 0) and (-0.6, 0, 0); the centroids would be at 1 and -1.
+    rows a,b,c/3,4,0/-3,0,4/3,-4,0/-3,0,-4 >in.csv
+    succeeds gk-kmeans --init <(rows a,b,c/1,0,0/-1,0,0) --metric cosine --plot p.svg in.csv
+    assert_points "$(drawn p.svg 1 centroids)" '0.6 0/-0.6 0' 0.01
+}
+
 @test "two features are drawn in their own units, and one against the cluster" {
     rows a,b/0,10/8,30/2,10/10,50 >in.csv
     succeeds gk-kmeans -k 2 --init first --scale standard --plot p.svg in.csv

@@ -75,6 +75,19 @@ static int larger_first(const void *left, const void *right, void *context) {
     return sizes[a] != sizes[b] ? (sizes[a] < sizes[b]) - (sizes[a] > sizes[b]) : (a > b) - (a < b);
 }
 
+// A centroid of length 1 is longer than the mean of its rows, which in many dimensions would put it
+// outside them, or over another cluster.
+static void move_centroids_to_their_rows(gk_cluster_map *map, size_t k) {
+    double *counts = gk_alloc_zeroed(k, sizeof *counts);
+    for (size_t at = 0; at < map->row_count; at++) {
+        gk_point *mean = &map->centroid_places[map->row_clusters[at]];
+        double share = 1 / ++counts[map->row_clusters[at]];
+        mean->x += share * (map->row_places[at].x - mean->x);
+        mean->y += share * (map->row_places[at].y - mean->y);
+    }
+    free(counts);
+}
+
 gk_cluster_map gk_cluster_map_of(const gk_kmeans_input *input, const gk_kmeans_result *result,
                                  uint64_t seed) {
     const gk_rows *rows = &input->space.rows;
@@ -110,6 +123,9 @@ gk_cluster_map gk_cluster_map_of(const gk_kmeans_input *input, const gk_kmeans_r
         map.by_size[cluster] = cluster;
         map.centroid_places[cluster] =
             place_of(rows, &plane, result->centroids + cluster * rows->width, cluster);
+    }
+    if (rows->norms && rows->width > 2) {
+        move_centroids_to_their_rows(&map, result->k);
     }
     qsort_r(map.by_size, result->k, sizeof(size_t), larger_first, result->sizes);
     map.titles[0] = title_of(input, &plane, 0);
