@@ -129,6 +129,12 @@ assert_candidates() {
     warns "only under -v" gk-lrtrain --cv 3 "${customers[@]}"
 }
 
+@test "-C auto does not warn where it has stopped by itself" {
+    seq 40 | awk '{ print $1 + 100 * ($1 > 20) "," ($1 > 20) }' >in.csv
+    succeeds gk-lrtrain -l 2 -C auto --report r.json in.csv
+    assert_equal "$(jq '.C == .candidates[-1].C' r.json)" true
+}
+
 @test "what cannot be cross-validated is refused" {
     for list in 1,,2 1,0 1,auto 1,inf; do
         fails_with 2 "-C: " gk-lrtrain -C "$list" "${customers[@]}"

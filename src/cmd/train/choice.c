@@ -157,7 +157,9 @@ static void judge_choice(const gk_train_flags *flags, const gk_choice *choice) {
         }
     }
     bool is_first = best == job->candidates;
-    if (job->count > 1 && (is_first || best == job->candidates + job->count - 1)) {
+    // -C auto stops only where larger values gain next to nothing.
+    bool is_last_given = flags->c_count > 0 && best == job->candidates + job->count - 1;
+    if (job->count > 1 && (is_first || is_last_given)) {
         gk_warn("the best C, %g, is the %s that was tried, so a %s one may be better", best->c,
                 is_first ? "least" : "greatest", is_first ? "smaller" : "larger");
     }
