@@ -14,7 +14,7 @@ use_old_driver() {
     built_with cuda || skip "built without CUDA"
     command -v "${CC:-cc}" >/dev/null || skip "no C compiler"
     "${CC:-cc}" -shared -fPIC -o libcuda.so.1 "$GK_ROOT/scripts/test/old_driver.c"
-    export LD_LIBRARY_PATH=$PWD
+    export LD_LIBRARY_PATH=$PWD${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 }
 
 every_tool_refuses() {

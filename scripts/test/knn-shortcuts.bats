@@ -77,11 +77,12 @@ jobs=(
     (($(reported streamed_rows) > 0))
 }
 
-# Each row is nearer to all the later ones than the last was.
+# Each row is nearer to all the later ones than the last was. Every thread measures a block of pairs
+# before a screen that is too coarse is given up, so their number is fixed.
 @test "a self-join of a time series measures few pairs" {
     seq 8000 | awk '{ for (j = 0; j < 200; j++) printf "%d%s", ($1 + j) / 8, j < 199 ? "," : "\n" }' >in.csv
     plain_lists 1 in.csv >expected.csv
-    gives expected.csv --self -k 1 --report report.json in.csv
+    gives expected.csv --self -k 1 -j 2 --report report.json in.csv
     assert_near "$(reported rechecked)" 0 0.05
 }
 

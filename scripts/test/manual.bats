@@ -44,7 +44,7 @@ enter_inputs() {
 # run_example FILE
 run_example() {
     if grep -q '^@test' "$1"; then
-        env -i PATH="${PATH//"$BATS_LIBEXEC:"/}" "${BATS:-bats}" "$1"
+        env -i PATH="${PATH//"$BATS_LIBEXEC:"/}" LD_LIBRARY_PATH="${LD_LIBRARY_PATH-}" "${BATS:-bats}" "$1"
     else
         # One that reads from a coprocess has its result in a variable.
         bash -euo pipefail <(cat "$1" && echo 'printf %s "${answer-}"')
