@@ -104,7 +104,7 @@ size_t ClusterSums::follow_labels(double *cluster_weights) {
     auto *moved = reinterpret_cast<unsigned long long *>(summary_ + k);
     fill_bytes(moved, 1, 0);
     move_relabelled_rows(job_, weights_, summed_labels_, records_, moved);
-    launch(weigh_clusters, unsigned(ceil_div(k, kThreads)), kThreads, records_, summary_);
+    launch(weigh_clusters, grid_of(k), kThreads, records_, summary_);
     download(job_.gpu, host_summary_.data(), summary_, k + 1);
     std::copy_n(host_summary_.data(), k, cluster_weights);
     return size_t(gk_bits_of(host_summary_[k]));
@@ -123,8 +123,7 @@ void ClusterSums::add_to(int64_t *host_records) const {
 void ClusterSums::move_centroids(double *squared_shifts) {
     size_t k = records_.k;
     auto *centroids = static_cast<double *>(const_cast<void *>(job_.centroids.values));
-    launch(take_means, unsigned(ceil_div(k * records_.width, kThreads)), kThreads, records_,
-           means_);
+    launch(take_means, grid_of(k * records_.width), kThreads, records_, means_);
     launch(adopt_means, grid_for_teams(k), kTeamBlockThreads, plain_rows(means_, k, records_.width),
            summary_, spherical_, centroids, shifts_);
     download(job_.gpu, squared_shifts, shifts_, k);

@@ -116,9 +116,8 @@ class TensorScreen final : public CentroidScreen {
         fill_bytes(counters_, 2, 0);
         auto screen = [&](const Sweep &sweep, const uint32_t *list) {
             run_sweep(job_.gpu, cores_, sweep, lowest_two_);
-            launch(settle, unsigned(ceil_div(sweep.rows.count, kThreads)), kThreads, sweep,
-                   lowest_two_, sweep_.rows, list, frame,
-                   Verdicts{job_.labels, margins, unsure_, limits_});
+            launch(settle, grid_of(sweep.rows.count), kThreads, sweep, lowest_two_, sweep_.rows,
+                   list, frame, Verdicts{job_.labels, margins, unsure_, limits_});
         };
         size_t open_count = open.list ? download_one(job_.gpu, open.listed) : open.all;
         if (is_worth_gathering(open_count)) {

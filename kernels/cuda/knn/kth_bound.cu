@@ -49,7 +49,7 @@ __device__ size_t warp_index() {
 }
 
 unsigned grid_for_warps(size_t warps) {
-    return unsigned(ceil_div(warps * kWarp, kThreads));
+    return grid_of(warps * kWarp);
 }
 
 __global__ void __launch_bounds__(kThreads)
@@ -151,7 +151,7 @@ unsigned most_splits(const gk_gpu *gpu, size_t queries) {
 
 void Sample::raise_floors() const {
     size_t columns = round_up(copy.count, kTileColumns);
-    launch(write_ceilings, unsigned(ceil_div(columns, kThreads)), kThreads, copy, ceilings);
+    launch(write_ceilings, grid_of(columns), kThreads, copy, ceilings);
 }
 
 void bound_by_sample(const gk_gpu *gpu, TensorCores cores, const ScreenCopy &queries,

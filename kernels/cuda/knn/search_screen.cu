@@ -188,7 +188,7 @@ std::vector<uint32_t> ReferenceScreen::list_within(const Search &search, QueryCh
                                                    double limit, size_t first_row) {
     choose_format(search);
     ScreenCopy copy = copies_.copy_queries(search, run);
-    launch(limit_by_radius, unsigned(ceil_div(run.count, kThreads)), kThreads, copy,
+    launch(limit_by_radius, grid_of(run.count), kThreads, copy,
            std::max(copies_.place(limit), kNarrowestLimit), limits_);
     first_column_ = order_.step == 1 ? first_row / kTileColumns * kTileColumns : 0;
     return list_candidates(search, copy, candidates_, first_column_);

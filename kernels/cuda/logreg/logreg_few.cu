@@ -441,14 +441,11 @@ class FewClassPass final : public Pass {
                       : layout_.groups <= 2 * kWarps ? pass_few<Real, T, 2, 1>
                                                      : pass_few<Real, T, 4, 1>;
         });
-        GK_CUDA(cudaFuncSetAttribute(kernel_, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                     int(shared_bytes_per_block(examples.gpu) - kReservedBytes)));
     }
 
     gk_fit evaluate(gk_precision, const double *parameters, double *gradient) override {
-        kernel_<<<unsigned(parts_.fit_count), kThreads, layout_.bytes>>>(examples_, parameters,
-                                                                         layout_, parts_);
-        GK_CUDA(cudaGetLastError());
+        launch_with_shared(kernel_, unsigned(parts_.fit_count), kThreads, layout_.bytes, examples_,
+                           parameters, layout_, parts_);
         return parts_.sum(examples_, gradient);
     }
 

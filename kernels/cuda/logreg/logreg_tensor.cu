@@ -320,8 +320,8 @@ class TensorPass final : public Pass {
         } else {
             run_sweep(examples_.gpu, shape_.cores, sweep, out);
         }
-        launch(add_batches, unsigned(ceil_div(examples_.length(), kThreads)), kThreads, examples_,
-               shape_, batch_scores_, chunk.batches, chunk.first_batch == 0, gradient);
+        launch(add_batches, grid_of(examples_.length()), kThreads, examples_, shape_, batch_scores_,
+               chunk.batches, chunk.first_batch == 0, gradient);
     }
 
     Examples examples_;

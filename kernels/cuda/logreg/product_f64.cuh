@@ -270,12 +270,8 @@ void start(const gk_gpu *gpu, const Left &left, const Right &right, size_t depth
            const ProductSums &sums, size_t blocks) {
     constexpr size_t kStageBytes = sizeof(typename Tiling<kM, Left, Right>::Stage);
     int stages = 3 * kStageBytes <= shared_bytes_per_block(gpu) ? 3 : 2;
-    GK_CUDA(cudaFuncSetAttribute(multiply<kM, Left, Right>,
-                                 cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                 int(stages * kStageBytes)));
-    multiply<kM>
-        <<<unsigned(blocks), kThreads, stages * kStageBytes>>>(left, right, depth, stages, sums);
-    GK_CUDA(cudaGetLastError());
+    launch_with_shared(multiply<kM, Left, Right>, unsigned(blocks), kThreads, stages * kStageBytes,
+                       left, right, depth, stages, sums);
 }
 
 } // namespace product

@@ -114,8 +114,7 @@ void get(const gk_vectors *vectors, double *host, const double *from, size_t cou
 void combine(const gk_vectors *vectors, double *target, const gk_term *terms, size_t count) {
     use(vectors->gpu);
     size_t length = gk_vector_length(vectors);
-    launch(add_terms, unsigned(ceil_div(length, kThreads)), kThreads, List(terms, count), length,
-           target);
+    launch(add_terms, grid_of(length), kThreads, List(terms, count), length, target);
 }
 
 void dots(const gk_vectors *vectors, const gk_vector_pair *pairs, size_t count, double *results) {

@@ -62,7 +62,7 @@ ColumnWalk walk_over(const gk_gpu *gpu, const gk_rows &rows) {
 }
 
 unsigned blocks_of(const ColumnWalk &walk) {
-    return unsigned(ceil_div(walk.stride * walk.rows.width, kThreads));
+    return grid_of(walk.stride * walk.rows.width);
 }
 
 // Turns the bits of a double into an integer that sorts as it does, and back again.
@@ -221,8 +221,7 @@ bool find_norms(void *context, const gk_rows *host, double *norms) {
             return false;
         }
         with_value_type(rows.type, [&](auto stored) {
-            launch(measure_norms<decltype(stored)>, unsigned(ceil_div(rows.count, kThreads)),
-                   kThreads, rows, on_card);
+            launch(measure_norms<decltype(stored)>, grid_of(rows.count), kThreads, rows, on_card);
         });
         download(gpu, norms, on_card, rows.count);
         return true;

@@ -187,8 +187,6 @@ void run_pipeline(const gk_gpu *gpu, const Sweep &sweep, const Consumer &consume
     shape.chunks = shape.term_chunks * (Sweep::kTerms - sweep.first_term());
     shape.rows_stay = shape.chunks <= RowRing::kSlots;
     auto blocks = unsigned(std::min<size_t>(shape.works, multiprocessors(gpu)));
-    GK_CUDA(cudaFuncSetAttribute(sweep_wgmma<Consumer>, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                 kSharedBytes));
     Maps maps = {};
     maps.rows = map_of(sweep.rows, sweep.rows.values, kBlockRows);
     maps.columns = map_of(sweep.columns, sweep.columns.values, kTileColumns);
@@ -196,8 +194,8 @@ void run_pipeline(const gk_gpu *gpu, const Sweep &sweep, const Consumer &consume
         maps.row_remainders = map_of(sweep.rows, sweep.row_remainders, kBlockRows);
         maps.column_remainders = map_of(sweep.columns, sweep.column_remainders, kTileColumns);
     }
-    sweep_wgmma<<<blocks, kPipelineThreads, kSharedBytes>>>(maps, sweep, consume, shape);
-    GK_CUDA(cudaGetLastError());
+    launch_with_shared(sweep_wgmma<Consumer>, blocks, kPipelineThreads, kSharedBytes, maps, sweep,
+                       consume, shape);
 }
 
 } // namespace gk::sm90

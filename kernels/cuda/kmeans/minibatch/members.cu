@@ -250,29 +250,25 @@ __global__ void __launch_bounds__(kThreads) summarise(Job job, gk_cluster_summar
     }
 }
 
-unsigned blocks_for(size_t threads) {
-    return unsigned(ceil_div(threads, kThreads));
-}
-
 } // namespace
 
 void find_members(const Job &job, const gk_minibatch_step &step) {
     if (step.kind == GK_STEP_RECOUNT) {
-        launch(count_members, blocks_for(step.count), kThreads, job, step);
+        launch(count_members, grid_of(step.count), kThreads, job, step);
     } else {
         with_point_type(job, [&](auto value) {
             using T = decltype(value);
             launch(step.sweeps ? visit<T, true> : visit<T, false>,
-                   blocks_for(step.count * GK_CANDIDATES), kThreads, job, step);
+                   grid_of(step.count * GK_CANDIDATES), kThreads, job, step);
         });
     }
-    launch(reserve_lists, blocks_for(job.k), kThreads, job);
-    launch(fill_lists, blocks_for(step.count), kThreads, job, step);
+    launch(reserve_lists, grid_of(job.k), kThreads, job);
+    launch(fill_lists, grid_of(step.count), kThreads, job, step);
 }
 
 void take_summaries(const Job &job, gk_cluster_summary *taken) {
     with_point_type(job, [&](auto value) {
-        launch(summarise<decltype(value)>, blocks_for(size_t(job.k) * GK_CANDIDATES), kThreads, job,
+        launch(summarise<decltype(value)>, grid_of(size_t(job.k) * GK_CANDIDATES), kThreads, job,
                taken);
     });
 }
