@@ -132,12 +132,9 @@ static void offer_candidate(void *context, size_t lane, size_t target, float sco
     bool target_wants = distance <= gk_shared_threshold(lists, table_row_of_target(task, target));
     task->false_positives += !query_wants && !target_wants;
     take_pair(task, query, target, distance);
-    if (query_wants) {
-        set_query_limit(job, lane);
-    }
-    if (target_wants) {
-        set_target_limit(job, target);
-    }
+    // Even if neither wants the pair, since it may be another thread that has lowered a threshold.
+    set_query_limit(job, lane);
+    set_target_limit(job, target);
 }
 
 static void link_candidate(void *context, size_t lane, size_t target, float score) {
