@@ -14,7 +14,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_ROWS = 128, BAND = 48, MOST_STRIPES = 32, STRIPE_VALUES_IN_ALL = 1 << 21 };
+enum { BLOCK_ROWS = 128, BAND = 48, TILE_COLUMNS = 128 };
+enum { MOST_STRIPES = 32, STRIPE_VALUES_IN_ALL = 1 << 21 };
 
 typedef struct {
     const gk_train_problem *problem;
@@ -39,9 +40,8 @@ typedef struct {
     const estimate *job;
     gk_logreg_block block;
     double weights[BLOCK_ROWS];
-    double *weighted; // each row's values, times the curvature that is being added
+    double *scratch; // as large as the block's values
     double *matrix;
-    size_t first_row; // of the block of the matrix that is being added to
 } stripe;
 
 size_t gk_hessian_side(const gk_train_problem *problem, bool is_whole) {
@@ -140,70 +140,101 @@ static void keep_curved_rows(stripe *part, const double *multiplicities, double 
 static void change_basis(const stripe *part) {
     const gk_logreg_block *block = &part->block;
     size_t pitch = block->pitch;
-    memcpy(part->weighted, block->values, block->count * pitch * sizeof(double));
+    memcpy(part->scratch, block->values, block->count * pitch * sizeof(double));
     memset(block->values, 0, block->count * pitch * sizeof(double));
-    gk_add_product(block->isa, &(gk_product){block->count, pitch, pitch, part->weighted, pitch, 1,
+    gk_add_product(block->isa, &(gk_product){block->count, pitch, pitch, part->scratch, pitch, 1,
                                              part->job->basis, pitch, block->values, pitch});
 }
 
-static void add_band(void *context, size_t band, size_t worker) {
+// A rectangle of the matrix with one class's rows, of which only the upper triangle is wanted.
+typedef struct {
+    const stripe *part;
+    size_t first_row;
+    size_t first_column;
+    size_t columns;
+    double *weighted; // for each of the block's rows: its values, times each class's curvature
+} tile;
+
+static void weigh_row(const tile *area, size_t at, size_t column, double curvature) {
+    const gk_logreg_block *block = &area->part->block;
+    double *weighted = area->weighted + at * area->columns + column - area->first_column;
+    double factor = area->part->weights[at] * curvature;
+    for (size_t feature = 0; feature < block->pitch; feature++) {
+        weighted[feature] = factor * block->values[at * block->pitch + feature];
+    }
+}
+
+static void add_bands(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    const tile *area = context;
+    const gk_logreg_block *block = &area->part->block;
+    size_t side = area->part->job->side;
+    for (size_t band = begin; band < end; band++) {
+        size_t row = area->first_row + band * BAND;
+        size_t column = gk_most(row, area->first_column);
+        gk_add_product(block->isa,
+                       &(gk_product){.rows = gk_least(BAND, block->pitch - band * BAND),
+                                     .columns = area->first_column + area->columns - column,
+                                     .depth = block->count,
+                                     .left = block->values + band * BAND,
+                                     .left_row_step = 1,
+                                     .left_depth_step = block->pitch,
+                                     .right = area->weighted + column - area->first_column,
+                                     .right_pitch = area->columns,
+                                     .sums = area->part->matrix + row * side + column,
+                                     .sums_pitch = side});
+    }
+}
+
+static void add_tile(tile *area) {
+    gk_parallel_ranges(gk_ceil_div(area->part->block.pitch, BAND),
+                       TILE_COLUMNS * TILE_COLUMNS / (BAND * area->columns) + 1, add_bands, area);
+}
+
+static size_t classes_per_tile(const gk_train_problem *problem) {
+    return gk_ceil_div(TILE_COLUMNS, problem->pitch);
+}
+
+// Adds to one tile. A large matrix leaves room for few stripes, so the threads share its tiles.
+static void add_to_whole(void *context, size_t number, size_t worker) {
     (void)worker;
     const stripe *part = context;
-    size_t side = part->job->side;
-    size_t row = part->first_row + band * BAND;
-    gk_add_product(part->block.isa,
-                   &(gk_product){.rows = gk_least(BAND, part->block.pitch - band * BAND),
-                                 .columns = side - row,
-                                 .depth = part->block.count,
-                                 .left = part->block.values + band * BAND,
-                                 .left_row_step = 1,
-                                 .left_depth_step = part->block.pitch,
-                                 .right = part->weighted + row,
-                                 .right_pitch = side,
-                                 .sums = part->matrix + row * side + row,
-                                 .sums_pitch = side});
-}
-
-static void add_block_row(stripe *part, size_t score) {
-    part->first_row = score * part->block.pitch;
-    gk_parallel_for(gk_ceil_div(part->block.pitch, BAND), add_band, part);
-}
-
-static void weigh_row(stripe *part, size_t at, size_t score, double curvature) {
-    size_t pitch = part->block.pitch;
-    double *weighted = part->weighted + at * part->job->side + score * pitch;
-    double factor = part->weights[at] * curvature;
-    for (size_t column = 0; column < pitch; column++) {
-        weighted[column] = factor * part->block.values[at * pitch + column];
-    }
-}
-
-static void add_to_whole(stripe *part) {
     size_t scores = part->job->problem->scores;
-    for (size_t score = 0; score < scores; score++) {
-        for (size_t at = 0; at < part->block.count; at++) {
-            const double *probabilities = part->block.scores + at * part->block.score_pitch;
-            weigh_row(part, at, score,
-                      probabilities[score] * complement(probabilities, scores, score));
-            for (size_t other = score + 1; other < scores; other++) {
-                weigh_row(part, at, other, -probabilities[score] * probabilities[other]);
-            }
-        }
-        add_block_row(part, score);
+    size_t pitch = part->block.pitch;
+    size_t score = number % scores;
+    size_t first = score + number / scores * classes_per_tile(part->job->problem);
+    size_t end = gk_least(first + classes_per_tile(part->job->problem), scores);
+    if (first >= end) {
+        return;
     }
+    size_t columns = (end - first) * pitch;
+    tile area = {part, score * pitch, first * pitch, columns,
+                 gk_alloc_aligned(BLOCK_ROWS, columns * sizeof(double))};
+    for (size_t at = 0; at < part->block.count; at++) {
+        const double *probabilities = part->block.scores + at * part->block.score_pitch;
+        for (size_t other = first; other < end; other++) {
+            weigh_row(&area, at, other * pitch,
+                      probabilities[score] * (other == score
+                                                  ? complement(probabilities, scores, score)
+                                                  : -probabilities[other]));
+        }
+    }
+    add_tile(&area);
+    free(area.weighted);
 }
 
 static void add_to_shared(stripe *part, const double *curvatures) {
     double *class_curvatures = part->matrix + part->job->side * part->job->side;
+    tile area = {part, 0, 0, part->block.pitch, part->scratch};
     for (size_t at = 0; at < part->block.count; at++) {
         const double *probabilities = part->block.scores + at * part->block.score_pitch;
         for (size_t score = 0; score < part->job->problem->scores; score++) {
             class_curvatures[score] +=
                 part->weights[at] * probabilities[score] * (1 - probabilities[score]);
         }
-        weigh_row(part, at, 0, curvatures[at]);
+        weigh_row(&area, at, 0, curvatures[at]);
     }
-    add_block_row(part, 0);
+    add_tile(&area);
 }
 
 static void run_stripe(void *context, size_t number, size_t worker) {
@@ -212,7 +243,7 @@ static void run_stripe(void *context, size_t number, size_t worker) {
     const gk_logreg_problem *data = &job->problem->data;
     stripe part = {.job = job,
                    .block = gk_logreg_block_open(data, gk_isa_best(), BLOCK_ROWS),
-                   .weighted = gk_alloc_aligned(BLOCK_ROWS, job->side * sizeof(double)),
+                   .scratch = gk_alloc_aligned(BLOCK_ROWS, job->problem->pitch * sizeof(double)),
                    .matrix = job->sums + number * job->stripe_size};
     for (size_t first = number * BLOCK_ROWS; first < job->count;
          first += job->stripes * BLOCK_ROWS) {
@@ -227,13 +258,15 @@ static void run_stripe(void *context, size_t number, size_t worker) {
         if (job->basis) {
             change_basis(&part);
         }
-        if (job->recipe.is_whole && job->problem->scores > 1) {
-            add_to_whole(&part);
+        size_t scores = job->problem->scores;
+        if (job->recipe.is_whole && scores > 1) {
+            gk_parallel_for(scores * gk_ceil_div(scores, classes_per_tile(job->problem)),
+                            add_to_whole, &part);
         } else {
             add_to_shared(&part, curvatures);
         }
     }
-    free(part.weighted);
+    free(part.scratch);
     gk_logreg_block_close(&part.block);
 }
 

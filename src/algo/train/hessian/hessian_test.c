@@ -87,7 +87,7 @@ static void the_hessian_is_the_slope_of_the_gradient(void) {
     static const case_plan plans[] = {
         {"two classes", 700, 5, 2, 1e8, 0, SCALES, false},
         {"weights", 300, 8, 4, 1, 0, UNEVEN_WEIGHTS, false},
-        {"more than a band wide", 130, 50, 3, 1e9, 0, OFFSETS, false},
+        {"more than a band and a tile wide", 130, 50, 5, 1e9, 0, OFFSETS, false},
     };
     for (size_t at = 0; at < 2 * COUNT(plans); at++) {
         case_plan plan = plans[at / 2];
