@@ -1,6 +1,6 @@
 #ifndef GK_COMMON_VERSION_H
 #define GK_COMMON_VERSION_H
 
-#define GK_VERSION "0.1.0"
+#define GK_VERSION "0.2.0"
 
 #endif
