@@ -49,7 +49,7 @@ def every_tool(name: str, bench: Bench, _: Ceilings) -> dict[str, float]:
             require(automatic.returncode == 0, f"{where}: {automatic.stderr.decode()}")
             fell_back = b"runs on the CPU" in automatic.stderr
             # auto also declines blocks so small that only --device gpu would stream them.
-            require(fell_back or insisting.returncode == 0, f"{where}: {automatic.stderr!r}")
+            require(fell_back or insisting.returncode == 0, f"{where}: {insisting.stderr.decode()}")
             require(not fell_back or megabytes < PLENTY, f"{where}: it left the card")
             for run in (automatic, insisting) if insisting.returncode == 0 else (automatic,):
                 # Only training's last digits depend on the device.

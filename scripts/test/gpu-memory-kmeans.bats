@@ -10,7 +10,7 @@ load scale
 load gpu-memory
 
 @test "k-means streams what does not fit" {
-    agree same_bytes partly_resident \
+    agree same_bytes "partly_resident just_full" \
         "gk-kmeans -k 100 --max-iter 6 --restarts 1 --refine 1 --save out/model in/large.npy" \
         "gk-kmeans -k 7 --init first --max-iter 4 --metric cosine --weight 1 in/large.npy"
 }

@@ -10,7 +10,8 @@ load scale
 load gpu-memory
 
 @test "a search streams the reference" {
-    agree same_bytes partly_resident "gk-knn -k 20 --ref in/large.npy in/queries.npy" \
+    agree same_bytes "partly_resident just_full" \
+        "gk-knn -k 20 --ref in/large.npy in/queries.npy" \
         "gk-knn --radius 600 --ref in/large.npy in/queries.npy"
 }
 

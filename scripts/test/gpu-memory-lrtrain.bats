@@ -18,6 +18,10 @@ load gpu-memory
         "gk-lrtrain --solver sgd --scale standard --labels in/5.labels in/large.npy"
 }
 
+@test "training streams rows that would fit only by themselves" {
+    agree same_objective just_full "gk-lrtrain --labels in/5.labels in/large.npy"
+}
+
 @test "training runs under the limit that it asks for" {
     agree same_objective barely "${trainings[0]}"
 }

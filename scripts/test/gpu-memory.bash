@@ -37,6 +37,11 @@ partly_resident() {
     within $((60 << 20)) "$@"
 }
 
+# large.npy is copied to the card as it is read, and then leaves room for nothing else.
+just_full() {
+    within $((280001 * 256 + 64)) "$@"
+}
+
 # Runs it under the least limit that it asks for.
 barely() {
     local needed

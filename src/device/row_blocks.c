@@ -151,10 +151,15 @@ void gk_row_blocks_close(gk_row_blocks *blocks) {
     *blocks = (gk_row_blocks){0};
 }
 
-void *gk_require_block(void *state) {
-    if (!state) {
-        gk_fail(GK_EXIT_DEVICE, "another process has taken GPU memory that this job was using");
+void gk_require_room(bool is_open) {
+    if (!is_open) {
+        gk_fail(GK_EXIT_DEVICE,
+                "another process has taken GPU memory that this job was using; try --device cpu");
     }
+}
+
+void *gk_require_block(void *state) {
+    gk_require_room(state != NULL);
     return state;
 }
 

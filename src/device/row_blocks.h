@@ -51,7 +51,9 @@ typedef struct {
 // Goes through the blocks in order, from a zeroed one. A pass must go on to its end.
 bool gk_next_block(gk_row_blocks *blocks, gk_row_block *block);
 
-// Ends the process if a block that has fitted before no longer does, and otherwise returns `state`.
+// These end the process if what has fitted on the card before no longer does. The second returns
+// `state`.
+void gk_require_room(bool is_open);
 void *gk_require_block(void *state);
 
 #endif

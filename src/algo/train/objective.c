@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/memory.h"
+#include "device/row_blocks.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -58,9 +59,7 @@ void gk_objective_open_on(gk_objective *objective, const gk_train_problem *probl
 void gk_objective_reset(gk_objective *objective) {
     gk_vectors *vectors = &objective->vectors;
     vectors->ops->close(vectors);
-    if (!vectors->ops->open(vectors)) {
-        gk_fail(GK_EXIT_DEVICE, "another process has taken the card's memory; try --device cpu");
-    }
+    gk_require_room(vectors->ops->open(vectors));
     objective->storage_taken = objective->evaluations = 0;
     put_roots(objective);
 }

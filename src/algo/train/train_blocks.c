@@ -123,6 +123,10 @@ static void run_epoch(void *state, const gk_epoch *epoch, double *parameters) {
 
 static bool open_on_device(trainer *self, size_t *needed) {
     bool has_vectors = self->vectors.ops->open(&self->vectors);
+    if (!has_vectors) { // the rows that the reader offered may have filled the card
+        gk_gpu_withdraw(self->problem.gpu);
+        has_vectors = self->vectors.ops->open(&self->vectors);
+    }
     if (has_vectors && gk_row_blocks_open(&self->blocks)) {
         return true;
     }
