@@ -3,7 +3,7 @@
 #include "algo/train/hessian/hessian_budget.h"
 #include "kernels/design.h"
 
-static const double seconds_per_work = 7e-11;
+static const double seconds_per_work = 5e-11;
 
 typedef struct {
     const gk_train_options *options;

@@ -38,12 +38,11 @@ static bool is_screened(gk_search_shape shape) {
     return gk_measure_of(shape.forecast->options->metric) != GK_MANHATTAN;
 }
 
-// A pair's time goes with its words, which hold twice as many values in int8 as in bfloat16.
+// A term takes about a quarter of the time in int8.
 static double screened_pair_seconds(gk_search_shape shape) {
     size_t k = shape.forecast->options->k;
-    gk_isa isa = gk_isa_best();
-    bool is_int8 = gk_int8_pays(isa, shape.rows, shape.width, k == SIZE_MAX ? 0 : k);
-    return gk_screened_pair_seconds(shape.width / (!is_int8 ? 1 : isa == GK_ISA_AMX ? 2 : 4));
+    bool is_int8 = gk_int8_pays(gk_isa_best(), shape.rows, shape.width, k == SIZE_MAX ? 0 : k);
+    return gk_screened_pair_seconds(is_int8 ? shape.width / 4 : shape.width);
 }
 
 // Selecting from a pair's score costs a card about as much as 64 columns of its product.
