@@ -169,14 +169,15 @@ static bool is_over_budget(const gk_scan_job *scan) {
 }
 
 // A screen is judged on the queries that have been begun, so that little work is lost, but on no
-// fewer than an eighth, which may not be typical. In a self-join the first few queries also settle
-// the list of every row, which passes about k false positives for each and is not repeated.
+// fewer than an eighth, which may not be typical. The first batch of a self-join also settles the
+// list of every row, which passes about k false positives for each, and is excused twice that.
 static void count_false_positives(gk_scan_task *task) {
     gk_scan_job *scan = task->scan;
     scan->false_positives += task->false_positives;
     task->false_positives = 0;
     size_t judged = gk_most(scan->begun / scan->result.parts, scan->queries->count / 8 + 1);
-    size_t excused = scan->goal.lists ? 2 * scan->goal.k * scan->scanner->reference.count : 0;
+    bool settles = scan->goal.lists && scan->goal.join->query_rows[0] == 0;
+    size_t excused = settles ? 2 * scan->goal.k * scan->scanner->reference.count : 0;
     if ((double)scan->false_positives >
         (double)judged * scan->most_false_positives + (double)excused) {
         scan->is_abandoned = true;
