@@ -4,7 +4,7 @@
 #include "common/memory.h"
 #include "io/compression/compress.h"
 #include "io/file_identity.h"
-#include "runtime/ranks.h"
+#include "io/output_target.h"
 #include "runtime/temporary.h"
 
 #include <assert.h>
@@ -19,7 +19,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { BUFFER_SIZE = 64 << 10, WRITE_BACK_SIZE = 8 << 20, MAX_LINKS = 40, MAX_HELD = 8 };
+enum { BUFFER_SIZE = 64 << 10, WRITE_BACK_SIZE = 8 << 20, MAX_HELD = 8 };
 
 struct gk_output {
     char *name; // for messages
@@ -33,12 +33,6 @@ struct gk_output {
     size_t buffered;
     char buffer[BUFFER_SIZE];
 };
-
-typedef struct {
-    enum { TO_STREAM, TO_DEVICE, TO_NOWHERE, TO_NEW_FILE, TO_OLD_FILE } kind;
-    int stream;
-    struct stat status;
-} target;
 
 static void (*pipe_rescue)(void *context);
 static void *pipe_rescue_context;
@@ -55,10 +49,6 @@ static struct {
     struct stat status;
 } replaced_inputs[MAX_HELD];
 static size_t replaced_input_count;
-
-GK_NORETURN static void fail_to_write(const char *name, int error) {
-    gk_fail(gk_exit_for_errno(error), "%s: cannot write: %s", name, strerror(error));
-}
 
 void gk_output_on_closed_pipe(void (*rescue)(void *context), void *context) {
     pipe_rescue = rescue;
@@ -91,110 +81,6 @@ void gk_output_prepare_process(void) {
     }
 }
 
-bool gk_output_is_standard(const char *path) {
-    return !path || strcmp(path, "-") == 0;
-}
-
-static const char *display_name(const char *path) {
-    return gk_output_is_standard(path) ? "standard output" : path;
-}
-
-// The descriptor that a path such as /dev/stdout stands for, or -1. Replacing the file behind it
-// would lose what the shell has appended there.
-static int stream_named(const char *path) {
-    static const char *const directories[] = {"/dev/fd/", "/proc/self/fd/"};
-    if (gk_output_is_standard(path) || strcmp(path, "/dev/stdout") == 0) {
-        return STDOUT_FILENO;
-    }
-    if (strcmp(path, "/dev/stderr") == 0) {
-        return STDERR_FILENO;
-    }
-    for (size_t i = 0; i < sizeof directories / sizeof *directories; i++) {
-        size_t length = strlen(directories[i]);
-        if (strncmp(path, directories[i], length) == 0) {
-            char *end = NULL;
-            long number = strtol(path + length, &end, 10);
-            bool whole = end > path + length && *end == '\0';
-            return whole && number >= 0 && number <= INT_MAX ? (int)number : -1;
-        }
-    }
-    return -1;
-}
-
-bool gk_output_is_stream(const char *path) {
-    return stream_named(path) >= 0;
-}
-
-bool gk_output_status(const char *path, struct stat *status) {
-    int stream = stream_named(path);
-    return (stream >= 0 ? fstat(stream, status) : stat(path, status)) == 0;
-}
-
-static target find_target(const char *path) {
-    if (gk_rank() > 0) {
-        return (target){.kind = TO_NOWHERE};
-    }
-    target found = {.kind = TO_STREAM, .stream = stream_named(path)};
-    if (found.stream >= 0) {
-        int flags = fcntl(found.stream, F_GETFL);
-        if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY) {
-            fail_to_write(display_name(path), EBADF);
-        }
-        return found;
-    }
-    if (stat(path, &found.status) != 0) {
-        if (errno != ENOENT || *path == '\0') {
-            fail_to_write(path, errno);
-        }
-        found.kind = TO_NEW_FILE;
-        return found;
-    }
-    if (S_ISDIR(found.status.st_mode)) {
-        fail_to_write(path, EISDIR);
-    }
-    // A rename would succeed on a read-only file, which its owner meant to keep.
-    if (access(path, W_OK) != 0) {
-        fail_to_write(path, errno);
-    }
-    found.kind = S_ISREG(found.status.st_mode) ? TO_OLD_FILE : TO_DEVICE;
-    return found;
-}
-
-// Unlike realpath, this follows a link to a file that does not exist yet.
-static char *follow_links(const char *path) {
-    char *current = gk_copy_text(path);
-    for (int links = 0; links <= MAX_LINKS; links++) {
-        char link[PATH_MAX];
-        ssize_t length = readlink(current, link, sizeof link);
-        if (length <= 0) {
-            return current;
-        }
-        const char *slash = strrchr(current, '/');
-        int kept = link[0] != '/' && slash ? (int)(slash + 1 - current) : 0;
-        char *next = gk_format_text("%.*s%.*s", kept, current, (int)length, link);
-        free(current);
-        current = next;
-    }
-    fail_to_write(path, ELOOP);
-}
-
-char *gk_output_destination(const char *path) {
-    target found = find_target(path);
-    if (found.kind != TO_NEW_FILE && found.kind != TO_OLD_FILE) {
-        return NULL;
-    }
-    char *file = follow_links(path);
-    const char *slash = strrchr(file, '/');
-    const char *name = slash ? slash + 1 : file;
-    char *directory = gk_format_text("%.*s.", (int)(name - file), file);
-    char resolved[PATH_MAX];
-    char *destination =
-        gk_format_text("%s/%s", realpath(directory, resolved) ? resolved : directory, name);
-    free(directory);
-    free(file);
-    return destination;
-}
-
 // Only root may give a file away, and some file systems have no modes. The file then stays as it
 // was created, private to its writer.
 static void inherit_permissions(int descriptor, const struct stat *old) {
@@ -206,25 +92,25 @@ static void inherit_permissions(int descriptor, const struct stat *old) {
     fchmod(descriptor, mode);
 }
 
-static gk_output *open_target(const char *path, const target *found) {
+static gk_output *open_target(const char *path, const gk_target *found) {
     gk_output *output = gk_alloc_zeroed(1, sizeof *output);
-    output->name = gk_copy_text(display_name(path));
-    if (found->kind == TO_STREAM) {
+    output->name = gk_copy_text(gk_output_name(path));
+    if (found->kind == GK_TO_STREAM) {
         // Closing a copy reports delayed errors, and leaves the stream open for other outputs.
         output->descriptor = fcntl(found->stream, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    } else if (found->kind == TO_DEVICE || found->kind == TO_NOWHERE) {
+    } else if (found->kind == GK_TO_DEVICE || found->kind == GK_TO_NOWHERE) {
         output->descriptor =
-            open(found->kind == TO_DEVICE ? path : "/dev/null", O_WRONLY | O_NOCTTY | O_CLOEXEC);
+            open(found->kind == GK_TO_DEVICE ? path : "/dev/null", O_WRONLY | O_NOCTTY | O_CLOEXEC);
     } else {
-        output->destination = follow_links(path);
+        output->destination = gk_follow_links(path);
         bool created = gk_temporary_create(&output->temporary, output->destination,
-                                           found->kind == TO_OLD_FILE ? 0600 : 0666);
+                                           found->kind == GK_TO_OLD_FILE ? 0600 : 0666);
         output->descriptor = created ? output->temporary.descriptor : -1;
     }
     if (output->descriptor < 0) {
-        fail_to_write(output->name, errno);
+        gk_fail_to_write(output->name, errno);
     }
-    if (found->kind == TO_OLD_FILE) {
+    if (found->kind == GK_TO_OLD_FILE) {
         inherit_permissions(output->descriptor, &found->status);
     }
     output->is_terminal = isatty(output->descriptor);
@@ -237,64 +123,13 @@ static void release(gk_output *output) {
     free(output);
 }
 
-// Whether the file is itself a mount point, as a single file bound into a container is.
-static bool is_mount_point(const char *path) {
-#ifdef STATX_ATTR_MOUNT_ROOT
-    struct statx status;
-    return statx(AT_FDCWD, path, 0, 0, &status) == 0 &&
-           (status.stx_attributes & STATX_ATTR_MOUNT_ROOT);
-#else
-    (void)path;
-    return false;
-#endif
-}
-
-static bool directory_status(const char *file, struct stat *status) {
-    const char *slash = strrchr(file, '/');
-    char *directory = gk_format_text("%.*s.", slash ? (int)(slash + 1 - file) : 0, file);
-    bool is_found = stat(directory, status) == 0;
-    free(directory);
-    return is_found;
-}
-
-bool gk_same_destination(const char *a, const char *b) {
-    struct stat of_a;
-    struct stat of_b;
-    return strcmp(strrchr(a, '/'), strrchr(b, '/')) == 0 && directory_status(a, &of_a) &&
-           directory_status(b, &of_b) && gk_is_same_file(&of_a, &of_b);
-}
-
-static bool is_kept_by_sticky_bit(const char *path, const struct stat *status) {
-    uid_t user = geteuid();
-    char *file = follow_links(path);
-    struct stat directory;
-    bool is_kept = user != 0 && status->st_uid != user && directory_status(file, &directory) &&
-                   (directory.st_mode & S_ISVTX) && directory.st_uid != user;
-    free(file);
-    return is_kept;
-}
-
-// Such files could be written in place, but the rename over them would fail after all the work.
-static void check_replaceable(const char *path, const struct stat *status) {
-    if (is_mount_point(path)) {
-        gk_fail(GK_EXIT_IO,
-                "%s: cannot write: it is mounted on its own, so it cannot be replaced whole; mount "
-                "its directory instead",
-                path);
-    }
-    if (is_kept_by_sticky_bit(path, status)) {
-        gk_fail(GK_EXIT_IO, "%s: cannot write: in that directory only its owner may replace it",
-                path);
-    }
-}
-
 void gk_output_check(const char *path) {
-    target found = find_target(path);
-    if (found.kind == TO_OLD_FILE) {
-        check_replaceable(path, &found.status);
+    gk_target found = gk_find_target(path);
+    if (found.kind == GK_TO_OLD_FILE) {
+        gk_check_replaceable(path, &found.status);
     }
     // A FIFO is not tried, because its reader would take the close for the end of the data.
-    if (found.kind == TO_NEW_FILE || found.kind == TO_OLD_FILE) {
+    if (found.kind == GK_TO_NEW_FILE || found.kind == GK_TO_OLD_FILE) {
         gk_output *trial = open_target(path, &found);
         gk_temporary_remove(&trial->temporary);
         release(trial);
@@ -322,21 +157,21 @@ static void write_all(void *context, const char *bytes, size_t length) {
             length -= (size_t)written;
             start_write_back(output, (size_t)written);
         } else if (written == 0) {
-            fail_to_write(output->name, ENOSPC);
+            gk_fail_to_write(output->name, ENOSPC);
         } else if (errno == EPIPE) {
             meet_closed_pipe(output);
         } else if (errno == EAGAIN) {
             poll(&(struct pollfd){.fd = output->descriptor, .events = POLLOUT}, 1, -1);
         } else if (errno != EINTR) {
-            fail_to_write(output->name, errno);
+            gk_fail_to_write(output->name, errno);
         }
     }
 }
 
 gk_output *gk_output_open(const char *path) {
-    target found = find_target(path);
+    gk_target found = gk_find_target(path);
     gk_output *output = open_target(path, &found);
-    if (found.kind != TO_STREAM && found.kind != TO_NOWHERE) {
+    if (found.kind != GK_TO_STREAM && found.kind != GK_TO_NOWHERE) {
         output->compressor = gk_compressor_open(path, write_all, output);
     }
     return output;
@@ -387,7 +222,7 @@ bool gk_output_can_rewind(const gk_output *output) {
 void gk_output_rewind(gk_output *output) {
     gk_output_flush(output);
     if (lseek(output->descriptor, 0, SEEK_SET) != 0) {
-        fail_to_write(output->name, errno);
+        gk_fail_to_write(output->name, errno);
     }
 }
 
@@ -398,14 +233,14 @@ void gk_output_close(gk_output *output) {
     }
     if (!output->destination) {
         if (close(output->descriptor) != 0 && errno != EINTR) {
-            fail_to_write(output->name, errno);
+            gk_fail_to_write(output->name, errno);
         }
         release(output);
         return;
     }
     // Without this a crash could keep the rename and lose the data. Some file systems lack it.
     if (fsync(output->descriptor) != 0 && errno != EINVAL && errno != ENOTSUP) {
-        fail_to_write(output->name, errno);
+        gk_fail_to_write(output->name, errno);
     }
     assert(held.count < MAX_HELD);
     held.files[held.count++] = output;
