@@ -37,7 +37,7 @@ static void fit_path(void *context, size_t fold, size_t worker) {
 }
 
 // One small fit cannot keep the threads busy, but a copy of large rows for each would be too much.
-// Sparse rows get less room, since their folds need no copy if they take turns.
+// Sparse rows get less room, since their folds seldom need a copy if they take turns.
 static bool fits_side_by_side(const gk_cross_validation *job) {
     const gk_train_input *input = job->split.input;
     const size_t most_bytes = (size_t)1 << (input->sparse ? 26 : 29);

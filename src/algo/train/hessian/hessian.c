@@ -186,7 +186,8 @@ static void add_bands(void *context, size_t begin, size_t end, size_t worker) {
     }
 }
 
-static void add_tile(tile *area) {
+// Bands are shared out only if each thread then gets as much as a square tile of the least size.
+static void add_weighted_rows(tile *area) {
     gk_parallel_ranges(gk_ceil_div(area->part->block.pitch, BAND),
                        TILE_COLUMNS * TILE_COLUMNS / (BAND * area->columns) + 1, add_bands, area);
 }
@@ -195,8 +196,9 @@ static size_t classes_per_tile(const gk_train_problem *problem) {
     return gk_ceil_div(TILE_COLUMNS, problem->pitch);
 }
 
-// Adds to one tile. A large matrix leaves room for few stripes, so the threads share its tiles.
-static void add_to_whole(void *context, size_t number, size_t worker) {
+// A large matrix leaves room for few stripes, so the threads share its tiles. They are numbered by
+// class, and then by distance from the diagonal; those beyond the right edge are empty.
+static void add_to_tile_of_whole(void *context, size_t number, size_t worker) {
     (void)worker;
     const stripe *part = context;
     size_t scores = part->job->problem->scores;
@@ -219,7 +221,7 @@ static void add_to_whole(void *context, size_t number, size_t worker) {
                                                   : -probabilities[other]));
         }
     }
-    add_tile(&area);
+    add_weighted_rows(&area);
     free(area.weighted);
 }
 
@@ -234,7 +236,7 @@ static void add_to_shared(stripe *part, const double *curvatures) {
         }
         weigh_row(&area, at, 0, curvatures[at]);
     }
-    add_tile(&area);
+    add_weighted_rows(&area);
 }
 
 static void run_stripe(void *context, size_t number, size_t worker) {
@@ -261,7 +263,7 @@ static void run_stripe(void *context, size_t number, size_t worker) {
         size_t scores = job->problem->scores;
         if (job->recipe.is_whole && scores > 1) {
             gk_parallel_for(scores * gk_ceil_div(scores, classes_per_tile(job->problem)),
-                            add_to_whole, &part);
+                            add_to_tile_of_whole, &part);
         } else {
             add_to_shared(&part, curvatures);
         }
@@ -297,7 +299,7 @@ static void normalise_shares(double *curvatures, size_t scores) {
 }
 
 // Switches to importance sampling where columns have rare values. Scoring a wide row costs far less
-// than adding its outer product, so the sample can be sample from many more candidates. The sample
+// than adding its outer product, so the sample can be drawn from many more candidates. The sample
 // stays uniform on a card, which would wait too long, and in a check of convergence, which sets
 // `settled`.
 static void choose_sample(estimate *job, const double *parameters) {
