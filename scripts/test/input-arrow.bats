@@ -94,6 +94,32 @@ long_rows() {
     assert_equal "$(gk-kmeans -k 1 indexed.parquet)" "$(rows __index_level_0__,cluster,distance/a,0,1/b,0,1)"
 }
 
+@test "a pandas index with a name is the id, even if it is kept only as a range" {
+    local file
+    assert_equal "$(means index-stored.parquet)" x,y/4,2
+    assert_equal "$(gk-kmeans -k 1 index-stored.parquet | cut -d, -f1)" "$(rows account/11/17/19/40)"
+    for file in index-range.{parquet,feather}; do
+        assert_equal "$(means "$file")" x,y/4,2
+        assert_equal "$(gk-kmeans -k 1 "$file" index-stored.parquet | cut -d, -f1)" \
+            "$(rows account/108/106/104/102/11/17/19/40)"
+        assert_equal "$(means -c account "$file")" account/105
+        gk-knn -q --self --radius 0 --unique -o kept.parquet "$file"
+        assert_equal "$(gk-kmeans -k 1 kept.parquet | cut -d, -f1)" "$(rows account/108/104/102)"
+    done
+    assert_equal "$(gk-kmeans -k 1 -l account index-stored.parquet | cut -d, -f1,2 | sed -n 1,2p)" \
+        "$(rows row,account/0,11)"
+}
+
+@test "whole numbers called id are the id beside a list too" {
+    need_plugin simdjson
+    printf '{"id":%d,"emb":[1,2]}\n' 7 8 9 >in.jsonl
+    gk-kmeans -k 1 --prefix old_ -o in.parquet in.jsonl
+    for file in in.jsonl in.parquet; do
+        assert_equal "$(gk-kmeans -k 1 --brief "$file" | cut -d, -f1)" "$(rows id/7/8/9)"
+        assert_equal "$(gk-kmeans -k 1 --brief -x id "$file" | cut -d, -f1)" "$(rows row/0/1/2)"
+    done
+}
+
 @test "a bad value is named by its file, row and column" {
     for file in odd.parquet odd.feather; do
         fails_with 3 "$file: row 1: column \"tokens\": the list has 1 value, but the table's first has 3" \

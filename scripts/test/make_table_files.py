@@ -146,6 +146,24 @@ def write_odd_types() -> None:
     pl.DataFrame(nested).write_ipc(FOLDER / "nested-polars.arrow")
 
 
+def write_indexed() -> None:
+    """Rows 0 and 1 are copies. pandas stores evenly spaced integers only as a range."""
+    frame = pd.DataFrame({"x": [1.0, 1.0, 5.0, 9.0], "y": [2.0, 2.0, 0.0, 4.0]})
+    frame.index = pd.Index([11, 17, 19, 40], name="account")
+    frame.to_parquet(FOLDER / "index-stored.parquet")
+    frame.index = pd.RangeIndex(108, 100, -2, name="account")
+    frame.to_parquet(FOLDER / "index-range.parquet", row_group_size=3)
+    feather.write_feather(frame, FOLDER / "index-range.feather", chunksize=3)
+
+
+def write_unlike_shards() -> None:
+    first: dict[str, Any] = {"x": np.float32([1]), "note": [None], "record": [{"a": 1}], "zip": [10001]}
+    wider = {"x": [0.1], "note": ["text"], "record": [{"a": 1, "field-two": 2}], "zip": [10002]}
+    shards = {"first": first, "wider": wider, "text": first | {"zip": ["02134"]}}
+    for name, columns in shards.items():
+        pq.write_table(pa.table(columns), FOLDER / f"unlike-{name}.parquet")
+
+
 def main() -> None:
     FOLDER.mkdir(exist_ok=True)
     random = np.random.default_rng(1)
@@ -153,6 +171,8 @@ def main() -> None:
     write_lists(random)
     write_long_lists()
     write_odd_types()
+    write_indexed()
+    write_unlike_shards()
 
 
 if __name__ == "__main__":

@@ -72,6 +72,9 @@ namespace gk {
 std::unique_ptr<gk_arrow_file> open_parquet(const gk_arrow_bytes &bytes);
 std::unique_ptr<gk_arrow_file> open_ipc(const gk_arrow_bytes &bytes);
 
+// Marks the columns of a pandas index, and makes one of a range that has a name.
+std::unique_ptr<gk_arrow_file> with_pandas_index(std::unique_ptr<gk_arrow_file> file);
+
 } // namespace gk
 
 #endif

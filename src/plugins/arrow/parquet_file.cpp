@@ -252,7 +252,7 @@ class ParquetFile final : public gk_arrow_file {
         }
 
         void read_numbers(size_t column, size_t from, size_t count, NumberSink &sink) override {
-            if (group->lists[column]) {
+            if (columns[column].is_list && group->lists[column]) {
                 group->lists[column]->read(first + from, count, sink);
             } else {
                 gk_arrow_batch::read_numbers(column, from, count, sink);

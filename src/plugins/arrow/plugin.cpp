@@ -11,7 +11,8 @@ gk_arrow_file *open_file(const gk_arrow_bytes *bytes, gk_arrow_layout *layout,
                          gk_arrow_problem *problem) {
     std::unique_ptr<gk_arrow_file> file;
     guarded(problem, [&] {
-        file = bytes->form == GK_ARROW_PARQUET ? gk::open_parquet(*bytes) : gk::open_ipc(*bytes);
+        file = gk::with_pandas_index(bytes->form == GK_ARROW_PARQUET ? gk::open_parquet(*bytes)
+                                                                     : gk::open_ipc(*bytes));
         *layout = {file->columns.data(), file->columns.size(), file->rows};
     });
     return file.release();

@@ -88,6 +88,29 @@ std::shared_ptr<arrow::Schema> writable(const std::shared_ptr<arrow::Schema> &sc
                          schema->metadata());
 }
 
+// Even Arrow's safe casts round floats, drop a struct's fields and read "007" as 7. So a value must
+// be the same when it is cast back.
+arrow::Result<std::shared_ptr<arrow::ChunkedArray>>
+cast_exactly(const std::shared_ptr<arrow::ChunkedArray> &values,
+             const std::shared_ptr<arrow::DataType> &type) {
+    using arrow::compute::Cast;
+    ARROW_ASSIGN_OR_RAISE(auto cast, Cast(values, type));
+    auto own = without_views(values->type());
+    if (own->Equals(type) || values->null_count() == values->length()) {
+        return cast.chunked_array();
+    }
+    if (own->id() == arrow::Type::DICTIONARY) { // equal values may have other codes
+        own = static_cast<const arrow::DictionaryType &>(*own).value_type();
+    }
+    ARROW_ASSIGN_OR_RAISE(auto before, Cast(values, own));
+    ARROW_ASSIGN_OR_RAISE(auto after, Cast(cast, own));
+    if (!after.chunked_array()->Equals(before.chunked_array(),
+                                       arrow::EqualOptions().nans_equal(true))) {
+        return arrow::Status::Invalid("its ", *values->type(), " values would change as ", *type);
+    }
+    return cast.chunked_array();
+}
+
 uint32_t length_at(const char *bytes) {
     uint32_t length = 0;
     memcpy(&length, bytes, sizeof length);
@@ -229,7 +252,8 @@ class ParquetWriter final : public gk_arrow_writer {
         for (size_t at = 0; at < output.field_count; at++) {
             own.push_back(arrow::field(output.fields[at].name, type_of(output.fields[at])));
         }
-        inputs_ = open_next_file() ? writable(file_->schema) : arrow::schema(arrow::FieldVector{});
+        inputs_ = common_columns();
+        open_next_file();
         arrow::FieldVector all = inputs_->fields();
         all.insert(all.end(), own.begin(), own.end());
         auto whole = arrow::schema(all, inputs_->metadata());
@@ -293,6 +317,27 @@ class ParquetWriter final : public gk_arrow_writer {
         return alike;
     }
 
+    // The first file's, each in a type that is wide enough for the later files if there is one.
+    std::shared_ptr<arrow::Schema> common_columns() const {
+        if (output_.file_count == 0) {
+            return arrow::schema(arrow::FieldVector{});
+        }
+        auto first = writable(output_.open_file(output_.context, 0)->schema);
+        arrow::FieldVector fields = first->fields();
+        bool may_widen = !copies_ && output_.all_can_be_opened;
+        for (size_t index = 1; may_widen && index < output_.file_count; index++) {
+            auto later = writable(output_.open_file(output_.context, index)->schema);
+            for (auto &field : fields) {
+                if (auto namesake = later->GetFieldByName(field->name())) {
+                    field = field->MergeWith(namesake, arrow::Field::MergeOptions::Permissive())
+                                .ValueOr(field);
+                }
+            }
+            output_.close_file(output_.context, index);
+        }
+        return arrow::schema(fields, first->metadata());
+    }
+
     bool open_next_file() {
         end_job();
         if (next_file_ - closed_files_ >= MOST_OPEN_FILES) {
@@ -326,7 +371,7 @@ class ParquetWriter final : public gk_arrow_writer {
         return job_.room > 0;
     }
 
-    // Puts a later file's columns in the first one's order, and gives them its types.
+    // Puts a file's columns in the first one's order, and gives them their common types.
     arrow::ChunkedArrayVector like_first(const arrow::ChunkedArrayVector &arrays) const {
         arrow::ChunkedArrayVector alike;
         for (int at = 0; at < inputs_->num_fields(); at++) {
@@ -335,13 +380,13 @@ class ParquetWriter final : public gk_arrow_writer {
                                file_->schema->field(at)->name() == field.name();
             int own = is_in_place ? at : file_->schema->GetFieldIndex(field.name());
             auto cast = own < 0 ? arrow::Status::KeyError("it is absent")
-                                : arrow::compute::Cast(arrays[own], field.type());
+                                : cast_exactly(arrays[own], field.type());
             if (!cast.ok()) {
                 throw std::runtime_error(
                     "column " + field.name() +
                     " is not like the first file's: " + cast.status().message());
             }
-            alike.push_back(cast->chunked_array());
+            alike.push_back(*cast);
         }
         return alike;
     }
@@ -449,7 +494,7 @@ class ParquetWriter final : public gk_arrow_writer {
 
     gk_arrow_output output_;
     bool copies_ = false;
-    std::shared_ptr<arrow::Schema> inputs_;  // the first file's columns
+    std::shared_ptr<arrow::Schema> inputs_;  // the input files' columns
     std::shared_ptr<arrow::Schema> encoded_; // the columns that are not copied
     std::shared_ptr<const arrow::KeyValueMetadata> metadata_;
     std::unique_ptr<Splicer> splicer_;

@@ -62,6 +62,11 @@ static void name_columns(const gk_reader *reader, gk_input *input) {
             gk_names_add_field(&input->names, column->name, strlen(column->name), length),
             shape.page_rows};
     }
+    input->names.is_index = gk_alloc_zeroed(input->names.count, sizeof(bool));
+    for (size_t field = 0; field < layout->column_count; field++) {
+        input->names.is_index[state->spans[field].field.first_column] =
+            layout->columns[field].is_index;
+    }
 }
 
 // Only the first file's lists are measured and named. A later file is matched field by field, so

@@ -56,6 +56,7 @@ typedef struct {
     gk_arrow_kind kind;
     bool is_list; // only of numbers
     gk_arrow_element element;
+    bool is_index; // of pandas
 } gk_arrow_column;
 
 typedef struct {

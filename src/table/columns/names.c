@@ -130,6 +130,7 @@ void gk_names_release(gk_names *names) {
     gk_texts_release(&names->folded);
     gk_texts_release(&names->list_names);
     free(names->lists);
+    free(names->is_index);
     free(names->sorted);
     free(names->sorted_folded);
     *names = (gk_names){0};

@@ -29,6 +29,7 @@ typedef struct {
     size_t *sorted_folded;
     gk_field *lists;
     gk_texts list_names; // one for each of those
+    bool *is_index;      // for each column, if the format can say which hold the names of the rows
     const char *file;
     bool from_header;
     size_t later_header_line; // one that looks like a header below a title; 0 if none does

@@ -17,7 +17,7 @@ void gk_plan_link_slot(gk_plan *plan, size_t slot) {
 }
 
 void gk_plan_demote_to_id(gk_plan *plan, size_t column) {
-    plan->feature_count--;
+    plan->feature_count -= plan->roles[column].feature != GK_NONE;
     for (size_t feature = plan->roles[column].feature; feature < plan->feature_count; feature++) {
         plan->feature_columns[feature] = plan->feature_columns[feature + 1];
         plan->roles[plan->feature_columns[feature]].feature = feature;

@@ -56,7 +56,8 @@ void gk_plan_release(gk_plan *plan);
 size_t gk_plan_add_slot(gk_plan *plan, size_t column);
 void gk_plan_link_slot(gk_plan *plan, size_t slot);
 
-// Takes a numeric column out of the features, and makes it the id unless there is one.
+// Takes a numeric column out of the features, if it is one, and makes it the id unless there is
+// one.
 void gk_plan_demote_to_id(gk_plan *plan, size_t column);
 
 // Adds a slot for a column that is no feature, and returns it. Call it at most once for a column,

@@ -78,9 +78,13 @@ void gk_set_row_numbers_aside(gk_plan *plan, const gk_input *first, gk_peek_func
     for (size_t column = 0, field = 0; column < names->count && plan->feature_count > 1;
          column += gk_field_at(names, column).length, field++) {
         const gk_role *role = &plan->roles[column];
-        if (role->feature != GK_NONE && role->category_slot == GK_NONE &&
-            !gk_field_at(names, column).is_list &&
-            numbers_the_rows(first, peek, field, gk_name_at(names, column))) {
+        const char *name = gk_name_at(names, column);
+        bool is_number = role->feature != GK_NONE && role->category_slot == GK_NONE;
+        // Beside a list, the other columns only pass through.
+        bool is_idle_id = role->feature == GK_NONE && role->first_slot == GK_NONE &&
+                          !role->weight && !role->ignored && gk_names_an_id(name);
+        if ((is_number || is_idle_id) && !gk_field_at(names, column).is_list &&
+            numbers_the_rows(first, peek, field, name)) {
             gk_plan_demote_to_id(plan, column);
         }
     }

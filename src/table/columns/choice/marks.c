@@ -62,7 +62,7 @@ static size_t find_id_of_schema(const gk_names *names, const gk_schema *schema) 
 }
 
 // pandas and R write their row names under a blank name, which pandas reads back as "Unnamed: 0".
-// In Parquet they are "__index_level_0__".
+// In Parquet they are marked as its index, and without a name are called "__index_level_0__".
 static bool holds_row_names(const gk_planner *p, size_t column) {
     static const char unnamed[] = "Unnamed: 0";
     static const char index[] = "__index_level_";
@@ -71,8 +71,10 @@ static bool holds_row_names(const gk_planner *p, size_t column) {
     return names->from_header && names->count > 1 &&
            ((column == 0 && names->first_is_blank) ||
             ((strncmp(name, unnamed, strlen(unnamed)) == 0 ||
-              strncmp(name, index, strlen(index)) == 0) &&
-             !is_asked_for(p, column)));
+              strncmp(name, index, strlen(index)) == 0 ||
+              (names->is_index && names->is_index[column])) &&
+             !is_asked_for(p, column) &&
+             !is_picked_alone(p, "--label", p->options->label, column)));
 }
 
 static size_t mark_ids(gk_planner *p) {
