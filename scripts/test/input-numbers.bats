@@ -105,11 +105,12 @@ load tables
     reads_as c1,c2/0.5,6 '25%,$5\n75%,$7\n'
 }
 
-@test "a date, an accountant's negative and a ragged row are named for what they are" {
+@test "a date, a shortened list, an accountant's negative and a ragged row are named for what they are" {
     for date in 2024-01-31 31/01/2024 1/31/24 31.01.2024 '31 Jan 2024' '2024-01-31T10:00:00Z' 10:30; do
         refuses 3 "\"$date\" is not a number but a date or a time; give the column to --ignore" \
             "day;x\n$date;1\n"
     done
+    refuses 3 'printed with "..." for most of its numbers' 'x,e\n1,[0.1 0.2 ... 0.9]\n'
     refuses 3 'put a minus sign before it' 'x\n1\n(2.5)\n'
     refuses 3 'put a minus sign before it' 'x\n1\n2.5-\n'
     refuses 3 'quote a cell that holds the delimiter, or see --delimiter' 'x,y\n1,2\n1,234.5,6\n7,8\n'

@@ -109,9 +109,31 @@ pairs() {
         fails_with 2 'can be written as .csv, .jsonl or .parquet' gk-kmeans -k 1 -o "$name" lists.csv
     done
     fails_with 2 'can be written as' gk-knn --self -o out.feather lists.csv
+    fails_with 2 'would not be xlsx' gk-kmeans -k 1 -o out.xlsx lists.csv
+    fails_with 2 'would not be xz' gk-kmeans -k 1 -o out.csv.xz lists.csv
     fails_with 2 'would not be parquet' gk-kmeans -k 1 --centroids out.parquet lists.csv
     fails_with 2 'would not be npy' gk-lrtrain --label kind -c real -o out.npy flat.csv
     [[ ! -e out.npy && ! -e out.parquet ]]
+}
+
+@test "shards of different types are widened, or refused if a value would change" {
+    need_plugin arrow
+    gk-kmeans -k 1 -c x -o out.parquet unlike-{first,wider}.parquet
+    gk-kmeans -q -k 2 --init first -c x --prefix new_ --centroids x.csv -o /dev/null out.parquet
+    assert_equal "$(<x.csv)" "$(rows x/1/0.1)"
+    assert_equal "$(pairs zip note x out.parquet)" "$(rows zip,note/10001,/10002,text)"
+    grep -qa field-two out.parquet
+    fails_with 3 "unlike-text.parquet: column zip is not like the first file's: its string values would change as int64" \
+        gk-kmeans -k 1 -c x -o no.parquet unlike-{first,text}.parquet
+    [[ ! -e no.parquet ]]
+}
+
+@test "--unique refuses a format that would drop the rows' columns, unless --brief is given" {
+    need_plugin arrow
+    job=(gk-knn -q --self --radius 0 --unique -o out.csv index-stored.parquet)
+    fails_with 2 'would hold only the ids' "${job[@]}"
+    "${job[@]}" --brief
+    assert_equal "$(<out.csv)" "$(rows account/11/19/40)"
 }
 
 @test "random tables agree with pyarrow, in and out" {

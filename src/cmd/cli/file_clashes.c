@@ -108,9 +108,18 @@ static void refuse_misleading_name(const gk_options *options, gk_argument argume
     bool is_rows = options->write.path && strcmp(argument.flag, "--output") == 0;
     bool is_centroids = gk_can_write_array(format, GK_ARRAY_OF_NUMBERS) &&
                         strcmp(argument.flag, "--centroids") == 0;
+    const char *promised = NULL;
     if (format && !is_rows && !is_centroids && !gk_format_entry_of(format)->ops->has_lines) {
+        promised = gk_format_entry_of(format)->name;
+    }
+    static const char *const foreign[] = {"xlsx", "xls", "zip", "xz", "bz2", "lz4"};
+    const char *dot = strrchr(argument.text, '.');
+    for (size_t i = 0; dot && i < sizeof foreign / sizeof *foreign; i++) {
+        promised = strcasecmp(dot + 1, foreign[i]) == 0 ? foreign[i] : promised;
+    }
+    if (promised) {
         gk_fail(GK_EXIT_USAGE, "%s %s would not be %s, as its name says; give it another",
-                argument.flag, argument.text, gk_format_entry_of(format)->name);
+                argument.flag, argument.text, promised);
     }
 }
 

@@ -149,6 +149,13 @@ gk_row_writer *gk_row_writer_open(const gk_reader *reader, const gk_write_option
 gk_row_writer *gk_row_filter_open(const gk_reader *reader, const gk_write_options *options) {
     gk_row_writer *writer = gk_row_writer_open(reader, options, NULL, 0);
     writer->filters = true;
+    if (writer->lead == GK_LEAD_ID && !options->brief && !reader->inputs[0].ops->is_matrix &&
+        gk_row_output_format(options->path) != GK_FORMAT_DETECT) {
+        gk_fail(GK_EXIT_USAGE,
+                "-o %s would hold only the ids of the rows of %s; add --brief if that is wanted, "
+                "or see gk-formats(5) for the formats that keep whole rows",
+                options->path, reader->inputs[0].name);
+    }
     return writer;
 }
 
