@@ -11,7 +11,7 @@
 #include "kernels/suitability.h"
 #include "kernels/vectors.h"
 #include "rows/rows.h"
-#include "rows/sparse_rows.h"
+#include "rows/sparse/sparse_rows.h"
 
 GK_BEGIN_C
 

@@ -4,7 +4,7 @@
 
 #include "kernels/vectors.h"
 #include "rows/rows.h"
-#include "rows/sparse_rows.h"
+#include "rows/sparse/sparse_rows.h"
 
 GK_BEGIN_C
 

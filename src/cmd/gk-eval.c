@@ -2,8 +2,8 @@
 #include "cmd/cli/report.h"
 #include "cmd/eval/class_tables.h"
 #include "cmd/eval/decision.h"
-#include "cmd/eval/measure.h"
-#include "cmd/eval/neighbours.h"
+#include "cmd/eval/measures/measure.h"
+#include "cmd/eval/measures/neighbours.h"
 #include "cmd/eval/plots/score_plot.h"
 #include "common/error.h"
 

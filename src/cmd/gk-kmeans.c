@@ -25,13 +25,15 @@ typedef struct {
 static gk_kmeans_input describe_input(const command *run) {
     const gk_table *table = run->table;
     char **names = gk_schema_feature_names(table->schema);
-    return (gk_kmeans_input){gk_feature_space_of(table, run->flags.shared.scale, run->flags.cosine, names),
-                             table->weights, names};
+    return (gk_kmeans_input){
+        gk_feature_space_of(table, run->flags.shared.scale, run->flags.cosine, names),
+        table->weights, names};
 }
 
 static void check_result(const command *run) {
     size_t row = 0;
-    if (!gk_kmeans_verify(&run->input, &run->result, run->flags.shared.verify, run->flags.shared.seed, &row)) {
+    if (!gk_kmeans_verify(&run->input, &run->result, run->flags.shared.verify,
+                          run->flags.shared.seed, &row)) {
         gk_fail(GK_EXIT_DEVICE, "%s: --verify: the %s kernel disagrees with the reference code",
                 gk_table_place(run->table, gk_table_input_row(run->table, row)).text,
                 run->result.kernel);
@@ -159,24 +161,28 @@ int main(int argc, char **argv) {
         run.flags.kmeans.k = start.k;
     }
     if (start.is_model) {
-        run.flags.shared.scale = run.flags.shared.scale_given ? run.flags.shared.scale : start.model.scaling;
+        run.flags.shared.scale =
+            run.flags.shared.scale_given ? run.flags.shared.scale : start.model.scaling;
         run.flags.cosine = run.flags.metric_given ? run.flags.cosine : start.model.kmeans.cosine;
     }
 
-    gk_device device =
-        gk_device_open(run.flags.shared.device, GK_CLUSTERING, gk_kmeans_range_cost, &run.flags.range);
+    gk_device device = gk_device_open(run.flags.shared.device, GK_CLUSTERING, gk_kmeans_range_cost,
+                                      &run.flags.range);
     run.flags.shared.read.observer = gk_device_observer(&device);
-    gk_reader *reader = gk_reader_open(&run.flags.shared.read, run.flags.shared.files, run.flags.shared.file_count);
+    gk_reader *reader =
+        gk_reader_open(&run.flags.shared.read, run.flags.shared.files, run.flags.shared.file_count);
     gk_protect_unwritten_rows(&run.flags.shared, reader);
     run.flags.shared.write.may_be_array = true;
     gk_row_writer *writer = gk_row_writer_open(reader, &run.flags.shared.write, result_names, 2);
     run.table = gk_reader_read_all(reader);
     run.input = describe_input(&run);
     if (run.flags.init_path) {
-        run.flags.kmeans.given = gk_centroid_file_load(&start, &run.input, run.table->schema->named);
+        run.flags.kmeans.given =
+            gk_centroid_file_load(&start, &run.input, run.table->schema->named);
         run.flags.kmeans.k = start.k;
         if (asked_k != 0 && asked_k != start.k) {
-            gk_fail_usage("-k is %zu, but %s holds %zu centroids", asked_k, run.flags.init_path, start.k);
+            gk_fail_usage("-k is %zu, but %s holds %zu centroids", asked_k, run.flags.init_path,
+                          start.k);
         }
     }
     run.read_seconds = gk_seconds() - run.flags.shared.started;

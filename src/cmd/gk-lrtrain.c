@@ -1,5 +1,5 @@
 // gk-lrtrain: reads labelled rows, fits a logistic regression and writes the model.
-#include "algo/train/checkpoint.h"
+#include "algo/train/checkpoint/checkpoint.h"
 #include "algo/train/cost.h"
 #include "algo/train/verify.h"
 #include "cmd/cli/report.h"

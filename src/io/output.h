@@ -8,6 +8,7 @@
 #define GK_IO_OUTPUT_H
 
 #include "common/portable.h"
+#include "io/output_target.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -18,24 +19,8 @@ GK_BEGIN_C
 // For one thread at a time.
 typedef struct gk_output gk_output;
 
-// Whether the path means standard output: NULL or "-".
-bool gk_output_is_standard(const char *path);
-
 // Fails now if gk_output_open would, so that no long computation is wasted. Changes nothing.
 void gk_output_check(const char *path);
-
-// The canonical name of the file that the path would replace, to be freed; NULL for a stream or a
-// device.
-char *gk_output_destination(const char *path);
-
-// Whether two of those are one entry, even of a directory that is mounted in two places.
-bool gk_same_destination(const char *a, const char *b);
-
-// Describes what the path would replace or write into. False if nothing is there yet.
-bool gk_output_status(const char *path, struct stat *status);
-
-// Whether the path means a descriptor that the process was given, as "-" and /dev/fd/3 do.
-bool gk_output_is_stream(const char *path);
 
 // Says that the file, as `status` describes it, will be read and then replaced. If it changes
 // meanwhile, replacing it would lose the change, so that fails. The path must last.

@@ -2,7 +2,6 @@
 
 #include "common/memory.h"
 #include "io/file_identity.h"
-#include "io/output.h"
 #include "runtime/ranks.h"
 
 #include <errno.h>

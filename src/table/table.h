@@ -4,7 +4,7 @@
 #define GK_TABLE_TABLE_H
 
 #include "rows/rows.h"
-#include "rows/sparse_rows.h"
+#include "rows/sparse/sparse_rows.h"
 #include "table/columns/schema.h"
 #include "table/columns/strings/texts.h"
 #include "table/options.h"

@@ -13,7 +13,7 @@
 #include "common/memory.h"
 #include "kernels/cpu/logreg/design.h"
 #include "rows/simd.h"
-#include "rows/sparse_rows.h"
+#include "rows/sparse/sparse_rows.h"
 #include "runtime/parallel.h"
 #include "runtime/region.h"
 

@@ -3,7 +3,7 @@
 // it has missed (lazy updates: Carpenter, 2008). A step then costs no more than its entries.
 #include "common/memory.h"
 #include "kernels/cpu/logreg/design.h"
-#include "rows/sparse_rows.h"
+#include "rows/sparse/sparse_rows.h"
 #include "runtime/parallel.h"
 #include "runtime/region.h"
 

@@ -5,7 +5,7 @@
 #include "algo/score/scoring_totals.h"
 #include "model/model.h"
 #include "rows/rows.h"
-#include "rows/sparse_rows.h"
+#include "rows/sparse/sparse_rows.h"
 
 #include <stdint.h>
 

@@ -2,7 +2,7 @@
 
 #include "common/memory.h"
 #include "rows/scaling.h"
-#include "rows/sparse_stats.h"
+#include "rows/sparse/sparse_stats.h"
 
 #include <stdlib.h>
 

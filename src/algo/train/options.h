@@ -4,7 +4,7 @@
 
 #include "model/model.h"
 #include "rows/column_stats.h"
-#include "rows/sparse_rows.h"
+#include "rows/sparse/sparse_rows.h"
 
 #include <stdint.h>
 

@@ -3,8 +3,8 @@
 #ifndef GK_ALGO_TRAIN_PROBLEM_H
 #define GK_ALGO_TRAIN_PROBLEM_H
 
-#include "algo/train/hessian/row_copies.h"
 #include "algo/train/options.h"
+#include "algo/train/row_copies.h"
 #include "rows/spread.h"
 
 typedef struct {

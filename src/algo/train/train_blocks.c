@@ -1,6 +1,6 @@
 #include "algo/train/train_blocks.h"
 
-#include "algo/train/hessian/row_copies.h"
+#include "algo/train/row_copies.h"
 #include "common/memory.h"
 #include "rows/row_access.h"
 #include "rows/spread.h"

@@ -2,7 +2,7 @@
 #ifndef GK_TABLE_SPARSE_SPARSE_STORAGE_H
 #define GK_TABLE_SPARSE_SPARSE_STORAGE_H
 
-#include "rows/sparse_rows.h"
+#include "rows/sparse/sparse_rows.h"
 #include "rows/spread.h"
 
 // It starts as zeros.

@@ -1,6 +1,6 @@
 // Models, checkpoints and the files of --init, for a job on testdata/customers.csv. Input that
 // begins as a model and has no checksum is given the right one, so that mutations get past it.
-#include "algo/train/checkpoint.h"
+#include "algo/train/checkpoint/checkpoint.h"
 #include "cmd/kmeans/centroid_file.h"
 #include "cmd/predict/scorer.h"
 #include "cmd/train/examples.h"

@@ -1,7 +1,7 @@
 // Delimited text, LIBSVM, JSON Lines and text labels: detection, encodings, numbers, lists and rows
 // written back. With the letter r the file is a list of neighbours, and with z it is read as sparse
 // rows if it can be.
-#include "cmd/eval/neighbours.h"
+#include "cmd/eval/measures/neighbours.h"
 #include "testing/fuzz/table_fuzzing.h"
 
 #include <math.h>

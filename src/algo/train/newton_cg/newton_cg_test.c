@@ -4,7 +4,7 @@
 #include "algo/train/parameters.h"
 #include "algo/train/solvers/solver.h"
 #include "kernels/cpu/logreg/design.h"
-#include "rows/sparse_stats.h"
+#include "rows/sparse/sparse_stats.h"
 #include "testing/hard_plans.h"
 #include "testing/textbook_newton.h"
 

@@ -3,7 +3,7 @@
 #ifndef GK_ALGO_TRAIN_SOLVERS_LBFGS_H
 #define GK_ALGO_TRAIN_SOLVERS_LBFGS_H
 
-#include "algo/train/snapshot.h"
+#include "algo/train/checkpoint/snapshot.h"
 #include "algo/train/solvers/preconditioner.h"
 
 enum { GK_MOST_PAIRS = 32 };

@@ -2,7 +2,7 @@
 #ifndef GK_ALGO_TRAIN_SOLVERS_SOLVER_H
 #define GK_ALGO_TRAIN_SOLVERS_SOLVER_H
 
-#include "algo/train/snapshot.h"
+#include "algo/train/checkpoint/snapshot.h"
 
 typedef enum {
     GK_RUNNING,

@@ -1,6 +1,6 @@
 // Copies of some of a problem's rows, with their labels and weights.
-#ifndef GK_ALGO_TRAIN_HESSIAN_ROW_COPIES_H
-#define GK_ALGO_TRAIN_HESSIAN_ROW_COPIES_H
+#ifndef GK_ALGO_TRAIN_ROW_COPIES_H
+#define GK_ALGO_TRAIN_ROW_COPIES_H
 
 #include "kernels/logreg.h"
 #include "rows/row_access.h"

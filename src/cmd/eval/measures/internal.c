@@ -1,4 +1,4 @@
-#include "cmd/eval/internal.h"
+#include "cmd/eval/measures/internal.h"
 
 #include "algo/metrics/internal/internal_metrics.h"
 #include "cmd/cli/features.h"

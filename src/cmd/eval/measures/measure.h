@@ -1,6 +1,6 @@
 // The metrics of labelled rows.
-#ifndef GK_CMD_EVAL_MEASURE_H
-#define GK_CMD_EVAL_MEASURE_H
+#ifndef GK_CMD_EVAL_MEASURES_MEASURE_H
+#define GK_CMD_EVAL_MEASURES_MEASURE_H
 
 #include "cmd/eval/labelled.h"
 

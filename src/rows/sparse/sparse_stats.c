@@ -1,4 +1,4 @@
-#include "rows/sparse_stats.h"
+#include "rows/sparse/sparse_stats.h"
 
 #include "common/memory.h"
 #include "common/random.h"

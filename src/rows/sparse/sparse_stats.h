@@ -1,9 +1,9 @@
 // Statistics of each column of sparse rows.
-#ifndef GK_ROWS_SPARSE_STATS_H
-#define GK_ROWS_SPARSE_STATS_H
+#ifndef GK_ROWS_SPARSE_SPARSE_STATS_H
+#define GK_ROWS_SPARSE_SPARSE_STATS_H
 
 #include "rows/column_stats.h"
-#include "rows/sparse_rows.h"
+#include "rows/sparse/sparse_rows.h"
 
 // As gk_column_stats_of, zeros included, but without `lowest_bit`. The sums are rounded, so the
 // number of ranks, though not of threads, can change their last digits. `spread` may be NULL.

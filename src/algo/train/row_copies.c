@@ -1,4 +1,4 @@
-#include "algo/train/hessian/row_copies.h"
+#include "algo/train/row_copies.h"
 
 #include "common/memory.h"
 #include "rows/spread.h"

@@ -1,4 +1,4 @@
-#include "cmd/eval/neighbours.h"
+#include "cmd/eval/measures/neighbours.h"
 
 #include "algo/metrics/recall.h"
 #include "common/error.h"

@@ -1,6 +1,6 @@
 // The metrics of --internal.
-#ifndef GK_CMD_EVAL_INTERNAL_H
-#define GK_CMD_EVAL_INTERNAL_H
+#ifndef GK_CMD_EVAL_MEASURES_INTERNAL_H
+#define GK_CMD_EVAL_MEASURES_INTERNAL_H
 
 #include "cmd/eval/labelled.h"
 

@@ -1,6 +1,6 @@
 // A checkpoint's lines. The same calls write them and read them, so the two cannot drift apart.
-#ifndef GK_ALGO_TRAIN_SNAPSHOT_H
-#define GK_ALGO_TRAIN_SNAPSHOT_H
+#ifndef GK_ALGO_TRAIN_CHECKPOINT_SNAPSHOT_H
+#define GK_ALGO_TRAIN_CHECKPOINT_SNAPSHOT_H
 
 #include "algo/train/objective.h"
 #include "model/model_text.h"

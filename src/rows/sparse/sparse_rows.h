@@ -1,6 +1,6 @@
 // A matrix of features without its zeros, in compressed sparse row (CSR) form.
-#ifndef GK_ROWS_SPARSE_ROWS_H
-#define GK_ROWS_SPARSE_ROWS_H
+#ifndef GK_ROWS_SPARSE_SPARSE_ROWS_H
+#define GK_ROWS_SPARSE_SPARSE_ROWS_H
 
 #include "rows/rows.h"
 

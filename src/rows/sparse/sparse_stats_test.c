@@ -1,5 +1,5 @@
 #include "common/random.h"
-#include "rows/sparse_stats.h"
+#include "rows/sparse/sparse_stats.h"
 #include "runtime/parallel.h"
 #include "testing/testing.h"
 

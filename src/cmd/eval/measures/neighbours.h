@@ -1,6 +1,6 @@
 // The recall of a search, whose answers are a neighbour list or a matrix of row numbers.
-#ifndef GK_CMD_EVAL_NEIGHBOURS_H
-#define GK_CMD_EVAL_NEIGHBOURS_H
+#ifndef GK_CMD_EVAL_MEASURES_NEIGHBOURS_H
+#define GK_CMD_EVAL_MEASURES_NEIGHBOURS_H
 
 #include "cmd/eval/flags.h"
 

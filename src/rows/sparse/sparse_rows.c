@@ -1,4 +1,4 @@
-#include "rows/sparse_rows.h"
+#include "rows/sparse/sparse_rows.h"
 
 #include "common/memory.h"
 #include "runtime/parallel.h"

@@ -1,4 +1,4 @@
-#include "algo/train/checkpoint.h"
+#include "algo/train/checkpoint/checkpoint.h"
 
 #include "common/clock.h"
 #include "common/error.h"

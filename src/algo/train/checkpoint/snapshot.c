@@ -1,4 +1,4 @@
-#include "algo/train/snapshot.h"
+#include "algo/train/checkpoint/snapshot.h"
 
 #include "common/memory.h"
 

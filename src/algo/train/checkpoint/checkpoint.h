@@ -1,6 +1,6 @@
 // Snapshots of a training job, from which it goes on exactly as if it had never stopped.
-#ifndef GK_ALGO_TRAIN_CHECKPOINT_H
-#define GK_ALGO_TRAIN_CHECKPOINT_H
+#ifndef GK_ALGO_TRAIN_CHECKPOINT_CHECKPOINT_H
+#define GK_ALGO_TRAIN_CHECKPOINT_CHECKPOINT_H
 
 #include "algo/train/training.h"
 

@@ -1,8 +1,8 @@
-#include "cmd/eval/measure.h"
+#include "cmd/eval/measures/measure.h"
 
 #include "algo/metrics/cluster_metrics.h"
 #include "algo/metrics/prediction_metrics.h"
-#include "cmd/eval/internal.h"
+#include "cmd/eval/measures/internal.h"
 #include "common/error.h"
 
 #include <stdlib.h>
