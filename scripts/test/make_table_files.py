@@ -157,7 +157,12 @@ def write_indexed() -> None:
 
 
 def write_unlike_shards() -> None:
-    first: dict[str, Any] = {"x": np.float32([1]), "note": [None], "record": [{"a": 1}], "zip": [10001]}
+    first: dict[str, Any] = {
+        "x": np.float32([1]),
+        "note": [None],
+        "record": [{"a": 1}],
+        "zip": [10001],
+    }
     wider = {"x": [0.1], "note": ["text"], "record": [{"a": 1, "field-two": 2}], "zip": [10002]}
     shards = {"first": first, "wider": wider, "text": first | {"zip": ["02134"]}}
     for name, columns in shards.items():

@@ -186,10 +186,11 @@ static void add_bands(void *context, size_t begin, size_t end, size_t worker) {
     }
 }
 
-// Bands are shared out only if each thread then gets as much as a square tile of the least size.
+// A small tile is not worth waking other threads for.
 static void add_weighted_rows(tile *area) {
-    gk_parallel_ranges(gk_ceil_div(area->part->block.pitch, BAND),
-                       TILE_COLUMNS * TILE_COLUMNS / (BAND * area->columns) + 1, add_bands, area);
+    const size_t fewest_shared_bands = 5;
+    size_t bands = gk_ceil_div(area->part->block.pitch, BAND);
+    gk_parallel_ranges(bands, bands < fewest_shared_bands ? bands : 1, add_bands, area);
 }
 
 static size_t classes_per_tile(const gk_train_problem *problem) {
