@@ -21,7 +21,7 @@ def every_tool(name: str, bench: Bench, _: Ceilings) -> dict[str, float]:
     numpy.save(rows, values.cpu().numpy())
     numpy.save(labels, values[:, :20].argmax(1).cpu().numpy())
     lloyd = ("-k", 2048, "--init", "first", "--max-iter", 3)
-    many = ("-k", 8192, "--init", "first", "--max-iter", 1)
+    many = ("-k", 32768, "--init", "first", "--max-iter", 1)
     bench.gk("gk-kmeans", "-q", *many, "--save", model, "-o", "/dev/null", rows)
     numpy.save(queries := bench.scratch / "queries.npy", values[:12_000].cpu().numpy())
     jobs = (
