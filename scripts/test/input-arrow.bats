@@ -97,6 +97,7 @@ long_rows() {
 @test "a pandas index with a name is the id, even if it is kept only as a range" {
     local file
     assert_equal "$(means index-stored.parquet)" x,y/4,2
+    assert_equal "$(means index-damaged.parquet)" x/2
     assert_equal "$(gk-kmeans -k 1 index-stored.parquet | cut -d, -f1)" "$(rows account/11/17/19/40)"
     for file in index-range.{parquet,feather}; do
         assert_equal "$(means "$file")" x,y/4,2

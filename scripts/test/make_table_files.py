@@ -154,6 +154,8 @@ def write_indexed() -> None:
     frame.index = pd.RangeIndex(108, 100, -2, name="account")
     frame.to_parquet(FOLDER / "index-range.parquet", row_group_size=3)
     feather.write_feather(frame, FOLDER / "index-range.feather", chunksize=3)
+    damaged = pa.table({"x": [1.0, 3.0]}, metadata={"pandas": "{} null"})
+    pq.write_table(damaged, FOLDER / "index-damaged.parquet")
 
 
 def write_unlike_shards() -> None:

@@ -10,6 +10,22 @@
 namespace gk {
 namespace {
 
+// The text of the string or the object that begins there. Of anything else it gives one character.
+std::string value_at(const std::string &json, size_t first) {
+    size_t end = first;
+    bool is_in_string = false;
+    for (int depth = 0; end < json.size() && (end == first || is_in_string || depth > 0); end++) {
+        if (json[end] == '"') {
+            is_in_string = !is_in_string;
+        } else if (is_in_string) {
+            end += json[end] == '\\';
+        } else {
+            depth += (json[end] == '{') - (json[end] == '}');
+        }
+    }
+    return json.substr(first, end - first);
+}
+
 // The entries under "index_columns", or null unless they have this type. Only this bare parser
 // keeps to our pool. It leaves each string and number as text in a dictionary.
 std::shared_ptr<arrow::Array> index_entries(const std::string &json,
@@ -68,18 +84,13 @@ std::optional<Range> named_range(const std::string &json, size_t rows) {
 }
 
 // What pandas would have written had it stored the range as a column.
-std::string as_if_stored(std::string json) {
+std::string as_if_stored(std::string json, const Range &range) {
     const std::string key = R"("name")";
     size_t name = json.find(key, json.find(R"("index_columns")"));
     size_t first = json.find_first_not_of(": ", name + key.size());
-    bool is_text = json.at(first) == '"';
-    size_t end = first += is_text;
-    while (json.at(end) != (is_text ? '"' : ',')) {
-        end += json[end] == '\\' ? 2 : 1;
-    }
-    std::string quoted = '"' + json.substr(first, end - first) + '"';
+    std::string quoted = json.at(first) == '"' ? value_at(json, first) : '"' + range.name + '"';
     size_t start = json.rfind('{', name);
-    json.replace(start, json.find('}', end) + 1 - start, quoted);
+    json.replace(start, value_at(json, start).size(), quoted);
     return json.insert(
         json.find('[', json.find(R"("columns":)")) + 1,
         R"({"name": )" + quoted + R"(, "field_name": )" + quoted +
@@ -92,7 +103,7 @@ class FileWithRange final : public gk_arrow_file {
     FileWithRange(std::unique_ptr<gk_arrow_file> stored, Range range, const std::string &json)
         : stored_(std::move(stored)), range_(std::move(range)) {
         auto metadata = stored_->schema->metadata()->Copy();
-        check(metadata->Set("pandas", as_if_stored(json)));
+        check(metadata->Set("pandas", as_if_stored(json, range_)));
         arrow::FieldVector fields = stored_->schema->fields();
         fields.push_back(arrow::field(range_.name, arrow::int64()));
         set_schema(arrow::schema(fields, metadata));
@@ -165,7 +176,8 @@ std::unique_ptr<gk_arrow_file> with_pandas_index(std::unique_ptr<gk_arrow_file> 
     if (!metadata || !metadata->Contains("pandas") || file->columns.empty()) {
         return file;
     }
-    std::string json = value_of(metadata->Get("pandas"));
+    // Arrow's parser crashes on a null that is outside any object.
+    std::string json = value_at(value_of(metadata->Get("pandas")), 0);
     auto names = index_entries(json, arrow::utf8());
     for (int64_t at = 0; names && at < names->length(); at++) {
         for (int field : file->schema->GetAllFieldIndices(text_at(*names, at))) {
