@@ -1,6 +1,5 @@
 #include "algo/train/objective.h"
 
-#include "common/error.h"
 #include "common/memory.h"
 #include "device/row_blocks.h"
 

@@ -178,12 +178,14 @@ std::unique_ptr<gk_arrow_file> with_pandas_index(std::unique_ptr<gk_arrow_file> 
     }
     // Arrow's parser crashes on a null that is outside any object.
     std::string json = value_at(value_of(metadata->Get("pandas")), 0);
-    auto names = index_entries(json, arrow::utf8());
-    for (int64_t at = 0; names && at < names->length(); at++) {
-        for (int field : file->schema->GetAllFieldIndices(text_at(*names, at))) {
-            gk_arrow_column &column = file->columns[field];
-            column.is_index = column.kind != GK_ARROW_OTHER && !column.is_list;
+    if (auto names = index_entries(json, arrow::utf8())) {
+        for (int64_t at = 0; at < names->length(); at++) {
+            for (int field : file->schema->GetAllFieldIndices(text_at(*names, at))) {
+                gk_arrow_column &column = file->columns[field];
+                column.is_index = column.kind != GK_ARROW_OTHER && !column.is_list;
+            }
         }
+        return file;
     }
     auto range = named_range(json, file->rows);
     if (!range || !file->schema->GetAllFieldIndices(range->name).empty()) {

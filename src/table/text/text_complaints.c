@@ -120,11 +120,11 @@ char *gk_text_problem(const gk_input *input, const gk_plan *plan, size_t line, s
     if (repeats_header(input, column, cell)) {
         return gk_copy_text("is not a number; " GK_REPEATED_HEADER);
     }
-    if (is_list_of_numbers(cell) && memmem(cell->text, cell->length, "...", 3)) {
-        return gk_copy_text("is a list that was printed with \"...\" for most of its numbers; save "
-                            "the table as Parquet");
-    }
     if (is_list_of_numbers(cell)) {
+        if (memmem(cell->text, cell->length, "...", 3)) {
+            return gk_copy_text("is a list that was printed with \"...\" for most of its numbers; "
+                                "save the table as Parquet");
+        }
         return gk_copy_text("is not a number but a list; give each of its numbers a column, or "
                             "give the column to --ignore");
     }
